@@ -1,0 +1,80 @@
+# `make help` lists the targets.
+
+VERSION  := 0.1.0
+REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
+BUILD    ?= build
+PYTHON   ?= /usr/bin/python3
+
+CFLAGS  ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -I.
+COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
+LINK      = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+
+DAEMON_LIBS := -lmicrohttpd -lgnutls -lpfm -ljansson -lyaml -ldeflate -lmnl -lcrypt -lm
+PMCCTL_LIBS := -lcurl -ljansson -lm
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+PMCCTL_SOURCES  := $(call sources,exporter/pmcctl)
+DAEMON_SOURCES  := $(filter-out $(PMCCTL_SOURCES),$(call sources,collectors exporter))
+LIBRARY         := $(BUILD)/libpmc.a
+PROGRAMS        := $(BUILD)/pmc_exporter $(BUILD)/pmcctl
+
+.PHONY: all run deps help clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS) ## Build the daemon and its client
+
+run: ## Install missing packages, build, and serve with the defaults (ARGS adds flags)
+	@deploy/packages install build
+	@$(MAKE) --no-print-directory -j$$(nproc) all
+	$(BUILD)/pmc_exporter $(ARGS)
+
+deps: ## Install the packages for building and testing
+	@deploy/packages install build test
+	@deploy/packages unpack $(BUILD)/servers
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+		awk -F'|' '{printf "  %-14s %s\n", $$1, $$2}'
+
+clean: ## Remove what was built
+	rm -rf $(BUILD)
+
+$(BUILD)/libraries.ok:
+	@deploy/packages check $(CC) $(CPPFLAGS) $(CFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/libraries.ok
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(COMPILE) $(DEFINES) -MMD -MP -c -o $@ $<
+
+# Rewritten only when the revision moves, so that only then is the version compiled again.
+$(BUILD)/revision: FORCE
+	@mkdir -p $(@D); echo $(VERSION) $(REVISION) | cmp -s - $@ || echo $(VERSION) $(REVISION) >$@
+.PHONY: FORCE
+
+VERSION_DEFINES := -DPMC_VERSION='"$(VERSION)"' -DPMC_REVISION='"$(REVISION)"'
+$(BUILD)/obj/exporter/version.o: DEFINES := $(VERSION_DEFINES)
+$(BUILD)/obj/exporter/version.o: $(BUILD)/revision
+$(BUILD)/obj/exporter/api/page.o: exporter/api/status.html
+
+$(LIBRARY): $(call objects,$(filter-out exporter/main.c,$(DAEMON_SOURCES)))
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/pmc_exporter: $(call objects,exporter/main.c) $(LIBRARY)
+	@echo "  LD  $@"
+	@$(LINK) -o $@ $^ $(LDLIBS) $(DAEMON_LIBS)
+
+$(BUILD)/pmcctl: $(call objects,$(PMCCTL_SOURCES)) $(LIBRARY)
+	@echo "  LD  $@"
+	@$(LINK) -o $@ $^ $(LDLIBS) $(PMCCTL_LIBS)
+
+include tests/tests.mk
+-include deploy/install.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

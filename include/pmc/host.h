@@ -1,0 +1,39 @@
+/* The machine as every collector sees it. The exporter owns the one instance. */
+#pragma once
+
+#include "pmc/cpus.h"
+#include "pmc/loop.h"
+
+struct pmc_limits {
+    int64_t series;
+    int64_t objects;
+    int64_t objects_per_job;
+    double workload_share; /* of each CPU */
+    double scrapes_per_second;
+};
+
+struct pmc_host {
+    const char *sysfs;
+    const char *procfs;
+    struct pmc_loop *loop;
+    struct pmc_limits limits; /* a reload may change them */
+
+    struct pmc_cpus possible;
+    struct pmc_cpus isolated; /* isolcpus and nohz_full together */
+    struct pmc_cpus online;
+    unsigned generation; /* moves whenever `online` does */
+
+    int online_fd;
+    char online_text[4096];
+};
+
+/* Borrows the two paths. The limits start at zero. */
+struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_error *error);
+void pmc_host_free(struct pmc_host *host);
+
+/* Updates `online` with one system call. The exporter calls it before each scrape and request. */
+void pmc_host_refresh(struct pmc_host *host);
+
+/* Fills the error for a perf_event_open of `what` that failed with `number`; yields false. */
+bool pmc_host_refusal(const struct pmc_host *host, const char *what, int number,
+                      struct pmc_error *error);

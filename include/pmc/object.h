@@ -1,0 +1,116 @@
+/*
+ * The one life cycle. Groups, slices and contexts are kinds of object:
+ *
+ *     new -> plan -> (permission and budget checks) -> open -> run, reset, read, collect -> free
+ *
+ * The exporter's registry owns the objects, with their lifetimes and whether they should run. A
+ * kind only measures. Everything here happens on the loop's thread.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "pmc/gaps.h"
+#include "pmc/spec.h"
+
+enum pmc_cpu_level { PMC_CPU_NONE, PMC_CPU_JOB, PMC_CPU_SYSTEM, PMC_CPU_ADMIN };
+enum pmc_mmr_level { PMC_MMR_NONE, PMC_MMR_NIC, PMC_MMR_LOCAL, PMC_MMR_ALL };
+
+/* What an object asks of its owner's grant and of the host. It must never come to use more. */
+struct pmc_needs {
+    enum pmc_cpu_level cpu;
+    enum pmc_mmr_level mmr;
+    const char *why;    /* what calls for that level, as a refusal's subject: "a tracepoint" */
+    const char *cgroup; /* the target, or where the target process lives; NULL for neither */
+    pid_t pid;          /* the target process, or 0 */
+    uint64_t pid_started;
+    size_t descriptors;
+    size_t series;
+};
+
+/* The fields of every kind. Each kind's spec struct starts with this, and its table with those. */
+struct pmc_common_spec {
+    bool start;
+    int64_t ttl; /* 0 for none */
+    const char *job;
+};
+
+// clang-format off
+#define PMC_COMMON_FIELDS                                                                          \
+    {PMC_FIELD(struct pmc_common_spec, start, BOOL), .fallback = "true",                           \
+     .help = "Whether to start at once."},                                                         \
+    {PMC_FIELD(struct pmc_common_spec, ttl, DURATION), .min = 1,                                   \
+     .help = "How long until it is removed."},                                                     \
+    {PMC_FIELD(struct pmc_common_spec, job, NAME), .help = "The job that owns it."}
+// clang-format on
+
+enum pmc_phase { PMC_PHASE_LIVE, PMC_PHASE_PENDING, PMC_PHASE_FINISHED };
+
+struct pmc_object {
+    const struct pmc_kind *kind;
+    void *module; /* what the kind's objects share: its pmc_groups, pmc_slices or pmc_nics */
+    char name[PMC_NAME_SIZE];
+    const char *job; /* or NULL; every series carries it as job_id */
+    void *spec;      /* the kind's spec struct */
+    json_t *filled;  /* the same as JSON; plan adds the defaults that depend on other fields */
+    /*
+     * From the configuration: where a request would be refused whole, measure what can be measured
+     * and leave gaps for the rest; and outlast a target that comes back.
+     */
+    bool standing;
+
+    /* The kind's to set. */
+    void *self;
+    struct pmc_needs needs;
+    struct pmc_gaps gaps;
+    enum pmc_phase phase; /* through pmc_object_finish for the last */
+
+    /* The owner's to set; may be NULL. It does not free the object. */
+    void (*finished)(void *owner);
+    void *owner;
+};
+
+struct pmc_kind {
+    const char *name;      /* "group": in messages, and the label that holds an object's name */
+    const char *plural;    /* "groups": in routes and the configuration */
+    const char *collector; /* in --collector.NAME and collect[] */
+    const struct pmc_field *fields;
+    size_t spec_size;
+    bool uses_pmu; /* a pause stops it */
+
+    /*
+     * Checks the spec as a whole and fills `needs`. The caller's rights are not yet known, so this
+     * opens no counter and its errors tell nothing about others' cgroups.
+     */
+    bool (*plan)(struct pmc_object *object, struct pmc_error *error);
+    /* Acquires everything, stopped. `replaced`, or NULL, is freed if this succeeds and is kept. */
+    bool (*open)(struct pmc_object *object, const struct pmc_object *replaced,
+                 struct pmc_error *error);
+    /* Starts or stops, in any phase; called only for a change. Stopped, it holds no counter. */
+    void (*run)(struct pmc_object *object, bool running);
+    /* Zeroes the reading, and leaves the totals on /metrics alone. */
+    void (*reset)(struct pmc_object *object);
+    /* Adds fresh values to a reading that has its name, state and spec. */
+    void (*read)(struct pmc_object *object, json_t *reading);
+    /* Hands over fresh values, but not the gaps or the state. False if a read failed. */
+    bool (*collect)(struct pmc_object *object, struct pmc_scrape *scrape);
+    /* Adds to the report of a dry run, after open. */
+    void (*explain)(struct pmc_object *object, json_t *report);
+    /* Frees `self`, however far plan and open came. */
+    void (*destroy)(struct pmc_object *object);
+
+    /* Optional: whether `self_control` is on and covers this process. */
+    bool (*obeys)(struct pmc_object *object, pid_t pid);
+    /* Optional: a new spec, this object's with a PATCH body applied. */
+    json_t *(*patch)(struct pmc_object *object, json_t *changes, struct pmc_error *error);
+    /* With `patch`: takes over the counts of the object that was patched. */
+    void (*inherit)(struct pmc_object *object, struct pmc_object *patched);
+};
+
+/* Validates the name and each field of the spec. The gaps start quiet. */
+struct pmc_object *pmc_object_new(const struct pmc_kind *kind, void *module, const char *name,
+                                  json_t *given, struct pmc_error *error);
+void pmc_object_free(struct pmc_object *object);
+
+/* For a kind to call when its target has ended. */
+void pmc_object_finish(struct pmc_object *object);

@@ -1,0 +1,55 @@
+/*
+ * How a collector hands over its numbers, knowing nothing of their syntax.
+ *
+ * A series is a family and up to two label sets, such as a CPU's and an event's. A collector makes
+ * its label sets when it learns of a thing and keeps them, so that each is rendered once and a
+ * steady scrape allocates nothing. What was not measured is simply not handed over. Families may
+ * come in any order, but no series may come twice.
+ */
+#pragma once
+
+#include "pmc/util.h"
+
+enum pmc_family_type { PMC_COUNTER, PMC_GAUGE, PMC_UNTYPED, PMC_HISTOGRAM };
+
+/* Define each once, as a constant: its address is its identity. */
+struct pmc_family {
+    const char *name; /* a counter's ends in _total */
+    enum pmc_family_type type;
+    const char *help; /* one line, with no quote or backslash */
+};
+
+struct pmc_labels {
+    char *rendered; /* the exposition's cache, freed with the labels */
+    size_t rendered_length;
+    const char *pairs[]; /* names and values in turn, then NULL */
+};
+
+/* pmc_labels_new("cpu", PMC_DECIMAL(cpu), "job_id", job). Values are copied, and hold any bytes. */
+#define pmc_labels_new(...) pmc_labels_from(PMC_PAIRS(__VA_ARGS__))
+
+struct pmc_labels *pmc_labels_from(const char *const *pairs);
+void pmc_labels_free(struct pmc_labels *labels);
+
+struct pmc_histogram {
+    size_t buckets;
+    const double *bounds;   /* each bucket's inclusive upper bound, rising */
+    const uint64_t *counts; /* each bucket's own count, then the count above the last bound */
+    double sum;
+};
+
+/* One scrape, for the loop's thread alone. Either label set may be NULL. */
+struct pmc_scrape {
+    int64_t deadline; /* on pmc_now's clock: wait for nothing beyond it */
+
+    void (*count)(struct pmc_scrape *scrape, const struct pmc_family *family,
+                  struct pmc_labels *outer, struct pmc_labels *inner, uint64_t count);
+    /* Takes nanoseconds and shows them as seconds, exactly. */
+    void (*seconds)(struct pmc_scrape *scrape, const struct pmc_family *family,
+                    struct pmc_labels *outer, struct pmc_labels *inner, uint64_t nanoseconds);
+    /* For fractions and negative numbers; slower than the two above. */
+    void (*real)(struct pmc_scrape *scrape, const struct pmc_family *family,
+                 struct pmc_labels *outer, struct pmc_labels *inner, double value);
+    void (*histogram)(struct pmc_scrape *scrape, const struct pmc_family *family,
+                      struct pmc_labels *labels, const struct pmc_histogram *histogram);
+};

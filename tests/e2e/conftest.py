@@ -1,0 +1,60 @@
+import contextlib
+import os
+import pathlib
+import tempfile
+
+import pytest
+
+from support import system
+from support.daemon import Daemon
+
+
+def pytest_sessionstart():
+    if system.IS_ROOT:
+        system.isolate()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and not system.IS_ROOT:
+        pytest.skip("needs root")
+    if item.get_closest_marker("unsanitized") and system.SANITIZER:
+        pytest.skip("says nothing about a sanitized build")
+
+
+@pytest.fixture
+def new_daemon():
+    """Makes daemons, not yet started, and stops them afterwards. See Daemon for the arguments."""
+    with contextlib.ExitStack() as stack:
+        def make(*arguments, **options):
+            # Not tmp_path: other users must reach the socket, and its path must be short.
+            folder = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pmc")))
+            folder.chmod(0o755)
+            made = Daemon(folder, *arguments, **options)
+            stack.callback(made.stop)
+            return made
+        yield make
+
+
+@pytest.fixture
+def start(new_daemon):
+    return lambda *arguments, **options: new_daemon(*arguments, **options).start()
+
+
+@pytest.fixture
+def daemon(start):
+    """A running daemon with nothing armed."""
+    return start()
+
+
+@pytest.fixture
+def cgroup():
+    made = system.Cgroup(f"/pmc-test-{os.getpid()}").create()
+    yield made
+    made.remove()
+
+
+@pytest.fixture
+def network():
+    """A fresh network namespace. Name it before any daemon that should live in it."""
+    with system.fresh_network():
+        yield

@@ -1,0 +1,69 @@
+# Tests and linters.
+
+UNITS         := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
+STANDINS      := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/standins/*.c))
+SERVERS       ?= $(BUILD)/servers
+PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) \
+                 $(PYTHON) -B -m pytest -c tests/pytest.ini
+SUBMAKE        = $(MAKE) --no-print-directory -j$$(nproc)
+
+.PHONY: test test-programs test-unit test-e2e test-sanitize lint format
+
+test: deps ## Set up, then run the unit and end-to-end tests
+	@$(SUBMAKE) all test-programs $(UNITS)
+	@$(MAKE) --no-print-directory -j1 test-unit test-e2e
+
+test-programs: $(TEST_PROGRAMS) $(STANDINS)
+
+test-unit: $(UNITS)
+	@for unit in $^; do echo "  RUN $$unit"; $$unit >$$unit.log 2>&1 || { cat $$unit.log; exit 1; }; \
+		grep -E '^\[  (PASSED|SKIPPED) +\]' $$unit.log; done
+
+test-e2e: all test-programs
+	$(PYTEST) tests/e2e $(ARGS)
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $(filter %.o,$^) $(LIBRARY) -lcmocka $(DAEMON_LIBS)
+
+# These get the stand-in for the kernel seam in place of the real one.
+$(filter $(BUILD)/tests/unit/test_seam_%,$(UNITS)): $(call objects,tests/unit/fake_kernel.c)
+
+# Workloads with known counts, and preloaded stand-ins. A sanitizer would add to what they do.
+$(BUILD)/tests/programs/%: tests/programs/%.c
+	@mkdir -p $(@D)
+	@$(filter-out -fsanitize%,$(COMPILE) $(LDFLAGS)) -o $@ $<
+
+$(BUILD)/tests/standins/%.so: tests/standins/%.c
+	@mkdir -p $(@D)
+	@$(filter-out -fsanitize%,$(COMPILE) $(LDFLAGS)) -shared -fPIC -o $@ $<
+
+sanitized = CC=clang BUILD=$(BUILD)/$(1) SERVERS=$(SERVERS) \
+            CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(2) -fno-sanitize-recover=all'
+
+test-sanitize: deps ## Run the tests under ASan and UBSan, then under TSan
+	@deploy/packages install lint
+	@$(SUBMAKE) $(call sanitized,asan,address$(COMMA)undefined) all test-programs test-unit
+	@PMC_SANITIZER=address $(MAKE) $(call sanitized,asan,address$(COMMA)undefined) test-e2e
+	@$(SUBMAKE) $(call sanitized,tsan,thread) all test-programs test-unit
+	@PMC_SANITIZER=thread $(MAKE) $(call sanitized,tsan,thread) test-e2e
+COMMA := ,
+
+C_FILES     = $(sort $(shell find include collectors exporter tests -name '*.[ch]'))
+SHELL_FILES = $(shell grep -rlE '^\#!.*(/sh|bash)$$|^\# shellcheck' .ci deploy tests)
+
+lint: ## Check format, run the linters, and compile with gcc and clang under -Werror
+	@deploy/packages install build test lint
+	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m flake8 tests
+	shellcheck $(SHELL_FILES)
+	@for cc in gcc clang; do \
+		$(SUBMAKE) -s CC=$$cc BUILD=$(BUILD)/lint-$$cc CFLAGS='-O2 -Werror' all >/dev/null || exit; done
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$$(nproc) -I{} \
+		clang-tidy --quiet {} -- $(LANGUAGE) $(VERSION_DEFINES) -fno-caret-diagnostics
+
+format: ## Format the C files
+	clang-format -i $(C_FILES)
+
+-include tests/guest/guest.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
