@@ -25,6 +25,7 @@ static inline void pmc_cpus_add(struct pmc_cpus *cpus, int cpu)
 /* The first member at or after `from`, or -1. */
 int pmc_cpus_next(const struct pmc_cpus *cpus, int from);
 size_t pmc_cpus_count(const struct pmc_cpus *cpus);
+void pmc_cpus_unite(struct pmc_cpus *cpus, const struct pmc_cpus *other);
 void pmc_cpus_intersect(struct pmc_cpus *cpus, const struct pmc_cpus *other);
 void pmc_cpus_subtract(struct pmc_cpus *cpus, const struct pmc_cpus *other);
 

@@ -96,7 +96,7 @@ struct pmc_kind {
     bool (*collect)(struct pmc_object *object, struct pmc_scrape *scrape);
     /* Adds to the report of a dry run, after open. */
     void (*explain)(struct pmc_object *object, json_t *report);
-    /* Frees `self`, however far plan and open came. */
+    /* Frees `self`, if it is set, however far plan and open came. */
     void (*destroy)(struct pmc_object *object);
 
     /* Optional: whether `self_control` is on and covers this process. */

@@ -1,0 +1,115 @@
+#include "pmc/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmc/file.h"
+
+#define CPU_FOLDER "%s/devices/system/cpu/"
+
+struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_error *error)
+{
+    struct pmc_host *host = calloc(1, sizeof *host);
+    struct pmc_cpus tickless;
+    char path[PATH_MAX];
+
+    if (!host) {
+        pmc_fail_memory(error);
+        return NULL;
+    }
+    host->sysfs = sysfs;
+    host->procfs = procfs;
+
+    snprintf(path, sizeof path, CPU_FOLDER "online", sysfs);
+    host->online_fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (host->online_fd < 0)
+        pmc_error_set(error, PMC_INVALID, "point --path.sysfs at a mounted sysfs",
+                      "cannot read %s: %m", path);
+    if (host->online_fd < 0 || !(host->loop = pmc_loop_new(error))) {
+        pmc_host_free(host);
+        return NULL;
+    }
+
+    pmc_host_refresh(host);
+    if (!pmc_cpus_read(&host->possible, CPU_FOLDER "possible", sysfs))
+        host->possible = host->online;
+    pmc_cpus_read(&host->isolated, CPU_FOLDER "isolated", sysfs);
+    pmc_cpus_read(&tickless, CPU_FOLDER "nohz_full", sysfs);
+    pmc_cpus_unite(&host->isolated, &tickless);
+    return host;
+}
+
+void pmc_host_free(struct pmc_host *host)
+{
+    if (!host)
+        return;
+    if (host->online_fd >= 0)
+        close(host->online_fd);
+    pmc_loop_free(host->loop);
+    free(host);
+}
+
+void pmc_host_refresh(struct pmc_host *host)
+{
+    char text[sizeof host->online_text];
+    ssize_t length = pread(host->online_fd, text, sizeof text - 1, 0);
+    struct pmc_error ignored;
+    struct pmc_cpus online;
+
+    if (length <= 0)
+        return;
+    text[length] = '\0';
+    text[strcspn(text, "\n")] = '\0';
+    if (strcmp(text, host->online_text) == 0 || !pmc_cpus_parse(text, &online, &ignored))
+        return;
+    memcpy(host->online_text, text, length + 1);
+    host->online = online;
+    host->generation++;
+}
+
+static void hint_privilege(const struct pmc_host *host, struct pmc_error *error)
+{
+    char paranoid[16], program[PATH_MAX] = "";
+
+    pmc_read_text(paranoid, sizeof paranoid, "%s/sys/kernel/perf_event_paranoid", host->procfs);
+    if (geteuid() == 0)
+        pmc_error_hint(error, "give the service or container CAP_SYS_ADMIN, and allow "
+                              "perf_event_open in its system call filter");
+    else if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
+        pmc_error_hint(error, "run `sudo %s`, or give it %s (kernel.perf_event_paranoid is %s)",
+                       program, strtol(paranoid, NULL, 10) > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON",
+                       paranoid);
+}
+
+bool pmc_host_refusal(const struct pmc_host *host, const char *what, int number,
+                      struct pmc_error *error)
+{
+    static const struct refusal {
+        int number;
+        enum pmc_error_kind kind;
+        const char *hint;
+    } refusals[] = {
+        {EACCES, PMC_PERMISSION, "run as root"},
+        {EPERM, PMC_PERMISSION, "run as root"},
+        {EMFILE, PMC_LIMIT, "raise the hard descriptor limit (LimitNOFILE=, or ulimit -Hn)"},
+        {ENFILE, PMC_LIMIT, "raise the sysctl fs.file-max"},
+        {ENOMEM, PMC_LIMIT, "free some memory, or count fewer events"},
+        {EBUSY, PMC_STARVED, "another program holds the PMU for itself: end it"},
+        {ENOSYS, PMC_UNSUPPORTED, "use a kernel with CONFIG_PERF_EVENTS"},
+        {0, PMC_UNSUPPORTED, "GET /api/v1/host says what this host can count"},
+    };
+    const struct refusal *refusal = refusals;
+
+    while (refusal->number && refusal->number != number)
+        refusal++;
+    errno = number;
+    pmc_error_set(error, refusal->kind, refusal->hint, "the kernel will not count %s: %m", what);
+    if (refusal->kind == PMC_PERMISSION)
+        hint_privilege(host, error);
+    return false;
+}

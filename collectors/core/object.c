@@ -1,0 +1,48 @@
+#include "pmc/object.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct pmc_object *pmc_object_new(const struct pmc_kind *kind, void *module, const char *name,
+                                  json_t *given, struct pmc_error *error)
+{
+    struct pmc_object *object = calloc(1, sizeof *object);
+
+    if (!object || !(object->spec = calloc(1, kind->spec_size))) {
+        pmc_fail_memory(error);
+        goto fail;
+    }
+    if (!pmc_name_check(name, error) ||
+        !(object->filled = pmc_spec_parse(kind->fields, given, object->spec, error)))
+        goto fail;
+
+    object->kind = kind;
+    object->module = module;
+    snprintf(object->name, sizeof object->name, "%s", name);
+    object->job = ((struct pmc_common_spec *)object->spec)->job;
+    object->gaps = (struct pmc_gaps){
+        .kind = kind->name, .name = object->name, .job = object->job, .quiet = true};
+    return object;
+fail:
+    pmc_object_free(object);
+    return NULL;
+}
+
+void pmc_object_free(struct pmc_object *object)
+{
+    if (!object)
+        return;
+    if (object->self)
+        object->kind->destroy(object);
+    pmc_gaps_clear_all(&object->gaps);
+    json_decref(object->filled);
+    free(object->spec);
+    free(object);
+}
+
+void pmc_object_finish(struct pmc_object *object)
+{
+    object->phase = PMC_PHASE_FINISHED;
+    if (object->finished)
+        object->finished(object->owner);
+}

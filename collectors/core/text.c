@@ -1,0 +1,85 @@
+#include "pmc/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *pmc_put_decimal(char *out, uint64_t number)
+{
+    char *end = out + 1;
+
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        end++;
+    for (char *at = end; at > out; number /= 10)
+        *--at = '0' + number % 10;
+    return end;
+}
+
+const char *pmc_decimal(char out[PMC_DECIMAL_SIZE], uint64_t number)
+{
+    *pmc_put_decimal(out, number) = '\0';
+    return out;
+}
+
+bool pmc_parse_u64(const char *text, uint64_t *number)
+{
+    bool hex = strncasecmp(text, "0x", 2) == 0;
+    const char *digits = hex ? text + 2 : text;
+
+    /* strtoull alone would take spaces and a minus sign. */
+    if (!digits[0] || digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")])
+        return false;
+    errno = 0;
+    *number = strtoull(digits, NULL, hex ? 16 : 10);
+    return errno == 0;
+}
+
+/* How many bytes at `at` may be copied as they are; 0 if the first needs an escape. */
+static size_t plain_length(const char *at)
+{
+    unsigned char lead = *at;
+    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    json_t *probe;
+
+    /* Text that already looks like one of our escapes must not come out the same as one. */
+    if (lead == '\\' && at[1] == 'x')
+        return strncmp(at + 2, "5c", 2) != 0 && !(at[2] && strchr("89abcdef", at[2]));
+    if (lead < 0x80)
+        return 1;
+    probe = json_stringn(at, strnlen(at, length)); /* jansson refuses what is not UTF-8 */
+    json_decref(probe);
+    return probe ? length : 0;
+}
+
+char *pmc_text_clean(const char *bytes)
+{
+    char *clean = malloc(4 * strlen(bytes) + 1), *out = clean;
+
+    if (!clean)
+        return NULL;
+    while (*bytes) {
+        size_t length = plain_length(bytes);
+
+        if (length == 0)
+            out += sprintf(out, "\\x%02x", (unsigned char)*bytes++);
+        out = mempcpy(out, bytes, length);
+        bytes += length;
+    }
+    *out = '\0';
+    return clean;
+}
+
+json_t *pmc_json_text(const char *bytes)
+{
+    char *clean = pmc_text_clean(bytes);
+    json_t *text = json_string(clean);
+
+    free(clean);
+    return text;
+}
+
+json_t *pmc_json_count(uint64_t count)
+{
+    return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);
+}

@@ -1,0 +1,4 @@
+#pragma once
+
+extern const char pmc_version[];
+extern const char pmc_revision[];
