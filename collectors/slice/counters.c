@@ -1,0 +1,155 @@
+#include "counters.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "machine.h"
+#include "pmc/kernel.h"
+
+static const char *const event_names[PMC_PAIR] = {"cycles", "instructions"};
+
+static const struct pmc_encoding *encoding_for(const struct pmc_catalogue *catalogue,
+                                               const struct pmc_event *event, int cpu)
+{
+    for (size_t i = 1; i < event->count; i++) {
+        struct pmc_cpus cpus;
+
+        pmc_pmu_cpus(catalogue, event->encodings[i].pmu, &cpus);
+        if (pmc_cpus_has(&cpus, cpu))
+            return &event->encodings[i];
+    }
+    return &event->encodings[0];
+}
+
+bool pmc_counters_plan(struct pmc_counters_plan *plan, struct pmc_catalogue *catalogue,
+                       enum pmc_scope scope, int cpu, struct pmc_error *error)
+{
+    bool own = scope == PMC_SCOPE_THREAD;
+
+    plan->cpu = own ? -1 : cpu;
+    for (int i = 0; i < PMC_PAIR; i++) {
+        struct perf_event_attr *attr = &plan->attrs[i];
+        struct pmc_event *event = pmc_event_resolve(catalogue, event_names[i],
+                                                    own ? PMC_LEVEL_USER : PMC_LEVEL_ALL, error);
+
+        if (!event)
+            return false;
+        *attr = encoding_for(catalogue, event, cpu)->attr;
+        free(event);
+        attr->read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        attr->config1 |= own ? PMC_USER_READ_CONFIG1 : 0;
+    }
+    plan->attrs[0].pinned = own;
+    plan->attrs[0].disabled = true;
+    return true;
+}
+
+bool pmc_counters_open(struct pmc_counters *counters, const struct pmc_counters_plan *plan)
+{
+    bool own = plan->cpu < 0;
+
+    for (int i = 0; i < PMC_PAIR; i++) {
+        int fd =
+            pmc_perf_open(&plan->attrs[i], own ? 0 : -1, plan->cpu, i ? counters->fds[0] : -1, 0);
+
+        if (fd < 0)
+            break;
+        counters->fds[i] = fd;
+        counters->pages[i] = own ? pmc_perf_map(fd, getpagesize()) : NULL;
+        counters->opened++;
+    }
+    if (counters->opened == PMC_PAIR &&
+        pmc_perf_ioctl(counters->fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0)
+        return true;
+
+    int number = errno;
+    pmc_counters_close(counters);
+    errno = number;
+    return false;
+}
+
+void pmc_counters_close(struct pmc_counters *counters)
+{
+    while (counters->opened > 0) {
+        int i = --counters->opened;
+
+        if (counters->pages[i])
+            pmc_perf_unmap(counters->pages[i], getpagesize());
+        pmc_perf_close(counters->fds[i]);
+    }
+}
+
+/* The kernel moves `lock` whenever it touches the counter, and only ever from this CPU. */
+static bool read_page(const volatile struct perf_event_mmap_page *page, uint64_t *value)
+{
+    uint32_t sequence;
+
+    if (!page)
+        return false;
+    do {
+        sequence = page->lock;
+        uint32_t index = page->index;
+        if (!page->cap_user_rdpmc || index == 0)
+            return false;
+
+        unsigned spare = 64 - page->pmc_width;
+        *value = page->offset;
+        *value += (int64_t)(pmc_machine_counter(index - 1) << spare) >> spare;
+    } while (page->lock != sequence);
+    return true;
+}
+
+bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter how,
+                       struct pmc_counts *counts)
+{
+    struct {
+        uint64_t members;
+        struct pmc_counts counts;
+    } group;
+
+    if (how == PMC_COUNTER_NONE || !counters->opened)
+        return false;
+    if (how == PMC_COUNTER_RDPMC)
+        return read_page(counters->pages[0], &counts->values[0]) &&
+               read_page(counters->pages[1], &counts->values[1]);
+    if (pmc_perf_read(counters->fds[0], &group, sizeof group) != sizeof group ||
+        group.members != PMC_PAIR)
+        return false;
+    *counts = group.counts;
+    return true;
+}
+
+bool pmc_counters_refusal(const struct pmc_host *host, int number, struct pmc_error *error)
+{
+    return pmc_host_refusal(host, "instructions and cycles", number, error);
+}
+
+bool pmc_counters_starved(struct pmc_error *error)
+{
+    return pmc_fail(error, PMC_STARVED, "stop a group or another profiler, or lengthen period",
+                    "instructions and cycles got no time on the PMU");
+}
+
+enum pmc_counter pmc_counters_probe(const struct pmc_host *host, struct pmc_catalogue *catalogue,
+                                    enum pmc_scope scope, int cpu, struct pmc_error *error)
+{
+    struct pmc_counters_plan plan;
+    struct pmc_counters counters = {0};
+    struct pmc_counts counts;
+
+    if (!pmc_counters_plan(&plan, catalogue, scope, cpu, error))
+        return PMC_COUNTER_NONE;
+    if (!pmc_counters_open(&counters, &plan)) {
+        pmc_counters_refusal(host, errno, error);
+        return PMC_COUNTER_NONE;
+    }
+    bool direct = pmc_counters_read(&counters, PMC_COUNTER_RDPMC, &counts);
+    pmc_counters_close(&counters);
+    if (direct)
+        return PMC_COUNTER_RDPMC;
+    pmc_error_set(error, PMC_UNSUPPORTED, PMC_USER_READ_HINT,
+                  "the kernel does not let user space read the counters");
+    return PMC_COUNTER_READ;
+}

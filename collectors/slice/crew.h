@@ -1,0 +1,51 @@
+/*
+ * The threads that run workloads: one for each CPU that has a task, whatever the number of slices.
+ * The loop's thread makes every call. One lock covers the crew, its tasks and all that their `done`
+ * touches, and no one holds it during a run.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "meter.h"
+
+struct pmc_crew;
+
+/* How a run went. */
+struct pmc_outcome {
+    struct pmc_run run;
+    int64_t cost;      /* the thread's CPU time, waking included */
+    int pin_errno;     /* the thread could not get to its CPU, so there is no run */
+    int counter_errno; /* the counters did not open */
+};
+
+/* One slice's work on one CPU. Its owner fills the first four and zeroes the rest. */
+struct pmc_task {
+    const struct pmc_recipe *recipe;
+    int cpu;
+    void (*done)(void *data, const struct pmc_outcome *outcome); /* on the CPU's thread, locked */
+    void *data;
+
+    bool repeats; /* it is posted again after each run; the owner's to change, locked */
+    bool posted;  /* it is waiting or running */
+    struct pmc_queue *queue;
+    TAILQ_ENTRY(pmc_task) link;
+};
+
+/* For CPUs numbered below `cpus`. It starts no thread yet. */
+struct pmc_crew *pmc_crew_new(int cpus);
+/* Every task must have left. */
+void pmc_crew_free(struct pmc_crew *crew);
+
+void pmc_crew_lock(struct pmc_crew *crew);
+void pmc_crew_unlock(struct pmc_crew *crew);
+
+/* Sees to a thread for the task. The plan is copied, and NULL if the recipe counts nothing. */
+bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_task *task,
+                     const struct pmc_counters_plan *plan, struct pmc_error *error);
+/* Asks for one run of a task that is not posted. The caller holds the lock. */
+void pmc_crew_post(struct pmc_crew *crew, struct pmc_task *task);
+/* Cancels the task's run without waiting for it. The crew will not touch the task again. */
+void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_task *task);
+/* Waits for the threads that have lost their last task, and so for their counters to close. */
+void pmc_crew_reap(struct pmc_crew *crew);

@@ -1,0 +1,116 @@
+/*
+ * A slice has a lane for each of its CPUs. Its timer, on the loop's thread, visits them by the
+ * pattern; a visit either reads the CPU's counters or posts a run to the CPU's thread.
+ */
+#pragma once
+
+#include "crew.h"
+#include "pmc/slice.h"
+#include "results.h"
+#include "timebase.h"
+
+/* Loads are whole numbers, so that booking and releasing them leaves no residue. */
+#define PMC_WHOLE_CPU 1e9
+
+enum pmc_pattern { PMC_PATTERN_ALL, PMC_PATTERN_ROUND_ROBIN, PMC_PATTERN_RANDOM };
+
+struct pmc_slices {
+    struct pmc_host *host;
+    struct pmc_catalogue *catalogue;
+    struct pmc_crew *crew;
+    struct pmc_timebase timebase;
+    int64_t booked[]; /* by CPU: the `load` of all its slices, running or not */
+};
+
+struct pmc_slice_spec {
+    struct pmc_common_spec common;
+    enum pmc_workload_id workload;
+    unsigned variant;
+    int64_t period; /* 0 for a burn-in */
+    int64_t iterations;
+    struct pmc_cpus cpus; /* empty unless named */
+    enum pmc_pattern pattern;
+    enum pmc_clock clock;
+    enum pmc_counter counter;
+};
+
+/* An observed CPU, as it was at the last visit. */
+struct pmc_observation {
+    struct pmc_counters counters;
+    struct pmc_counts counts;
+    uint64_t ticks;
+    int64_t time;
+};
+
+/* A CPU that is given work. The crew's lock covers it. */
+struct pmc_exercise {
+    struct pmc_task task;
+    double credit; /* the nanoseconds of CPU time that it may still use */
+    int64_t credited_at;
+    int pin_errno, counter_errno; /* of the last run */
+    bool uncounted;
+    bool overdrawn; /* why a run was last skipped */
+    int skip_memory;
+    bool accused; /* a wrong answer is in the log */
+};
+
+struct pmc_lane {
+    struct pmc_slice *slice;
+    struct pmc_tally *tally;
+    int cpu;
+    bool entered;
+    bool has_gap;
+    union {
+        struct pmc_observation observation;
+        struct pmc_exercise exercise;
+    };
+};
+
+/* The two ways to measure a lane. */
+struct pmc_method {
+    bool (*enter)(struct pmc_lane *lane, struct pmc_error *error);
+    /* Each period, for every lane that was entered; `chosen` is the pattern's word. */
+    void (*visit)(struct pmc_lane *lane, bool chosen);
+    void (*leave)(struct pmc_lane *lane);
+    /* Optional: brings the lane's gap up to date with what its thread has found. */
+    void (*review)(struct pmc_lane *lane);
+};
+
+extern const struct pmc_method pmc_observe_method, pmc_exercise_method;
+
+struct pmc_slice {
+    struct pmc_object *object;
+    struct pmc_slices *slices;
+    const struct pmc_slice_spec *spec;
+    const struct pmc_method *method;
+    struct pmc_recipe recipe;
+    struct pmc_results *results;
+    struct pmc_labels *info;
+
+    int64_t cost; /* the nanoseconds that one run should take */
+    int64_t load; /* the billionths of each of its CPUs that it has booked */
+
+    struct pmc_timer timer;
+    int64_t due;
+    size_t turn;
+    unsigned short random[3];
+
+    size_t count;
+    struct pmc_lane lanes[];
+};
+
+/* schedule.c */
+void pmc_schedule_start(struct pmc_slice *slice);
+void pmc_schedule_stop(struct pmc_slice *slice);
+/* Brings the lanes and their gaps up to date with the host and the threads. */
+void pmc_schedule_review(struct pmc_slice *slice);
+/* Opens the lane's gap, or closes it for NULL. */
+void pmc_lane_gap(struct pmc_lane *lane, const struct pmc_error *cause);
+
+/* share.c */
+/* Books the slice's load on its CPUs, or refuses. `replaced` may be NULL. */
+bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
+                    struct pmc_error *error);
+void pmc_share_release(struct pmc_slice *slice);
+/* Credits the lane with the time since the last call, and says whether it may run. Locked. */
+bool pmc_share_allows(struct pmc_lane *lane);

@@ -1,0 +1,40 @@
+/* Measures one run of a workload, on the calling thread. */
+#pragma once
+
+#include "counters.h"
+#include "machine.h"
+#include "workload.h"
+
+/* What to run and how to measure it, with nothing left at `auto`. */
+struct pmc_recipe {
+    const struct pmc_workload *workload;
+    uint64_t iterations;
+    unsigned variant;
+    enum pmc_clock clock;
+    enum pmc_counter counter;
+};
+
+/* One run of a workload, or one period of an observed CPU. */
+struct pmc_run {
+    int64_t began; /* on pmc_now's clock */
+    int64_t time;  /* its end, on the wall clock */
+    uint64_t ticks;
+    uint64_t counts[PMC_PAIR];
+    int cpu;
+    bool counted; /* there are `counts` */
+    bool scaled;  /* up, from the part of the period that they had the PMU */
+    bool preempted;
+    bool wrong;
+};
+
+/* Fills all of the run but its CPU. The counters are this thread's, or closed. */
+void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *counters,
+                   const atomic_bool *cancelled, struct pmc_run *run);
+
+/* What passed from the second of three readings to the third, less the cost of one; at least 0. */
+static inline uint64_t pmc_meter_net(uint64_t first, uint64_t second, uint64_t third)
+{
+    if (second < first || third < second)
+        return 0;
+    return third - second - PMC_MIN(second - first, third - second);
+}

@@ -1,0 +1,112 @@
+#include "results.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "pmc/duration.h"
+
+enum { STEPS_PER_DECADE = 30, FEWEST_RECENT = 64, MOST_RECENT = 1024, RECENT_PER_CPU = 4 };
+
+/* Bounds of three digits, from one grid, so that those of different slices and hosts add up. */
+static void lay_out(struct pmc_buckets *buckets, double lowest)
+{
+    long step = lround(STEPS_PER_DECADE * log10(lowest));
+
+    for (int i = 0; i < PMC_BUCKETS; i++, step++) {
+        double exponent = (double)step / STEPS_PER_DECADE, shift = 2 - floor(exponent);
+        double digits = round(pow(10, exponent + shift));
+
+        buckets->bounds[i] = shift > 0 ? digits / pow(10, shift) : digits * pow(10, -shift);
+    }
+}
+
+static void drop_in(struct pmc_buckets *buckets, double value)
+{
+    int i = 0;
+
+    while (i < PMC_BUCKETS && value > buckets->bounds[i])
+        i++;
+    buckets->counts[i]++;
+    buckets->sum += value;
+}
+
+struct pmc_results *pmc_results_new(const struct pmc_recipe *recipe, const struct pmc_cpus *cpus,
+                                    const char *name, const char *job)
+{
+    size_t count = pmc_cpus_count(cpus);
+    struct pmc_results *results = calloc(1, sizeof *results + count * sizeof *results->tallies);
+
+    if (!results)
+        return NULL;
+    results->recipe = recipe;
+    results->labels = pmc_labels_new("slice", name, "job_id", job);
+    results->room = PMC_MIN(PMC_MAX(RECENT_PER_CPU * count, FEWEST_RECENT), MOST_RECENT);
+    results->recent = calloc(results->room, sizeof *results->recent);
+    if (!results->labels || !results->recent) {
+        pmc_results_free(results);
+        return NULL;
+    }
+    pmc_cpus_foreach(cpu, cpus)
+        results->tallies[results->count++].cpu = cpu;
+
+    /* By the spec and not by this host's speed, so that a fleet shares its buckets. */
+    if (recipe->workload->run)
+        lay_out(&results->duration, 0.2e-3 * recipe->iterations / recipe->workload->iterations);
+    if (recipe->counter != PMC_COUNTER_NONE)
+        lay_out(&results->ipc, 0.1);
+    return results;
+}
+
+void pmc_results_free(struct pmc_results *results)
+{
+    if (!results)
+        return;
+    for (size_t i = 0; i < results->count; i++)
+        pmc_labels_free(results->tallies[i].labels);
+    pmc_labels_free(results->labels);
+    free(results->recent);
+    free(results);
+}
+
+static void sum_up(struct pmc_sums *sums, const struct pmc_run *run)
+{
+    sums->errors += run->wrong;
+    sums->preempted += run->preempted;
+    if (run->preempted)
+        return;
+    sums->runs++;
+    sums->ticks += run->ticks;
+    sums->counted += run->counted;
+    for (int i = 0; i < PMC_PAIR; i++)
+        sums->counts[i] += run->counts[i];
+}
+
+void pmc_results_add(struct pmc_results *results, struct pmc_tally *tally,
+                     const struct pmc_run *run)
+{
+    sum_up(&tally->total, run);
+    /* A reading holds nothing from before its reset, so it leaves out the run that was under way.
+     */
+    if (run->began >= results->reset_at) {
+        sum_up(&tally->reading, run);
+        results->recent[results->written++ % results->room] = *run;
+    }
+    if (run->preempted)
+        return;
+
+    tally->last_ticks = run->ticks;
+    if (results->recipe->workload->run)
+        drop_in(&results->duration, run->ticks / results->hertz);
+    if (run->counts[PMC_CYCLES]) {
+        drop_in(&results->ipc, (double)run->counts[PMC_INSTRUCTIONS] / run->counts[PMC_CYCLES]);
+        results->has_ipc = true;
+    }
+}
+
+void pmc_results_reset(struct pmc_results *results)
+{
+    results->reset_at = pmc_now();
+    results->written = 0;
+    for (size_t i = 0; i < results->count; i++)
+        results->tallies[i].reading = (struct pmc_sums){0};
+}

@@ -1,0 +1,61 @@
+/* What a slice has measured, and how it is shown. The crew's lock covers all of it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "meter.h"
+
+/* Two decades, in steps of 8%. */
+enum { PMC_BUCKETS = 61 };
+
+struct pmc_buckets {
+    double bounds[PMC_BUCKETS];
+    uint64_t counts[PMC_BUCKETS + 1];
+    double sum;
+};
+
+struct pmc_sums {
+    uint64_t runs, ticks, errors, preempted, skipped;
+    uint64_t counted; /* the runs that added to `counts` */
+    uint64_t counts[PMC_PAIR];
+};
+
+/* One CPU's part. */
+struct pmc_tally {
+    int cpu;
+    struct pmc_labels *labels; /* NULL, and nothing shown, until the CPU is first used */
+    struct pmc_sums total;
+    struct pmc_sums reading; /* since the last reset */
+    uint64_t last_ticks;
+};
+
+struct pmc_results {
+    const struct pmc_recipe *recipe;
+    struct pmc_labels *labels;
+    double hertz; /* of the ticks; the owner keeps it up to date */
+    int64_t reset_at;
+    bool has_ipc;
+    struct pmc_buckets ipc, duration;
+
+    struct pmc_run *recent; /* a ring */
+    size_t room, written;
+
+    size_t count;
+    struct pmc_tally tallies[];
+};
+
+/* The most series that such a slice can have. */
+size_t pmc_results_series(size_t cpus);
+
+/* Borrows the recipe. */
+struct pmc_results *pmc_results_new(const struct pmc_recipe *recipe, const struct pmc_cpus *cpus,
+                                    const char *name, const char *job);
+void pmc_results_free(struct pmc_results *results);
+
+void pmc_results_add(struct pmc_results *results, struct pmc_tally *tally,
+                     const struct pmc_run *run);
+void pmc_results_reset(struct pmc_results *results);
+
+/* Adds `cpus` and `recent` to a reading. */
+void pmc_results_describe(const struct pmc_results *results, json_t *reading);
+void pmc_results_collect(const struct pmc_results *results, struct pmc_scrape *scrape);
