@@ -1,0 +1,200 @@
+/* libpfm4's spelling: "[table::]EVENT[:MASK...][:modifier=value...]", with dots for colons too. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collectors/event/draft.h"
+#include "collectors/event/libpfm.h"
+
+/* libpfm4 writes past its 64 slots unchecked, and adds default masks of its own to ours. */
+enum { MOST_ATTRIBUTES = 40 };
+
+#define HINT_MASKS "`pmcctl events PATTERN` and GET /api/v1/events list unit masks and modifiers"
+
+struct spelling {
+    char table[PMC_EVENT_NAME_SIZE]; /* empty for any */
+    const char *event;               /* to the end of the name */
+    const char *attributes;          /* from the separator after the event */
+};
+
+static const pfm_event_attr_info_t *find_attribute(const struct pmc_libpfm_event *event,
+                                                   const char *word)
+{
+    size_t length = strcspn(word, ":.=");
+
+    for (int i = 0; i < event->info.nattrs; i++) {
+        const pfm_event_attr_info_t *attribute = &event->attributes[i];
+
+        if (strncasecmp(attribute->name, word, length) == 0 && !attribute->name[length] &&
+            attribute->ctrl == PFM_ATTR_CTRL_PMU)
+            return attribute;
+    }
+    return NULL;
+}
+
+static const char *next_word(const char *word)
+{
+    word += strcspn(word, ":.");
+    return *word ? word + 1 : NULL;
+}
+
+/* How many slots a list takes, given that one mask may stand for many. */
+static size_t weigh(const struct pmc_libpfm_event *event, const char *list)
+{
+    size_t weight = 0;
+
+    for (const char *word = list; word; word = next_word(word)) {
+        const pfm_event_attr_info_t *attribute = find_attribute(event, word);
+
+        weight += attribute && attribute->equiv ? weigh(event, attribute->equiv) : 1;
+    }
+    return weight;
+}
+
+/* Offers the name with each unit mask in place of what stands from `from` to `to`. */
+static void offer_masks(struct pmc_draft *draft, const struct pmc_libpfm_event *event,
+                        const char *from, const char *to)
+{
+    char name[PMC_NEAR_LENGTH];
+
+    for (int i = 0; i < event->info.nattrs; i++)
+        if (event->attributes[i].type == PFM_ATTR_UMASK &&
+            snprintf(name, sizeof name, "%.*s:%s%s", (int)(from - draft->base), draft->base,
+                     event->attributes[i].name, to) < (int)sizeof name)
+            pmc_near_offer(&draft->near, name);
+}
+
+static bool check_attributes(struct pmc_draft *draft, const struct pmc_libpfm_event *event,
+                             const char *attributes, struct pmc_error *error)
+{
+    for (const char *word = attributes; (word = next_word(word));) {
+        int length = (int)strcspn(word, ":.");
+
+        if (strncasecmp(word, "0x", 2) == 0 || find_attribute(event, word))
+            continue;
+        offer_masks(draft, event, word - 1, word + length);
+        return pmc_fail(error, PMC_INVALID, HINT_MASKS,
+                        "%s has no unit mask or modifier called \"%.*s\"", event->info.name, length,
+                        word);
+    }
+    return weigh(event, attributes) <= MOST_ATTRIBUTES ||
+           pmc_fail(error, PMC_INVALID, "name fewer", "%s comes to more than %d unit masks",
+                    draft->name, MOST_ATTRIBUTES);
+}
+
+static bool bad_attributes(const struct pmc_draft *draft, const struct pmc_libpfm_event *event,
+                           pfm_err_t status, struct pmc_error *error)
+{
+    pmc_error_set(error, PMC_INVALID, HINT_MASKS, "libpfm4 cannot encode %s: %s", draft->name,
+                  pfm_strerror(status));
+    if (status == PFM_ERR_UMASK && event->attributes[0].type == PFM_ATTR_UMASK)
+        pmc_error_hint(error, "add a unit mask, as in %s:%s; " HINT_MASKS, event->info.name,
+                       event->attributes[0].name);
+    return false;
+}
+
+/* Leaves the error alone if the table lacks the event, or if another has complained already. */
+static bool encode(struct pmc_draft *draft, const struct spelling *spelling,
+                   const pfm_pmu_info_t *table, struct perf_event_attr *attr,
+                   struct pmc_error *error)
+{
+    struct pmc_error unheard, *complaint = error->kind == PMC_NOT_FOUND ? error : &unheard;
+    char name[2 * PMC_EVENT_NAME_SIZE];
+    struct pmc_libpfm_event event;
+
+    snprintf(name, sizeof name, "%s::%.*s", table->name,
+             (int)(spelling->attributes - spelling->event), spelling->event);
+    int index = pfm_find_event(name);
+    if (index < 0)
+        return false;
+
+    bool ok = (pmc_libpfm_load(index, &event) || pmc_fail_memory(complaint)) &&
+              check_attributes(draft, &event, spelling->attributes, complaint);
+    if (ok) {
+        snprintf(name, sizeof name, "%s::%s", table->name, spelling->event);
+        pfm_err_t status = pmc_libpfm_encode(name, attr);
+        ok = status == PFM_SUCCESS || bad_attributes(draft, &event, status, complaint);
+    }
+    free(event.attributes);
+    return ok;
+}
+
+/* libpfm4 falls back on the raw type, even for RAPL, so the type alone proves nothing. */
+static const struct pmc_pmu *kernel_pmu(const struct pmc_catalogue *catalogue,
+                                        const pfm_pmu_info_t *table, uint32_t type)
+{
+    enum pmc_pmu_class class = table->type == PFM_PMU_TYPE_CORE ? PMC_PMU_CORE : PMC_PMU_OTHER;
+
+    pmc_pmus_foreach(node, catalogue) {
+        bool only_core = class == PMC_PMU_CORE && !node->pmu.hybrid;
+
+        if (node->pmu.class == class &&
+            (node->pmu.type == type || (only_core && type == PERF_TYPE_RAW)))
+            return &node->pmu;
+    }
+    return NULL;
+}
+
+static bool place(struct pmc_draft *draft, const pfm_pmu_info_t *table,
+                  struct perf_event_attr *attr, struct pmc_error *error)
+{
+    const struct pmc_pmu *pmu = kernel_pmu(draft->catalogue, table, attr->type);
+
+    if (table->is_present && pmu) {
+        attr->type = pmu->type;
+        return pmc_draft_add(draft, pmu, attr, error);
+    }
+    if (table->type != PFM_PMU_TYPE_CORE)
+        attr->type = PMC_TYPE_UNKNOWN;
+    pmc_draft_set_foreign(draft, table->name, attr);
+    if (table->type == PFM_PMU_TYPE_CORE && !pmc_pmu_of_class(draft->catalogue, PMC_PMU_CORE))
+        return pmc_draft_no_core(draft, error);
+    if (table->is_present)
+        return pmc_fail(error, PMC_NO_PMU,
+                        "load the PMU's kernel module; on a CPU with two kinds of core, spell the "
+                        "event as PMU/EVENT/",
+                        "%s is an event of %s (%s), which matches none of the kernel's PMUs",
+                        draft->name, table->name, table->desc);
+    return pmc_fail(error, PMC_UNSUPPORTED,
+                    "choose one of this host's own events; " PMC_HINT_SEARCH,
+                    "%s is an event of %s (%s), which libpfm4 does not find in this host",
+                    draft->name, table->name, table->desc);
+}
+
+/* It may be a table of another architecture, or of a later libpfm4. */
+static bool no_such_table(const struct pmc_draft *draft, const char *name, struct pmc_error *error)
+{
+    struct pmc_near near = {.wanted = name};
+
+    pmc_tables_foreach(table)
+        pmc_near_offer(&near, table.name);
+    pmc_error_set(error, PMC_UNSUPPORTED, "`pmcctl pmus` and GET /api/v1/pmus list the tables",
+                  "%s: this host's libpfm4 has no table called %s", draft->name, name);
+    pmc_near_hint(&near, error);
+    return false;
+}
+
+bool pmc_libpfm_parse(struct pmc_draft *draft, struct pmc_error *error)
+{
+    const char *colons = strstr(draft->base, "::");
+    struct spelling spelling = {.event = colons ? colons + 2 : draft->base};
+    struct perf_event_attr attr;
+    bool table_known = false;
+
+    spelling.attributes = spelling.event + strcspn(spelling.event, ":.");
+    memcpy(spelling.table, draft->base, colons ? colons - draft->base : 0);
+    pmc_error_set(error, PMC_NOT_FOUND, "", "no such event");
+
+    /* The host's own tables come first. The others tell a foreign name from a misspelt one. */
+    for (int present = 1; present >= 0; present--) {
+        pmc_tables_foreach(table) {
+            if (table.is_present != present ||
+                (spelling.table[0] && strcasecmp(table.name, spelling.table) != 0))
+                continue;
+            table_known = true;
+            if (encode(draft, &spelling, &table, &attr, error))
+                return place(draft, &table, &attr, error);
+        }
+    }
+    return spelling.table[0] && !table_known && no_such_table(draft, spelling.table, error);
+}

@@ -1,0 +1,29 @@
+/* libpfm4's tables: one for each model of CPU or uncore box, whether or not this host has it. */
+#pragma once
+
+#include "collectors/event/catalogue.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+
+struct pmc_libpfm_event {
+    pfm_event_info_t info;
+    pfm_event_attr_info_t *attributes; /* unit masks and modifiers, info.nattrs of them */
+};
+
+#define pmc_tables_foreach(table)                                                                  \
+    for (pfm_pmu_info_t(table) = {.pmu = PFM_PMU_NONE}; pmc_table_next(&(table));)
+
+/* Sets the library's environment, before any thread starts. It is initialised on first use. */
+bool pmc_libpfm_prepare(void);
+bool pmc_table_next(pfm_pmu_info_t *table);
+/* The table of this host's CPU. */
+bool pmc_table_of_host(pfm_pmu_info_t *table);
+/* Names are "table::EVENT". Entries have attributes only if `in_full`. */
+void pmc_table_walk(const pfm_pmu_info_t *table, bool in_full, struct pmc_walk *walk);
+/* Appends the check of the detected tables. */
+void pmc_tables_check(json_t *checks);
+
+/* The caller frees the attributes. */
+bool pmc_libpfm_load(int index, struct pmc_libpfm_event *event);
+/* Fills in the type and configs; the type is unknown for an uncore box that the kernel lacks. */
+pfm_err_t pmc_libpfm_encode(const char *name, struct perf_event_attr *attr);
