@@ -1,0 +1,30 @@
+/* HTTP calls, any number of them at once. */
+#pragma once
+
+#include "server.h"
+
+struct pmc_call {
+    /* What to ask. The pointers are borrowed, and a call without a server is passed over. */
+    const struct pmc_server *server;
+    const char *method;
+    const char *path; /* under /api/v1/, unless it starts with a slash */
+    const char *body; /* or NULL */
+
+    /* What came of it. */
+    long status;      /* 0 if no answer came */
+    char *text;       /* the answer, unless it was the API's JSON; may be NULL */
+    json_t *document; /* the API's answer, or NULL */
+    json_t *problem;  /* with "detail" and "hint", if it failed */
+    bool failed;
+};
+
+struct pmc_pace {
+    size_t parallel;
+    int64_t timeout; /* of each call */
+    bool shows_progress;
+};
+
+void pmc_calls_run(struct pmc_call *calls, size_t count, const struct pmc_pace *pace);
+void pmc_call_fail(struct pmc_call *call, const struct pmc_error *error);
+/* Frees what came of it. */
+void pmc_call_clear(struct pmc_call *call);

@@ -1,0 +1,109 @@
+/* The commands and their options are tables: the parser, --help and the requests read the same. */
+#pragma once
+
+#include <stdio.h>
+
+#include "pmc/error.h"
+
+enum { PMC_EXIT_FAILURE = 1, PMC_EXIT_USAGE = 2 };
+
+/* Where a value goes. A route takes the settings that it names in braces. */
+enum pmc_place { PMC_IN_BODY, PMC_IN_QUERY, PMC_IN_SETTINGS, PMC_PLACES };
+
+enum pmc_value {
+    PMC_VALUE_TEXT,
+    PMC_VALUE_TRUE,
+    PMC_VALUE_FALSE,
+    PMC_VALUE_SWITCH, /* on or off */
+    PMC_VALUE_NUMBER,
+    PMC_VALUE_DURATION,
+    PMC_VALUE_USER,   /* a login name or a uid */
+    PMC_VALUE_NAME,   /* of an object or a job */
+    PMC_VALUE_DEVICE, /* SOURCE/DEVICE */
+    /* These may be repeated. */
+    PMC_VALUE_LIST,  /* split on commas, and added to one list */
+    PMC_VALUE_LISTS, /* split on commas, as a list of its own */
+    PMC_VALUE_PAIR,  /* KEY=VALUE, added to one object */
+};
+
+/* An option, or an operand if it has no name. A row without a key ends a table. */
+struct pmc_option {
+    const char *key;
+    const char *name;
+    const char *argument; /* NULL for a flag; choices are written a|b */
+    const char *help;
+    char letter;
+    enum pmc_value value;
+    enum pmc_place place;
+    bool optional; /* of an operand */
+    const char *environment;
+};
+
+struct pmc_invocation;
+
+struct pmc_command {
+    const char *name; /* one word or two; NULL ends the table */
+    const char *summary;
+    const char *examples; /* a line each, without the leading "pmcctl " */
+    const struct pmc_option *operands;
+    const struct pmc_option *options[4];
+    const char *kind;    /* "groups": the kind of object that it acts on ... */
+    bool any_kind;       /* ... unless `slice` or `context` comes first */
+    const char *program; /* how the usage shows the program that it runs, if it takes one */
+
+    const char *method; /* NULL: PUT when there is something to send, else GET */
+    const char *route;  /* under /api/v1/ */
+    const struct pmc_view *const *views;
+    /* In place of sending that request and showing the answer. Returns the exit status. */
+    int (*run)(const struct pmc_invocation *invocation);
+};
+
+struct pmc_invocation {
+    const struct pmc_command *command; /* NULL if none was named */
+    const char *kind;                  /* as the user chose it, or NULL */
+    json_t *values[PMC_PLACES];
+    char **program; /* or NULL */
+};
+
+extern const struct pmc_command pmc_commands[];
+extern const struct pmc_option pmc_global_options[];
+
+/* Free the invocation whether or not this succeeds. */
+bool pmc_invocation_parse(struct pmc_invocation *invocation, char **words, struct pmc_error *error);
+void pmc_invocation_free(struct pmc_invocation *invocation);
+
+/* Converts what the user typed, and puts it in its place. */
+bool pmc_option_store(const struct pmc_option *option, const char *text, json_t *place,
+                      struct pmc_error *error);
+
+/* Of one command, or of them all for NULL. */
+void pmc_help_print(const struct pmc_command *command);
+/* "read NAME" */
+void pmc_usage_print(FILE *out, const struct pmc_command *command);
+
+int pmc_run_request(const struct pmc_invocation *invocation);
+int pmc_run_list(const struct pmc_invocation *invocation);
+int pmc_run_read(const struct pmc_invocation *invocation);
+int pmc_run_stat(const struct pmc_invocation *invocation);
+int pmc_run_pause(const struct pmc_invocation *invocation);
+int pmc_run_push(const struct pmc_invocation *invocation);
+int pmc_run_top(const struct pmc_invocation *invocation);
+
+static inline json_t *pmc_setting(const struct pmc_invocation *invocation, const char *key)
+{
+    return json_object_get(invocation->values[PMC_IN_SETTINGS], key);
+}
+
+static inline const char *pmc_setting_text(const struct pmc_invocation *invocation, const char *key)
+{
+    return json_string_value(pmc_setting(invocation, key));
+}
+
+static inline const char *pmc_member_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+/* A duration setting, which the parser has checked. */
+int64_t pmc_setting_duration(const struct pmc_invocation *invocation, const char *key,
+                             int64_t fallback);

@@ -1,0 +1,126 @@
+#include "fleet.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "hostlist.h"
+#include "pmc/duration.h"
+#include "terminal.h"
+
+enum { DEFAULT_PARALLEL = 64, MAX_PARALLEL = 256 };
+
+static bool allocate(struct pmc_fleet *fleet, size_t count, struct pmc_error *error)
+{
+    fleet->servers = calloc(count, sizeof *fleet->servers);
+    fleet->calls = calloc(count, sizeof *fleet->calls);
+    if (!fleet->servers || !fleet->calls)
+        return pmc_fail_memory(error);
+    for (; fleet->count < count; fleet->count++)
+        fleet->servers[fleet->count].credentials = &fleet->credentials;
+    return true;
+}
+
+static bool find_hosts(struct pmc_fleet *fleet, const char *list, struct pmc_error *error)
+{
+    json_t *hosts = pmc_hostlist_expand(list, error), *nothing;
+    bool found = hosts && allocate(fleet, json_object_size(hosts), error);
+    size_t index = 0;
+    const char *host;
+
+    json_object_foreach(hosts, host, nothing)
+        found = found && pmc_server_at_address(&fleet->servers[index++], host, error);
+    json_decref(hosts);
+    return found || pmc_fail_within(error, "--hosts");
+}
+
+static bool set_up(struct pmc_fleet *fleet, const struct pmc_invocation *invocation,
+                   struct pmc_error *error)
+{
+    const char *hosts = pmc_setting_text(invocation, "hosts");
+    const char *url = pmc_setting_text(invocation, "url");
+    const json_t *parallel = pmc_setting(invocation, "parallel");
+
+    fleet->is_many = hosts;
+    fleet->pace = (struct pmc_pace){
+        .parallel = parallel ? json_integer_value(parallel) : DEFAULT_PARALLEL,
+        .timeout = pmc_setting_duration(invocation, "timeout", 30 * PMC_SECOND),
+        .shows_progress = hosts && isatty(STDERR_FILENO),
+    };
+    if (fleet->pace.parallel < 1 || fleet->pace.parallel > MAX_PARALLEL)
+        return pmc_fail(error, PMC_INVALID, "choose a number in that range",
+                        "--parallel must be from 1 to %d", MAX_PARALLEL);
+    if (!pmc_credentials_load(&fleet->credentials, invocation, false, error))
+        return false;
+    if (hosts)
+        return find_hosts(fleet, hosts, error);
+    if (!allocate(fleet, 1, error))
+        return false;
+    if (url)
+        return pmc_server_at_address(fleet->servers, url, error) || pmc_fail_within(error, "--url");
+    return pmc_server_at_socket(fleet->servers, pmc_setting_text(invocation, "socket"), error);
+}
+
+struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *status)
+{
+    struct pmc_fleet *fleet = calloc(1, sizeof *fleet);
+    struct pmc_error error;
+
+    if (fleet ? set_up(fleet, invocation, &error) : pmc_fail_memory(&error))
+        return fleet;
+    *status = pmc_complain(&error);
+    pmc_fleet_free(fleet);
+    return NULL;
+}
+
+void pmc_fleet_free(struct pmc_fleet *fleet)
+{
+    if (!fleet)
+        return;
+    for (size_t i = 0; i < fleet->count; i++) {
+        pmc_call_clear(&fleet->calls[i]);
+        pmc_server_free(&fleet->servers[i]);
+    }
+    pmc_credentials_free(&fleet->credentials);
+    free(fleet->servers);
+    free(fleet->calls);
+    free(fleet);
+}
+
+bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,
+                    const json_t *body)
+{
+    char *text = body ? json_dumps(body, JSON_COMPACT) : NULL;
+    struct pmc_error unsendable;
+    bool succeeded = true;
+
+    pmc_error_set(&unsendable, PMC_INVALID, "type it in UTF-8", "a value is not valid text");
+    for (size_t i = 0; i < fleet->count; i++) {
+        struct pmc_call *call = &fleet->calls[i];
+
+        pmc_call_clear(call);
+        if (body && !text)
+            pmc_call_fail(call, &unsendable);
+        else
+            *call = (struct pmc_call){&fleet->servers[i], method, path, .body = text};
+    }
+    pmc_calls_run(fleet->calls, fleet->count, &fleet->pace);
+    free(text);
+    for (size_t i = 0; i < fleet->count; i++)
+        succeeded &= !fleet->calls[i].failed;
+    return succeeded;
+}
+
+int pmc_fleet_tell_failures(const struct pmc_fleet *fleet)
+{
+    size_t failures = 0;
+
+    for (size_t i = 0; i < fleet->count; i++)
+        if (fleet->calls[i].failed) {
+            pmc_tell_problem(fleet->is_many ? fleet->servers[i].name : NULL,
+                             fleet->calls[i].problem);
+            failures++;
+        }
+    if (failures && fleet->is_many)
+        fprintf(stderr, "pmcctl: %zu of %zu nodes failed\n", failures, fleet->count);
+    return failures ? PMC_EXIT_FAILURE : 0;
+}

@@ -1,0 +1,23 @@
+/* The daemons that a command is for: one, or all those of --hosts. */
+#pragma once
+
+#include "call.h"
+
+struct pmc_fleet {
+    struct pmc_credentials credentials;
+    struct pmc_pace pace;
+    bool is_many; /* --hosts was given, even if it names only one */
+    size_t count;
+    struct pmc_server *servers;
+    struct pmc_call *calls; /* the latest to each */
+};
+
+/* Complains and gives the exit status in `status` if it fails. */
+struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *status);
+void pmc_fleet_free(struct pmc_fleet *fleet);
+
+/* Makes one call on every daemon. True if all succeeded. `body` may be NULL. */
+bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,
+                    const json_t *body);
+/* Tells why each call failed, and returns the exit status. */
+int pmc_fleet_tell_failures(const struct pmc_fleet *fleet);

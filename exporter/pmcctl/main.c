@@ -1,0 +1,48 @@
+/* pmcctl: the client of pmc_exporter. */
+#include <curl/curl.h>
+#include <locale.h>
+
+#include "command.h"
+#include "exporter/version.h"
+#include "terminal.h"
+
+static int dispatch(const struct pmc_invocation *invocation)
+{
+    const struct pmc_command *command = invocation->command;
+
+    if (pmc_setting(invocation, "version")) {
+        printf("pmcctl %s (revision %s)\n", pmc_version, pmc_revision);
+        return 0;
+    }
+    if (pmc_setting(invocation, "help")) {
+        pmc_help_print(command);
+        return 0;
+    }
+    if (!command) {
+        pmc_help_print(NULL);
+        return PMC_EXIT_USAGE;
+    }
+    return command->run ? command->run(invocation) : pmc_run_request(invocation);
+}
+
+int main(int argc, char **argv)
+{
+    struct pmc_invocation invocation;
+    struct pmc_error error;
+    int status;
+
+    setlocale(LC_CTYPE, "");
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (pmc_invocation_parse(&invocation, argv + (argc > 0), &error))
+        status = dispatch(&invocation);
+    else
+        status = pmc_complain(&error);
+    pmc_invocation_free(&invocation);
+    curl_global_cleanup();
+
+    if (fflush(stdout) || ferror(stdout)) {
+        pmc_error_set(&error, PMC_INTERNAL, "check where the output goes", "cannot write: %m");
+        return pmc_complain(&error);
+    }
+    return status;
+}

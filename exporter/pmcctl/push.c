@@ -1,0 +1,212 @@
+/* pmcctl push: a job's series, exactly as /metrics has them, sent on to a Pushgateway. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmc/text.h"
+#include "report.h"
+#include "sample.h"
+#include "terminal.h"
+
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define DIGITS  "0123456789"
+
+/* What goes to the gateway for one node. */
+struct parcel {
+    json_t *labels; /* the gateway files it under these, and adds them to every series */
+    char *path, *body;
+    size_t series;
+};
+
+static bool check_labels(json_t *labels, struct pmc_error *error)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(labels, name, value) {
+        if (name[strspn(name, LETTERS DIGITS "_")] || strchr(DIGITS, *name) ||
+            !strncmp(name, "__", 2))
+            return pmc_fail(error, PMC_INVALID, "start it with a letter; then digits and _ will do",
+                            "--label: \"%s\" is not a label's name", name);
+        if (!strcmp(name, "job_id") || (!strcmp(name, "job") && !json_string_length(value)))
+            return pmc_fail(error, PMC_INVALID, "leave it out", "--label: %s cannot be \"%s\"",
+                            name, json_string_value(value));
+    }
+    return true;
+}
+
+/* The one form in which a path can carry any value. An empty value is a lone pad. */
+static void put_base64url(FILE *out, const char *text)
+{
+    unsigned bits = 0, count = 0;
+
+    if (!*text)
+        fputc('=', out);
+    while (*text || count) {
+        if (count < 6) {
+            bits = bits << (*text ? 8 : 6 - count) | (unsigned char)*text;
+            count = *text ? count + 8 : 6;
+            text += !!*text;
+        }
+        count -= 6;
+        fputc((LETTERS DIGITS "-_")[bits >> count & 63], out);
+    }
+}
+
+static bool address(struct parcel *parcel, const struct pmc_invocation *invocation,
+                    const struct pmc_fleet *fleet, const struct pmc_server *node,
+                    struct pmc_error *error)
+{
+    char hostname[HOST_NAME_MAX + 1] = "";
+    const char *name, *scheme_end = strstr(node->name, "://");
+    const char *instance = scheme_end ? scheme_end + strlen("://") : node->name;
+    size_t length;
+    json_t *value;
+    FILE *out;
+
+    if (node->is_local && !fleet->is_many && !gethostname(hostname, HOST_NAME_MAX))
+        instance = hostname;
+    parcel->labels = json_pack("{ss so sO}", "job", "pmc_exporter", "instance",
+                               pmc_json_text(instance), "job_id", pmc_setting(invocation, "JOB"));
+    json_object_update(parcel->labels, pmc_setting(invocation, "label"));
+    if (!parcel->labels || !(out = open_memstream(&parcel->path, &length)))
+        return pmc_fail_memory(error);
+    fputs("/metrics", out);
+    json_object_foreach(parcel->labels, name, value) {
+        fprintf(out, "/%s@base64/", name);
+        put_base64url(out, json_string_value(value));
+    }
+    return !fclose(out) || pmc_fail_memory(error);
+}
+
+/* The gateway would overwrite the series' own label, and so merge or misname series. */
+static bool check_no_clash(const struct parcel *parcel, json_t *labels, struct pmc_error *error)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(labels, name, value)
+        if (strcmp(name, "job_id") != 0 && json_object_get(parcel->labels, name))
+            return pmc_fail(error, PMC_CONFLICT, "give your label another name",
+                            "--label: the job's series have a label \"%s\" already", name);
+    return true;
+}
+
+/* Copies the job's samples, each family under its HELP and TYPE. */
+static bool copy_series(struct parcel *parcel, char *metrics, FILE *out, struct pmc_error *error)
+{
+    const json_t *job = json_object_get(parcel->labels, "job_id");
+    const char *help = NULL, *type = NULL;
+    bool copied = true;
+
+    for (const char *line; copied && (line = pmc_next_line(&metrics));) {
+        double value;
+        json_t *labels = strstr(line, "job_id=") ? pmc_sample_parse(line, &value) : NULL;
+
+        if (!strncmp(line, "# HELP ", strlen("# HELP ")))
+            help = line;
+        else if (!strncmp(line, "# TYPE ", strlen("# TYPE ")))
+            type = line;
+        if (json_equal(json_object_get(labels, "job_id"), job)) {
+            if (help && type)
+                fprintf(out, "%s\n%s\n", help, type);
+            help = type = NULL;
+            fprintf(out, "%s\n", line);
+            parcel->series++;
+            copied = check_no_clash(parcel, labels, error);
+        }
+        json_decref(labels);
+    }
+    return copied &&
+           (parcel->series ||
+            pmc_fail(error, PMC_NOT_FOUND,
+                     "arm its groups with --job, and push before the grant is revoked and within "
+                     "five minutes of the job's end",
+                     "job %s has no series", json_string_value(job)));
+}
+
+static bool fill(struct parcel *parcel, char *metrics, struct pmc_error *error)
+{
+    size_t length;
+    FILE *out = open_memstream(&parcel->body, &length);
+    bool copied = out && copy_series(parcel, metrics, out, error);
+
+    return out && !fclose(out) ? copied : pmc_fail_memory(error);
+}
+
+/* Each node's call to its daemon gives way to one to the gateway. */
+static int push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
+                const struct pmc_server *gateway, struct parcel *parcels)
+{
+    bool deletes = pmc_setting(invocation, "delete");
+    struct pmc_error error;
+
+    if (!deletes)
+        pmc_fleet_call(fleet, "GET", "/metrics", NULL);
+    for (size_t i = 0; i < fleet->count; i++) {
+        struct pmc_call *call = &fleet->calls[i];
+        struct parcel *parcel = &parcels[i];
+
+        call->server = NULL;
+        if (call->failed)
+            continue;
+        if (!address(parcel, invocation, fleet, &fleet->servers[i], &error) ||
+            (!deletes && !fill(parcel, call->text, &error))) {
+            pmc_call_fail(call, &error);
+            continue;
+        }
+        pmc_call_clear(call);
+        *call = (struct pmc_call){gateway, deletes ? "DELETE" : "PUT", parcel->path,
+                                  .body = parcel->body};
+    }
+    pmc_calls_run(fleet->calls, fleet->count, &fleet->pace);
+
+    for (size_t i = 0; i < fleet->count; i++) {
+        if (!fleet->calls[i].failed)
+            fleet->calls[i].document =
+                json_pack("{ss sO so}", "gateway", gateway->url, "labels", parcels[i].labels,
+                          deletes ? "deleted" : "series",
+                          deletes ? json_true() : json_integer(parcels[i].series));
+        json_decref(parcels[i].labels);
+        free(parcels[i].path);
+        free(parcels[i].body);
+    }
+    return pmc_report(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_pushed));
+}
+
+static bool check_usage(const struct pmc_invocation *invocation, struct pmc_error *error)
+{
+    json_t *labels = pmc_setting(invocation, "label");
+
+    if (!pmc_setting(invocation, "gateway"))
+        return pmc_fail(error, PMC_INVALID, "give --gateway URL, or set PMC_GATEWAY",
+                        "no Pushgateway is named");
+    if (pmc_setting(invocation, "hosts") && json_object_get(labels, "instance"))
+        return pmc_fail(error, PMC_INVALID, "leave it out: each node is its own instance",
+                        "--label: under one instance, the nodes would replace each other's totals");
+    return check_labels(labels, error);
+}
+
+int pmc_run_push(const struct pmc_invocation *invocation)
+{
+    struct pmc_credentials credentials = {0};
+    struct pmc_server gateway = {.is_gateway = true, .credentials = &credentials};
+    struct pmc_fleet *fleet = NULL;
+    struct parcel *parcels = NULL;
+    int status = PMC_EXIT_FAILURE;
+    struct pmc_error error;
+
+    if (!check_usage(invocation, &error) ||
+        !pmc_credentials_load(&credentials, invocation, true, &error) ||
+        !pmc_server_at_address(&gateway, pmc_setting_text(invocation, "gateway"), &error))
+        status = pmc_complain(&error);
+    else if ((fleet = pmc_fleet_new(invocation, &status)) &&
+             (parcels = calloc(fleet->count, sizeof *parcels)))
+        status = push(invocation, fleet, &gateway, parcels);
+    free(parcels);
+    pmc_fleet_free(fleet);
+    pmc_server_free(&gateway);
+    pmc_credentials_free(&credentials);
+    return status;
+}

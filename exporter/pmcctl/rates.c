@@ -1,0 +1,144 @@
+#include "rates.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "command.h"
+#include "pmc/duration.h"
+#include "pmc/text.h"
+#include "sample.h"
+
+enum { KEY_SIZE = 256 };
+
+/* The object under `key`, made if need be. */
+static json_t *branch(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+static void add_rate(json_t *object, const char *key, double rate)
+{
+    json_object_set_new(object, key,
+                        json_real(json_number_value(json_object_get(object, key)) + rate));
+}
+
+static const char *label(const json_t *labels, const char *name)
+{
+    return pmc_member_text(labels, name) ?: "";
+}
+
+/* Adds up PMUs, sockets and CPUs. Sets that repeat an event each estimate the whole of it. */
+static void add_counter(const struct pmc_rates *rates, json_t *objects, const char *name,
+                        const char *event, const json_t *labels, double rate)
+{
+    const char *cpu = pmc_member_text(labels, "cpu"), *set = pmc_member_text(labels, "set");
+    char key[KEY_SIZE];
+    uint64_t number;
+
+    if (rates->only && strcmp(rates->only, name) != 0)
+        return;
+    if (cpu && (!pmc_parse_u64(cpu, &number) || number >= PMC_MAX_CPUS ||
+                (rates->cpus && !pmc_cpus_has(rates->cpus, number))))
+        return;
+    if (set && strcmp(set, "0") != 0) {
+        snprintf(key, sizeof key, "%s#%s", event, set);
+        event = key;
+    }
+    add_rate(branch(branch(objects, name), "all"), event, rate);
+    if (cpu)
+        add_rate(branch(branch(objects, name), cpu), event, rate);
+}
+
+static void add_sample(const struct pmc_rates *rates, json_t *frame, const char *line,
+                       const json_t *labels, double rate)
+{
+    const char *port = label(labels, "port");
+    char family[64] = "", key[KEY_SIZE], *suffix;
+
+    sscanf(line, "pmc_%63[a-z_]", family);
+    if (!(suffix = strstr(family, "_total")))
+        return;
+    *suffix = '\0';
+    if (!strcmp(family, "group_events")) {
+        add_counter(rates, branch(frame, "groups"), label(labels, "group"), label(labels, "event"),
+                    labels, rate);
+    } else if (!strncmp(family, "slice_", strlen("slice_"))) {
+        add_counter(rates, branch(frame, "slices"), label(labels, "slice"),
+                    family + strlen("slice_"), labels, rate);
+    } else {
+        snprintf(key, sizeof key, "%s/%s%s%s", label(labels, "source"), label(labels, "device"),
+                 *port ? ":" : "", port);
+        add_rate(branch(branch(frame, "nics"), key), family + strlen("nic_"), rate);
+    }
+}
+
+static void add_gap(json_t *frame, const json_t *labels)
+{
+    char key[KEY_SIZE];
+
+    snprintf(key, sizeof key, "%s %s", label(labels, "kind"), label(labels, "name"));
+    json_object_set(branch(branch(frame, "unavailable"), label(labels, "reason")), key,
+                    json_true());
+}
+
+static void add_ipc(json_t *objects)
+{
+    const char *name, *cpu;
+    json_t *object, *events;
+
+    json_object_foreach(objects, name, object)
+        json_object_foreach(object, cpu, events) {
+            const json_t *instructions = json_object_get(events, "instructions");
+            double cycles = json_number_value(json_object_get(events, "cycles"));
+
+            if (instructions && cycles > 0)
+                json_object_set_new(events, "IPC",
+                                    json_real(json_number_value(instructions) / cycles));
+        }
+}
+
+static bool is_wanted(const char *line)
+{
+    static const char *const prefixes[] = {
+        "pmc_group_events_total{", "pmc_nic_receive_",        "pmc_nic_transmit_",
+        "pmc_slice_runs_total{",   "pmc_slice_cycles_total{", "pmc_slice_instructions_total{",
+        "pmc_slice_errors_total{", "pmc_unavailable{",
+    };
+
+    for (size_t i = 0; i < PMC_COUNT(prefixes); i++)
+        if (!strncmp(line, prefixes[i], strlen(prefixes[i])))
+            return strchr(line, ' ');
+    return false;
+}
+
+json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now)
+{
+    double seconds = (double)(now - rates->time) / PMC_SECOND;
+    json_t *frame = json_pack("{sf s{} s{} s{} s{}}", "seconds", seconds, "groups", "slices",
+                              "nics", "unavailable");
+    json_t *totals = json_object();
+
+    for (const char *line; (line = pmc_next_line(&metrics));) {
+        double total;
+        json_t *labels = is_wanted(line) ? pmc_sample_parse(line, &total) : NULL;
+        size_t series = labels ? strrchr(line, ' ') - line : 0;
+        const json_t *before = json_object_getn(rates->totals, line, series);
+
+        if (!labels)
+            continue;
+        if (!strncmp(line, "pmc_unavailable", strlen("pmc_unavailable")))
+            add_gap(frame, labels);
+        else if (before && total >= json_number_value(before)) /* else it was armed anew */
+            add_sample(rates, frame, line, labels, (total - json_number_value(before)) / seconds);
+        json_object_setn_new(totals, line, series, json_real(total));
+        json_decref(labels);
+    }
+    add_ipc(json_object_get(frame, "groups"));
+    add_ipc(json_object_get(frame, "slices"));
+    json_decref(rates->totals);
+    rates->totals = totals;
+    rates->time = now;
+    return frame;
+}

@@ -1,0 +1,14 @@
+/* Showing the answers of a fleet's latest calls. */
+#pragma once
+
+#include "fleet.h"
+#include "views.h"
+
+#define PMC_VIEWS(...) ((const struct pmc_view *const[]){__VA_ARGS__, NULL})
+
+/*
+ * Prints a table for each view that has rows, or JSON if the user asked for it, and tells of
+ * failures. Returns the exit status. `views` may be NULL.
+ */
+int pmc_report(FILE *out, const struct pmc_invocation *invocation, const struct pmc_fleet *fleet,
+               const struct pmc_view *const *views);

@@ -1,0 +1,133 @@
+/* The commands that are a request and a view of its answer. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+#include "terminal.h"
+
+/* Percent-encodes all but the first `slashes` slashes. */
+static void put_escaped(FILE *out, const char *text, int slashes)
+{
+    for (; *text; text++)
+        if ((isascii(*text) && isalnum(*text)) || strchr("-._~", *text) ||
+            (*text == '/' && slashes-- > 0))
+            fputc(*text, out);
+        else
+            fprintf(out, "%%%02X", (unsigned char)*text);
+}
+
+static void put_route(FILE *out, const struct pmc_invocation *invocation)
+{
+    const struct pmc_command *command = invocation->command;
+
+    for (const char *at = command->route; *at; at++) {
+        char key[16];
+
+        if (sscanf(at, "{%15[A-Z]}", key) != 1) {
+            fputc(*at, out);
+            continue;
+        }
+        if (!strcmp(key, "KIND"))
+            fputs(invocation->kind ? invocation->kind : command->kind, out);
+        else
+            put_escaped(out, pmc_setting_text(invocation, key), !strcmp(key, "DEVICE"));
+        at += strlen(key) + 1;
+    }
+}
+
+static char *new_path(const struct pmc_invocation *invocation)
+{
+    char *path = NULL, separator = '?';
+    size_t length;
+    FILE *out = open_memstream(&path, &length);
+    const char *key;
+    json_t *value;
+
+    if (!out)
+        return NULL;
+    put_route(out, invocation);
+    json_object_foreach(invocation->values[PMC_IN_QUERY], key, value) {
+        fprintf(out, "%c%s=", separator, key);
+        if (json_is_string(value))
+            put_escaped(out, json_string_value(value), 0);
+        else
+            json_dumpf(value, out, JSON_ENCODE_ANY);
+        separator = '&';
+    }
+    fclose(out);
+    return path;
+}
+
+static int request(const struct pmc_invocation *invocation, const struct pmc_view *const *views)
+{
+    const json_t *body = invocation->values[PMC_IN_BODY];
+    const char *method = invocation->command->method;
+    int status = PMC_EXIT_FAILURE;
+    struct pmc_fleet *fleet = pmc_fleet_new(invocation, &status);
+    char *path = new_path(invocation);
+
+    if (!method)
+        method = json_object_size(body) ? "PUT" : "GET";
+    if (fleet && path) {
+        /* PUT, POST and PATCH carry a body. */
+        pmc_fleet_call(fleet, method, path, *method == 'P' ? body : NULL);
+        status = pmc_report(stdout, invocation, fleet, views);
+    }
+    free(path);
+    pmc_fleet_free(fleet);
+    return status;
+}
+
+int pmc_run_request(const struct pmc_invocation *invocation)
+{
+    return request(invocation, invocation->command->views);
+}
+
+int pmc_run_read(const struct pmc_invocation *invocation)
+{
+    bool per_cpu = pmc_setting(invocation, "per-cpu"), recent = pmc_setting(invocation, "recent");
+
+    /* A reading has the lists of its own kind only, and the other views stay empty. */
+    return request(invocation, PMC_VIEWS(&pmc_view_object,
+                                         per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
+                                         recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
+                                         &pmc_view_context_values, &pmc_view_gaps));
+}
+
+/* Asks the nodes that have answered so far for one more list, and adds it to their documents. */
+static void add_list(struct pmc_fleet *fleet, struct pmc_call *more, const char *kind)
+{
+    for (size_t i = 0; i < fleet->count; i++)
+        if (!fleet->calls[i].failed)
+            more[i] = (struct pmc_call){&fleet->servers[i], "GET", .path = kind};
+    pmc_calls_run(more, fleet->count, &fleet->pace);
+    for (size_t i = 0; i < fleet->count; i++) {
+        json_object_update(fleet->calls[i].document, more[i].document);
+        if (more[i].failed) {
+            fleet->calls[i].failed = true;
+            fleet->calls[i].problem = json_incref(more[i].problem);
+        }
+        pmc_call_clear(&more[i]);
+    }
+}
+
+int pmc_run_list(const struct pmc_invocation *invocation)
+{
+    int status = PMC_EXIT_FAILURE;
+    struct pmc_fleet *fleet = pmc_fleet_new(invocation, &status);
+    struct pmc_call *more = fleet ? calloc(fleet->count, sizeof *more) : NULL;
+
+    if (more) {
+        pmc_fleet_call(fleet, "GET", invocation->kind ? invocation->kind : "groups", NULL);
+        if (!invocation->kind) {
+            add_list(fleet, more, "slices");
+            add_list(fleet, more, "contexts");
+        }
+        status = pmc_report(stdout, invocation, fleet,
+                            PMC_VIEWS(&pmc_view_groups, &pmc_view_slices, &pmc_view_contexts));
+    }
+    free(more);
+    pmc_fleet_free(fleet);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* What reaches the user's terminal. Foreign text goes through here, so it can steer nothing. */
+#pragma once
+
+#include <stdio.h>
+
+#include "pmc/error.h"
+
+/* Writes text with whatever is not printable as \xNN; returns its columns. `out` may be NULL. */
+size_t pmc_print_text(FILE *out, const char *text);
+void pmc_print_json(FILE *out, const json_t *document);
+
+/* Tells a problem document's detail and hint on standard error. `node` may be NULL. */
+void pmc_tell_problem(const char *node, const json_t *problem);
+/* The same for an error of our own. Returns the exit status that it calls for. */
+int pmc_complain(const struct pmc_error *error);

@@ -1,0 +1,148 @@
+/* From what the user typed to the JSON that the daemon takes. */
+#include <pwd.h>
+#include <string.h>
+
+#include "command.h"
+#include "pmc/duration.h"
+#include "pmc/spec.h"
+#include "pmc/text.h"
+
+/* Up to the next comma that is not among a PMU's terms, as it is in cpu/event=1,umask=2/. */
+static size_t item_length(const char *text)
+{
+    bool in_terms = false;
+    size_t length = 0;
+
+    for (; text[length] && (in_terms || text[length] != ','); length++)
+        in_terms ^= text[length] == '/';
+    return length;
+}
+
+static bool split(const char *text, json_t *list, struct pmc_error *error)
+{
+    size_t before = json_array_size(list);
+
+    while (*(text += strspn(text, ", \t\r\n"))) {
+        size_t length = item_length(text), trimmed = length;
+
+        while (strchr(" \t\r\n", text[trimmed - 1]))
+            trimmed--;
+        if (json_array_append_new(list, json_stringn(text, trimmed)))
+            return pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
+        text += length;
+    }
+    return json_array_size(list) > before ||
+           pmc_fail(error, PMC_INVALID, "give names, with commas between them", "is empty");
+}
+
+static bool add_pair(const char *text, json_t *pairs, struct pmc_error *error)
+{
+    size_t length = strcspn(text, "=");
+
+    if (!length || !text[length])
+        return pmc_fail(error, PMC_INVALID, "write it as NAME=VALUE", "\"%s\" is no pair", text);
+    if (json_object_getn(pairs, text, length))
+        return pmc_fail(error, PMC_INVALID, "give it once", "%.*s is given twice", (int)length,
+                        text);
+    return !json_object_setn_new(pairs, text, length, pmc_json_text(text + length + 1)) ||
+           pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
+}
+
+static bool accumulate(const struct pmc_option *option, const char *text, json_t *place,
+                       struct pmc_error *error)
+{
+    json_t *all = json_object_get(place, option->key), *set;
+
+    if (!all) {
+        all = option->value == PMC_VALUE_PAIR ? json_object() : json_array();
+        if (json_object_set_new(place, option->key, all))
+            return pmc_fail_memory(error);
+    }
+    if (option->value == PMC_VALUE_PAIR)
+        return add_pair(text, all, error);
+    if (option->value == PMC_VALUE_LIST)
+        return split(text, all, error);
+    if (json_array_append_new(all, set = json_array()))
+        return pmc_fail_memory(error);
+    return split(text, set, error);
+}
+
+static bool check_text(enum pmc_value type, const char *text, struct pmc_error *error)
+{
+    int64_t duration;
+    const char *slash = strchr(text, '/');
+
+    switch (type) {
+    case PMC_VALUE_NAME:
+        return pmc_name_check(text, error);
+    case PMC_VALUE_DEVICE:
+        return (slash && slash != text && slash[1]) ||
+               pmc_fail(error, PMC_INVALID, "write SOURCE/DEVICE, as `pmcctl devices` does",
+                        "\"%s\" is no device", text);
+    case PMC_VALUE_DURATION:
+        return pmc_duration_parse(text, &duration, error) &&
+               (duration || pmc_fail(error, PMC_INVALID, "give a time such as 10s", "is zero"));
+    default:
+        return *text || pmc_fail(error, PMC_INVALID, "give it a value", "is empty");
+    }
+}
+
+static bool convert(enum pmc_value type, const char *text, json_t **value, struct pmc_error *error)
+{
+    const struct passwd *user;
+    uint64_t number;
+
+    switch (type) {
+    case PMC_VALUE_TRUE:
+    case PMC_VALUE_FALSE:
+        *value = json_boolean(type == PMC_VALUE_TRUE);
+        return true;
+    case PMC_VALUE_SWITCH:
+        *value = json_boolean(!strcasecmp(text, "on"));
+        return json_is_true(*value) || !strcasecmp(text, "off") ||
+               pmc_fail(error, PMC_INVALID, "say on or off", "\"%s\" is neither", text);
+    case PMC_VALUE_USER:
+    case PMC_VALUE_NUMBER:
+        if (pmc_parse_u64(text, &number) && number <= INT64_MAX)
+            *value = json_integer(number);
+        else if (type == PMC_VALUE_NUMBER)
+            return pmc_fail(error, PMC_INVALID, "give a whole number, in decimal or after 0x",
+                            "\"%s\" is not a number", text);
+        else if ((user = getpwnam(text)))
+            *value = json_integer(user->pw_uid);
+        else
+            return pmc_fail(error, PMC_INVALID, "give a login name or a uid",
+                            "no user is called \"%s\"", text);
+        return true;
+    default:
+        if (!check_text(type, text, error))
+            return false;
+        /* Unchecked, because a file's name need not be UTF-8. Requests are checked when sent. */
+        *value = json_string_nocheck(text);
+        return true;
+    }
+}
+
+bool pmc_option_store(const struct pmc_option *option, const char *text, json_t *place,
+                      struct pmc_error *error)
+{
+    json_t *value;
+
+    if (option->value >= PMC_VALUE_LIST)
+        return accumulate(option, text, place, error);
+    if (option->argument && json_object_get(place, option->key))
+        return pmc_fail(error, PMC_INVALID, "give it once", "is given twice");
+    if (!convert(option->value, text, &value, error))
+        return false;
+    return !json_object_set_new(place, option->key, value) || pmc_fail_memory(error);
+}
+
+int64_t pmc_setting_duration(const struct pmc_invocation *invocation, const char *key,
+                             int64_t fallback)
+{
+    const char *text = pmc_setting_text(invocation, key);
+    struct pmc_error ignored;
+    int64_t duration;
+
+    return text && pmc_duration_parse(text, &duration, &ignored) ? duration : fallback;
+}

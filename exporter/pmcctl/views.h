@@ -1,0 +1,23 @@
+/* How each of the daemon's documents is shown to people. */
+#pragma once
+
+#include "table.h"
+
+enum { PMC_VIEW_COLUMNS = 14 };
+
+struct pmc_view {
+    /* The document's list that gives the rows; NULL for one row, the document itself. */
+    const char *list;
+    /* Optional: the list within each of those that gives the rows; each gains a "parent". */
+    const char *inner;
+    /* Optional: adds to a copy of a row what is worked out from the rest of it. */
+    void (*derive)(json_t *row);
+    struct pmc_column columns[PMC_VIEW_COLUMNS];
+};
+
+extern const struct pmc_view pmc_view_object, pmc_view_encodings, pmc_view_gaps, pmc_view_groups,
+    pmc_view_slices, pmc_view_contexts, pmc_view_group_values, pmc_view_group_cpus,
+    pmc_view_slice_values, pmc_view_slice_runs, pmc_view_context_values, pmc_view_host,
+    pmc_view_checks, pmc_view_events, pmc_view_encoded, pmc_view_pmus, pmc_view_presets,
+    pmc_view_devices, pmc_view_catalogue, pmc_view_register, pmc_view_grant, pmc_view_grants,
+    pmc_view_enforcement, pmc_view_pause, pmc_view_log, pmc_view_pushed;
