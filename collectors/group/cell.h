@@ -1,0 +1,73 @@
+/* The totals of one bundle on one CPU. They outlive the counters that feed them, and never fall. */
+#pragma once
+
+#include "collectors/group/counter.h"
+
+/* A fault is one of the host's kinds of error, or this. */
+#define PMC_NO_FAULT PMC_INVALID
+
+/* A number that only grows, and where it stood at the last reset. */
+struct pmc_total {
+    uint64_t now, base;
+};
+
+struct pmc_cell {
+    struct pmc_cell *next;          /* by rising CPU */
+    struct pmc_cell *next_in_scope; /* among those that one series adds up */
+    int cpu;                        /* -1 for a process, wherever it runs */
+    enum pmc_error_kind fault;      /* why nothing is being measured here */
+    struct pmc_counter *counters;   /* one, one for each thread, or none */
+    uint64_t owed;                  /* enabled time that the next turn on the PMU will stand for */
+    uint64_t lost;
+    struct pmc_total enabled, running;
+    struct pmc_count {
+        struct pmc_total raw, scaled;
+    } counts[];
+};
+
+/* Whether some cells together have a value to show. Start with zeroes, and weigh each. */
+struct pmc_verdict {
+    uint64_t enabled, running;
+    bool measured;
+    enum pmc_error_kind fault;
+};
+
+struct pmc_cell *pmc_cell_new(int cpu, size_t events);
+void pmc_cell_free(struct pmc_cell *cell);
+
+/* Opens one more counter, stopped. Fails as pmc_counter_open does. */
+bool pmc_cell_attach(struct pmc_cell *cell, const struct pmc_lineup *lineup, struct pmc_place place,
+                     size_t *culprit);
+/* Closes the counters of one thread, or all for 0, without reading them. */
+void pmc_cell_detach(struct pmc_cell *cell, pid_t thread);
+
+/* Reads the counters. One that has died is closed. */
+enum pmc_outcome pmc_cell_read(struct pmc_cell *cell, const struct pmc_lineup *lineup,
+                               struct pmc_delta *delta);
+/* Adds what was read to the totals. Waiting for the PMU beyond `patience` is starving. */
+void pmc_cell_credit(struct pmc_cell *cell, size_t events, const struct pmc_delta *delta,
+                     uint64_t patience);
+void pmc_cell_reset(struct pmc_cell *cell, size_t events);
+
+/* A stopwatch keeps what it measured before a fault; a series would pass that off as current. */
+static inline void pmc_verdict_weigh(struct pmc_verdict *verdict, const struct pmc_cell *cell,
+                                     bool stopwatch)
+{
+    uint64_t enabled = cell->enabled.now - (stopwatch ? cell->enabled.base : 0);
+    uint64_t running = cell->running.now - (stopwatch ? cell->running.base : 0);
+
+    verdict->enabled += enabled;
+    verdict->running += running;
+    if (running && (stopwatch || cell->fault == PMC_NO_FAULT))
+        verdict->measured = true;
+    else if (cell->fault != PMC_NO_FAULT)
+        verdict->fault = cell->fault;
+    else if (enabled)
+        verdict->fault = PMC_STARVED;
+}
+
+/* Why there is no value. A target that never ran has one: zero. */
+static inline enum pmc_error_kind pmc_verdict_fault(const struct pmc_verdict *verdict)
+{
+    return verdict->measured ? PMC_NO_FAULT : verdict->fault;
+}

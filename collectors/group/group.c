@@ -1,0 +1,153 @@
+/* A group's life cycle. */
+#include <stdlib.h>
+
+#include "collectors/group/private.h"
+
+static const struct pmc_target system_target = {.open = pmc_group_spread};
+
+static bool plan(struct pmc_object *object, struct pmc_error *error)
+{
+    struct pmc_group_spec *spec = object->spec;
+
+    if (!pmc_group_spec_complete(spec, object->filled, error))
+        return false;
+
+    struct pmc_group *group = object->self = malloc(sizeof *group);
+    if (!group)
+        return pmc_fail_memory(error);
+    *group = (struct pmc_group){
+        .object = object,
+        .module = object->module,
+        .spec = spec,
+        .target = spec->pid      ? &pmc_process_target
+                  : spec->cgroup ? &pmc_cgroup_target
+                                 : &system_target,
+        .labels = pmc_labels_new("group", object->name, "job_id", object->job),
+        .info = pmc_group_spec_labels(object),
+        .settled = true,
+    };
+    LIST_INSERT_HEAD(&group->module->all, group, link);
+    return group->labels && group->info ? pmc_group_plan(group, error) : pmc_fail_memory(error);
+}
+
+/* The trials stay open meanwhile: the kernel is slow to let go of a tracepoint's last user. */
+static bool open_group(struct pmc_object *object, const struct pmc_object *replaced PMC_UNUSED,
+                       struct pmc_error *error)
+{
+    struct pmc_group *group = object->self;
+
+    group->opened = pmc_group_try(group, error) && group->target->open(group, error);
+    pmc_bundles_foreach(bundle, group) {
+        pmc_counter_close(bundle->trial);
+        bundle->trial = NULL;
+    }
+    return group->opened;
+}
+
+static struct pmc_group *polled(const struct pmc_object *object)
+{
+    struct pmc_group *group = object->self;
+
+    if (group->target->poll)
+        group->target->poll(group);
+    return group;
+}
+
+static void run(struct pmc_object *object, bool running)
+{
+    struct pmc_group *group = polled(object);
+
+    /* This finds counters that died meanwhile, and drops what an exec started behind our back. */
+    if (running && group->settled)
+        pmc_group_discard(group);
+    if (object->phase == PMC_PHASE_LIVE)
+        pmc_group_switch(group, running);
+    group->running = running;
+    if (running)
+        group->settled = false;
+    else if (object->phase != PMC_PHASE_LIVE)
+        group->settled = true;
+    if (!running || group->stale)
+        pmc_group_update(group);
+}
+
+static void reset(struct pmc_object *object)
+{
+    struct pmc_group *group = polled(object);
+
+    pmc_group_update(group);
+    pmc_bundles_foreach(bundle, group)
+        pmc_cells_foreach(cell, bundle)
+            pmc_cell_reset(cell, bundle->lineup.count);
+    pmc_gaps_clear(&object->gaps, "records");
+}
+
+static void read_group(struct pmc_object *object, json_t *reading)
+{
+    struct pmc_group *group = polled(object);
+
+    pmc_group_update(group);
+    pmc_group_describe(group, reading);
+}
+
+static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
+{
+    struct pmc_group *group = polled(object);
+    bool good = pmc_group_update(group);
+
+    pmc_group_collect(group, scrape);
+    return good;
+}
+
+static void explain(struct pmc_object *object, json_t *report)
+{
+    pmc_group_explain(object->self, report);
+}
+
+static bool obeys(struct pmc_object *object, pid_t pid)
+{
+    const struct pmc_group *group = object->self;
+    return group && group->spec->self_control && group->target->covers(group, pid);
+}
+
+static void destroy(struct pmc_object *object)
+{
+    struct pmc_group *group = object->self;
+
+    LIST_REMOVE(group, link);
+    for (struct pmc_bundle *bundle = group->bundles, *next; bundle; bundle = next) {
+        next = bundle->next;
+        pmc_bundle_free(bundle);
+    }
+    if (group->target->release)
+        group->target->release(group);
+    for (size_t i = 0; i < group->entry_count; i++) {
+        free(group->entries[i].event);
+        pmc_labels_free(group->entries[i].labels);
+    }
+    free(group->entries);
+    free(group->markers);
+    free(group->home);
+    json_decref(group->sets);
+    pmc_labels_free(group->labels);
+    pmc_labels_free(group->info);
+    free(group);
+}
+
+const struct pmc_kind pmc_group_kind = {
+    .name = "group",
+    .plural = "groups",
+    .collector = "group",
+    .fields = pmc_group_fields,
+    .spec_size = sizeof(struct pmc_group_spec),
+    .uses_pmu = true,
+    .plan = plan,
+    .open = open_group,
+    .run = run,
+    .reset = reset,
+    .read = read_group,
+    .collect = collect,
+    .explain = explain,
+    .destroy = destroy,
+    .obeys = obeys,
+};

@@ -1,0 +1,201 @@
+/* From a spec to what it would take, without opening a counter. */
+#include <stdlib.h>
+
+#include "collectors/group/private.h"
+
+/* pmc_group_info and the lost records, and the gaps for CPUs, the target and those records. */
+enum { SERIES_OF_ANY_GROUP = 5 };
+
+bool pmc_group_do_without(struct pmc_group *group, struct pmc_entry *entry, struct pmc_error *error)
+{
+    pmc_group_spec_blame(group->spec, entry->set, entry->index, error);
+    if (!group->object->standing || !pmc_error_is_hosts(error))
+        return false;
+    entry->fault = error->kind;
+    pmc_gaps_set(&group->object->gaps, entry->name, error);
+    return true;
+}
+
+static bool list_entries(struct pmc_group *group, struct pmc_error *error)
+{
+    const struct pmc_group_spec *spec = group->spec;
+    size_t total = 0, set, index;
+    json_t *list, *name;
+
+    if (spec->preset) {
+        group->sets = pmc_preset_sets(group->module->catalogue, spec->preset, error);
+        if (!group->sets)
+            return pmc_fail_within(error, "preset");
+    } else {
+        group->sets = spec->sets ? json_incref(spec->sets) : json_pack("[O]", spec->events);
+    }
+    group->names_sets = spec->sets || json_array_size(group->sets) > 1;
+
+    json_array_foreach(group->sets, set, list)
+        total += json_array_size(list);
+    if (!total || !(group->entries = calloc(total, sizeof *group->entries)))
+        return pmc_fail_memory(error);
+    json_array_foreach(group->sets, set, list)
+        json_array_foreach(list, index, name)
+            group->entries[group->entry_count++] =
+                (struct pmc_entry){.name = json_string_value(name), .set = set, .index = index};
+    return true;
+}
+
+static bool is_filtered(const struct pmc_group_spec *spec)
+{
+    return spec->interrupts != PMC_INCLUDE || spec->idle != PMC_INCLUDE;
+}
+
+static bool resolve(struct pmc_group *group, struct pmc_entry *entry, struct pmc_error *error)
+{
+    const struct pmc_group_spec *spec = group->spec;
+    struct pmc_event *event = pmc_event_resolve(group->module->catalogue, entry->name,
+                                                pmc_group_spec_levels(spec), error);
+    if (!event)
+        return false;
+    if (event->encodings[0].pmu->per_package && (spec->cgroup || spec->pid || is_filtered(spec))) {
+        free(event);
+        return pmc_fail(error, PMC_UNSUPPORTED,
+                        "count it in a group with no cgroup, pid, interrupts or idle",
+                        "%s counts for a whole package, whatever runs on it", entry->name);
+    }
+
+    entry->event = event;
+    entry->labels = pmc_labels_new("event", entry->name, "unit", *event->unit ? event->unit : NULL);
+    for (size_t i = 0; i < event->count; i++)
+        if (!pmc_bundle_enrol(group, entry, &event->encodings[i]))
+            return pmc_fail_memory(error);
+    return entry->labels || pmc_fail_memory(error);
+}
+
+/* What is wrong on any host is reported ahead of what this one lacks. */
+static bool resolve_all(struct pmc_group *group, struct pmc_error *error)
+{
+    bool lacking = false;
+
+    for (struct pmc_entry *entry = group->entries; entry < group->entries + group->entry_count;
+         entry++) {
+        struct pmc_error cause;
+
+        if (resolve(group, entry, &cause))
+            continue;
+        pmc_group_do_without(group, entry, &cause);
+        if (!lacking || !pmc_error_is_hosts(&cause))
+            *error = cause;
+        if (!pmc_error_is_hosts(&cause))
+            return false;
+        lacking = true;
+    }
+    return !lacking || (group->object->standing && group->bundles);
+}
+
+static bool check_cpus(const struct pmc_group *group, struct pmc_error *error)
+{
+    const struct pmc_host *host = group->module->host;
+
+    pmc_cpus_foreach(cpu, &group->spec->cpus) {
+        if (group->object->standing || pmc_cpus_has(&host->online, cpu))
+            continue;
+        if (pmc_cpus_has(&host->possible, cpu))
+            pmc_error_set(error, PMC_OFFLINE, "", "CPU %d is offline", cpu);
+        else
+            pmc_error_set(error, PMC_UNSUPPORTED, "", "this host has no CPU %d", cpu);
+        pmc_error_hint(error, "choose among the online CPUs: %s", host->online_text);
+        return pmc_fail_within(error, "cpus");
+    }
+    return true;
+}
+
+static bool plan_filters(struct pmc_group *group, struct pmc_error *error)
+{
+    const struct pmc_group_spec *spec = group->spec;
+    /* The idle task lives in the root cgroup, so any other leaves it out already. */
+    enum pmc_filter idle = spec->cgroup && spec->cgroup[1] ? PMC_INCLUDE : spec->idle;
+
+    if (spec->pid && is_filtered(spec)) {
+        pmc_error_set(error, PMC_UNSUPPORTED, "put the process in a cgroup, and count that",
+                      "the kernel cannot filter the counts of a process");
+        return pmc_fail_within(error, spec->interrupts != PMC_INCLUDE ? "interrupts" : "idle");
+    }
+    if (spec->interrupts == PMC_INCLUDE && idle == PMC_INCLUDE)
+        return true;
+
+    group->markers = pmc_markers_new(group->module->catalogue, &group->module->drain,
+                                     spec->interrupts, idle, error);
+    pmc_bundles_foreach(bundle, group)
+        bundle->lineup.markers = group->markers;
+    return group->markers;
+}
+
+/* Intel's `any` bit counts the whole core, with whatever runs on its other thread. */
+static bool counts_sibling(const struct perf_event_attr *attr PMC_UNUSED)
+{
+#ifdef __x86_64__
+    return attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE &&
+           attr->config >> 21 & 1;
+#else
+    return false;
+#endif
+}
+
+/* What in the group could tell of more than its target, or NULL. */
+static const char *beyond_the_job(const struct pmc_group *group)
+{
+    if (!group->object->needs.cgroup)
+        return group->spec->pid ? "a process outside the daemon's cgroup namespace"
+                                : "a group with no cgroup or pid";
+    if (is_filtered(group->spec))
+        return "a filter on interrupts or idle time";
+
+    pmc_bundles_foreach(bundle, group) {
+        if (bundle->pmu->class == PMC_PMU_TRACEPOINT)
+            return "a tracepoint";
+        if (bundle->pmu->class == PMC_PMU_OTHER)
+            return "an event that is neither the core PMU's nor the software's";
+        for (size_t i = 0; i < bundle->lineup.count; i++)
+            if (counts_sibling(bundle->lineup.events[i]))
+                return "an event that counts both threads of a core";
+    }
+    return NULL;
+}
+
+/* Any CPU that is offline now may come to need a cell, except for a process: its cells are fixed.
+ */
+static void add_up_needs(const struct pmc_group *group, size_t copies, struct pmc_needs *needs)
+{
+    const struct pmc_host *host = group->module->host;
+    struct pmc_cpus cpus = host->possible;
+
+    if (pmc_cpus_count(&group->spec->cpus))
+        pmc_cpus_intersect(&cpus, &group->spec->cpus);
+    pmc_cpus_subtract(&cpus, &host->online);
+    size_t latecomers = group->spec->pid ? 0 : pmc_cpus_count(&cpus);
+
+    needs->series = SERIES_OF_ANY_GROUP + group->object->gaps.count;
+    pmc_bundles_foreach(bundle, group) {
+        pmc_bundle_cpus(group, bundle, &cpus);
+        size_t cells = bundle->anywhere ? 1 : pmc_cpus_count(&cpus) + latecomers;
+        size_t scopes = group->spec->aggregate == PMC_BY_HOST ? 1 : cells;
+
+        needs->descriptors += cells * copies * pmc_lineup_descriptors(&bundle->lineup);
+        needs->series += scopes * (bundle->lineup.count + 2) + 1; /* two times, and a gap */
+    }
+}
+
+bool pmc_group_plan(struct pmc_group *group, struct pmc_error *error)
+{
+    struct pmc_needs *needs = &group->object->needs;
+    size_t copies = 1;
+
+    if (!list_entries(group, error) || !resolve_all(group, error) || !plan_filters(group, error) ||
+        !check_cpus(group, error) ||
+        (group->target->plan && !group->target->plan(group, &copies, error)))
+        return false;
+
+    const char *why = beyond_the_job(group);
+    needs->cpu = why ? PMC_CPU_SYSTEM : PMC_CPU_JOB;
+    needs->why = why ? why : "a counter group";
+    add_up_needs(group, copies, needs);
+    return true;
+}

@@ -1,0 +1,122 @@
+/* Opens each bundle once, stopped, to learn what the kernel makes of it before a target is there.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "collectors/group/private.h"
+
+bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *bundle,
+                       size_t culprit, struct pmc_error *error)
+{
+    int number = errno;
+
+    if (number == ENOBUFS && group->markers)
+        return pmc_fail(error, PMC_LIMIT,
+                        "give the daemon CAP_IPC_LOCK, raise its limit on locked memory "
+                        "(LimitMEMLOCK=, or ulimit -l), or name fewer cpus",
+                        "a filter on interrupts or idle time locks %d MiB for each CPU, and the "
+                        "limit is reached",
+                        PMC_RING_SIZE >> 20);
+
+    const char *what = culprit < bundle->lineup.count ? bundle->entries[culprit]->name
+                       : group->markers               ? "the tracepoints that the filter needs"
+                                                      : bundle->entries[0]->name;
+    return pmc_host_refusal(group->module->host, what, number, error);
+}
+
+static bool opens_alone(const struct pmc_bundle *bundle, size_t index, struct pmc_place place)
+{
+    struct pmc_lineup alone = {.events = &bundle->lineup.events[index], .count = 1};
+    size_t culprit;
+    struct pmc_counter *counter = pmc_counter_open(&alone, place, &culprit);
+
+    pmc_counter_close(counter);
+    return counter;
+}
+
+static void explain(const struct pmc_group *group, const struct pmc_bundle *bundle, size_t culprit,
+                    struct pmc_place place, struct pmc_error *error)
+{
+    bool crowded = culprit > 0 && errno == EINVAL;
+
+    pmc_group_refusal(group, bundle, culprit, error);
+    if (!crowded || !opens_alone(bundle, culprit, place))
+        return;
+    pmc_error_set(error, PMC_LIMIT, "",
+                  "%s does not fit on the PMU %s beside the %zu events before it",
+                  bundle->entries[culprit]->name, bundle->pmu->name, culprit);
+    pmc_error_hint(error, "split the list into sets, which take turns, of at most %zu events",
+                   culprit);
+}
+
+static void expel(struct pmc_bundle *bundle, size_t index)
+{
+    size_t behind = --bundle->lineup.count - index;
+
+    memmove(&bundle->entries[index], &bundle->entries[index + 1], behind * sizeof *bundle->entries);
+    memmove(&bundle->lineup.events[index], &bundle->lineup.events[index + 1],
+            behind * sizeof *bundle->lineup.events);
+}
+
+/* A process is stood in for by the daemon, which needs the same privilege and never calls exec. */
+static bool try_bundle(struct pmc_group *group, struct pmc_bundle *bundle, struct pmc_error *error)
+{
+    struct pmc_place place = {group->spec->pid ? PMC_PLACE_THREAD : PMC_PLACE_CPU, .at_exec = true};
+    struct pmc_cpus cpus;
+
+    pmc_bundle_cpus(group, bundle, &cpus);
+    place.cpu = pmc_cpus_next(&cpus, 0);
+
+    while (place.cpu >= 0 && bundle->lineup.count) {
+        struct pmc_lineup bare = {.events = bundle->lineup.events, .count = bundle->lineup.count};
+        size_t culprit;
+
+        if ((bundle->trial = pmc_counter_open(&bare, place, &culprit)))
+            break;
+        if (culprit >= bare.count || pmc_errno_kind(errno) == PMC_LIMIT)
+            return pmc_group_refusal(group, bundle, culprit, error); /* no fault of the event's */
+        explain(group, bundle, culprit, place, error);
+        if (!pmc_group_do_without(group, bundle->entries[culprit], error))
+            return false;
+        expel(bundle, culprit);
+    }
+    return true;
+}
+
+static bool is_on_trial(const struct pmc_group *group, const struct pmc_entry *entry)
+{
+    pmc_bundles_foreach(bundle, group)
+        for (size_t i = 0; bundle->trial && i < bundle->lineup.count; i++)
+            if (bundle->entries[i] == entry)
+                return true;
+    return false;
+}
+
+bool pmc_group_try(struct pmc_group *group, struct pmc_error *error)
+{
+    bool any = false;
+
+    for (struct pmc_bundle **link = &group->bundles, *bundle; (bundle = *link);) {
+        if (!try_bundle(group, bundle, error))
+            return false;
+        any |= bundle->trial != NULL;
+        if (bundle->lineup.count) {
+            link = &bundle->next;
+        } else {
+            *link = bundle->next;
+            pmc_bundle_free(bundle);
+        }
+    }
+
+    for (size_t i = 0; i < group->entry_count; i++) {
+        struct pmc_entry *entry = &group->entries[i];
+
+        if (entry->fault != PMC_NO_FAULT || is_on_trial(group, entry))
+            continue;
+        pmc_error_set(error, PMC_OFFLINE, "name other cpus",
+                      "no online CPU of those chosen counts %s", entry->name);
+        if (!pmc_group_do_without(group, entry, error))
+            return false;
+    }
+    return any; /* or else the error holds the last event's cause */
+}

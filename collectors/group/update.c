@@ -1,0 +1,131 @@
+/* From the kernel's counters to a group's totals and gaps. */
+#include <stdio.h>
+
+#include "collectors/group/private.h"
+#include "pmc/duration.h"
+
+/* The kernel gives the next set its turn at each tick, and ticks are at most this far apart. */
+#define LONGEST_TURN (10 * PMC_MILLISECOND)
+
+static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bundle,
+                          enum pmc_error_kind fault)
+{
+    char item[PMC_ITEM_SIZE];
+    struct pmc_error cause;
+
+    if (group->names_sets)
+        snprintf(item, sizeof item, "set%zu/%s", bundle->set, bundle->pmu->name);
+    else
+        snprintf(item, sizeof item, "%s", bundle->pmu->name);
+
+    if (fault == PMC_STARVED)
+        pmc_error_set(&cause, fault,
+                      "use smaller sets, or free a counter: stop other profilers, or set the "
+                      "sysctl kernel.nmi_watchdog to 0",
+                      "the set with %s gets no turn on the PMU", bundle->entries[0]->name);
+    else
+        pmc_error_set(&cause, fault, "arm the group again if this lasts",
+                      "the kernel gives no counts for the set with %s", bundle->entries[0]->name);
+
+    if (fault == PMC_NO_FAULT)
+        pmc_gaps_clear(&group->object->gaps, item);
+    else
+        pmc_gaps_set(&group->object->gaps, item, &cause);
+    bundle->gap = fault;
+}
+
+/* Counters that could not be opened are the business of the gap for CPUs. */
+static enum pmc_error_kind fault_of(const struct pmc_bundle *bundle)
+{
+    for (const struct pmc_scope *scope = bundle->scopes; scope; scope = scope->next) {
+        struct pmc_verdict verdict = {0};
+
+        for (const struct pmc_cell *cell = scope->cells; cell; cell = cell->next_in_scope) {
+            if (cell->fault == PMC_STARVED || cell->fault == PMC_READ_ERROR)
+                return cell->fault;
+            pmc_verdict_weigh(&verdict, cell, false);
+        }
+        if (pmc_verdict_fault(&verdict) == PMC_STARVED)
+            return PMC_STARVED;
+    }
+    return PMC_NO_FAULT;
+}
+
+static void report_loss(const struct pmc_group *group)
+{
+    struct pmc_error cause;
+
+    pmc_error_set(&cause, PMC_LOST,
+                  "give the daemon more CPU time, or count fewer events; a reset clears this",
+                  "records came faster than they were read, so the counts are too low");
+    pmc_gaps_set(&group->object->gaps, "records", &cause);
+}
+
+static bool read_all(struct pmc_group *group, bool keep)
+{
+    uint64_t patience = PMC_SECOND + json_array_size(group->sets) * LONGEST_TURN;
+    struct pmc_delta delta;
+    bool good = true;
+
+    pmc_bundles_foreach(bundle, group) {
+        pmc_cells_foreach(cell, bundle) {
+            enum pmc_outcome outcome = pmc_cell_read(cell, &bundle->lineup, &delta);
+
+            good &= outcome != PMC_READ_FAILED;
+            group->stale |= outcome == PMC_READ_LAST;
+            if (keep)
+                pmc_cell_credit(cell, bundle->lineup.count, &delta, patience);
+            if (delta.unseen || delta.lost)
+                report_loss(group);
+        }
+        enum pmc_error_kind fault = fault_of(bundle);
+        if (fault != bundle->gap)
+            report_bundle(group, bundle, fault);
+    }
+    return good;
+}
+
+bool pmc_group_discard(struct pmc_group *group)
+{
+    return read_all(group, false);
+}
+
+bool pmc_group_update(struct pmc_group *group)
+{
+    enum pmc_phase phase = group->object->phase;
+    bool good = true;
+
+    if (phase == PMC_PHASE_LIVE && !group->settled) {
+        good = read_all(group, true);
+        group->settled = good && !group->running;
+    }
+    /* A thread's counters belong to no CPU, and survive them all. */
+    if (phase != PMC_PHASE_FINISHED && !group->spec->pid &&
+        (group->stale || group->generation != group->module->host->generation)) {
+        struct pmc_error shown_as_gap;
+        pmc_group_spread(group, &shown_as_gap);
+    }
+    return good;
+}
+
+void pmc_group_switch(struct pmc_group *group, bool running)
+{
+    pmc_bundles_foreach(bundle, group)
+        pmc_cells_foreach(cell, bundle)
+            for (struct pmc_counter *counter = cell->counters; counter; counter = counter->next)
+                pmc_counter_run(counter, running);
+}
+
+void pmc_group_detach(struct pmc_group *group, pid_t thread)
+{
+    pmc_bundles_foreach(bundle, group)
+        pmc_cells_foreach(cell, bundle)
+            pmc_cell_detach(cell, thread);
+}
+
+void pmc_group_wind_up(struct pmc_group *group)
+{
+    if (group->object->phase == PMC_PHASE_LIVE && !group->settled)
+        read_all(group, true);
+    pmc_group_detach(group, 0);
+}
