@@ -39,7 +39,8 @@ bool pmc_counters_plan(struct pmc_counters_plan *plan, struct pmc_catalogue *cat
         free(event);
         attr->read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        attr->config1 |= own ? PMC_USER_READ_CONFIG1 : 0;
+        if (own)
+            attr->config1 |= PMC_USER_READ_CONFIG1;
     }
     plan->attrs[0].pinned = own;
     plan->attrs[0].disabled = true;
@@ -132,6 +133,12 @@ bool pmc_counters_starved(struct pmc_error *error)
                     "instructions and cycles got no time on the PMU");
 }
 
+bool pmc_counters_shut_out(struct pmc_error *error)
+{
+    return pmc_fail(error, PMC_UNSUPPORTED, PMC_USER_READ_HINT,
+                    "the kernel does not let user space read the counters");
+}
+
 enum pmc_counter pmc_counters_probe(const struct pmc_host *host, struct pmc_catalogue *catalogue,
                                     enum pmc_scope scope, int cpu, struct pmc_error *error)
 {
@@ -149,7 +156,6 @@ enum pmc_counter pmc_counters_probe(const struct pmc_host *host, struct pmc_cata
     pmc_counters_close(&counters);
     if (direct)
         return PMC_COUNTER_RDPMC;
-    pmc_error_set(error, PMC_UNSUPPORTED, PMC_USER_READ_HINT,
-                  "the kernel does not let user space read the counters");
+    pmc_counters_shut_out(error);
     return PMC_COUNTER_READ;
 }

@@ -46,3 +46,5 @@ enum pmc_counter pmc_counters_probe(const struct pmc_host *host, struct pmc_cata
 bool pmc_counters_refusal(const struct pmc_host *host, int number, struct pmc_error *error);
 /* The same for a pair that opened and then did not get the PMU. */
 bool pmc_counters_starved(struct pmc_error *error);
+/* The same for a pair that counts, but not for RDPMC to see. */
+bool pmc_counters_shut_out(struct pmc_error *error);

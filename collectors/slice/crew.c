@@ -136,8 +136,12 @@ static void perform(struct worker *worker, const struct pmc_recipe *recipe,
         outcome->counter_errno = errno;
     pmc_meter_run(recipe, &worker->counters, &worker->cancelled, &outcome->run);
     outcome->run.cpu = worker->cpu;
-    if (counts && !outcome->run.counted)
+    if (counts && !outcome->run.counted) {
+        outcome->shut_out =
+            pmc_counters_read(&worker->counters, PMC_COUNTER_READ, &(struct pmc_counts){0}) &&
+            recipe->counter == PMC_COUNTER_RDPMC;
         pmc_counters_close(&worker->counters);
+    }
 
     int64_t used = pmc_thread_time();
     outcome->cost = used - worker->charged;

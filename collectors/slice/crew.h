@@ -17,6 +17,7 @@ struct pmc_outcome {
     int64_t cost;      /* the thread's CPU time, waking included */
     int pin_errno;     /* the thread could not get to its CPU, so there is no run */
     int counter_errno; /* the counters did not open */
+    bool shut_out;     /* they did, and count, but RDPMC is no longer allowed */
 };
 
 /* One slice's work on one CPU. Its owner fills the first four and zeroes the rest. */

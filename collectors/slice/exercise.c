@@ -14,11 +14,9 @@ static void done(void *data, const struct pmc_outcome *outcome)
     struct pmc_lane *lane = data;
     struct pmc_exercise *exercise = &lane->exercise;
 
-    exercise->pin_errno = outcome->pin_errno;
+    exercise->last = *outcome;
     if (outcome->pin_errno)
         return;
-    exercise->counter_errno = outcome->counter_errno;
-    exercise->uncounted = lane->slice->recipe.counter != PMC_COUNTER_NONE && !outcome->run.counted;
     exercise->credit -= outcome->cost;
     pmc_results_add(lane->slice->results, lane->tally, &outcome->run);
 }
@@ -81,8 +79,9 @@ static bool is_whole(const struct pmc_lane *lane, const struct pmc_exercise *exe
                      struct pmc_error *error)
 {
     const struct pmc_host *host = lane->slice->slices->host;
+    const struct pmc_outcome *last = &exercise->last;
 
-    errno = exercise->pin_errno;
+    errno = last->pin_errno;
     if (errno == EINVAL)
         return pmc_fail(error, PMC_PERMISSION, "add it to the cpuset, or leave it out of cpus",
                         "CPU %d lies outside the daemon's cpuset", lane->cpu);
@@ -97,9 +96,12 @@ static bool is_whole(const struct pmc_lane *lane, const struct pmc_exercise *exe
     if (exercise->skip_memory)
         return pmc_fail(error, PMC_TIMEOUT, "lengthen period, or see what keeps the CPU busy",
                         "runs on CPU %d are skipped because the last had not ended", lane->cpu);
-    if (exercise->counter_errno)
-        return pmc_counters_refusal(host, exercise->counter_errno, error);
-    return !exercise->uncounted || pmc_counters_starved(error);
+    if (last->counter_errno)
+        return pmc_counters_refusal(host, last->counter_errno, error);
+    if (last->shut_out)
+        return pmc_counters_shut_out(error);
+    return !last->run.began || last->run.counted ||
+           lane->slice->recipe.counter == PMC_COUNTER_NONE || pmc_counters_starved(error);
 }
 
 static void review(struct pmc_lane *lane)
@@ -111,7 +113,7 @@ static void review(struct pmc_lane *lane)
     const struct pmc_exercise exercise = lane->exercise;
     bool erred = lane->tally->total.errors > 0;
     lane->exercise.accused = erred;
-    if (exercise.pin_errno)
+    if (exercise.last.pin_errno)
         lane->tally->last_ticks = 0;
     pmc_crew_unlock(slice->slices->crew);
 

@@ -47,8 +47,7 @@ struct pmc_exercise {
     struct pmc_task task;
     double credit; /* the nanoseconds of CPU time that it may still use */
     int64_t credited_at;
-    int pin_errno, counter_errno; /* of the last run */
-    bool uncounted;
+    struct pmc_outcome last;
     bool overdrawn; /* why a run was last skipped */
     int skip_memory;
     bool accused; /* a wrong answer is in the log */
