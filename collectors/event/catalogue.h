@@ -1,6 +1,8 @@
 /* The catalogue from within: the kernel's PMUs, and a walk over every event's name. */
 #pragma once
 
+#include <perfmon/pfmlib.h>
+
 #include "pmc/event.h"
 
 /* Printf's format for a file of a PMU; its first arguments are the sysfs root and the PMU's name.
@@ -51,13 +53,15 @@ struct pmc_entry {
     const char *name;
     const char *pmu;
     const char *description;
-    const struct pmc_libpfm_event *libpfm; /* or NULL */
+    const pfm_event_info_t *libpfm; /* or NULL */
 };
 
 struct pmc_walk {
     void (*visit)(struct pmc_walk *walk, const struct pmc_entry *entry);
 };
 
+bool pmc_pmu_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                  struct pmc_walk *walk, struct pmc_error *error);
 void pmc_generic_walk(bool hardware, struct pmc_walk *walk);
 void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
                       struct pmc_walk *walk);

@@ -83,7 +83,8 @@ bool pmc_draft_bad_modifier(const struct pmc_draft *draft, const char *text,
                     strchr(text, 'I') ? "use the group's `idle: exclude` in place of the modifier I"
                                       : "use u (user), k (kernel), h (hypervisor), G (guest) or H "
                                         "(host), as in cycles:u",
-                    "\"%s\" is not a modifier of %s", text + (*text == ':'), draft->name);
+                    "%s: cannot count with the modifier \"%s\"", draft->name,
+                    text + (*text == ':'));
 }
 
 static struct perf_event_attr at_levels(const struct perf_event_attr *attr, unsigned levels)

@@ -42,6 +42,10 @@ bool pmc_draft_add(struct pmc_draft *draft, const struct pmc_pmu *pmu,
                    const struct perf_event_attr *attr, struct pmc_error *error);
 void pmc_draft_set_foreign(struct pmc_draft *draft, const char *pmu,
                            const struct perf_event_attr *attr);
+/* A new array of its encodings, a foreign one included. */
+json_t *pmc_draft_json(const struct pmc_draft *draft);
+/* Sets "scale" and "unit" where they apply. The event may be NULL. */
+void pmc_event_describe(json_t *object, const struct pmc_event *event);
 /* The refusals that several spellings share. They yield false. */
 bool pmc_draft_no_core(const struct pmc_draft *draft, struct pmc_error *error);
 bool pmc_draft_forbid(const struct pmc_draft *draft, struct pmc_error *error);

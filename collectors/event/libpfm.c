@@ -102,6 +102,8 @@ static bool encode(struct pmc_draft *draft, const struct spelling *spelling,
     char name[2 * PMC_EVENT_NAME_SIZE];
     struct pmc_libpfm_event event;
 
+    if (spelling->table[0] && strcasecmp(spelling->table, table->name) != 0)
+        return false;
     snprintf(name, sizeof name, "%s::%.*s", table->name,
              (int)(spelling->attributes - spelling->event), spelling->event);
     int index = pfm_find_event(name);
@@ -135,18 +137,47 @@ static const struct pmc_pmu *kernel_pmu(const struct pmc_catalogue *catalogue,
     return NULL;
 }
 
-static bool place(struct pmc_draft *draft, const pfm_pmu_info_t *table,
-                  struct perf_event_attr *attr, struct pmc_error *error)
+/* An event counts once on each PMU, and never adds a core's count to an uncore's. */
+static bool may_join(const struct pmc_event *event, const struct pmc_pmu *pmu)
 {
-    const struct pmc_pmu *pmu = kernel_pmu(draft->catalogue, table, attr->type);
+    for (size_t i = 0; event && i < event->count; i++)
+        if (event->encodings[i].pmu == pmu || event->encodings[i].pmu->class != pmu->class)
+            return false;
+    return true;
+}
 
-    if (table->is_present && pmu) {
-        attr->type = pmu->type;
-        return pmc_draft_add(draft, pmu, attr, error);
-    }
-    if (table->type != PFM_PMU_TYPE_CORE)
-        attr->type = PMC_TYPE_UNKNOWN;
-    pmc_draft_set_foreign(draft, table->name, attr);
+/* Adds the event from one of the host's tables, if that has it and the kernel has its PMU. */
+static bool try_table(struct pmc_draft *draft, const struct spelling *spelling,
+                      const pfm_pmu_info_t *table, struct pmc_error *error)
+{
+    struct perf_event_attr attr;
+    const struct pmc_pmu *pmu = encode(draft, spelling, table, &attr, error)
+                                    ? kernel_pmu(draft->catalogue, table, attr.type)
+                                    : NULL;
+
+    if (!pmu || !may_join(draft->event, pmu))
+        return true;
+    attr.type = pmu->type;
+    return pmc_draft_add(draft, pmu, &attr, error);
+}
+
+/* The model's table goes before the architecture's. An uncore event covers every box with it. */
+static bool try_host(struct pmc_draft *draft, const struct spelling *spelling,
+                     struct pmc_error *error)
+{
+    pfm_pmu_info_t model;
+
+    if (pmc_table_of_host(&model) && !try_table(draft, spelling, &model, error))
+        return false;
+    pmc_tables_foreach(table)
+        if (table.is_present && !try_table(draft, spelling, &table, error))
+            return false;
+    return true;
+}
+
+static bool not_here(const struct pmc_draft *draft, const pfm_pmu_info_t *table,
+                     struct pmc_error *error)
+{
     if (table->type == PFM_PMU_TYPE_CORE && !pmc_pmu_of_class(draft->catalogue, PMC_PMU_CORE))
         return pmc_draft_no_core(draft, error);
     if (table->is_present)
@@ -161,14 +192,41 @@ static bool place(struct pmc_draft *draft, const pfm_pmu_info_t *table,
                     draft->name, table->name, table->desc);
 }
 
+/* Tells a foreign name from a misspelt one. Shows a detected table, or else the latest CPU's. */
+static bool try_elsewhere(struct pmc_draft *draft, const struct spelling *spelling,
+                          struct pmc_error *error)
+{
+    const struct pmc_near own_masks = draft->near;
+    pfm_pmu_info_t chosen = {0};
+    struct perf_event_attr attr;
+
+    pmc_tables_foreach(table) {
+        bool core = table.type == PFM_PMU_TYPE_CORE;
+
+        if (chosen.is_present || (chosen.name && !core && !table.is_present) ||
+            !encode(draft, spelling, &table, &attr, error))
+            continue;
+        chosen = table;
+        attr.type = core ? attr.type : PMC_TYPE_UNKNOWN;
+        pmc_draft_set_foreign(draft, table.name, &attr);
+    }
+    if (!chosen.name)
+        return false;
+    draft->near = own_masks;
+    return not_here(draft, &chosen, error);
+}
+
 /* It may be a table of another architecture, or of a later libpfm4. */
-static bool no_such_table(const struct pmc_draft *draft, const char *name, struct pmc_error *error)
+static bool check_table(const struct pmc_draft *draft, const char *name, struct pmc_error *error)
 {
     struct pmc_near near = {.wanted = name};
 
-    pmc_tables_foreach(table)
+    pmc_tables_foreach(table) {
+        if (strcasecmp(table.name, name) == 0)
+            return true;
         pmc_near_offer(&near, table.name);
-    pmc_error_set(error, PMC_UNSUPPORTED, "`pmcctl pmus` and GET /api/v1/pmus list the tables",
+    }
+    pmc_error_set(error, PMC_UNSUPPORTED, "see the tables in `pmcctl pmus` or GET /api/v1/pmus",
                   "%s: this host's libpfm4 has no table called %s", draft->name, name);
     pmc_near_hint(&near, error);
     return false;
@@ -178,23 +236,12 @@ bool pmc_libpfm_parse(struct pmc_draft *draft, struct pmc_error *error)
 {
     const char *colons = strstr(draft->base, "::");
     struct spelling spelling = {.event = colons ? colons + 2 : draft->base};
-    struct perf_event_attr attr;
-    bool table_known = false;
 
     spelling.attributes = spelling.event + strcspn(spelling.event, ":.");
     memcpy(spelling.table, draft->base, colons ? colons - draft->base : 0);
     pmc_error_set(error, PMC_NOT_FOUND, "", "no such event");
-
-    /* The host's own tables come first. The others tell a foreign name from a misspelt one. */
-    for (int present = 1; present >= 0; present--) {
-        pmc_tables_foreach(table) {
-            if (table.is_present != present ||
-                (spelling.table[0] && strcasecmp(table.name, spelling.table) != 0))
-                continue;
-            table_known = true;
-            if (encode(draft, &spelling, &table, &attr, error))
-                return place(draft, &table, &attr, error);
-        }
-    }
-    return spelling.table[0] && !table_known && no_such_table(draft, spelling.table, error);
+    if (spelling.table[0] && !check_table(draft, spelling.table, error))
+        return false;
+    return try_host(draft, &spelling, error) &&
+           (draft->event || try_elsewhere(draft, &spelling, error));
 }

@@ -18,12 +18,12 @@ bool pmc_libpfm_prepare(void);
 bool pmc_table_next(pfm_pmu_info_t *table);
 /* The table of this host's CPU. */
 bool pmc_table_of_host(pfm_pmu_info_t *table);
-/* Names are "table::EVENT". Entries have attributes only if `in_full`. */
-void pmc_table_walk(const pfm_pmu_info_t *table, bool in_full, struct pmc_walk *walk);
+/* Names are "table::EVENT". */
+void pmc_table_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk);
 /* Appends the check of the detected tables. */
 void pmc_tables_check(json_t *checks);
 
-/* The caller frees the attributes. */
+/* The caller frees the attributes. After a failure there are none. */
 bool pmc_libpfm_load(int index, struct pmc_libpfm_event *event);
 /* Fills in the type and configs; the type is unknown for an uncore box that the kernel lacks. */
 pfm_err_t pmc_libpfm_encode(const char *name, struct perf_event_attr *attr);

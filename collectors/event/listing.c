@@ -1,4 +1,4 @@
-/* The answers to /pmus, /events and /encode. Anyone may ask, so only one page is ever built. */
+/* The answer to /events. Anyone may ask, so only one page is ever built. */
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,162 +10,15 @@
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };
 
-struct tally {
-    struct pmc_walk walk;
-    size_t count;
-};
-
 struct page {
     struct pmc_walk walk;
     struct pmc_catalogue *catalogue;
     struct pmc_event_query query;
     size_t total;
     json_t *events;
+    bool search_masks;
     bool failed; /* for want of memory */
 };
-
-/* Hexadecimal text, since JSON numbers lose bits. */
-static json_t *config_json(uint64_t config)
-{
-    return json_sprintf("0x%llx", (unsigned long long)config);
-}
-
-static json_t *attr_json(const char *pmu, const struct perf_event_attr *attr)
-{
-    const struct {
-        const char *name;
-        bool excluded;
-    } levels[] = {{"user", attr->exclude_user},
-                  {"kernel", attr->exclude_kernel},
-                  {"hypervisor", attr->exclude_hv},
-                  {"guest", attr->exclude_guest},
-                  {"host", attr->exclude_host}};
-    json_t *exclude = json_array();
-
-    for (size_t i = 0; i < PMC_COUNT(levels); i++)
-        if (levels[i].excluded)
-            json_array_append_new(exclude, json_string(levels[i].name));
-    return json_pack("{so so* so so* so* so}", "pmu", pmc_json_text(pmu), "type",
-                     attr->type == PMC_TYPE_UNKNOWN ? NULL : json_integer(attr->type), "config",
-                     config_json(attr->config), "config1",
-                     attr->config1 ? config_json(attr->config1) : NULL, "config2",
-                     attr->config2 ? config_json(attr->config2) : NULL, "exclude", exclude);
-}
-
-json_t *pmc_encoding_json(const struct pmc_encoding *encoding)
-{
-    return attr_json(encoding->pmu->name, &encoding->attr);
-}
-
-static json_t *encodings_json(const struct pmc_draft *draft)
-{
-    json_t *encodings = json_array();
-
-    for (size_t i = 0; draft->event && i < draft->event->count; i++)
-        json_array_append_new(encodings, pmc_encoding_json(&draft->event->encodings[i]));
-    if (draft->foreign_pmu)
-        json_array_append_new(encodings, attr_json(draft->foreign_pmu, &draft->foreign));
-    return encodings;
-}
-
-static void add_scale(json_t *object, const struct pmc_event *event)
-{
-    if (event && event->scale != 1)
-        json_object_set_new(object, "scale", json_real(event->scale));
-    if (event && event->unit[0])
-        json_object_set_new(object, "unit", pmc_json_text(event->unit));
-}
-
-json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
-                             struct pmc_error *error)
-{
-    struct pmc_draft draft;
-
-    if (!pmc_pmus_refresh(catalogue, error))
-        return NULL;
-
-    bool armable = pmc_draft_parse(&draft, catalogue, name, PMC_LEVEL_ALL, error);
-    if (!armable && !draft.foreign_pmu)
-        return NULL;
-
-    json_t *body = json_pack("{ss so sb}", "event", name, "encodings", encodings_json(&draft),
-                             "armable", armable);
-    add_scale(body, draft.event);
-    if (!armable)
-        json_object_update_new(body, pmc_error_json(error));
-    free(draft.event);
-    if (!body)
-        pmc_fail_memory(error);
-    return body;
-}
-
-static bool walk_pmu(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                     struct pmc_walk *walk, struct pmc_error *error)
-{
-    if (pmu->class == PMC_PMU_TRACEPOINT)
-        return pmc_tracepoints_walk(catalogue, walk, error);
-    if (pmu->class == PMC_PMU_SOFTWARE)
-        pmc_generic_walk(false, walk);
-    else
-        pmc_aliases_walk(catalogue, pmu, walk);
-    return true;
-}
-
-static void count_entry(struct pmc_walk *walk, const struct pmc_entry *entry PMC_UNUSED)
-{
-    ((struct tally *)walk)->count++;
-}
-
-static json_t *pmu_json(const char *name, const char *description, const char *type,
-                        const char *source, bool detected, int general, int fixed, size_t events)
-{
-    bool counters_known = general > 0 || fixed > 0;
-
-    return json_pack("{so ss ss ss sb so* so* sI}", "name", pmc_json_text(name), "description",
-                     description, "type", type, "source", source, "detected", detected,
-                     "general_counters", counters_known ? json_integer(general) : NULL,
-                     "fixed_counters", counters_known ? json_integer(PMC_MAX(fixed, 0)) : NULL,
-                     "events", (json_int_t)events);
-}
-
-static json_t *kernel_pmu_json(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu)
-{
-    static const char *const descriptions[] = {[PMC_PMU_CORE] = "The counters of each core",
-                                               [PMC_PMU_SOFTWARE] = "Events that the kernel counts",
-                                               [PMC_PMU_TRACEPOINT] = "The kernel's tracepoints",
-                                               [PMC_PMU_OTHER] = "Counters outside the core PMU"};
-    struct tally tally = {{count_entry}, 0};
-    struct pmc_error ignored;
-
-    walk_pmu(catalogue, pmu, &tally.walk, &ignored);
-
-    json_t *object =
-        pmu_json(pmu->name, descriptions[pmu->class], pmc_pmu_kind(pmu), "kernel", true,
-                 (int)pmu->general_counters, (int)pmu->fixed_counters, tally.count);
-    json_object_set_new(object, "perf_type", json_integer(pmu->type));
-    return object;
-}
-
-json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
-{
-    struct tally generic = {{count_entry}, 0};
-    json_t *pmus = json_array();
-    struct pmc_error ignored;
-
-    pmc_pmus_refresh(catalogue, &ignored);
-    pmc_generic_walk(true, &generic.walk);
-    json_array_append_new(pmus, pmu_json(PMC_HARDWARE, "Generic events, for any core PMU", "core",
-                                         "kernel", pmc_pmu_of_class(catalogue, PMC_PMU_CORE), 0, 0,
-                                         generic.count));
-    pmc_pmus_foreach(node, catalogue)
-        json_array_append_new(pmus, kernel_pmu_json(catalogue, &node->pmu));
-    pmc_tables_foreach(table)
-        json_array_append_new(pmus, pmu_json(table.name, table.desc,
-                                             table.type == PFM_PMU_TYPE_CORE ? "core" : "uncore",
-                                             "libpfm4", table.is_present, table.num_cntrs,
-                                             table.num_fixed_cntrs, table.nevents));
-    return json_pack("{so}", "pmus", pmus);
-}
 
 static bool matches(const char *match, const char *name)
 {
@@ -184,13 +37,12 @@ static bool encodes(const char *name)
     return pmc_libpfm_encode(name, &attr) == PFM_SUCCESS;
 }
 
-/* Writes the entry's name with its first unit mask that encodes, among those that match. */
-static bool add_mask(const struct pmc_entry *entry, const char *match, char *name)
+/* Writes the name with its first unit mask that matches and encodes. */
+static bool add_mask(const char *bare, const struct pmc_libpfm_event *event, const char *match,
+                     char *name)
 {
-    const struct pmc_libpfm_event *event = entry->libpfm;
-
-    for (int i = 0; event && i < event->info.nattrs; i++) {
-        snprintf(name, PMC_EVENT_NAME_SIZE, "%s:%s", entry->name, event->attributes[i].name);
+    for (int i = 0; i < event->info.nattrs; i++) {
+        snprintf(name, PMC_EVENT_NAME_SIZE, "%s:%s", bare, event->attributes[i].name);
         if (event->attributes[i].type == PFM_ATTR_UMASK && matches(match, name) && encodes(name))
             return true;
     }
@@ -204,7 +56,7 @@ static json_t *described(const char *name, const char *description)
 
 static void add_attributes(const struct pmc_libpfm_event *event, json_t *masks, json_t *modifiers)
 {
-    for (int i = 0; event && i < event->info.nattrs; i++) {
+    for (int i = 0; i < event->info.nattrs; i++) {
         const pfm_event_attr_info_t *attribute = &event->attributes[i];
         bool is_mask = attribute->type == PFM_ATTR_UMASK;
 
@@ -236,44 +88,55 @@ static json_t *level_modifiers(const struct pmc_draft *draft)
 }
 
 static json_t *event_json(struct pmc_catalogue *catalogue, const struct pmc_entry *entry,
-                          const char *name)
+                          const struct pmc_libpfm_event *event, const char *name)
 {
     struct pmc_draft draft;
     struct pmc_error ignored;
     bool armable = pmc_draft_parse(&draft, catalogue, name, PMC_LEVEL_ALL, &ignored);
     json_t *masks = json_array(), *modifiers = level_modifiers(&draft);
-    json_t *encodings = encodings_json(&draft);
+    json_t *encodings = pmc_draft_json(&draft);
 
-    add_attributes(entry->libpfm, masks, modifiers);
+    add_attributes(event, masks, modifiers);
 
     json_t *object = json_pack(
         "{so so so so so sO* sb}", "name", pmc_json_text(name), "pmu", pmc_json_text(entry->pmu),
         "description", pmc_json_text(entry->description ?: ""), "unit_masks", masks, "modifiers",
         modifiers, "encoding", json_array_get(encodings, 0), "armable", armable);
-    add_scale(object, draft.event);
+    pmc_event_describe(object, draft.event);
     json_decref(encodings);
     free(draft.event);
     return object;
+}
+
+/* Reading an event's attributes is slow, so it waits until they are needed. */
+static void load(struct page *page, const struct pmc_entry *entry, struct pmc_libpfm_event *event)
+{
+    if (entry->libpfm && !event->attributes && !pmc_libpfm_load(entry->libpfm->idx, event))
+        page->failed = true;
 }
 
 static void list_entry(struct pmc_walk *walk, const struct pmc_entry *entry)
 {
     struct page *page = (struct page *)walk;
     const char *match = page->query.match ?: "", *name = entry->name;
+    struct pmc_libpfm_event event = {0};
     char with_mask[PMC_EVENT_NAME_SIZE];
 
     if (!matches(match, name)) {
-        if (!add_mask(entry, match, with_mask))
-            return;
-        name = with_mask;
+        if (page->search_masks)
+            load(page, entry, &event);
+        name = add_mask(name, &event, match, with_mask) ? with_mask : NULL;
     }
-    if (page->total++ < page->query.offset || json_array_size(page->events) == page->query.limit)
-        return;
-    /* A listed name is ready to arm, also where the event has no default mask. */
-    if (entry->libpfm && !encodes(name) && add_mask(entry, "", with_mask))
-        name = with_mask;
-    if (json_array_append_new(page->events, event_json(page->catalogue, entry, name)) != 0)
-        page->failed = true;
+    if (name && page->total++ >= page->query.offset &&
+        json_array_size(page->events) < page->query.limit) {
+        load(page, entry, &event);
+        /* A listed name is ready to arm, also where the event has no default mask. */
+        if (entry->libpfm && !encodes(name) && add_mask(entry->name, &event, "", with_mask))
+            name = with_mask;
+        page->failed |=
+            json_array_append_new(page->events, event_json(page->catalogue, entry, &event, name));
+    }
+    free(event.attributes);
 }
 
 static bool is_wanted(const char *name, const struct page *page, struct pmc_near *near, bool *found)
@@ -297,13 +160,16 @@ static bool fill(struct page *page, struct pmc_error *error)
         pmc_generic_walk(true, &page->walk);
     pmc_pmus_foreach(node, page->catalogue)
         if (is_wanted(node->name, page, &near, &found) &&
-            !walk_pmu(page->catalogue, &node->pmu, &page->walk, error) && only)
+            !pmc_pmu_walk(page->catalogue, &node->pmu, &page->walk, error) && only)
             return false;
     if (only && found)
         return true;
-    pmc_tables_foreach(table)
+    pmc_tables_foreach(table) {
+        /* A server has a hundred uncore tables, with too many masks to search them all at once. */
+        page->search_masks = only || table.type == PFM_PMU_TYPE_CORE;
         if ((only || table.is_present) && is_wanted(table.name, page, &near, &found))
-            pmc_table_walk(&table, true, &page->walk);
+            pmc_table_walk(&table, &page->walk);
+    }
     if (found)
         return true;
     pmc_error_set(error, PMC_NOT_FOUND, "`pmcctl pmus` and GET /api/v1/pmus list them",

@@ -16,9 +16,8 @@ static void suggest(struct pmc_walk *walk, const struct pmc_entry *entry)
 {
     const struct suggester *suggester = (struct suggester *)walk;
 
-    pmc_near_offer(suggester->near, entry->libpfm && !suggester->with_table
-                                        ? entry->libpfm->info.name
-                                        : entry->name);
+    pmc_near_offer(suggester->near,
+                   entry->libpfm && !suggester->with_table ? entry->libpfm->name : entry->name);
 }
 
 static void suggest_tracepoints(struct pmc_draft *draft)
@@ -29,23 +28,30 @@ static void suggest_tracepoints(struct pmc_draft *draft)
     pmc_tracepoints_walk(draft->catalogue, &suggester.walk, &ignored);
 }
 
+static void suggest_aliases(struct pmc_draft *draft)
+{
+    struct suggester suggester = {{suggest}, &draft->near, false};
+
+    pmc_pmus_foreach(node, draft->catalogue)
+        pmc_aliases_walk(draft->catalogue, &node->pmu, &suggester.walk);
+}
+
 static bool unknown(struct pmc_draft *draft, struct pmc_error *error)
 {
     char *colons = strstr(draft->base, "::"), *event = colons ? colons + 2 : draft->base;
     struct suggester suggester = {{suggest}, &draft->near, colons != NULL};
 
-    if (strchr(event, ':') && !colons)
+    if (!colons)
         suggest_tracepoints(draft);
-    if (draft->near.count == 0)
+    if (draft->near.count == 0) /* then look for the event alone, without its unit masks */
         event[strcspn(event, ":.")] = '\0';
     pmc_generic_walk(true, &suggester.walk);
     pmc_generic_walk(false, &suggester.walk);
-    pmc_pmus_foreach(node, draft->catalogue)
-        pmc_aliases_walk(draft->catalogue, &node->pmu, &suggester.walk);
+    suggest_aliases(draft);
     pmc_tables_foreach(table)
         if (colons ? strncasecmp(draft->base, table.name, strlen(table.name)) == 0
                    : table.is_present || table.type == PFM_PMU_TYPE_CORE)
-            pmc_table_walk(&table, false, &suggester.walk);
+            pmc_table_walk(&table, &suggester.walk);
     return pmc_fail(error, PMC_INVALID, PMC_HINT_SEARCH, "unknown event %s", draft->name);
 }
 
@@ -87,9 +93,10 @@ static bool parse_word(struct pmc_draft *draft, struct pmc_error *error)
         ok = pmc_libpfm_parse(draft, error);
     if (ok || error->kind != PMC_NOT_FOUND)
         return ok;
-    unknown(draft, error);
-    return is_common_alias(draft->base) &&
-           pmc_fail(error, PMC_UNSUPPORTED, PMC_HINT_SEARCH,
+    if (!is_common_alias(draft->base))
+        return unknown(draft, error);
+    suggest_aliases(draft);
+    return pmc_fail(error, PMC_UNSUPPORTED, PMC_HINT_SEARCH,
                     "none of this host's PMUs has an event called %s", draft->base);
 }
 
@@ -114,10 +121,13 @@ static bool parse(struct pmc_draft *draft, struct pmc_error *error)
                         "%s stands for several events", draft->name);
     if (pmc_generic_find(name, &attr))
         return pmc_generic_parse(draft, &attr, error);
-    if (pmc_generic_find(head, &attr) && !strstr(name, "::"))
-        return (pmc_libpfm_parse(draft, error) ||
-                (!pmc_error_is_hosts(error) &&
-                 pmc_draft_bad_modifier(draft, name + strlen(head), error)));
+    if (pmc_generic_find(head, &attr) && !strstr(name, "::")) {
+        /* Either a bad modifier, or libpfm4's event of the same name, as in l1d:replacement. */
+        if (pmc_libpfm_parse(draft, error))
+            return true;
+        return !pmc_error_is_hosts(error) &&
+               pmc_draft_bad_modifier(draft, name + strlen(head), error);
+    }
     if (name != draft->base)
         return unknown(draft, error);
     return pmc_is_tracepoint_name(name) ? parse_pair(draft, error) : parse_word(draft, error);

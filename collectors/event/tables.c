@@ -39,37 +39,36 @@ bool pmc_table_of_host(pfm_pmu_info_t *found)
     return found->nevents > 0;
 }
 
-static bool load_info(int index, struct pmc_libpfm_event *event)
+void pmc_table_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk)
 {
-    *event = (struct pmc_libpfm_event){.info.size = sizeof event->info};
-    return pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event->info) == PFM_SUCCESS;
+    char name[PMC_EVENT_NAME_SIZE];
+
+    for (int index = table->first_event; index >= 0; index = pfm_get_event_next(index)) {
+        pfm_event_info_t info = {.size = sizeof info};
+
+        if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
+            continue;
+        snprintf(name, sizeof name, "%s::%s", table->name, info.name);
+        walk->visit(walk, &(struct pmc_entry){name, table->name, info.desc, &info});
+    }
 }
 
 bool pmc_libpfm_load(int index, struct pmc_libpfm_event *event)
 {
-    bool ok = load_info(index, event) &&
-              (event->attributes = calloc(event->info.nattrs + 1, sizeof *event->attributes));
+    *event = (struct pmc_libpfm_event){.info.size = sizeof event->info};
 
+    bool ok = pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event->info) == PFM_SUCCESS &&
+              (event->attributes = calloc(event->info.nattrs + 1, sizeof *event->attributes));
     for (int i = 0; ok && i < event->info.nattrs; i++) {
         event->attributes[i].size = sizeof *event->attributes;
         ok = pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &event->attributes[i]) ==
              PFM_SUCCESS;
     }
-    return ok;
-}
-
-void pmc_table_walk(const pfm_pmu_info_t *table, bool in_full, struct pmc_walk *walk)
-{
-    char name[PMC_EVENT_NAME_SIZE];
-    struct pmc_libpfm_event event;
-
-    for (int index = table->first_event; index >= 0; index = pfm_get_event_next(index)) {
-        if (in_full ? pmc_libpfm_load(index, &event) : load_info(index, &event)) {
-            snprintf(name, sizeof name, "%s::%s", table->name, event.info.name);
-            walk->visit(walk, &(struct pmc_entry){name, table->name, event.info.desc, &event});
-        }
-        free(event.attributes);
+    if (!ok) {
+        free(event->attributes);
+        *event = (struct pmc_libpfm_event){0};
     }
+    return ok;
 }
 
 pfm_err_t pmc_libpfm_encode(const char *name, struct perf_event_attr *attr)

@@ -1,0 +1,316 @@
+/*
+ * Terms to configs, by a PMU's format/ and events/ folders. Drivers differ from host to host, so
+ * what a PMU lacks is the host's error. A user's word reaches a path only as a folder's entry.
+ */
+#include "collectors/event/box.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmc/file.h"
+#include "pmc/text.h"
+
+#define HINT_DRIVER "give the whole encoding instead, as in PMU/config=0x1c0/"
+
+/* One PMU's share of the event. */
+struct box {
+    struct pmc_draft *draft;
+    const char *sysfs;
+    const struct pmc_pmu *pmu;
+    struct perf_event_attr attr;
+    char alias[NAME_MAX + 1]; /* as sysfs spells it; empty if there is none */
+    bool lacks_term;
+};
+
+bool pmc_terms_split(const char *text, struct pmc_terms *terms)
+{
+    char *rest = terms->text;
+
+    terms->count = 0;
+    snprintf(terms->text, sizeof terms->text, "%s", text);
+    for (char *value; (value = strsep(&rest, ","));) {
+        const char *name = strsep(&value, "=");
+
+        if (terms->count == PMC_MOST_TERMS || !*name || (value && !*value))
+            return false;
+        terms->list[terms->count++] = (struct pmc_term){name, value};
+    }
+    return true;
+}
+
+static const struct pmc_term *find_term(const struct pmc_terms *terms, const char *name)
+{
+    for (size_t i = 0; i < terms->count; i++)
+        if (strcasecmp(terms->list[i].name, name) == 0)
+            return &terms->list[i];
+    return NULL;
+}
+
+/* These name the event or set its sampling, and leave the count alone. */
+static bool is_ignored(const struct pmc_term *term)
+{
+    return term->value && (strcmp(term->name, "name") == 0 || strcmp(term->name, "period") == 0 ||
+                           strcmp(term->name, "freq") == 0);
+}
+
+bool pmc_terms_check(const struct pmc_draft *draft, const struct pmc_terms *terms,
+                     struct pmc_error *error)
+{
+    uint64_t number;
+
+    for (const struct pmc_term *term = terms->list; term < terms->list + terms->count; term++) {
+        if (find_term(terms, term->name) != term)
+            return pmc_fail(error, PMC_INVALID, "keep one of them", "%s gives %s twice",
+                            draft->name, term->name);
+        if (term->value && !is_ignored(term) && !pmc_parse_u64(term->value, &number))
+            return pmc_fail(error, PMC_INVALID,
+                            "write a decimal number, or a hexadecimal one after 0x",
+                            "%s: the value of %s is not a 64-bit number", draft->name, term->name);
+    }
+    return true;
+}
+
+static DIR *open_folder(const char *sysfs, const struct pmc_pmu *pmu, const char *folder)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, PMC_PMU_PATH "/%s", sysfs, pmu->name, folder);
+    return opendir(path);
+}
+
+/* Names with a dot are "..", or notes on an event such as its ".scale". */
+static int is_word(const struct dirent *entry)
+{
+    return !strchr(entry->d_name, '.');
+}
+
+/* Finds a word in a folder, in any letter case. If it is merely absent, errno is ENOENT. */
+static bool look_up(const struct box *box, const char *folder, const char *word,
+                    char found[NAME_MAX + 1])
+{
+    DIR *listing = open_folder(box->sysfs, box->pmu, folder);
+    const struct dirent *entry;
+
+    if (!listing)
+        return false;
+    while ((entry = readdir(listing)) && (!is_word(entry) || strcasecmp(entry->d_name, word) != 0))
+        continue;
+    if (entry)
+        snprintf(found, NAME_MAX + 1, "%s", entry->d_name);
+    closedir(listing);
+    errno = ENOENT;
+    return entry != NULL;
+}
+
+static bool cannot_read(const struct box *box, struct pmc_error *error)
+{
+    return pmc_fail(error, pmc_errno_kind(errno),
+                    "check --path.sysfs, and the limit on open files (ulimit -n)",
+                    "cannot read the %s PMU's files for %s: %m", box->pmu->name, box->draft->name);
+}
+
+static bool lack(struct box *box, const struct pmc_term *term, struct pmc_error *error)
+{
+    DIR *listing = open_folder(box->sysfs, box->pmu, term->value ? "format" : "events");
+    struct pmc_near near = {.wanted = term->name};
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (is_word(entry))
+            pmc_near_offer(&near, entry->d_name);
+    if (listing)
+        closedir(listing);
+    box->lacks_term = true;
+    pmc_error_set(error, PMC_UNSUPPORTED, "", "%s: this host's %s PMU has no %s called %s",
+                  box->draft->name, box->pmu->name, term->value ? "term" : "event", term->name);
+    pmc_error_hint(error, "see what it has in " PMC_PMU_PATH "/%s", "/sys", box->pmu->name,
+                   term->value ? "format" : "events");
+    pmc_near_hint(&near, error);
+    return false;
+}
+
+static __u64 *config_called(struct perf_event_attr *attr, const char *name)
+{
+    return strcmp(name, "config") == 0    ? &attr->config
+           : strcmp(name, "config1") == 0 ? &attr->config1
+           : strcmp(name, "config2") == 0 ? &attr->config2
+                                          : NULL;
+}
+
+/* Spreads a value over the bits that a format such as "config:0-7,32-35" names. */
+static bool deposit(struct box *box, const char *term, char *format, uint64_t value,
+                    struct pmc_error *error)
+{
+    __u64 *config = config_called(&box->attr, strsep(&format, ":"));
+    struct pmc_cpus bits;
+
+    if (!config || !format || !pmc_cpus_parse(format, &bits, error) ||
+        pmc_cpus_next(&bits, 64) >= 0)
+        return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER,
+                        "%s: the format of %s is not bits of config, config1 or config2",
+                        box->draft->name, term);
+    pmc_cpus_foreach(bit, &bits) {
+        *config = (*config & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
+        value >>= 1;
+    }
+    return value == 0 ||
+           pmc_fail(error, PMC_UNSUPPORTED, "look the value up in this CPU's manual",
+                    "%s: the value of %s does not fit its %zu bits on this host's %s PMU",
+                    box->draft->name, term, pmc_cpus_count(&bits), box->pmu->name);
+}
+
+static bool apply_term(struct box *box, const struct pmc_term *term, struct pmc_error *error)
+{
+    __u64 *config = config_called(&box->attr, term->name);
+    char file[NAME_MAX + 1], format[128];
+    uint64_t value = 1;
+
+    if (is_ignored(term))
+        return true;
+    if (term->value && !pmc_parse_u64(term->value, &value))
+        return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER, "%s: %s=%s is not a number",
+                        box->draft->name, term->name, term->value);
+    if (config) {
+        *config = value;
+        return true;
+    }
+    if (!look_up(box, "format", term->name, file))
+        return errno == ENOENT ? lack(box, term, error) : cannot_read(box, error);
+    if (!pmc_read_text(format, sizeof format, PMC_PMU_PATH "/format/%s", box->sysfs, box->pmu->name,
+                       file))
+        return cannot_read(box, error);
+    return deposit(box, term->name, format, value, error);
+}
+
+/* An alias is a list of terms too. Where it says "core=?", the user must give the value. */
+static bool apply_alias(struct box *box, const struct pmc_terms *given, struct pmc_error *error)
+{
+    char text[PMC_EVENT_NAME_SIZE];
+    struct pmc_terms terms;
+
+    if (!pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", box->sysfs, box->pmu->name,
+                       box->alias))
+        return cannot_read(box, error);
+    if (strlen(text) == sizeof text - 1 || !pmc_terms_split(text, &terms))
+        return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER, "%s: events/%s is not a list of terms",
+                        box->draft->name, box->alias);
+    for (const struct pmc_term *term = terms.list; term < terms.list + terms.count; term++) {
+        bool open = term->value && strcmp(term->value, "?") == 0;
+
+        if (open && !find_term(given, term->name))
+            return pmc_fail(error, PMC_UNSUPPORTED,
+                            "add the term after the event: PMU/EVENT,TERM=1/",
+                            "%s needs a value for %s", box->draft->name, term->name);
+        if (!open && !apply_term(box, term, error))
+            return false;
+    }
+    return true;
+}
+
+/* A generic or raw name between the slashes, as in cpu_atom/cycles/ or cpu/r00c0/. */
+static bool apply_generic(struct box *box, const char *word)
+{
+    struct perf_event_attr attr;
+
+    if (!pmc_generic_find(word, &attr))
+        return false;
+
+    enum pmc_pmu_class class = attr.type == PERF_TYPE_SOFTWARE ? PMC_PMU_SOFTWARE : PMC_PMU_CORE;
+    if (attr.type != PERF_TYPE_RAW && class != box->pmu->class)
+        return false;
+    box->attr = pmc_generic_on(box->pmu, attr);
+    return true;
+}
+
+/* The one word that names an event goes first, so that the other terms can amend it. */
+static bool encode(struct box *box, const struct pmc_terms *terms, struct pmc_error *error)
+{
+    const struct pmc_term *end = terms->list + terms->count, *event = NULL;
+
+    for (const struct pmc_term *term = terms->list; term < end && !event; term++) {
+        if (term->value)
+            continue;
+        if (look_up(box, "events", term->name, box->alias)) {
+            if (!apply_alias(box, terms, error))
+                return false;
+            event = term;
+        } else if (errno != ENOENT) {
+            return cannot_read(box, error);
+        } else if (apply_generic(box, term->name)) {
+            event = term;
+        }
+    }
+    for (const struct pmc_term *term = terms->list; term < end; term++)
+        if (term != event && !apply_term(box, term, error))
+            return false;
+    return true;
+}
+
+static bool read_note(const struct box *box, const char *note, char *out, size_t size)
+{
+    return !box->alias[0] ||
+           pmc_read_text(out, size, PMC_PMU_PATH "/events/%s.%s", box->sysfs, box->pmu->name,
+                         box->alias, note) ||
+           errno == ENOENT;
+}
+
+static bool add_scaled(struct box *box, struct pmc_error *error)
+{
+    struct pmc_draft *draft = box->draft;
+    char number[64] = "", unit[sizeof draft->event->unit] = "", *end = number;
+
+    if (!read_note(box, "scale", number, sizeof number) ||
+        !read_note(box, "unit", unit, sizeof unit))
+        return cannot_read(box, error);
+
+    double scale = number[0] ? strtod(number, &end) : 1;
+    if (*end || !isfinite(scale) || scale <= 0)
+        return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER,
+                        "%s: events/%s.scale is not a positive number", draft->name, box->alias);
+    if (draft->event && (draft->event->scale != scale || strcmp(draft->event->unit, unit) != 0 ||
+                         draft->event->encodings[0].pmu->class != box->pmu->class))
+        return pmc_fail(error, PMC_UNSUPPORTED, "name each PMU in an event of its own",
+                        "%s covers %s and %s, whose counts do not add up", draft->name,
+                        draft->event->encodings[0].pmu->name, box->pmu->name);
+    if (!pmc_draft_add(draft, box->pmu, &box->attr, error))
+        return false;
+    draft->event->scale = scale;
+    memcpy(draft->event->unit, unit, sizeof unit);
+    return true;
+}
+
+bool pmc_box_add(struct pmc_draft *draft, const struct pmc_pmu *pmu, const struct pmc_terms *terms,
+                 struct pmc_error *error)
+{
+    struct box box = {draft, draft->catalogue->host->sysfs, pmu, .attr.type = pmu->type};
+
+    return encode(&box, terms, error) ? add_scaled(&box, error) : box.lacks_term;
+}
+
+bool pmc_box_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                       const char *alias)
+{
+    struct box box = {.sysfs = catalogue->host->sysfs, .pmu = pmu};
+
+    return look_up(&box, "events", alias, box.alias);
+}
+
+void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                      struct pmc_walk *walk)
+{
+    char path[PATH_MAX], name[2 * NAME_MAX + 3];
+    struct dirent **entries = NULL;
+
+    snprintf(path, sizeof path, PMC_PMU_PATH "/events", catalogue->host->sysfs, pmu->name);
+    int count = scandir(path, &entries, is_word, versionsort);
+    for (int i = 0; i < count; i++) {
+        snprintf(name, sizeof name, "%s/%s/", pmu->name, entries[i]->d_name);
+        walk->visit(walk, &(struct pmc_entry){name, pmu->name, "Named by the kernel driver", NULL});
+        free(entries[i]);
+    }
+    free(entries);
+}

@@ -1,0 +1,26 @@
+/* The terms of "pmu/terms/", and what they mean on one PMU: a box, if it is one of many. */
+#pragma once
+
+#include "collectors/event/draft.h"
+
+enum { PMC_MOST_TERMS = 32 };
+
+struct pmc_terms {
+    size_t count;
+    struct pmc_term {
+        const char *name, *value; /* the value is NULL for a bare word */
+    } list[PMC_MOST_TERMS];
+    char text[PMC_EVENT_NAME_SIZE];
+};
+
+/* False if a name or a value is empty, or if there are too many. */
+bool pmc_terms_split(const char *text, struct pmc_terms *terms);
+/* Refuses what is wrong on any host. */
+bool pmc_terms_check(const struct pmc_draft *draft, const struct pmc_terms *terms,
+                     struct pmc_error *error);
+
+bool pmc_box_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                       const char *alias);
+/* Adds this PMU's encoding. If it lacks a term, fills the error but yields true, adding nothing. */
+bool pmc_box_add(struct pmc_draft *draft, const struct pmc_pmu *pmu, const struct pmc_terms *terms,
+                 struct pmc_error *error);
