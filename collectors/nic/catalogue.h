@@ -1,0 +1,53 @@
+/*
+ * The named registers of a device. Once built it never changes, so devices that list the same
+ * registers share one, with its labels, and any thread may hold a reference.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "traffic.h"
+
+enum { PMC_MMR_LIMIT = 65536 }; /* of one device */
+
+struct pmc_catalogue {
+    atomic_uint references;
+    struct pmc_mmr *mmrs;
+    size_t count, capacity;
+    struct pmc_traffic *traffic;
+    json_t *indexes; /* by name */
+
+    /* While it is being built. The last two are borrowed, and may be NULL. */
+    json_t *series;
+    const json_t *filter;
+    const struct pmc_traffic_rule *rules;
+
+    /* What it was built from, in the source's own form, and terminated. */
+    size_t listing_length;
+    char listing[];
+};
+
+/* Where a register stands among the labels. Any may be NULL. */
+struct pmc_place {
+    const char *stat; /* its name, less what the rest say; without it, it gets no labels */
+    const char *port, *queue;
+    const char *row, *col;
+};
+
+struct pmc_catalogue *pmc_catalogue_new(const char *listing, size_t length);
+struct pmc_catalogue *pmc_catalogue_hold(struct pmc_catalogue *catalogue);
+void pmc_catalogue_release(struct pmc_catalogue *catalogue);
+
+/*
+ * Copies a register in, unless the filter leaves it out. A name or a place that is taken gets a
+ * suffix, so that no value is lost. Returns 0 or an errno.
+ */
+int pmc_catalogue_add(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, struct pmc_place place);
+/* Ends the building. */
+void pmc_catalogue_seal(struct pmc_catalogue *catalogue);
+
+bool pmc_catalogue_lists(const struct pmc_catalogue *catalogue, const char *listing, size_t length);
+const struct pmc_mmr *pmc_catalogue_find(const struct pmc_catalogue *catalogue, const char *name);
+/* Fills the error for a name or glob that nothing matches, with near names; yields false. */
+bool pmc_catalogue_lacks(const struct pmc_catalogue *catalogue, const char *name,
+                         enum pmc_error_kind kind, struct pmc_error *error);

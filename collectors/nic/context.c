@@ -1,0 +1,188 @@
+/* Contexts as a kind of object. */
+#include "context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmc/text.h"
+
+static const struct pmc_field fields[] = {
+    {PMC_FIELD(struct pmc_context_spec, device, TEXT), .required = true,
+     .help = "SOURCE/DEVICE, such as netdev/eth0."},
+    {PMC_FIELD(struct pmc_context_spec, mmrs, TEXTS), .required = true, .min = 1,
+     .max = PMC_MMR_LIMIT, .help = "Registers, by name or glob."},
+    {PMC_FIELD(struct pmc_context_spec, nic_addr, INTEGER), .max = UINT32_MAX, .fallback = "0",
+     .help = "On gpcd, the NIC to read; 0 is this node's."},
+    PMC_COMMON_FIELDS,
+    {0},
+};
+
+static bool parse_device(struct pmc_context *context, const char *text, struct pmc_error *error)
+{
+    const char *slash = strchr(text, '/');
+    if (!slash || !slash[1])
+        return pmc_fail(error, PMC_INVALID,
+                        "write it as GET /api/v1/devices does, such as netdev/eth0",
+                        "%.80s is not of the form SOURCE/DEVICE", text);
+    char source[PMC_TEXT_LIMIT + 1];
+    snprintf(source, sizeof source, "%.*s", (int)(slash - text), text);
+    context->device = slash + 1;
+    return (context->source = pmc_source_find(source, false, error));
+}
+
+static bool plan(struct pmc_object *object, struct pmc_error *error)
+{
+    const struct pmc_context_spec *spec = object->spec;
+    struct pmc_context *context = object->self = calloc(1, sizeof *context);
+    if (!context)
+        return pmc_fail_memory(error);
+    context->object = object;
+    context->faults.gaps = &object->gaps;
+    context->nic_addr = spec->nic_addr;
+    if (!parse_device(context, spec->device, error))
+        return pmc_fail_within(error, "device");
+    if (!pmc_nic_addr_check(context->source, context->nic_addr, error))
+        return false;
+
+    struct pmc_bank *bank;
+    if (!pmc_context_locate(context, &bank, PMC_NO_DEADLINE, error))
+        return context->positions ? false : pmc_fail_within(error, "device");
+    const char *nic_addr = context->source->addressed ? PMC_DECIMAL(context->nic_addr) : NULL;
+    context->labels =
+        pmc_labels_new("context", object->name, "source", context->source->name, "device",
+                       context->device, "nic_addr", nic_addr, "job_id", object->job);
+    return context->labels || pmc_fail_memory(error);
+}
+
+/* Reads nothing, since a read can have effects and this may be a dry run. */
+static bool open_context(struct pmc_object *object, PMC_UNUSED const struct pmc_object *replaced,
+                         struct pmc_error *error)
+{
+    struct pmc_context *context = object->self;
+    if (object->standing || context->source->discover)
+        return true;
+    struct pmc_bank *bank = pmc_nics_bank(object->module, context->source, context->device, error);
+    return (bank && pmc_nics_attend(object->module, bank, PMC_NO_DEADLINE, error)) ||
+           pmc_fail_within(error, "device");
+}
+
+static void run(struct pmc_object *object, bool running)
+{
+    struct pmc_context *context = object->self;
+    context->running = running;
+    pmc_context_refresh(context, PMC_NO_DEADLINE);
+    for (size_t i = 0; i < context->count && !running; i++)
+        context->entries[i].counting = false;
+}
+
+static void reset(struct pmc_object *object)
+{
+    struct pmc_context *context = object->self;
+    if (context->running)
+        pmc_context_refresh(context, PMC_NO_DEADLINE);
+    for (size_t i = 0; i < context->count; i++)
+        context->entries[i].at_reset = context->entries[i].total;
+}
+
+static void explain(struct pmc_object *object, json_t *report)
+{
+    const struct pmc_context *context = object->self;
+    json_t *mmrs = json_array();
+    for (size_t i = 0; i < context->count; i++)
+        if (context->entries[i].mmr)
+            json_array_append_new(
+                mmrs, pmc_mmr_describe(context->entries[i].mmr, !context->source->discover));
+    json_object_set_new(report, "mmrs", mmrs);
+}
+
+static void destroy(struct pmc_object *object)
+{
+    struct pmc_context *context = object->self;
+    for (size_t i = 0; i < context->count; i++)
+        pmc_labels_free(context->entries[i].labels);
+    pmc_faults_settle(&context->faults);
+    pmc_view_release(context->view);
+    pmc_catalogue_release(context->catalogue);
+    pmc_labels_free(context->labels);
+    json_decref(context->positions);
+    free(context->entries);
+    free(context->indexes);
+    free(context);
+}
+
+/* Another NIC's registers are other counters, and start from zero. */
+static void inherit(struct pmc_object *object, struct pmc_object *patched)
+{
+    struct pmc_context *context = object->self, *old = patched->self;
+    if (!old || context->source != old->source || strcmp(context->device, old->device) != 0 ||
+        context->nic_addr != old->nic_addr)
+        return;
+    if (old->running)
+        pmc_context_refresh(old, PMC_NO_DEADLINE);
+
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_entry *entry = &context->entries[i];
+        const struct pmc_entry *before = pmc_context_entry(old, entry->name);
+        if (!before)
+            continue;
+        entry->total = before->total;
+        entry->at_reset = before->at_reset;
+        entry->is_signed = before->is_signed;
+        entry->last = before->last;
+        entry->has_last = before->has_last;
+        entry->counting = before->counting && entry->mmr == before->mmr;
+    }
+    pmc_view_release(context->view);
+    context->view = old->view ? pmc_view_hold(old->view) : NULL;
+    context->device_id = old->device_id;
+}
+
+json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char *caller,
+                          struct pmc_error *error)
+{
+    struct pmc_context *self = context->self;
+    if (json_object_size(values) == 0) {
+        pmc_error_set(error, PMC_INVALID, "send {\"values\": {\"REGISTER\": \"0x1f\"}}",
+                      "values: must map at least one register to a value");
+        return NULL;
+    }
+    struct pmc_write write = {
+        .nic_addr = self->nic_addr, .caller = caller, .context = context->name};
+    if (!(write.device = pmc_context_locate(self, &write.bank, PMC_NO_DEADLINE, error)))
+        return NULL;
+    const char *name;
+    json_t *value;
+    json_object_foreach(values, name, value) {
+        const struct pmc_entry *entry = pmc_context_entry(self, name);
+        if (!entry || !entry->mmr) {
+            pmc_context_lacks(self, name, error);
+            pmc_error_within(error, "values");
+            return NULL;
+        }
+    }
+
+    json_t *contents = pmc_write_values(&write, values, error);
+    if (!contents && error->kind == PMC_INVALID)
+        pmc_error_within(error, "values");
+    if (contents && !self->running)
+        pmc_context_refresh(self, PMC_NO_DEADLINE); /* or its reading would show what was there */
+    return contents ? json_pack("{s:o}", "mmrs", contents) : NULL;
+}
+
+const struct pmc_kind pmc_context_kind = {
+    .name = "context",
+    .plural = "contexts",
+    .collector = "mmr",
+    .fields = fields,
+    .spec_size = sizeof(struct pmc_context_spec),
+    .plan = plan,
+    .open = open_context,
+    .run = run,
+    .reset = reset,
+    .read = pmc_context_read,
+    .collect = pmc_context_collect,
+    .explain = explain,
+    .destroy = destroy,
+    .patch = pmc_context_patch,
+    .inherit = inherit,
+};

@@ -1,0 +1,78 @@
+/*
+ * A context names its device and its registers, and looks them up afresh when either has changed.
+ * So it outlives hotplug, renames and reloads, and holds nothing that a stuck worker could touch.
+ */
+#pragma once
+
+#include "module.h"
+
+enum { PMC_GLOB_LIMIT = 256 };
+
+struct pmc_context_spec {
+    struct pmc_common_spec common;
+    const char *device;
+    json_t *mmrs;
+    int64_t nic_addr;
+};
+
+/* One register of a context. */
+struct pmc_entry {
+    const char *name; /* the key in `positions` */
+    struct pmc_labels *labels;
+    const struct pmc_mmr *mmr; /* in the context's catalogue; NULL while that lacks it */
+
+    struct pmc_sample last; /* from the latest read that succeeded */
+    bool has_last;
+    bool counting;  /* growth since `last` is ours */
+    bool is_signed; /* it has been negative, so it is no counter */
+    bool missing;   /* the latest read did not give it, because of `why` */
+    enum pmc_error_kind why;
+    uint64_t total, at_reset;
+};
+
+struct pmc_context {
+    struct pmc_object *object;
+    const struct pmc_source *source;
+    const char *device;
+    uint32_t nic_addr;
+    struct pmc_labels *labels;
+    struct pmc_faults faults;
+    bool running;
+
+    /* Chosen when it is planned, for good. */
+    struct pmc_entry *entries;
+    size_t count;
+    json_t *positions; /* of the entries, by name */
+
+    /* The device as it was last seen. */
+    struct pmc_catalogue *catalogue;
+    struct pmc_view *view;
+    uint64_t device_id;
+    uint32_t *indexes; /* of the entries that the catalogue has */
+    size_t present;
+    size_t unchosen; /* registers that the globs have come to match since */
+};
+
+/* selection.c: which registers. */
+bool pmc_context_choose(struct pmc_context *context, struct pmc_catalogue *catalogue,
+                        struct pmc_error *error);
+bool pmc_context_bind(struct pmc_context *context, struct pmc_catalogue *catalogue,
+                      struct pmc_error *error);
+struct pmc_entry *pmc_context_entry(const struct pmc_context *context, const char *name);
+/* Whether a name or glob in a spec stands for a register. */
+bool pmc_glob_covers(const char *glob, const char *name);
+/* Fills the error for a name or glob that the context lacks, with near names; yields false. */
+bool pmc_context_lacks(const struct pmc_context *context, const char *name,
+                       struct pmc_error *error);
+
+/* reading.c: their values. */
+/* Finds the device as it is now, and binds to its catalogue. */
+struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_bank **bank,
+                                      int64_t deadline, struct pmc_error *error);
+/* Reads the registers in one batch and renews the gaps. False if the read failed whole. */
+bool pmc_context_refresh(struct pmc_context *context, int64_t deadline);
+void pmc_context_read(struct pmc_object *object, json_t *reading);
+bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape);
+
+/* patch.c */
+json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc_error *error);

@@ -1,0 +1,46 @@
+/* HPE Slingshot: the telemetry files of each Cassini NIC. */
+#include <string.h>
+
+#include "sysfs.h"
+
+/* Packets and drops are kept for each of eight traffic classes. */
+static const struct pmc_traffic_rule traffic[] = {
+    {"hni_sts_rx_ok_octets", PMC_RECEIVE_BYTES, 1},
+    {"hni_sts_tx_ok_octets", PMC_TRANSMIT_BYTES, 1},
+    {"hni_pkts_recv_by_tc_[0-7]", PMC_RECEIVE_PACKETS, 1},
+    {"hni_pkts_sent_by_tc_[0-7]", PMC_TRANSMIT_PACKETS, 1},
+    {"hni_discard_cntr_[0-7]", PMC_RECEIVE_DROPS, 1},
+    {0},
+};
+
+static int list(int device, FILE *listing)
+{
+    return pmc_sysfs_list(device, "device/telemetry", listing);
+}
+
+static int survey(struct pmc_bank *bank, struct pmc_device *device)
+{
+    return pmc_sysfs_survey(bank, device, list);
+}
+
+static int add(struct pmc_catalogue *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)
+{
+    if (strcmp(mmr.name, "ALL-in-binary") == 0 || strcmp(mmr.name, "reset_counters") == 0)
+        return 0;
+    return pmc_catalogue_add(catalogue, mmr, (struct pmc_place){.stat = mmr.name});
+}
+
+static int describe(struct pmc_catalogue *catalogue)
+{
+    return pmc_sysfs_describe(catalogue, add);
+}
+
+const struct pmc_source pmc_cxi = {
+    .name = "cxi",
+    .folder = "class/cxi",
+    .traffic = traffic,
+    .discover = pmc_sysfs_discover,
+    .survey = survey,
+    .describe = describe,
+    .read = pmc_sysfs_read,
+};

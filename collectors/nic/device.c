@@ -1,0 +1,154 @@
+#include "device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct pmc_view *pmc_view_hold(struct pmc_view *view)
+{
+    view->references++;
+    return view;
+}
+
+void pmc_view_release(struct pmc_view *view)
+{
+    if (view && --view->references == 0)
+        free(view);
+}
+
+static void drop_view(struct pmc_view **link)
+{
+    struct pmc_view *view = *link;
+    *link = view->next;
+    pmc_view_release(view);
+}
+
+static void drop_views(struct pmc_device *device)
+{
+    while (device->views)
+        drop_view(&device->views);
+}
+
+struct pmc_view *pmc_device_view(struct pmc_device *device, uint32_t nic_addr)
+{
+    struct pmc_view **link = &device->views;
+    while (*link) {
+        if ((*link)->nic_addr == nic_addr)
+            return *link;
+        /* Another NIC's samples are kept only while a context watches it. */
+        if ((*link)->nic_addr != 0 && (*link)->references == 1)
+            drop_view(link);
+        else
+            link = &(*link)->next;
+    }
+
+    size_t count = device->catalogue->count;
+    struct pmc_view *view = calloc(1, sizeof *view + count * sizeof *view->samples);
+    if (!view)
+        return NULL;
+    view->references = 1;
+    view->nic_addr = nic_addr;
+    for (size_t i = 0; i < count; i++)
+        view->samples[i].failure = ENODATA;
+    return *link = view;
+}
+
+struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name)
+{
+    struct pmc_device *device = malloc(sizeof *device);
+    if (!device)
+        return NULL;
+    *device = (struct pmc_device){.source = source, .fd = -1};
+    if (!pmc_device_rename(device, name)) {
+        free(device);
+        return NULL;
+    }
+    return device;
+}
+
+void pmc_device_free(struct pmc_device *device)
+{
+    if (!device)
+        return;
+    pmc_device_close(device);
+    pmc_device_set_catalogue(device, NULL);
+    pmc_labels_free(device->labels);
+    json_decref(device->filled);
+    free(device->path);
+    free(device->name);
+    free(device);
+}
+
+bool pmc_device_rename(struct pmc_device *device, const char *name)
+{
+    char *copy = strdup(name);
+    struct pmc_labels *labels = pmc_labels_new("source", device->source->name, "device", name);
+    if (!copy || !labels) {
+        free(copy);
+        pmc_labels_free(labels);
+        return false;
+    }
+    free(device->name);
+    pmc_labels_free(device->labels);
+    device->name = copy;
+    device->labels = labels;
+    return true;
+}
+
+void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_catalogue *catalogue)
+{
+    drop_views(device);
+    pmc_catalogue_release(device->catalogue);
+    device->catalogue = catalogue;
+}
+
+bool pmc_device_open(struct pmc_device *device, struct pmc_error *error)
+{
+    if (device->fd >= 0)
+        return true;
+    /* A driver takes its requests on a descriptor for writing, even those that only read. */
+    int access = device->settings.writable || device->source->order ? O_RDWR : O_RDONLY;
+    struct stat status;
+    device->fd = open(device->path, access | O_CLOEXEC | O_NOCTTY | O_SYNC);
+    if (device->fd < 0 || fstat(device->fd, &status) != 0) {
+        pmc_error_set(error, errno == ENOENT ? PMC_OFFLINE : pmc_errno_kind(errno),
+                      "check the path, the driver, and that the daemon's user may open it",
+                      "cannot open %s: %m", device->path);
+        pmc_device_close(device);
+        return false;
+    }
+    if (device->id != status.st_ino)
+        drop_views(device);
+    device->id = status.st_ino;
+
+    if (device->source->open && !device->source->open(device, error)) {
+        pmc_device_close(device);
+        return false;
+    }
+    return true;
+}
+
+void pmc_device_close(struct pmc_device *device)
+{
+    if (device->mapping)
+        munmap(device->mapping, device->mapping_size);
+    if (device->fd >= 0)
+        close(device->fd);
+    device->mapping = NULL;
+    device->fd = -1;
+}
+
+bool pmc_device_failed(const struct pmc_device *device, const char *verb, int number,
+                       struct pmc_error *error)
+{
+    enum pmc_error_kind kind = number == ENODEV                      ? PMC_OFFLINE
+                               : number == EACCES || number == EPERM ? PMC_PERMISSION
+                                                                     : PMC_READ_ERROR;
+    errno = number;
+    return pmc_fail(error, kind, "check the device and its driver; dmesg may say more",
+                    "cannot %s %s/%s: %m", verb, device->source->name, device->name);
+}

@@ -1,0 +1,87 @@
+/* What the discovered sources hand to a scrape. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "module.h"
+
+static const struct pmc_family stat_family = {
+    "pmc_nic_stat", PMC_UNTYPED, "A statistic of a NIC as its driver reports it, counter or not."};
+
+static void note_sample(struct pmc_bank *bank, const struct pmc_device *device,
+                        const struct pmc_mmr *mmr, const struct pmc_sample *sample)
+{
+    char item[2 * PMC_MMR_NAME_SIZE];
+    struct pmc_error cause;
+    snprintf(item, sizeof item, "%s/%s", device->name, mmr->name);
+    pmc_sample_fault(sample, mmr, &cause);
+    pmc_faults_note(&bank->faults, item, &cause);
+}
+
+static void collect_stats(struct pmc_bank *bank, const struct pmc_device *device,
+                          struct pmc_scrape *scrape)
+{
+    const struct pmc_mmr *mmr = device->catalogue->mmrs;
+    const struct pmc_sample *sample = device->views->samples;
+    for (const struct pmc_mmr *end = mmr + device->catalogue->count; mmr < end; mmr++, sample++) {
+        if (pmc_sample_faulty(sample, mmr))
+            note_sample(bank, device, mmr, sample);
+        if (sample->negative && !sample->failure)
+            scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)sample->raw);
+        else if (!sample->failure)
+            scrape->count(scrape, &stat_family, device->labels, mmr->labels, sample->raw);
+    }
+}
+
+/* Hands over a whole device, or none of it and returns how many series were left out. */
+static size_t collect_device(struct pmc_bank *bank, const struct pmc_device *device,
+                             struct pmc_scrape *scrape, size_t *room)
+{
+    if (device->failure && device->failure != ENODEV) {
+        struct pmc_error cause;
+        pmc_device_failed(device, "read", device->failure, &cause);
+        pmc_faults_note(&bank->faults, device->name, &cause);
+    }
+    if (device->failure || !device->views)
+        return 0;
+
+    const struct pmc_catalogue *catalogue = device->catalogue;
+    bool has_stats = !bank->source->only_traffic;
+    size_t series = pmc_traffic_count(catalogue->traffic) + (has_stats ? catalogue->count : 0);
+    if (series > *room)
+        return series;
+    *room -= series;
+    pmc_traffic_collect(catalogue->traffic, device->views->samples, device->labels, scrape);
+    if (has_stats)
+        collect_stats(bank, device, scrape);
+    return 0;
+}
+
+bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape *scrape,
+                      size_t *room)
+{
+    struct pmc_bank *bank = nics->banks[collector];
+    struct pmc_error error;
+    bool answered = pmc_bank_read_all(bank, scrape->deadline, &error);
+    size_t left_out = 0;
+    for (size_t i = 0; answered && i < bank->count; i++)
+        left_out += collect_device(bank, bank->devices[i], scrape, room);
+
+    if (left_out)
+        pmc_error_set(&error, PMC_LIMIT, "raise limits.series, or narrow the nics filters",
+                      "%zu series do not fit under the limit of %lld", left_out,
+                      (long long)nics->host->limits.series);
+    if (left_out || !answered)
+        pmc_faults_note(&bank->faults, left_out ? "series" : "devices", &error);
+    pmc_faults_settle(&bank->faults);
+    pmc_gaps_collect(&bank->gaps, scrape);
+    return answered;
+}
+
+void pmc_nics_collect_configured(struct pmc_nics *nics, struct pmc_scrape *scrape)
+{
+    for (size_t i = nics->discovering; i < nics->count; i++) {
+        struct pmc_error error;
+        pmc_nics_attend(nics, nics->banks[i], scrape->deadline, &error);
+        pmc_gaps_collect(&nics->banks[i]->gaps, scrape);
+    }
+}

@@ -1,0 +1,61 @@
+#include "filter.h"
+
+#include <fnmatch.h>
+
+#include "pmc/spec.h"
+
+enum { PATTERN_LIMIT = 256 };
+
+struct parts {
+    json_t *devices, *stats;
+};
+
+struct patterns {
+    json_t *include, *exclude;
+};
+
+static const struct pmc_field part_fields[] = {
+    {PMC_FIELD(struct parts, devices, OBJECT), .fallback = "{}", .help = "Globs over devices."},
+    {PMC_FIELD(struct parts, stats, OBJECT), .fallback = "{}", .help = "Globs over statistics."},
+    {0},
+};
+
+static const struct pmc_field pattern_fields[] = {
+    {PMC_FIELD(struct patterns, include, TEXTS), .min = 1, .max = PATTERN_LIMIT,
+     .fallback = "[\"*\"]", .help = "What to take."},
+    {PMC_FIELD(struct patterns, exclude, TEXTS), .max = PATTERN_LIMIT, .fallback = "[]",
+     .help = "What to leave, of that."},
+    {0},
+};
+
+json_t *pmc_filter_new(json_t *section, struct pmc_error *error)
+{
+    json_t *filter = pmc_spec_parse(part_fields, section, &(struct parts){0}, error);
+    for (const struct pmc_field *part = part_fields; filter && part->name; part++) {
+        json_t *given = json_object_get(filter, part->name);
+        json_t *patterns = pmc_spec_parse(pattern_fields, given, &(struct patterns){0}, error);
+        if (json_object_set_new(filter, part->name, patterns) != 0) {
+            pmc_error_within(error, "%s", part->name);
+            json_decref(filter);
+            return NULL;
+        }
+    }
+    return filter;
+}
+
+static bool matches(const json_t *globs, const char *name, const char *alias)
+{
+    for (size_t i = 0; i < json_array_size(globs); i++) {
+        const char *glob = json_string_value(json_array_get(globs, i));
+        if (fnmatch(glob, name, 0) == 0 || fnmatch(glob, alias, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool pmc_filter_admits(const json_t *filter, const char *part, const char *name, const char *alias)
+{
+    const json_t *patterns = json_object_get(filter, part);
+    return !patterns || (matches(json_object_get(patterns, "include"), name, alias) &&
+                         !matches(json_object_get(patterns, "exclude"), name, alias));
+}

@@ -1,0 +1,106 @@
+/* InfiniBand, RoCE, Omni-Path and EFA: whatever counters each adapter and port lists in sysfs. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sysfs.h"
+
+static const struct pmc_traffic_rule traffic[] = {
+    /* These two count words of four bytes, however many lanes the link has. */
+    {"port_rcv_data", PMC_RECEIVE_BYTES, 4},
+    {"port_xmit_data", PMC_TRANSMIT_BYTES, 4},
+    {"port_rcv_packets", PMC_RECEIVE_PACKETS, 1},
+    {"port_xmit_packets", PMC_TRANSMIT_PACKETS, 1},
+    {"port_rcv_errors", PMC_RECEIVE_ERRORS, 1},
+    {"port_xmit_discards", PMC_TRANSMIT_DROPS, 1},
+    /* EFA */
+    {"rx_bytes", PMC_RECEIVE_BYTES, 1},
+    {"tx_bytes", PMC_TRANSMIT_BYTES, 1},
+    {"rx_pkts", PMC_RECEIVE_PACKETS, 1},
+    {"tx_pkts", PMC_TRANSMIT_PACKETS, 1},
+    {"rx_drops", PMC_RECEIVE_DROPS, 1},
+    /* Soft RoCE */
+    {"rcvd_pkts", PMC_RECEIVE_PACKETS, 1},
+    {"sent_pkts", PMC_TRANSMIT_PACKETS, 1},
+    {0},
+};
+
+/* The narrow fields of the PortCounters attribute. The rest have 32 bits or 64, by adapter. */
+static const struct {
+    const char *name;
+    unsigned width;
+} narrow[] = {
+    {"symbol_error", 16},
+    {"link_error_recovery", 8},
+    {"link_downed", 8},
+    {"port_rcv_errors", 16},
+    {"port_rcv_remote_physical_errors", 16},
+    {"port_rcv_switch_relay_errors", 16},
+    {"port_xmit_discards", 16},
+    {"port_xmit_constraint_errors", 8},
+    {"port_rcv_constraint_errors", 8},
+    {"local_link_integrity_errors", 4},
+    {"excessive_buffer_overrun_errors", 4},
+    {"VL15_dropped", 16},
+};
+
+static int list(int device, FILE *listing)
+{
+    struct dirent **ports = NULL;
+    int count = scandirat(device, "ports", &ports, NULL, NULL);
+    int number = count < 0 && errno != ENOENT ? errno : 0;
+    for (int i = 0; i < count; i++) {
+        for (int hardware = 0; hardware < 2 && !number && ports[i]->d_name[0] != '.'; hardware++) {
+            char folder[PMC_MMR_NAME_SIZE];
+            snprintf(folder, sizeof folder, "ports/%s/%s", ports[i]->d_name,
+                     hardware ? "hw_counters" : "counters");
+            number = pmc_sysfs_list(device, folder, listing);
+        }
+        free(ports[i]);
+    }
+    free(ports);
+    return number ? number : pmc_sysfs_list(device, "hw_counters", listing);
+}
+
+static int survey(struct pmc_bank *bank, struct pmc_device *device)
+{
+    return pmc_sysfs_survey(bank, device, list);
+}
+
+static int add(struct pmc_catalogue *catalogue, const char *path, struct pmc_mmr mmr)
+{
+    if (strcmp(mmr.name, "lifespan") == 0) /* a setting */
+        return 0;
+
+    /* The width stays 64, since an adapter that has wider fields reports them here too. */
+    mmr.sticks = true;
+    mmr.ceiling = UINT32_MAX;
+    for (size_t i = 0; i < PMC_COUNT(narrow) && strstr(path, "/counters/"); i++)
+        if (strcmp(mmr.name, narrow[i].name) == 0)
+            mmr.ceiling = (UINT64_C(1) << narrow[i].width) - 1;
+
+    struct pmc_place place = {.stat = mmr.name};
+    char port[16], name[PMC_MMR_NAME_SIZE];
+    if (sscanf(path, "ports/%15[^/]", port) == 1) {
+        snprintf(name, sizeof name, "port%s.%s", port, mmr.name);
+        mmr.name = name;
+        place.port = port;
+    }
+    return pmc_catalogue_add(catalogue, mmr, place);
+}
+
+static int describe(struct pmc_catalogue *catalogue)
+{
+    return pmc_sysfs_describe(catalogue, add);
+}
+
+const struct pmc_source pmc_infiniband = {
+    .name = "infiniband",
+    .folder = "class/infiniband",
+    .traffic = traffic,
+    .discover = pmc_sysfs_discover,
+    .survey = survey,
+    .describe = describe,
+    .read = pmc_sysfs_read,
+};

@@ -1,0 +1,26 @@
+/*
+ * Map files: one register a line, as NAME ADDRESS and then any of width=BITS,
+ * kind=counter|gauge|control and clear-on-read. Cray's libgpcd listings are maps as they stand.
+ */
+#pragma once
+
+#include "catalogue.h"
+
+enum { PMC_MAP_LIMIT = 8 << 20, PMC_MAP_NAME_LIMIT = 127 };
+
+/* What a source makes of a map. */
+struct pmc_map_rules {
+    unsigned counter_width, other_width; /* where a line gives none */
+    uint64_t size; /* of the mapping that addresses are offsets in; 0 if they are not offsets */
+    /* Optional: the kind of a register whose line gives none. Otherwise it is a counter. */
+    enum pmc_mmr_kind (*kind_of)(const char *name);
+    /* Optional: stands in for pmc_catalogue_add. */
+    int (*add)(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, const void *data);
+    const void *data;
+};
+
+/* Adds the registers of any `length` bytes. An error is PMC_INVALID and names its line. */
+bool pmc_map_parse(struct pmc_catalogue *catalogue, const char *text, size_t length,
+                   const struct pmc_map_rules *rules, struct pmc_error *error);
+/* Once every register is in: makes the names of one register share its sample. */
+bool pmc_map_link_aliases(struct pmc_catalogue *catalogue, struct pmc_error *error);

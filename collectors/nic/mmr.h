@@ -1,0 +1,79 @@
+/* A register, and how its successive contents add up to a total. */
+#pragma once
+
+#include "pmc/object.h"
+
+enum { PMC_MMR_NAME_SIZE = 288 };
+
+enum pmc_mmr_class { PMC_CLASS_NIC, PMC_TILE_STATIC, PMC_TILE_FILTERING, PMC_TILE_SETUP };
+enum pmc_mmr_kind { PMC_MMR_COUNTER, PMC_MMR_GAUGE, PMC_MMR_CONTROL };
+
+/* Their names by value, then NULL. */
+extern const char *const pmc_mmr_classes[];
+extern const char *const pmc_mmr_kinds[];
+
+struct pmc_mmr {
+    const char *name;
+    struct pmc_labels *labels; /* a statistic's stat, port and queue; a tile's mmr, row and col */
+    uint64_t address;          /* for a discovered source, wherever that source finds it */
+    uint64_t ceiling;          /* a counter that reads this is saturated; 0 for its width's most */
+    uint32_t slot;             /* its sample, which other names for the same register share */
+    uint32_t line;             /* in its map */
+    enum pmc_mmr_class class;
+    enum pmc_mmr_kind kind;
+    uint8_t width;
+    bool clear_on_read;
+    bool sticks; /* at its ceiling, and so never wraps */
+};
+
+/* What is known of one register at one NIC address. */
+struct pmc_sample {
+    uint64_t raw;
+    uint64_t total; /* the first content and all growth since */
+    int failure;    /* the errno of the last read, or 0 */
+    bool negative;  /* `raw` is in two's complement */
+    bool rewritten; /* the next content does not follow from this one */
+};
+
+/* The content as "0x...", valid to the end of the enclosing block. */
+#define PMC_HEX(raw) pmc_hex((char[19]){0}, raw)
+const char *pmc_hex(char out[19], uint64_t raw);
+
+/* The level that a caller needs to reach a register. */
+enum pmc_mmr_level pmc_mmr_level(const struct pmc_mmr *mmr, uint32_t nic_addr);
+
+static inline uint64_t pmc_mmr_mask(const struct pmc_mmr *mmr)
+{
+    return UINT64_MAX >> (64 - mmr->width);
+}
+
+/* How much a counter grew between two reads. A fall is a wrap if that is the shorter way round. */
+static inline uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before, uint64_t now)
+{
+    if (mmr->clear_on_read)
+        return now;
+    if (now >= before)
+        return now - before;
+    uint64_t wrapped = (now - before) & pmc_mmr_mask(mmr);
+    return !mmr->sticks && wrapped <= pmc_mmr_mask(mmr) / 2 ? wrapped : now;
+}
+
+/* Every read of a register ends here, so that no count is lost to another reader. */
+static inline void pmc_sample_take(struct pmc_sample *samples, const struct pmc_mmr *mmr,
+                                   uint64_t raw)
+{
+    struct pmc_sample *sample = &samples[mmr->slot];
+    raw &= pmc_mmr_mask(mmr);
+    uint64_t growth = sample->rewritten ? 0 : pmc_mmr_growth(mmr, sample->raw, raw);
+    *sample = (struct pmc_sample){.raw = raw, .total = sample->total + growth};
+}
+
+/* Whether a sample was not read, or is saturated. pmc_sample_fault says which. */
+static inline bool pmc_sample_faulty(const struct pmc_sample *sample, const struct pmc_mmr *mmr)
+{
+    return sample->failure ||
+           (sample->raw == mmr->ceiling && mmr->kind == PMC_MMR_COUNTER && !sample->negative);
+}
+
+void pmc_sample_fault(const struct pmc_sample *sample, const struct pmc_mmr *mmr,
+                      struct pmc_error *error);

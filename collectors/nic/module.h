@@ -1,0 +1,48 @@
+/* What the files that implement pmc/nic.h share. For the loop's thread alone. */
+#pragma once
+
+#include "bank.h"
+#include "pmc/nic.h"
+
+enum { PMC_CONFIGURED_LIMIT = 64 };
+
+struct pmc_nic_config {
+    json_t *filter;
+    size_t count;
+    struct pmc_device *devices[PMC_CONFIGURED_LIMIT];
+};
+
+struct pmc_nics {
+    struct pmc_host *host;
+    json_t *orders; /* what every driver should have been told by now */
+    size_t discovering, count;
+    struct pmc_bank *banks[]; /* one for each collector, then one for each configured device */
+};
+
+/* The bank that a device would be in. */
+struct pmc_bank *pmc_nics_bank(struct pmc_nics *nics, const struct pmc_source *source,
+                               const char *device, struct pmc_error *error);
+
+/* Opens a configured device if need be, brings its driver up to date, and keeps its gap. */
+bool pmc_nics_attend(struct pmc_nics *nics, struct pmc_bank *bank, int64_t deadline,
+                     struct pmc_error *error);
+
+bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr,
+                        struct pmc_error *error);
+
+/* One write, in the making. */
+struct pmc_write {
+    struct pmc_bank *bank;
+    struct pmc_device *device;
+    uint32_t nic_addr;
+    const char *caller;
+    const char *context; /* or NULL */
+};
+
+/* Checks every name and value, writes them, and returns a new array of what reads back. */
+json_t *pmc_write_values(const struct pmc_write *write, json_t *values, struct pmc_error *error);
+
+/* A new {"mmr", "raw"}. */
+json_t *pmc_mmr_content(const char *name, uint64_t raw);
+/* A new row of a catalogue. */
+json_t *pmc_mmr_describe(const struct pmc_mmr *mmr, bool has_address);

@@ -1,0 +1,132 @@
+/* The kernel's own statistics of each network interface, as `ip -s link` shows them. */
+#include <errno.h>
+#include <linux/rtnetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "links.h"
+
+// clang-format off
+#define STAT(member) {#member, offsetof(struct rtnl_link_stats64, member)}
+static const struct {
+    const char *name;
+    size_t offset;
+} stats[] = {
+    STAT(rx_packets),          STAT(tx_packets),        STAT(rx_bytes),
+    STAT(tx_bytes),            STAT(rx_errors),         STAT(tx_errors),
+    STAT(rx_dropped),          STAT(tx_dropped),        STAT(multicast),
+    STAT(collisions),          STAT(rx_length_errors),  STAT(rx_over_errors),
+    STAT(rx_crc_errors),       STAT(rx_frame_errors),   STAT(rx_fifo_errors),
+    STAT(rx_missed_errors),    STAT(tx_aborted_errors), STAT(tx_carrier_errors),
+    STAT(tx_fifo_errors),      STAT(tx_window_errors),  STAT(tx_heartbeat_errors),
+    STAT(rx_compressed),       STAT(tx_compressed),     STAT(rx_nohandler),
+};
+// clang-format on
+
+static const struct pmc_traffic_rule traffic[] = {
+    {"rx_bytes", PMC_RECEIVE_BYTES, 1},
+    {"rx_packets", PMC_RECEIVE_PACKETS, 1},
+    {"rx_errors", PMC_RECEIVE_ERRORS, 1},
+    {"rx_dropped", PMC_RECEIVE_DROPS, 1},
+    {"tx_bytes", PMC_TRANSMIT_BYTES, 1},
+    {"tx_packets", PMC_TRANSMIT_PACKETS, 1},
+    {"tx_errors", PMC_TRANSMIT_ERRORS, 1},
+    {"tx_dropped", PMC_TRANSMIT_DROPS, 1},
+    {0},
+};
+
+static int discover(struct pmc_bank *bank)
+{
+    if (!bank->state && !(bank->state = calloc(1, sizeof(struct pmc_links))))
+        return ENOMEM;
+    return pmc_links_discover(bank->state, bank);
+}
+
+static void finish(void *state)
+{
+    pmc_links_close(state);
+    free(state);
+}
+
+static int survey(struct pmc_bank *bank, struct pmc_device *device)
+{
+    return pmc_roster_learn(bank, device, "", 0);
+}
+
+static int describe(struct pmc_catalogue *catalogue)
+{
+    int number = 0;
+    for (size_t i = 0; i < PMC_COUNT(stats) && !number; i++) {
+        struct pmc_mmr mmr = {.name = stats[i].name, .address = stats[i].offset, .width = 64};
+        number = pmc_catalogue_add(catalogue, mmr, (struct pmc_place){0});
+    }
+    return number;
+}
+
+static int take_stats(const struct nlmsghdr *message, void *data)
+{
+    const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
+    struct pmc_device *device = pmc_roster_get(data, header->ifindex);
+    const struct nlattr *link = pmc_netlink_attribute(message, sizeof *header, IFLA_STATS_LINK_64);
+    if (!device || !device->catalogue || !link ||
+        mnl_attr_get_payload_len(link) < PMC_COUNT(stats) * sizeof(uint64_t))
+        return 0;
+    struct pmc_view *view = pmc_device_view(device, 0);
+    if (!view)
+        return ENOMEM;
+
+    const char *values = mnl_attr_get_payload(link);
+    for (size_t i = 0; i < device->catalogue->count; i++) {
+        const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
+        uint64_t raw;
+        memcpy(&raw, values + mmr->address, sizeof raw);
+        pmc_sample_take(view->samples, mmr, raw);
+    }
+    device->failure = 0;
+    return 0;
+}
+
+/* Asks for one interface, or with 0 for all. This is several times cheaper than RTM_GETLINK. */
+static int ask(struct pmc_bank *bank, uint32_t ifindex)
+{
+    union pmc_netlink_request request;
+    struct if_stats_msg *header =
+        pmc_netlink_begin(&request, RTM_GETSTATS, ifindex ? 0 : NLM_F_DUMP, sizeof *header);
+    header->ifindex = ifindex;
+    header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
+    const struct pmc_links *links = bank->state;
+    return pmc_netlink_ask(links->requests, &request, take_stats, bank);
+}
+
+static int read_one(struct pmc_bank *bank, struct pmc_device *device,
+                    PMC_UNUSED const struct pmc_batch *batch)
+{
+    return ask(bank, device->id);
+}
+
+static int read_all(struct pmc_bank *bank)
+{
+    for (size_t i = 0; i < bank->count; i++)
+        if (!bank->devices[i]->failure)
+            bank->devices[i]->failure = ENODEV;
+    int number = ask(bank, 0);
+    if (number && number != EAGAIN)
+        return number;
+    /* A dump that races with a change can skip an interface that is still there. */
+    for (size_t i = 0; i < bank->count; i++)
+        if (bank->devices[i]->failure == ENODEV)
+            ask(bank, bank->devices[i]->id);
+    return 0;
+}
+
+const struct pmc_source pmc_netdev = {
+    .name = "netdev",
+    .traffic = traffic,
+    .only_traffic = true,
+    .discover = discover,
+    .survey = survey,
+    .describe = describe,
+    .read = read_one,
+    .read_all = read_all,
+    .finish = finish,
+};

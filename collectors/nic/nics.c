@@ -1,0 +1,202 @@
+/* The set of banks, and how a configuration changes it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "module.h"
+#include "pmc/check.h"
+#include "pmc/log.h"
+#include "pmc/near.h"
+#include "pmc/text.h"
+
+const char *pmc_nic_collector(size_t index)
+{
+    for (size_t i = 0; pmc_sources[i] && pmc_sources[i]->discover; i++)
+        if (i == index)
+            return pmc_sources[i]->name;
+    return NULL;
+}
+
+struct pmc_nics *pmc_nics_new(struct pmc_host *host, struct pmc_error *error)
+{
+    size_t discovering = 0;
+    while (pmc_nic_collector(discovering))
+        discovering++;
+    struct pmc_nics *nics =
+        calloc(1, sizeof *nics + (discovering + PMC_CONFIGURED_LIMIT) * sizeof *nics->banks);
+    if (!nics || !(nics->orders = json_object()))
+        goto fail;
+    nics->host = host;
+    nics->discovering = discovering;
+    for (; nics->count < discovering; nics->count++)
+        if (!(nics->banks[nics->count] = pmc_bank_new(pmc_sources[nics->count], host->sysfs, NULL)))
+            goto fail;
+    return nics;
+fail:
+    pmc_fail_memory(error);
+    pmc_nics_free(nics);
+    return NULL;
+}
+
+void pmc_nics_free(struct pmc_nics *nics)
+{
+    if (!nics)
+        return;
+    for (size_t i = 0; i < nics->count; i++)
+        pmc_bank_free(nics->banks[i]);
+    json_decref(nics->orders);
+    free(nics);
+}
+
+static bool same_device(const struct pmc_device *a, const struct pmc_device *b)
+{
+    return strcmp(a->name, b->name) == 0 && json_equal(a->filled, b->filled) &&
+           strcmp(a->path, b->path) == 0 &&
+           pmc_catalogue_lists(a->catalogue, b->catalogue->listing, b->catalogue->listing_length);
+}
+
+/* Takes a device out of the configuration if it is the same as one that we have. */
+static bool still_wanted(const struct pmc_device *device, struct pmc_nic_config *config)
+{
+    for (size_t i = 0; i < config->count; i++) {
+        if (config->devices[i] && same_device(device, config->devices[i])) {
+            pmc_device_free(config->devices[i]);
+            config->devices[i] = NULL;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_bank(struct pmc_nics *nics, struct pmc_device *device)
+{
+    struct pmc_error error;
+    struct pmc_bank *bank = pmc_bank_new(device->source, nics->host->sysfs, device);
+    if (!bank) {
+        pmc_log(PMC_ERROR, "out of memory for a configured device");
+        return;
+    }
+    nics->banks[nics->count++] = bank;
+    pmc_nics_attend(nics, bank, PMC_NO_DEADLINE, &error);
+}
+
+void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < nics->count; i++) {
+        struct pmc_bank *bank = nics->banks[i];
+        if (!bank->configured)
+            pmc_bank_set_filter(bank, config->filter);
+        if (!bank->configured || still_wanted(bank->configured, config))
+            nics->banks[kept++] = bank;
+        else
+            pmc_bank_free(bank);
+    }
+    nics->count = kept;
+
+    for (size_t i = 0; i < config->count; i++)
+        if (config->devices[i])
+            add_bank(nics, config->devices[i]);
+    config->count = 0;
+    pmc_nic_config_free(config);
+}
+
+struct pmc_bank *pmc_nics_bank(struct pmc_nics *nics, const struct pmc_source *source,
+                               const char *device, struct pmc_error *error)
+{
+    struct pmc_near near = {.wanted = device};
+    for (size_t i = 0; i < nics->count; i++) {
+        struct pmc_bank *bank = nics->banks[i];
+        if (bank->source != source)
+            continue;
+        if (!bank->configured || strcmp(bank->configured->name, device) == 0)
+            return bank;
+        pmc_near_offer(&near, bank->configured->name);
+    }
+    pmc_error_set(error, PMC_OFFLINE, "add it to the configuration's `devices`",
+                  "there is no device %s/%s", source->name, device);
+    pmc_near_hint(&near, error);
+    return NULL;
+}
+
+static bool has_registers(const struct pmc_device *device)
+{
+    return device->catalogue && device->catalogue->count;
+}
+
+static bool refresh(struct pmc_nics *nics, struct pmc_bank *bank, struct pmc_error *error)
+{
+    return bank->configured ? pmc_nics_attend(nics, bank, PMC_NO_DEADLINE, error)
+                            : pmc_bank_refresh(bank, PMC_NO_DEADLINE, error);
+}
+
+static json_t *whole_name(const struct pmc_device *device)
+{
+    char *name = pmc_text_clean(device->name);
+    json_t *whole = name ? json_sprintf("%s/%s", device->source->name, name) : NULL;
+    free(name);
+    return whole;
+}
+
+static void check_bank(struct pmc_nics *nics, struct pmc_bank *bank, json_t *checks)
+{
+    const struct pmc_device *configured = bank->configured;
+    json_t *whole = configured ? whole_name(configured) : NULL;
+    const char *name = whole ? json_string_value(whole) : bank->source->name;
+    struct pmc_error error;
+    bool answered = refresh(nics, bank, &error);
+    size_t devices = 0;
+    for (size_t i = 0; answered && i < bank->count; i++)
+        devices += has_registers(bank->devices[i]);
+    if (answered && !configured && !devices)
+        answered = pmc_fail(&error, PMC_UNSUPPORTED,
+                            "if this host has one, load its driver and check the nics filters",
+                            "no %s device has counters here", name);
+
+    if (!answered)
+        pmc_check_failed(checks, name, &error);
+    else if (configured)
+        pmc_check_passed(checks, name, "%zu registers", configured->catalogue->count);
+    else
+        pmc_check_passed(checks, name, "%zu device%s", devices, devices == 1 ? "" : "s");
+    json_decref(whole);
+}
+
+void pmc_nics_check(struct pmc_nics *nics, json_t *checks)
+{
+    for (size_t i = 0; i < nics->count; i++)
+        check_bank(nics, nics->banks[i], checks);
+}
+
+/* `fault` may be NULL. */
+static void list_device(json_t *devices, const struct pmc_device *device,
+                        const struct pmc_error *fault)
+{
+    json_t *entry = json_pack("{s:o, s:s, s:o, s:b, s:I, s:b}", "name", whole_name(device),
+                              "source", device->source->name, "device", pmc_json_text(device->name),
+                              "writable", device->settings.writable, "registers",
+                              (json_int_t)device->catalogue->count, "available", !fault);
+    if (fault)
+        json_object_update_new(entry, pmc_error_json(fault));
+    json_array_append_new(devices, entry);
+}
+
+json_t *pmc_nics_list(struct pmc_nics *nics)
+{
+    json_t *devices = json_array(), *unavailable = json_array();
+    for (size_t i = 0; i < nics->count; i++) {
+        struct pmc_bank *bank = nics->banks[i];
+        struct pmc_error error;
+        bool answered = refresh(nics, bank, &error);
+        if (bank->configured) {
+            list_device(devices, bank->configured, answered ? NULL : &error);
+        } else if (!answered) {
+            json_t *entry = json_pack("{s:s}", "item", bank->source->name);
+            json_object_update_new(entry, pmc_error_json(&error));
+            json_array_append_new(unavailable, entry);
+        }
+        for (size_t at = 0; answered && at < bank->count; at++)
+            if (has_registers(bank->devices[at]))
+                list_device(devices, bank->devices[at], NULL);
+    }
+    return json_pack("{s:o, s:o}", "devices", devices, "unavailable", unavailable);
+}

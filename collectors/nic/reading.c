@@ -1,0 +1,173 @@
+/* A context's values. The device adds up every read; a context takes the growth while it runs. */
+#include "context.h"
+#include "pmc/text.h"
+
+/* By whether a register is a tile's, and whether it counts. */
+static const struct pmc_family families[2][2] = {
+    {{"pmc_nic_mmr_value", PMC_GAUGE, "The content of a NIC register that is not a counter."},
+     {"pmc_nic_mmr_total", PMC_COUNTER, "What a NIC register counted while its context ran."}},
+    {{"pmc_tile_mmr_value", PMC_GAUGE,
+      "The content of a router tile register that is not a counter."},
+     {"pmc_tile_mmr_total", PMC_COUNTER,
+      "What a router tile register counted while its context ran."}},
+};
+
+static bool is_counter(const struct pmc_entry *entry)
+{
+    return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
+}
+
+struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_bank **bank,
+                                      int64_t deadline, struct pmc_error *error)
+{
+    *bank = pmc_nics_bank(context->object->module, context->source, context->device, error);
+    struct pmc_device *device =
+        *bank ? pmc_bank_find(*bank, context->device, deadline, error) : NULL;
+    if (!device)
+        return NULL;
+    bool bound = context->positions ? pmc_context_bind(context, device->catalogue, error)
+                                    : pmc_context_choose(context, device->catalogue, error);
+    return bound ? device : NULL;
+}
+
+static void take(struct pmc_context *context, struct pmc_entry *entry,
+                 const struct pmc_sample *sample)
+{
+    if (entry->counting)
+        entry->total += sample->total - entry->last.total;
+    entry->last = *sample;
+    entry->has_last = true;
+    entry->counting = context->running;
+    entry->is_signed |= sample->negative;
+}
+
+/* Moves to samples whose totals started anew. Only the same device's contents follow from ours. */
+static void change_view(struct pmc_context *context, struct pmc_view *view, uint64_t device_id)
+{
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_entry *entry = &context->entries[i];
+        const struct pmc_sample *sample = entry->mmr ? &view->samples[entry->mmr->slot] : NULL;
+        if (!sample || sample->failure || device_id != context->device_id)
+            entry->counting = false;
+        else if (entry->mmr->clear_on_read)
+            entry->last.total = 0;
+        else
+            entry->last.total =
+                sample->total - pmc_mmr_growth(entry->mmr, entry->last.raw, sample->raw);
+    }
+    pmc_view_release(context->view);
+    context->view = pmc_view_hold(view);
+    context->device_id = device_id;
+}
+
+static void take_entry(struct pmc_context *context, struct pmc_entry *entry)
+{
+    const struct pmc_sample *sample = entry->mmr ? &context->view->samples[entry->mmr->slot] : NULL;
+    entry->missing = !sample || sample->failure;
+    if (!entry->missing)
+        take(context, entry, sample);
+    if (sample && !pmc_sample_faulty(sample, entry->mmr))
+        return;
+
+    struct pmc_error cause;
+    if (sample)
+        pmc_sample_fault(sample, entry->mmr, &cause);
+    else
+        pmc_error_set(&cause, PMC_UNSUPPORTED, "check the device's registers, or drop this one",
+                      "the device has no register %s for this context", entry->name);
+    entry->why = cause.kind;
+    pmc_faults_note(&context->faults, entry->name, &cause);
+}
+
+static bool fetch(struct pmc_context *context, int64_t deadline, struct pmc_error *error)
+{
+    struct pmc_bank *bank;
+    struct pmc_device *device = pmc_context_locate(context, &bank, deadline, error);
+    if (!device)
+        return false;
+    const struct pmc_transfer transfer = {device, context->nic_addr, context->present,
+                                          context->indexes, NULL};
+    struct pmc_view *view = pmc_bank_transfer(bank, &transfer, deadline, error);
+    if (!view || !pmc_context_bind(context, device->catalogue, error))
+        return false;
+    if (view != context->view)
+        change_view(context, view, device->id);
+    return true;
+}
+
+bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
+{
+    struct pmc_error error;
+    bool fetched = fetch(context, deadline, &error);
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_entry *entry = &context->entries[i];
+        if (fetched) {
+            take_entry(context, entry);
+        } else {
+            entry->missing = true;
+            entry->why = error.kind;
+        }
+    }
+    if (fetched && context->unchosen)
+        pmc_error_set(&error, PMC_LIMIT, "remove the context and arm it again",
+                      "its globs now match %zu more registers than when it was armed",
+                      context->unchosen);
+    if (!fetched || context->unchosen)
+        pmc_faults_note(&context->faults, fetched ? "mmrs" : "device", &error);
+    pmc_faults_settle(&context->faults);
+    return fetched;
+}
+
+static json_t *value_of(const struct pmc_entry *entry)
+{
+    if (entry->missing || !entry->mmr)
+        return NULL;
+    if (is_counter(entry))
+        return pmc_json_count(entry->total - entry->at_reset);
+    if (!entry->has_last)
+        return NULL;
+    return entry->last.negative ? json_integer(entry->last.raw) : pmc_json_count(entry->last.raw);
+}
+
+void pmc_context_read(struct pmc_object *object, json_t *reading)
+{
+    struct pmc_context *context = object->self;
+    if (context->running)
+        pmc_context_refresh(context, PMC_NO_DEADLINE);
+
+    json_t *mmrs = json_array();
+    for (size_t i = 0; i < context->count; i++) {
+        const struct pmc_entry *entry = &context->entries[i];
+        const char *reason =
+            entry->missing ? pmc_error_reason(&(struct pmc_error){.kind = entry->why}) : NULL;
+        json_array_append_new(
+            mmrs, json_pack("{s:o, s:o*, s:s*, s:s*}", "mmr", pmc_json_text(entry->name), "value",
+                            value_of(entry), "raw",
+                            entry->has_last && !reason ? PMC_HEX(entry->last.raw) : NULL, "reason",
+                            reason));
+    }
+    json_object_set_new(reading, "mmrs", mmrs);
+}
+
+bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
+{
+    struct pmc_context *context = object->self;
+    if (context->running && !pmc_context_refresh(context, scrape->deadline))
+        return false;
+
+    for (size_t i = 0; i < context->count; i++) {
+        const struct pmc_entry *entry = &context->entries[i];
+        if (entry->missing || !entry->mmr)
+            continue;
+        bool counts = is_counter(entry);
+        const struct pmc_family *family = &families[entry->mmr->class != PMC_CLASS_NIC][counts];
+        /* A stopped context has its totals, and no contents that are still true. */
+        if (counts)
+            scrape->count(scrape, family, context->labels, entry->labels, entry->total);
+        else if (context->running && entry->last.negative)
+            scrape->real(scrape, family, context->labels, entry->labels, (int64_t)entry->last.raw);
+        else if (context->running)
+            scrape->count(scrape, family, context->labels, entry->labels, entry->last.raw);
+    }
+    return true;
+}

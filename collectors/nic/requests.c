@@ -1,0 +1,133 @@
+/* Calls on one device: its catalogue, and single registers. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "module.h"
+#include "pmc/text.h"
+
+bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr, struct pmc_error *error)
+{
+    if (nic_addr == 0 || source->addressed)
+        return true;
+    pmc_error_set(error, PMC_INVALID, "leave it out", "%s cannot reach other NICs", source->name);
+    return pmc_fail_within(error, "nic_addr");
+}
+
+json_t *pmc_mmr_content(const char *name, uint64_t raw)
+{
+    return json_pack("{s:o, s:s}", "mmr", pmc_json_text(name), "raw", PMC_HEX(raw));
+}
+
+static bool within_reach(const struct pmc_mmr_request *request, enum pmc_mmr_level level,
+                         struct pmc_error *error)
+{
+    static const char *const needs[] = {
+        [PMC_MMR_NIC] = "a NIC's registers need a grant with mmr: nic",
+        [PMC_MMR_LOCAL] = "a tile's registers need a grant with mmr: local",
+        [PMC_MMR_ALL] = "another NIC address needs a grant with mmr: all",
+    };
+    return request->level >= level ||
+           pmc_fail(error, PMC_FORBIDDEN, "ask an admin for a wider grant", "%s", needs[level]);
+}
+
+static struct pmc_device *find_device(struct pmc_nics *nics, const struct pmc_mmr_request *request,
+                                      struct pmc_bank **bank, struct pmc_error *error)
+{
+    if (!within_reach(request, request->nic_addr ? PMC_MMR_ALL : PMC_MMR_NIC, error))
+        return NULL;
+    const struct pmc_source *source = pmc_source_find(request->source, false, error);
+    if (source && !pmc_nic_addr_check(source, request->nic_addr, error))
+        return NULL;
+    *bank = source ? pmc_nics_bank(nics, source, request->device, error) : NULL;
+    struct pmc_device *device =
+        *bank ? pmc_bank_find(*bank, request->device, PMC_NO_DEADLINE, error) : NULL;
+    if (!device && (!source || error->kind == PMC_OFFLINE))
+        error->kind = PMC_NOT_FOUND;
+    return device;
+}
+
+static const struct pmc_mmr *find_mmr(const struct pmc_device *device,
+                                      const struct pmc_mmr_request *request, const char *name,
+                                      struct pmc_error *error)
+{
+    const struct pmc_mmr *mmr = pmc_catalogue_find(device->catalogue, name);
+    if (!mmr)
+        pmc_catalogue_lacks(device->catalogue, name, PMC_NOT_FOUND, error);
+    return mmr && within_reach(request, pmc_mmr_level(mmr, request->nic_addr), error) ? mmr : NULL;
+}
+
+json_t *pmc_mmr_describe(const struct pmc_mmr *mmr, bool has_address)
+{
+    return json_pack("{s:o, s:s, s:s, s:i, s:s*, s:o*}", "mmr", pmc_json_text(mmr->name), "class",
+                     pmc_mmr_classes[mmr->class], "kind", pmc_mmr_kinds[mmr->kind], "width",
+                     mmr->width, "address", has_address ? PMC_HEX(mmr->address) : NULL,
+                     "clear_on_read", mmr->clear_on_read ? json_true() : NULL);
+}
+
+/* A glob must match the whole name, and plain text any part of it. */
+static bool matches(const char *match, const char *name)
+{
+    return strcasestr(name, match) || fnmatch(match, name, FNM_CASEFOLD) == 0;
+}
+
+json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *request,
+                     const char *class, const char *match, struct pmc_error *error)
+{
+    int wanted = class && *class ? pmc_choice_find(pmc_mmr_classes, class, error) : -1;
+    if (class && *class && wanted < 0) {
+        pmc_error_within(error, "class");
+        return NULL;
+    }
+    struct pmc_bank *bank;
+    const struct pmc_device *device = find_device(nics, request, &bank, error);
+    if (!device)
+        return NULL;
+
+    json_t *mmrs = json_array();
+    for (size_t i = 0; i < device->catalogue->count; i++) {
+        const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
+        if ((wanted < 0 || (int)mmr->class == wanted) && (!match || matches(match, mmr->name)))
+            json_array_append_new(mmrs, pmc_mmr_describe(mmr, bank->configured));
+    }
+    return json_pack("{s:o}", "mmrs", mmrs);
+}
+
+json_t *pmc_mmr_read(struct pmc_nics *nics, const struct pmc_mmr_request *request, const char *mmr,
+                     struct pmc_error *error)
+{
+    struct pmc_bank *bank;
+    struct pmc_device *device = find_device(nics, request, &bank, error);
+    const struct pmc_mmr *found = device ? find_mmr(device, request, mmr, error) : NULL;
+    if (!found)
+        return NULL;
+
+    uint32_t index = found - device->catalogue->mmrs;
+    const struct pmc_transfer transfer = {device, request->nic_addr, 1, &index, NULL};
+    const struct pmc_view *view = pmc_bank_transfer(bank, &transfer, PMC_NO_DEADLINE, error);
+    /* The read may have left a new catalogue. */
+    if (!view || !(found = find_mmr(device, request, mmr, error)))
+        return NULL;
+    const struct pmc_sample *sample = &view->samples[found->slot];
+    if (sample->failure) {
+        pmc_sample_fault(sample, found, error);
+        return NULL;
+    }
+    return pmc_mmr_content(mmr, sample->raw);
+}
+
+json_t *pmc_mmr_write(struct pmc_nics *nics, const struct pmc_mmr_request *request, const char *mmr,
+                      json_t *value, struct pmc_error *error)
+{
+    struct pmc_write write = {.nic_addr = request->nic_addr, .caller = request->caller};
+    write.device = find_device(nics, request, &write.bank, error);
+    if (!write.device || !find_mmr(write.device, request, mmr, error))
+        return NULL;
+
+    json_t *values = json_object();
+    json_object_set_nocheck(values, mmr, value ? value : json_null());
+    json_t *written = pmc_write_values(&write, values, error);
+    json_t *content = json_incref(json_array_get(written, 0));
+    json_decref(written);
+    json_decref(values);
+    return content;
+}

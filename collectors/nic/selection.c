@@ -1,0 +1,175 @@
+/* Which registers a context has, and where they are in its device's catalogue. */
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "context.h"
+#include "pmc/near.h"
+
+static bool is_glob(const char *text)
+{
+    return strpbrk(text, "*?[");
+}
+
+bool pmc_glob_covers(const char *glob, const char *name)
+{
+    return strcmp(glob, name) == 0 || (is_glob(glob) && fnmatch(glob, name, 0) == 0);
+}
+
+struct pmc_entry *pmc_context_entry(const struct pmc_context *context, const char *name)
+{
+    const json_t *position = json_object_get(context->positions, name);
+    return position ? &context->entries[json_integer_value(position)] : NULL;
+}
+
+bool pmc_context_lacks(const struct pmc_context *context, const char *name, struct pmc_error *error)
+{
+    struct pmc_near near = {.wanted = name};
+    for (size_t i = 0; i < context->count; i++)
+        pmc_near_offer(&near, context->entries[i].name);
+    pmc_error_set(error, PMC_INVALID, "a reading of the context lists its registers",
+                  "no register of the context matches %s", name);
+    pmc_near_hint(&near, error);
+    return false;
+}
+
+static void enter(json_t *names, const char *name)
+{
+    if (!json_object_get(names, name))
+        json_object_set_new_nocheck(names, name, json_integer(json_object_size(names)));
+}
+
+/* Enters the registers that a name or glob stands for. False if there are none. */
+static bool expand(const struct pmc_catalogue *catalogue, const char *glob, json_t *names)
+{
+    if (pmc_catalogue_find(catalogue, glob)) {
+        enter(names, glob);
+        return true;
+    }
+    bool found = false;
+    for (size_t i = 0; is_glob(glob) && i < catalogue->count; i++) {
+        if (fnmatch(glob, catalogue->mmrs[i].name, 0) == 0) {
+            enter(names, catalogue->mmrs[i].name);
+            found = true;
+        }
+    }
+    return found;
+}
+
+static bool choose_names(struct pmc_context *context, const struct pmc_catalogue *catalogue,
+                         struct pmc_error *error)
+{
+    const struct pmc_context_spec *spec = context->object->spec;
+    /* Other sources' names depend on the host's drivers. */
+    bool same_everywhere = !context->source->discover || context->source->only_traffic;
+    size_t i, globs = 0;
+    json_t *item;
+    json_array_foreach(spec->mmrs, i, item) {
+        const char *glob = json_string_value(item);
+        globs += is_glob(glob) && !pmc_catalogue_find(catalogue, glob);
+        if (globs > PMC_GLOB_LIMIT)
+            pmc_error_set(error, PMC_INVALID, "use fewer and wider globs, or plain names",
+                          "a context takes %d globs at most", PMC_GLOB_LIMIT);
+        else if (expand(catalogue, glob, context->positions))
+            continue;
+        else if (context->object->standing && !same_everywhere) {
+            enter(context->positions, glob); /* as a gap */
+            continue;
+        } else
+            pmc_catalogue_lacks(catalogue, glob, same_everywhere ? PMC_INVALID : PMC_UNSUPPORTED,
+                                error);
+        return pmc_fail_within(error, "mmrs[%zu]", i);
+    }
+    return true;
+}
+
+static void state_needs(struct pmc_context *context, const struct pmc_catalogue *catalogue)
+{
+    static const char *const whys[] = {[PMC_MMR_NIC] = "a NIC's register",
+                                       [PMC_MMR_LOCAL] = "a tile's register",
+                                       [PMC_MMR_ALL] = "another NIC address"};
+    enum pmc_mmr_level level = PMC_MMR_NIC;
+    for (size_t i = 0; i < context->count; i++) {
+        const struct pmc_mmr *mmr = pmc_catalogue_find(catalogue, context->entries[i].name);
+        if (mmr)
+            level = PMC_MAX(level, pmc_mmr_level(mmr, context->nic_addr));
+    }
+    context->object->needs =
+        (struct pmc_needs){.mmr = level, .why = whys[level], .series = context->count};
+}
+
+bool pmc_context_choose(struct pmc_context *context, struct pmc_catalogue *catalogue,
+                        struct pmc_error *error)
+{
+    if (!(context->positions = json_object()))
+        return pmc_fail_memory(error);
+    if (!choose_names(context, catalogue, error))
+        return false;
+
+    size_t count = json_object_size(context->positions);
+    context->entries = calloc(count + 1, sizeof *context->entries);
+    context->indexes = calloc(count + 1, sizeof *context->indexes);
+    if (!context->entries || !context->indexes)
+        return pmc_fail_memory(error);
+    const char *name;
+    json_t *position;
+    json_object_foreach(context->positions, name, position)
+        context->entries[context->count++].name = name;
+    state_needs(context, catalogue);
+    return pmc_context_bind(context, catalogue, error);
+}
+
+static size_t count_unchosen(const struct pmc_context *context)
+{
+    const struct pmc_context_spec *spec = context->object->spec;
+    json_t *names = json_object(), *item;
+    size_t i;
+    json_array_foreach(spec->mmrs, i, item)
+        expand(context->catalogue, json_string_value(item), names);
+    size_t unchosen = 0;
+    const char *name;
+    json_object_foreach(names, name, item)
+        unchosen += !pmc_context_entry(context, name);
+    json_decref(names);
+    return unchosen;
+}
+
+/* Whether a content of one can be compared with a content of the other. */
+static bool continues(const struct pmc_context *context, const struct pmc_mmr *old,
+                      const struct pmc_mmr *new)
+{
+    return old && new && old->width == new->width && old->kind == new->kind &&
+           old->clear_on_read == new->clear_on_read &&
+           (context->source->discover || old->address == new->address);
+}
+
+bool pmc_context_bind(struct pmc_context *context, struct pmc_catalogue *catalogue,
+                      struct pmc_error *error)
+{
+    struct pmc_catalogue *previous = context->catalogue;
+    if (catalogue == previous)
+        return true;
+
+    bool labelled = true;
+    context->present = 0;
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_entry *entry = &context->entries[i];
+        const struct pmc_mmr *mmr = pmc_catalogue_find(catalogue, entry->name);
+        /* A new map may have moved a name to where the owner's grant does not reach. */
+        if (mmr && pmc_mmr_level(mmr, context->nic_addr) > context->object->needs.mmr)
+            mmr = NULL;
+        pmc_labels_free(entry->labels);
+        entry->labels = mmr && mmr->class != PMC_CLASS_NIC ? pmc_labels_from(mmr->labels->pairs)
+                                                           : pmc_labels_new("mmr", entry->name);
+        labelled = labelled && entry->labels;
+        if (!continues(context, entry->mmr, mmr))
+            entry->counting = entry->has_last = false;
+        entry->mmr = entry->labels ? mmr : NULL;
+        if (entry->mmr)
+            context->indexes[context->present++] = mmr - catalogue->mmrs;
+    }
+    context->catalogue = pmc_catalogue_hold(catalogue);
+    context->unchosen = previous ? count_unchosen(context) : 0;
+    pmc_catalogue_release(previous);
+    return labelled || pmc_fail_memory(error);
+}

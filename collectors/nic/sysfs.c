@@ -1,0 +1,142 @@
+#include "sysfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmc/text.h"
+#include "stat_names.h"
+
+int pmc_sysfs_discover(struct pmc_bank *bank)
+{
+    DIR *folder = opendir(bank->folder);
+    if (!folder && errno != ENOENT)
+        return errno;
+    int number = 0;
+    pmc_roster_begin(bank);
+    for (const struct dirent *entry; folder && !number && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.' && entry->d_type != DT_REG)
+            number = pmc_roster_see(bank, entry->d_ino, entry->d_name);
+    pmc_roster_end(bank);
+    if (folder)
+        closedir(folder);
+    return number;
+}
+
+static int open_device(const struct pmc_bank *bank, const struct pmc_device *device, int *fd)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", bank->folder, device->name);
+    *fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return *fd >= 0 ? 0 : errno == ENOENT ? ENODEV : errno;
+}
+
+int pmc_sysfs_list(int device, const char *folder, FILE *listing)
+{
+    int fd = openat(device, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : errno;
+    DIR *stream = fdopendir(fd);
+    if (!stream) {
+        close(fd);
+        return ENOMEM;
+    }
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        if (entry->d_name[0] != '.' && entry->d_type != DT_DIR)
+            fprintf(listing, "%s/%s%c", folder, entry->d_name, '\0');
+    closedir(stream);
+    return 0;
+}
+
+int pmc_sysfs_survey(struct pmc_bank *bank, struct pmc_device *device,
+                     int (*list)(int device, FILE *listing))
+{
+    int fd, number = open_device(bank, device, &fd);
+    if (number)
+        return number;
+    char *listing = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&listing, &length);
+    number = stream ? list(fd, stream) : ENOMEM;
+    if (stream && fclose(stream) != 0)
+        number = ENOMEM;
+    if (!number)
+        number = pmc_roster_learn(bank, device, listing, length);
+    free(listing);
+    close(fd);
+    return number;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+int pmc_sysfs_describe(struct pmc_catalogue *catalogue,
+                       int (*add)(struct pmc_catalogue *, const char *path, struct pmc_mmr mmr))
+{
+    const char *listing = catalogue->listing;
+    size_t count = 0;
+    for (size_t i = 0; i < catalogue->listing_length; i++)
+        count += listing[i] == '\0';
+    const char **paths = calloc(count + 1, sizeof *paths);
+    if (!paths)
+        return ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        paths[i] = i ? strchr(paths[i - 1], '\0') + 1 : listing;
+    qsort(paths, count, sizeof *paths, compare_paths);
+
+    int number = 0;
+    for (size_t i = 0; i < count && !number; i++) {
+        const char *name = strrchr(paths[i], '/') + 1;
+        struct pmc_mmr mmr = {
+            .name = name, .address = paths[i] - listing, .kind = pmc_stat_kind(name), .width = 64};
+        number = add(catalogue, paths[i], mmr);
+    }
+    free(paths);
+    return number;
+}
+
+static int read_number(int device, const char *path, uint64_t *magnitude, bool *negative)
+{
+    int fd = openat(device, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    char text[64];
+    ssize_t length = read(fd, text, sizeof text - 1);
+    int number = errno;
+    close(fd);
+    if (length < 0)
+        return number;
+
+    text[length] = '\0';
+    text[strcspn(text, "@\n")] = '\0';
+    bool parsed = pmc_parse_u64(text + (text[0] == '-'), magnitude);
+    *negative = parsed && text[0] == '-' && *magnitude > 0;
+    return parsed && (!*negative || *magnitude - 1 <= INT64_MAX) ? 0 : EBADMSG;
+}
+
+int pmc_sysfs_read(struct pmc_bank *bank, struct pmc_device *device, const struct pmc_batch *batch)
+{
+    int fd, number = open_device(bank, device, &fd);
+    if (number)
+        return number;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
+        struct pmc_sample *sample = &batch->view->samples[mmr->slot];
+        uint64_t magnitude = 0;
+        bool negative = false;
+        sample->failure =
+            read_number(fd, device->catalogue->listing + mmr->address, &magnitude, &negative);
+        if (sample->failure)
+            continue;
+        pmc_sample_take(batch->view->samples, mmr, negative ? -magnitude : magnitude);
+        sample->negative = negative;
+    }
+    close(fd);
+    return 0;
+}

@@ -1,0 +1,24 @@
+/*
+ * What the sources that keep one value in each sysfs file have in common. A listing holds the
+ * files' paths under their device, each terminated, and an address is an offset into it.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "roster.h"
+
+/* Each entry of the source's folder is a device. */
+int pmc_sysfs_discover(struct pmc_bank *bank);
+
+/* Appends the files of `folder`, a path under the open `device`. A missing folder has none. */
+int pmc_sysfs_list(int device, const char *folder, FILE *listing);
+/* Learns the catalogue of what `list` finds. */
+int pmc_sysfs_survey(struct pmc_bank *bank, struct pmc_device *device,
+                     int (*list)(int device, FILE *listing));
+/* Calls `add` for each path of the listing in natural order, with a 64-bit register for it. */
+int pmc_sysfs_describe(struct pmc_catalogue *catalogue,
+                       int (*add)(struct pmc_catalogue *, const char *path, struct pmc_mmr mmr));
+
+/* Reads files that hold a decimal number, perhaps signed, perhaps followed by @ and a time. */
+int pmc_sysfs_read(struct pmc_bank *bank, struct pmc_device *device, const struct pmc_batch *batch);

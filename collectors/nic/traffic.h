@@ -1,0 +1,35 @@
+/* The byte, packet, error and drop families, which mean the same on every fabric. */
+#pragma once
+
+#include "mmr.h"
+
+enum pmc_traffic_family {
+    PMC_RECEIVE_BYTES,
+    PMC_RECEIVE_PACKETS,
+    PMC_RECEIVE_ERRORS,
+    PMC_RECEIVE_DROPS,
+    PMC_TRANSMIT_BYTES,
+    PMC_TRANSMIT_PACKETS,
+    PMC_TRANSMIT_ERRORS,
+    PMC_TRANSMIT_DROPS,
+};
+
+/* The statistics that match a rule add up to its family. On a port, the first rule met wins. */
+struct pmc_traffic_rule {
+    const char *glob; /* NULL ends the table */
+    enum pmc_traffic_family family;
+    unsigned scale;
+};
+
+/* The series that a catalogue's statistics feed: a list, which starts as NULL. */
+struct pmc_traffic;
+
+/* Offers a statistic to the rules. `mmr` is NULL if it is filtered out; `port` may be NULL. */
+bool pmc_traffic_offer(struct pmc_traffic **list, const struct pmc_traffic_rule *rules,
+                       const char *stat, const char *port, const struct pmc_mmr *mmr);
+void pmc_traffic_free(struct pmc_traffic *list);
+
+size_t pmc_traffic_count(const struct pmc_traffic *list);
+/* Hands over each sum whose parts were all read. */
+void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_sample *samples,
+                         struct pmc_labels *device, struct pmc_scrape *scrape);

@@ -1,0 +1,131 @@
+/* The one path that writes to registers, and its guards. */
+#include <stdlib.h>
+
+#include "module.h"
+#include "pmc/log.h"
+#include "pmc/text.h"
+
+#define RAW_FORM "give a string of hexadecimal or decimal digits, as in {\"raw\": \"0x1f\"}"
+
+static bool parse_raw(const json_t *value, uint64_t *raw, struct pmc_error *error)
+{
+    if (json_is_string(value))
+        return pmc_parse_u64(json_string_value(value), raw) ||
+               pmc_fail(error, PMC_INVALID, RAW_FORM, "\"%.40s\" is not a number of up to 64 bits",
+                        json_string_value(value));
+    /* Beyond 2^53 the sender's JSON library may already have rounded it. */
+    *raw = json_integer_value(value);
+    return (json_is_integer(value) && *raw < UINT64_C(1) << 53) ||
+           pmc_fail(error, PMC_INVALID, RAW_FORM,
+                    "a value must be a string, or a whole number from 0 to below 2^53");
+}
+
+static bool parse_value(const struct pmc_device *device, const struct pmc_mmr *mmr, json_t *value,
+                        uint64_t *raw, struct pmc_error *error)
+{
+    const json_t *plain = json_is_object(value) ? json_object_get(value, "raw") : value;
+    bool parsed;
+    if (plain && json_object_size(value) <= 1)
+        parsed = parse_raw(plain, raw, error);
+    else if (!plain && device->source->encode)
+        parsed = device->source->encode(device, mmr, value, raw, error);
+    else
+        parsed = pmc_fail(error, PMC_INVALID, RAW_FORM, "`raw` must be the one field here");
+
+    return parsed && (*raw <= pmc_mmr_mask(mmr) ||
+                      pmc_fail(error, PMC_INVALID, "give a value that fits",
+                               "%s does not fit in %d bits", PMC_HEX(*raw), mmr->width));
+}
+
+/* `addresses` maps those that are already being written to their names. */
+static bool check_one(const struct pmc_device *device, const struct pmc_mmr *mmr, json_t *addresses,
+                      struct pmc_error *error)
+{
+    const char *key = PMC_HEX(mmr->address);
+    const char *other = json_string_value(json_object_get(addresses, key));
+    if (other)
+        return pmc_fail(error, PMC_INVALID, "keep one of the two", "%s is the same register of %s",
+                        other, device->name);
+    return json_object_set_new(addresses, key, json_string(mmr->name)) == 0 ||
+           pmc_fail_memory(error);
+}
+
+static bool check_all(const struct pmc_device *device, json_t *values, uint32_t *indexes,
+                      uint64_t *raws, struct pmc_error *error)
+{
+    json_t *addresses = json_object(), *value;
+    const char *name;
+    bool checked = true;
+    json_object_foreach(values, name, value) {
+        const struct pmc_mmr *mmr = pmc_catalogue_find(device->catalogue, name);
+        if (!mmr || !check_one(device, mmr, addresses, error) ||
+            !parse_value(device, mmr, value, raws++, error)) {
+            if (!mmr)
+                pmc_catalogue_lacks(device->catalogue, name, PMC_INVALID, error);
+            checked = pmc_fail_within(error, "%.127s", name);
+            break;
+        }
+        *indexes++ = mmr - device->catalogue->mmrs;
+    }
+    json_decref(addresses);
+    return checked;
+}
+
+static void audit(const struct pmc_write *write, const struct pmc_transfer *transfer,
+                  const char *outcome)
+{
+    const struct pmc_device *device = write->device;
+    for (size_t i = 0; i < transfer->count; i++)
+        pmc_audit("action", "write_mmr", "caller", write->caller, "source", device->source->name,
+                  "device", device->name, "nic_addr",
+                  device->source->addressed ? PMC_DECIMAL(write->nic_addr) : NULL, "context",
+                  write->context, "mmr", device->catalogue->mmrs[transfer->indexes[i]].name, "raw",
+                  PMC_HEX(transfer->values[i]), "outcome", outcome);
+}
+
+static json_t *carry_out(const struct pmc_write *write, const struct pmc_transfer *transfer,
+                         struct pmc_error *error)
+{
+    /* A read comes first, so that a counter keeps what it counted up to the write. */
+    struct pmc_transfer before = *transfer;
+    before.values = NULL;
+    if (!pmc_bank_transfer(write->bank, &before, PMC_NO_DEADLINE, error))
+        return NULL;
+
+    const struct pmc_view *view = pmc_bank_transfer(write->bank, transfer, PMC_NO_DEADLINE, error);
+    audit(write, transfer, view ? "written" : "unconfirmed");
+    if (!view) {
+        pmc_error_hint(error, "the write may have happened, or may yet: read the registers");
+        return NULL;
+    }
+    json_t *contents = json_array();
+    for (size_t i = 0; i < transfer->count; i++) {
+        const struct pmc_mmr *mmr = &write->device->catalogue->mmrs[transfer->indexes[i]];
+        json_array_append_new(contents, pmc_mmr_content(mmr->name, view->samples[mmr->slot].raw));
+    }
+    return contents;
+}
+
+json_t *pmc_write_values(const struct pmc_write *write, json_t *values, struct pmc_error *error)
+{
+    struct pmc_device *device = write->device;
+    if (!device->settings.writable) {
+        pmc_error_set(error, PMC_FORBIDDEN,
+                      device->source->write ? "give it `writable: true` in the configuration"
+                                            : "only configured gpcd and mmio devices can be",
+                      "%s/%s is not writable", device->source->name, device->name);
+        return NULL;
+    }
+    size_t count = json_object_size(values);
+    uint32_t *indexes = calloc(count + 1, sizeof *indexes);
+    uint64_t *raws = calloc(count + 1, sizeof *raws);
+    const struct pmc_transfer transfer = {device, write->nic_addr, count, indexes, raws};
+    json_t *contents = NULL;
+    if (!indexes || !raws)
+        pmc_fail_memory(error);
+    else if (check_all(device, values, indexes, raws, error))
+        contents = carry_out(write, &transfer, error);
+    free(indexes);
+    free(raws);
+    return contents;
+}
