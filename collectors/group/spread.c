@@ -56,6 +56,7 @@ static void spread_bundle(struct pmc_group *group, struct pmc_bundle *bundle,
         }
         /* A package's counter moves to another CPU, where it now has a successor. */
         pmc_cell_detach(cell, 0);
+        cell->fault = PMC_NO_FAULT;
         if (!bundle->pmu->per_package)
             pmc_cpus_add(&shortfall->cpus, cell->cpu);
     }

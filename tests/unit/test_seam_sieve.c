@@ -1,0 +1,137 @@
+/* How records of interrupts and idle time divide a count. The event counts one each nanosecond. */
+#include "collectors/group/counter.h"
+#include "tests/unit/fake_machine.h"
+
+/* The markers by their letters in a script: capitals enter a context, and small letters leave. */
+static const char letters[] = "iIsShH";
+
+static struct pmc_drain drain = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static const struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE};
+static const struct perf_event_attr *events[] = {&cycles};
+static struct pmc_markers markers;
+static const struct pmc_lineup lineup = {.events = events, .count = 1, .markers = &markers};
+
+static struct pmc_counter *start(enum pmc_filter interrupts, enum pmc_filter idle)
+{
+    size_t culprit;
+
+    markers = (struct pmc_markers){.interrupts = interrupts, .idle = idle, .drain = &drain};
+    for (size_t i = 0; letters[i]; i++)
+        markers.items[markers.count++] = (struct pmc_marker){
+            {.type = PERF_TYPE_TRACEPOINT, .config = letters[i], .watermark = 1},
+            .context = 1 << i / 2,
+            .enters = i % 2};
+
+    struct pmc_counter *counter = pmc_counter_open(&lineup, (struct pmc_place){0}, &culprit);
+    assert_non_null(counter);
+    pmc_counter_run(counter, true);
+    return counter;
+}
+
+/* A digit is that long on the PMU, and a dash is a time off it. False if a record was lost. */
+static bool play(const char *script)
+{
+    bool fitted = true;
+
+    for (; *script; script++) {
+        uint64_t time = *script >= '0' && *script <= '9' ? *script - '0' : 0;
+
+        for (struct fake_event *event = NULL; (event = fake_kernel_next(event));) {
+            fake_event_pass(event, *script == '-' ? 100 : time, time);
+            if (event->attr.config == (uint64_t)*script)
+                fitted &= fake_event_fire(event);
+        }
+    }
+    return fitted;
+}
+
+static struct pmc_delta *take(struct pmc_counter *counter)
+{
+    static struct pmc_delta delta;
+
+    delta = (struct pmc_delta){0};
+    assert_int_equal(pmc_counter_read(counter, &lineup, &delta), PMC_READ_DONE);
+    return &delta;
+}
+
+static void each_stretch_goes_to_the_context_it_was_in(void **state PMC_UNUSED)
+{
+    static const struct {
+        enum pmc_filter interrupts, idle;
+        const char *script;
+        uint64_t kept;
+    } cases[] = {
+        {PMC_ONLY, PMC_INCLUDE, "9H1h9", 1},
+        {PMC_EXCLUDE, PMC_INCLUDE, "9H1h9", 18},
+        {PMC_ONLY, PMC_INCLUDE, "9S1H2h4s9", 7}, /* nested, and counted once */
+        {PMC_ONLY, PMC_INCLUDE, "1h2s9", 3},     /* started inside both */
+        {PMC_ONLY, PMC_INCLUDE, "9S3", 3},       /* read inside */
+        {PMC_ONLY, PMC_INCLUDE, "S1H1-1h9H1h", 4}, /* the soft one ended while off the PMU */
+        {PMC_EXCLUDE, PMC_EXCLUDE, "1I9i2", 3},
+        {PMC_EXCLUDE, PMC_EXCLUDE, "9i2I9", 2}, /* started idle, and read idle */
+        {PMC_ONLY, PMC_EXCLUDE, "I9H5h9i9H1h", 1},
+    };
+
+    for (size_t i = 0; i < PMC_COUNT(cases); i++) {
+        struct pmc_counter *counter = start(cases[i].interrupts, cases[i].idle);
+
+        play(cases[i].script);
+        if (take(counter)->sample.values[0] != cases[i].kept)
+            fail_msg("%s does not give %d", cases[i].script, (int)cases[i].kept);
+        pmc_counter_close(counter);
+    }
+}
+
+static void a_stop_inside_an_interrupt_does_not_outlast_it(void **state PMC_UNUSED)
+{
+    struct pmc_counter *counter = start(PMC_ONLY, PMC_INCLUDE);
+
+    play("9H1");
+    pmc_counter_run(counter, false);
+    assert_int_equal(take(counter)->sample.values[0], 1);
+    pmc_counter_run(counter, true);
+    play("9");
+    assert_int_equal(take(counter)->sample.values[0], 0);
+    pmc_counter_close(counter);
+}
+
+static void records_that_straddle_the_end_of_the_ring_are_whole(void **state PMC_UNUSED)
+{
+    struct pmc_counter *counter = start(PMC_ONLY, PMC_INCLUDE);
+
+    for (int round = 0; round < 10; round++) {
+        for (int i = 0; i < 5000; i++)
+            assert_true(play("7H2h"));
+        assert_int_equal(take(counter)->sample.values[0], 2 * 5000);
+    }
+    pmc_counter_close(counter);
+}
+
+static void what_passed_while_the_ring_was_full_is_unseen(void **state PMC_UNUSED)
+{
+    struct pmc_counter *counter = start(PMC_EXCLUDE, PMC_INCLUDE);
+    uint64_t rounds = 0;
+
+    while (play("1Hh"))
+        rounds++;
+    play("H9h9H9h9");
+
+    const struct pmc_delta *delta = take(counter);
+    assert_in_range(delta->sample.values[0], rounds, rounds + 1);
+    assert_int_equal(delta->sample.values[0] + delta->unseen, rounds + 1 + 36);
+
+    play("Hh5");
+    assert_int_equal(take(counter)->sample.values[0], 5);
+    pmc_counter_close(counter);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_stretch_goes_to_the_context_it_was_in),
+        cmocka_unit_test(a_stop_inside_an_interrupt_does_not_outlast_it),
+        cmocka_unit_test(records_that_straddle_the_end_of_the_ring_are_whole),
+        cmocka_unit_test(what_passed_while_the_ring_was_full_is_unseen),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
