@@ -39,13 +39,13 @@ static bool load_catalogue(struct pmc_device *device, const char *map, struct pm
         error->kind = PMC_INVALID;
         return false;
     }
-    device->catalogue = pmc_catalogue_new(text ? text : "", length);
+    device->catalogue = pmc_registers_new(text ? text : "", length);
     free(text);
     if (!device->catalogue)
         return pmc_fail_memory(error);
     if (!device->source->load(device, error) || !pmc_map_link_aliases(device->catalogue, error))
         return pmc_fail(error, error->kind, error->hint, "%s: %s", map ? map : "", error->detail);
-    pmc_catalogue_seal(device->catalogue);
+    pmc_registers_seal(device->catalogue);
     return true;
 }
 

@@ -102,7 +102,7 @@ static void destroy(struct pmc_object *object)
         pmc_labels_free(context->entries[i].labels);
     pmc_faults_settle(&context->faults);
     pmc_view_release(context->view);
-    pmc_catalogue_release(context->catalogue);
+    pmc_registers_release(context->catalogue);
     pmc_labels_free(context->labels);
     json_decref(context->positions);
     free(context->entries);

@@ -45,7 +45,7 @@ struct pmc_context {
     json_t *positions; /* of the entries, by name */
 
     /* The device as it was last seen. */
-    struct pmc_catalogue *catalogue;
+    struct pmc_registers *catalogue;
     struct pmc_view *view;
     uint64_t device_id;
     uint32_t *indexes; /* of the entries that the catalogue has */
@@ -54,9 +54,9 @@ struct pmc_context {
 };
 
 /* selection.c: which registers. */
-bool pmc_context_choose(struct pmc_context *context, struct pmc_catalogue *catalogue,
+bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catalogue,
                         struct pmc_error *error);
-bool pmc_context_bind(struct pmc_context *context, struct pmc_catalogue *catalogue,
+bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalogue,
                       struct pmc_error *error);
 struct pmc_entry *pmc_context_entry(const struct pmc_context *context, const char *name);
 /* Whether a name or glob in a spec stands for a register. */

@@ -101,13 +101,13 @@ static enum pmc_mmr_kind kind_of(const char *name)
 }
 
 /* A register is a tile's by its address, so that no name in a map can lower the level it needs. */
-static int add(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, const void *data)
+static int add(struct pmc_registers *catalogue, struct pmc_mmr mmr, const void *data)
 {
     const struct chip *chip = data;
     uint64_t row = (mmr.address - TILES) / chip->row_stride;
     uint64_t column = (mmr.address - TILES) % chip->row_stride / chip->column_stride;
     if (row >= ROWS)
-        return pmc_catalogue_add(catalogue, mmr, (struct pmc_place){0});
+        return pmc_registers_add(catalogue, mmr, (struct pmc_place){0});
 
     mmr.class = kind_of(mmr.name) == PMC_MMR_CONTROL ? PMC_TILE_SETUP
                 : strcasestr(mmr.name, "FILTER")     ? PMC_TILE_FILTERING
@@ -120,10 +120,10 @@ static int add(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, const void *
         snprintf(text, sizeof text, "%s%s", chip->tile_prefix, mmr.name + length);
         place.stat = text;
     }
-    return pmc_catalogue_add(catalogue, mmr, place);
+    return pmc_registers_add(catalogue, mmr, place);
 }
 
-static int add_run(struct pmc_catalogue *catalogue, const struct chip *chip, const struct run *run,
+static int add_run(struct pmc_registers *catalogue, const struct chip *chip, const struct run *run,
                    const char *prefix, uint64_t base)
 {
     int number = 0;
@@ -135,12 +135,12 @@ static int add_run(struct pmc_catalogue *catalogue, const struct chip *chip, con
         struct pmc_mmr mmr = {
             .name = name, .address = base + run->address + i * run->stride, .kind = kind_of(name)};
         mmr.width = mmr.kind == PMC_MMR_COUNTER ? COUNTER_WIDTH : 64;
-        number = pmc_catalogue_find(catalogue, name) ? 0 : add(catalogue, mmr, chip);
+        number = pmc_registers_find(catalogue, name) ? 0 : add(catalogue, mmr, chip);
     }
     return number;
 }
 
-static int add_built_in(struct pmc_catalogue *catalogue, const struct chip *chip)
+static int add_built_in(struct pmc_registers *catalogue, const struct chip *chip)
 {
     int number = 0;
     for (const struct run *run = chip->runs; run->name && !run->rows && !number; run++)
@@ -158,7 +158,7 @@ static int add_built_in(struct pmc_catalogue *catalogue, const struct chip *chip
 }
 
 /* The other chip's addresses would read, and write, something else. */
-static bool check_chip(const struct pmc_catalogue *catalogue, enum pmc_chip chip,
+static bool check_chip(const struct pmc_registers *catalogue, enum pmc_chip chip,
                        struct pmc_error *error)
 {
     const char *others = chips[chip == PMC_GEMINI ? PMC_ARIES : PMC_GEMINI].tile_glob;
@@ -170,7 +170,7 @@ static bool check_chip(const struct pmc_catalogue *catalogue, enum pmc_chip chip
     return true;
 }
 
-bool pmc_cray_load(struct pmc_catalogue *catalogue, enum pmc_chip chip, const char *map,
+bool pmc_cray_load(struct pmc_registers *catalogue, enum pmc_chip chip, const char *map,
                    size_t length, struct pmc_error *error)
 {
     const struct pmc_map_rules rules = {.counter_width = COUNTER_WIDTH,

@@ -23,14 +23,14 @@ static int survey(struct pmc_bank *bank, struct pmc_device *device)
     return pmc_sysfs_survey(bank, device, list);
 }
 
-static int add(struct pmc_catalogue *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)
+static int add(struct pmc_registers *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)
 {
     if (strcmp(mmr.name, "ALL-in-binary") == 0 || strcmp(mmr.name, "reset_counters") == 0)
         return 0;
-    return pmc_catalogue_add(catalogue, mmr, (struct pmc_place){.stat = mmr.name});
+    return pmc_registers_add(catalogue, mmr, (struct pmc_place){.stat = mmr.name});
 }
 
-static int describe(struct pmc_catalogue *catalogue)
+static int describe(struct pmc_registers *catalogue)
 {
     return pmc_sysfs_describe(catalogue, add);
 }

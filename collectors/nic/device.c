@@ -99,10 +99,10 @@ bool pmc_device_rename(struct pmc_device *device, const char *name)
     return true;
 }
 
-void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_catalogue *catalogue)
+void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
 {
     drop_views(device);
-    pmc_catalogue_release(device->catalogue);
+    pmc_registers_release(device->catalogue);
     device->catalogue = catalogue;
 }
 

@@ -8,7 +8,7 @@ void pmc_device_free(struct pmc_device *device);
 
 bool pmc_device_rename(struct pmc_device *device, const char *name);
 /* Takes the reference over, and forgets the samples. */
-void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_catalogue *catalogue);
+void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_registers *catalogue);
 
 /* For a configured device; both may block. Opening an open one does nothing. */
 bool pmc_device_open(struct pmc_device *device, struct pmc_error *error);

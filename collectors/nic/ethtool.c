@@ -121,7 +121,7 @@ static int read_stats(struct pmc_bank *bank, struct pmc_device *device,
                       const struct pmc_batch *batch)
 {
     const struct state *state = bank->state;
-    const struct pmc_catalogue *catalogue = device->catalogue;
+    const struct pmc_registers *catalogue = device->catalogue;
     size_t expected = catalogue->listing_length / ETH_GSTRING_LEN;
     struct ethtool_stats *stats = state->buffer;
     *stats = (struct ethtool_stats){.cmd = ETHTOOL_GSTATS, .n_stats = expected};

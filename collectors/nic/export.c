@@ -44,7 +44,7 @@ static size_t collect_device(struct pmc_bank *bank, const struct pmc_device *dev
     if (device->failure || !device->views)
         return 0;
 
-    const struct pmc_catalogue *catalogue = device->catalogue;
+    const struct pmc_registers *catalogue = device->catalogue;
     bool has_stats = !bank->source->only_traffic;
     size_t series = pmc_traffic_count(catalogue->traffic) + (has_stats ? catalogue->count : 0);
     if (series > *room)

@@ -82,7 +82,7 @@ static int pass_order(struct pmc_device *device, enum pmc_order order, uint64_t 
 
 static bool load(struct pmc_device *device, struct pmc_error *error)
 {
-    struct pmc_catalogue *catalogue = device->catalogue;
+    struct pmc_registers *catalogue = device->catalogue;
     return pmc_cray_load(catalogue, device->settings.chip,
                          device->settings.map ? catalogue->listing : NULL,
                          catalogue->listing_length, error);

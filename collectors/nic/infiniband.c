@@ -68,7 +68,7 @@ static int survey(struct pmc_bank *bank, struct pmc_device *device)
     return pmc_sysfs_survey(bank, device, list);
 }
 
-static int add(struct pmc_catalogue *catalogue, const char *path, struct pmc_mmr mmr)
+static int add(struct pmc_registers *catalogue, const char *path, struct pmc_mmr mmr)
 {
     if (strcmp(mmr.name, "lifespan") == 0) /* a setting */
         return 0;
@@ -87,10 +87,10 @@ static int add(struct pmc_catalogue *catalogue, const char *path, struct pmc_mmr
         mmr.name = name;
         place.port = port;
     }
-    return pmc_catalogue_add(catalogue, mmr, place);
+    return pmc_registers_add(catalogue, mmr, place);
 }
 
-static int describe(struct pmc_catalogue *catalogue)
+static int describe(struct pmc_registers *catalogue)
 {
     return pmc_sysfs_describe(catalogue, add);
 }

@@ -136,7 +136,7 @@ static bool same_register(const struct pmc_mmr *a, const struct pmc_mmr *b)
            a->clear_on_read == b->clear_on_read;
 }
 
-static bool parse_register(struct pmc_catalogue *catalogue, const struct line *line,
+static bool parse_register(struct pmc_registers *catalogue, const struct line *line,
                            unsigned number, const struct pmc_map_rules *rules,
                            struct pmc_error *error)
 {
@@ -150,13 +150,13 @@ static bool parse_register(struct pmc_catalogue *catalogue, const struct line *l
     if (rules->size && !check_offset(&mmr, rules->size, error))
         return false;
 
-    const struct pmc_mmr *earlier = pmc_catalogue_find(catalogue, mmr.name);
+    const struct pmc_mmr *earlier = pmc_registers_find(catalogue, mmr.name);
     if (earlier)
         return same_register(earlier, &mmr) ||
                pmc_fail(error, PMC_INVALID, "keep one of the two lines",
                         "%s is something else on line %u", mmr.name, earlier->line);
     int result = rules->add ? rules->add(catalogue, mmr, rules->data)
-                            : pmc_catalogue_add(catalogue, mmr, (struct pmc_place){0});
+                            : pmc_registers_add(catalogue, mmr, (struct pmc_place){0});
     if (result == E2BIG)
         return pmc_fail(error, PMC_INVALID, "split the map between devices",
                         "a device can have %d registers at most", PMC_MMR_LIMIT);
@@ -168,7 +168,7 @@ static bool on_line(unsigned number, struct pmc_error *error)
     return pmc_fail(error, error->kind, error->hint, "line %u: %s", number, error->detail);
 }
 
-static bool parse_lines(struct pmc_catalogue *catalogue, char *text,
+static bool parse_lines(struct pmc_registers *catalogue, char *text,
                         const struct pmc_map_rules *rules, struct pmc_error *error)
 {
     bool in_title = true;
@@ -188,7 +188,7 @@ static bool parse_lines(struct pmc_catalogue *catalogue, char *text,
     return !in_title || pmc_fail(error, PMC_INVALID, LINE_FORM, "it names no register");
 }
 
-bool pmc_map_parse(struct pmc_catalogue *catalogue, const char *text, size_t length,
+bool pmc_map_parse(struct pmc_registers *catalogue, const char *text, size_t length,
                    const struct pmc_map_rules *rules, struct pmc_error *error)
 {
     if (memchr(text, '\0', length))
@@ -209,7 +209,7 @@ static int compare_addresses(const void *left, const void *right)
     return a->address != b->address ? (a->address > b->address ? 1 : -1) : (a > b) - (a < b);
 }
 
-bool pmc_map_link_aliases(struct pmc_catalogue *catalogue, struct pmc_error *error)
+bool pmc_map_link_aliases(struct pmc_registers *catalogue, struct pmc_error *error)
 {
     struct pmc_mmr **sorted = calloc(catalogue->count + 1, sizeof *sorted);
     if (!sorted)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "catalogue.h"
+#include "registers.h"
 
 enum { PMC_MAP_LIMIT = 8 << 20, PMC_MAP_NAME_LIMIT = 127 };
 
@@ -14,13 +14,13 @@ struct pmc_map_rules {
     uint64_t size; /* of the mapping that addresses are offsets in; 0 if they are not offsets */
     /* Optional: the kind of a register whose line gives none. Otherwise it is a counter. */
     enum pmc_mmr_kind (*kind_of)(const char *name);
-    /* Optional: stands in for pmc_catalogue_add. */
-    int (*add)(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, const void *data);
+    /* Optional: stands in for pmc_registers_add. */
+    int (*add)(struct pmc_registers *catalogue, struct pmc_mmr mmr, const void *data);
     const void *data;
 };
 
 /* Adds the registers of any `length` bytes. An error is PMC_INVALID and names its line. */
-bool pmc_map_parse(struct pmc_catalogue *catalogue, const char *text, size_t length,
+bool pmc_map_parse(struct pmc_registers *catalogue, const char *text, size_t length,
                    const struct pmc_map_rules *rules, struct pmc_error *error);
 /* Once every register is in: makes the names of one register share its sample. */
-bool pmc_map_link_aliases(struct pmc_catalogue *catalogue, struct pmc_error *error);
+bool pmc_map_link_aliases(struct pmc_registers *catalogue, struct pmc_error *error);

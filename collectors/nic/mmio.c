@@ -50,7 +50,7 @@ static bool load(struct pmc_device *device, struct pmc_error *error)
     uint64_t size = stat(device->path, &status) == 0 ? size_of(&status) : INT64_MAX;
     const struct pmc_map_rules rules = {
         .counter_width = 32, .other_width = 32, .size = PMC_MAX(size, 1)};
-    struct pmc_catalogue *catalogue = device->catalogue;
+    struct pmc_registers *catalogue = device->catalogue;
     return pmc_map_parse(catalogue, catalogue->listing, catalogue->listing_length, &rules, error);
 }
 

@@ -53,12 +53,12 @@ static int survey(struct pmc_bank *bank, struct pmc_device *device)
     return pmc_roster_learn(bank, device, "", 0);
 }
 
-static int describe(struct pmc_catalogue *catalogue)
+static int describe(struct pmc_registers *catalogue)
 {
     int number = 0;
     for (size_t i = 0; i < PMC_COUNT(stats) && !number; i++) {
         struct pmc_mmr mmr = {.name = stats[i].name, .address = stats[i].offset, .width = 64};
-        number = pmc_catalogue_add(catalogue, mmr, (struct pmc_place){0});
+        number = pmc_registers_add(catalogue, mmr, (struct pmc_place){0});
     }
     return number;
 }

@@ -51,7 +51,7 @@ static bool same_device(const struct pmc_device *a, const struct pmc_device *b)
 {
     return strcmp(a->name, b->name) == 0 && json_equal(a->filled, b->filled) &&
            strcmp(a->path, b->path) == 0 &&
-           pmc_catalogue_lists(a->catalogue, b->catalogue->listing, b->catalogue->listing_length);
+           pmc_registers_lists(a->catalogue, b->catalogue->listing, b->catalogue->listing_length);
 }
 
 /* Takes a device out of the configuration if it is the same as one that we have. */

@@ -50,9 +50,9 @@ static const struct pmc_mmr *find_mmr(const struct pmc_device *device,
                                       const struct pmc_mmr_request *request, const char *name,
                                       struct pmc_error *error)
 {
-    const struct pmc_mmr *mmr = pmc_catalogue_find(device->catalogue, name);
+    const struct pmc_mmr *mmr = pmc_registers_find(device->catalogue, name);
     if (!mmr)
-        pmc_catalogue_lacks(device->catalogue, name, PMC_NOT_FOUND, error);
+        pmc_registers_lacks(device->catalogue, name, PMC_NOT_FOUND, error);
     return mmr && within_reach(request, pmc_mmr_level(mmr, request->nic_addr), error) ? mmr : NULL;
 }
 

@@ -95,24 +95,24 @@ void pmc_roster_end(struct pmc_bank *bank)
 int pmc_roster_learn(struct pmc_bank *bank, struct pmc_device *device, const char *listing,
                      size_t length)
 {
-    if (pmc_catalogue_lists(device->catalogue, listing, length))
+    if (pmc_registers_lists(device->catalogue, listing, length))
         return 0;
     for (size_t i = 0; i < bank->count; i++) {
-        if (pmc_catalogue_lists(bank->devices[i]->catalogue, listing, length)) {
-            pmc_device_set_catalogue(device, pmc_catalogue_hold(bank->devices[i]->catalogue));
+        if (pmc_registers_lists(bank->devices[i]->catalogue, listing, length)) {
+            pmc_device_set_catalogue(device, pmc_registers_hold(bank->devices[i]->catalogue));
             return 0;
         }
     }
 
-    struct pmc_catalogue *catalogue = pmc_catalogue_new(listing, length);
+    struct pmc_registers *catalogue = pmc_registers_new(listing, length);
     if (!catalogue)
         return ENOMEM;
     catalogue->filter = bank->filter;
     catalogue->rules = bank->source->traffic;
     int number = bank->source->describe(catalogue);
-    pmc_catalogue_seal(catalogue);
+    pmc_registers_seal(catalogue);
     if (number)
-        pmc_catalogue_release(catalogue);
+        pmc_registers_release(catalogue);
     else
         pmc_device_set_catalogue(device, catalogue);
     return number;

@@ -40,9 +40,9 @@ static void enter(json_t *names, const char *name)
 }
 
 /* Enters the registers that a name or glob stands for. False if there are none. */
-static bool expand(const struct pmc_catalogue *catalogue, const char *glob, json_t *names)
+static bool expand(const struct pmc_registers *catalogue, const char *glob, json_t *names)
 {
-    if (pmc_catalogue_find(catalogue, glob)) {
+    if (pmc_registers_find(catalogue, glob)) {
         enter(names, glob);
         return true;
     }
@@ -56,7 +56,7 @@ static bool expand(const struct pmc_catalogue *catalogue, const char *glob, json
     return found;
 }
 
-static bool choose_names(struct pmc_context *context, const struct pmc_catalogue *catalogue,
+static bool choose_names(struct pmc_context *context, const struct pmc_registers *catalogue,
                          struct pmc_error *error)
 {
     const struct pmc_context_spec *spec = context->object->spec;
@@ -66,7 +66,7 @@ static bool choose_names(struct pmc_context *context, const struct pmc_catalogue
     json_t *item;
     json_array_foreach(spec->mmrs, i, item) {
         const char *glob = json_string_value(item);
-        globs += is_glob(glob) && !pmc_catalogue_find(catalogue, glob);
+        globs += is_glob(glob) && !pmc_registers_find(catalogue, glob);
         if (globs > PMC_GLOB_LIMIT)
             pmc_error_set(error, PMC_INVALID, "use fewer and wider globs, or plain names",
                           "a context takes %d globs at most", PMC_GLOB_LIMIT);
@@ -76,21 +76,21 @@ static bool choose_names(struct pmc_context *context, const struct pmc_catalogue
             enter(context->positions, glob); /* as a gap */
             continue;
         } else
-            pmc_catalogue_lacks(catalogue, glob, same_everywhere ? PMC_INVALID : PMC_UNSUPPORTED,
+            pmc_registers_lacks(catalogue, glob, same_everywhere ? PMC_INVALID : PMC_UNSUPPORTED,
                                 error);
         return pmc_fail_within(error, "mmrs[%zu]", i);
     }
     return true;
 }
 
-static void state_needs(struct pmc_context *context, const struct pmc_catalogue *catalogue)
+static void state_needs(struct pmc_context *context, const struct pmc_registers *catalogue)
 {
     static const char *const whys[] = {[PMC_MMR_NIC] = "a NIC's register",
                                        [PMC_MMR_LOCAL] = "a tile's register",
                                        [PMC_MMR_ALL] = "another NIC address"};
     enum pmc_mmr_level level = PMC_MMR_NIC;
     for (size_t i = 0; i < context->count; i++) {
-        const struct pmc_mmr *mmr = pmc_catalogue_find(catalogue, context->entries[i].name);
+        const struct pmc_mmr *mmr = pmc_registers_find(catalogue, context->entries[i].name);
         if (mmr)
             level = PMC_MAX(level, pmc_mmr_level(mmr, context->nic_addr));
     }
@@ -98,7 +98,7 @@ static void state_needs(struct pmc_context *context, const struct pmc_catalogue 
         (struct pmc_needs){.mmr = level, .why = whys[level], .series = context->count};
 }
 
-bool pmc_context_choose(struct pmc_context *context, struct pmc_catalogue *catalogue,
+bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catalogue,
                         struct pmc_error *error)
 {
     if (!(context->positions = json_object()))
@@ -143,10 +143,10 @@ static bool continues(const struct pmc_context *context, const struct pmc_mmr *o
            (context->source->discover || old->address == new->address);
 }
 
-bool pmc_context_bind(struct pmc_context *context, struct pmc_catalogue *catalogue,
+bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalogue,
                       struct pmc_error *error)
 {
-    struct pmc_catalogue *previous = context->catalogue;
+    struct pmc_registers *previous = context->catalogue;
     if (catalogue == previous)
         return true;
 
@@ -154,7 +154,7 @@ bool pmc_context_bind(struct pmc_context *context, struct pmc_catalogue *catalog
     context->present = 0;
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_entry *entry = &context->entries[i];
-        const struct pmc_mmr *mmr = pmc_catalogue_find(catalogue, entry->name);
+        const struct pmc_mmr *mmr = pmc_registers_find(catalogue, entry->name);
         /* A new map may have moved a name to where the owner's grant does not reach. */
         if (mmr && pmc_mmr_level(mmr, context->nic_addr) > context->object->needs.mmr)
             mmr = NULL;
@@ -168,8 +168,8 @@ bool pmc_context_bind(struct pmc_context *context, struct pmc_catalogue *catalog
         if (entry->mmr)
             context->indexes[context->present++] = mmr - catalogue->mmrs;
     }
-    context->catalogue = pmc_catalogue_hold(catalogue);
+    context->catalogue = pmc_registers_hold(catalogue);
     context->unchosen = previous ? count_unchosen(context) : 0;
-    pmc_catalogue_release(previous);
+    pmc_registers_release(previous);
     return labelled || pmc_fail_memory(error);
 }

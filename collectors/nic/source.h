@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "catalogue.h"
+#include "registers.h"
 
 struct pmc_bank;
 
@@ -34,7 +34,7 @@ struct pmc_device {
     char *name;
     struct pmc_labels *labels;       /* source and device */
     uint64_t id;                     /* tells it from another of the same name */
-    struct pmc_catalogue *catalogue; /* NULL until a discovered device is surveyed */
+    struct pmc_registers *catalogue; /* NULL until a discovered device is surveyed */
     struct pmc_view *views;
 
     /* A discovered device's. */
@@ -78,7 +78,7 @@ struct pmc_source {
     /* Brings a device's catalogue up to date, through pmc_roster_learn. */
     int (*survey)(struct pmc_bank *bank, struct pmc_device *device);
     /* Adds the registers of a new catalogue's listing. */
-    int (*describe)(struct pmc_catalogue *catalogue);
+    int (*describe)(struct pmc_registers *catalogue);
     /* Optional: reads every device that has no failure at once, and sets that of any it missed. */
     int (*read_all)(struct pmc_bank *bank);
     /* Optional: frees the bank's `state`. */

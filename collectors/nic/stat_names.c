@@ -38,7 +38,7 @@ struct name {
 };
 
 /* The name at a position, less the spaces that some drivers pad it with. */
-static void unpad(const struct pmc_catalogue *catalogue, size_t position, struct name *name)
+static void unpad(const struct pmc_registers *catalogue, size_t position, struct name *name)
 {
     const char *start = catalogue->listing + position * PMC_STAT_NAME_LENGTH;
     const char *end = start + strnlen(start, PMC_STAT_NAME_LENGTH);
@@ -77,7 +77,7 @@ static json_int_t tally(json_t *counts, const char *name)
     return json_object_set_new_nocheck(counts, name, json_integer(before + 1)) ? -1 : before;
 }
 
-static int add(struct pmc_catalogue *catalogue, size_t position, const json_t *totals, json_t *seen)
+static int add(struct pmc_registers *catalogue, size_t position, const json_t *totals, json_t *seen)
 {
     struct name name;
     unpad(catalogue, position, &name);
@@ -97,10 +97,10 @@ static int add(struct pmc_catalogue *catalogue, size_t position, const json_t *t
         snprintf(numbered, sizeof numbered, "%s@%s", name.text, place.queue);
         mmr.name = numbered;
     }
-    return pmc_catalogue_add(catalogue, mmr, place);
+    return pmc_registers_add(catalogue, mmr, place);
 }
 
-int pmc_stat_names_describe(struct pmc_catalogue *catalogue)
+int pmc_stat_names_describe(struct pmc_registers *catalogue)
 {
     size_t count = catalogue->listing_length / PMC_STAT_NAME_LENGTH;
     json_t *totals = json_object(), *seen = json_object();

@@ -1,7 +1,7 @@
 /* What can be told from the name that a driver gives a statistic. */
 #pragma once
 
-#include "catalogue.h"
+#include "registers.h"
 
 enum { PMC_STAT_NAME_LENGTH = 32 }; /* ETH_GSTRING_LEN */
 
@@ -9,4 +9,4 @@ enum { PMC_STAT_NAME_LENGTH = 32 }; /* ETH_GSTRING_LEN */
 enum pmc_mmr_kind pmc_stat_kind(const char *name);
 
 /* Adds the statistics of a listing of ethtool's names, each with its position as its address. */
-int pmc_stat_names_describe(struct pmc_catalogue *catalogue);
+int pmc_stat_names_describe(struct pmc_registers *catalogue);

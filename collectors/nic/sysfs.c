@@ -76,8 +76,8 @@ static int compare_paths(const void *left, const void *right)
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-int pmc_sysfs_describe(struct pmc_catalogue *catalogue,
-                       int (*add)(struct pmc_catalogue *, const char *path, struct pmc_mmr mmr))
+int pmc_sysfs_describe(struct pmc_registers *catalogue,
+                       int (*add)(struct pmc_registers *, const char *path, struct pmc_mmr mmr))
 {
     const char *listing = catalogue->listing;
     size_t count = 0;

@@ -17,8 +17,8 @@ int pmc_sysfs_list(int device, const char *folder, FILE *listing);
 int pmc_sysfs_survey(struct pmc_bank *bank, struct pmc_device *device,
                      int (*list)(int device, FILE *listing));
 /* Calls `add` for each path of the listing in natural order, with a 64-bit register for it. */
-int pmc_sysfs_describe(struct pmc_catalogue *catalogue,
-                       int (*add)(struct pmc_catalogue *, const char *path, struct pmc_mmr mmr));
+int pmc_sysfs_describe(struct pmc_registers *catalogue,
+                       int (*add)(struct pmc_registers *, const char *path, struct pmc_mmr mmr));
 
 /* Reads files that hold a decimal number, perhaps signed, perhaps followed by @ and a time. */
 int pmc_sysfs_read(struct pmc_bank *bank, struct pmc_device *device, const struct pmc_batch *batch);

@@ -57,11 +57,11 @@ static bool check_all(const struct pmc_device *device, json_t *values, uint32_t 
     const char *name;
     bool checked = true;
     json_object_foreach(values, name, value) {
-        const struct pmc_mmr *mmr = pmc_catalogue_find(device->catalogue, name);
+        const struct pmc_mmr *mmr = pmc_registers_find(device->catalogue, name);
         if (!mmr || !check_one(device, mmr, addresses, error) ||
             !parse_value(device, mmr, value, raws++, error)) {
             if (!mmr)
-                pmc_catalogue_lacks(device->catalogue, name, PMC_INVALID, error);
+                pmc_registers_lacks(device->catalogue, name, PMC_INVALID, error);
             checked = pmc_fail_within(error, "%.127s", name);
             break;
         }

@@ -1,5 +1,5 @@
 /*
- * The named registers of a device. Once built it never changes, so devices that list the same
+ * The catalogue of a device. Once built it never changes, so devices that list the same
  * registers share one, with its labels, and any thread may hold a reference.
  */
 #pragma once
@@ -10,7 +10,7 @@
 
 enum { PMC_MMR_LIMIT = 65536 }; /* of one device */
 
-struct pmc_catalogue {
+struct pmc_registers {
     atomic_uint references;
     struct pmc_mmr *mmrs;
     size_t count, capacity;
@@ -34,20 +34,20 @@ struct pmc_place {
     const char *row, *col;
 };
 
-struct pmc_catalogue *pmc_catalogue_new(const char *listing, size_t length);
-struct pmc_catalogue *pmc_catalogue_hold(struct pmc_catalogue *catalogue);
-void pmc_catalogue_release(struct pmc_catalogue *catalogue);
+struct pmc_registers *pmc_registers_new(const char *listing, size_t length);
+struct pmc_registers *pmc_registers_hold(struct pmc_registers *catalogue);
+void pmc_registers_release(struct pmc_registers *catalogue);
 
 /*
  * Copies a register in, unless the filter leaves it out. A name or a place that is taken gets a
  * suffix, so that no value is lost. Returns 0 or an errno.
  */
-int pmc_catalogue_add(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, struct pmc_place place);
+int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr, struct pmc_place place);
 /* Ends the building. */
-void pmc_catalogue_seal(struct pmc_catalogue *catalogue);
+void pmc_registers_seal(struct pmc_registers *catalogue);
 
-bool pmc_catalogue_lists(const struct pmc_catalogue *catalogue, const char *listing, size_t length);
-const struct pmc_mmr *pmc_catalogue_find(const struct pmc_catalogue *catalogue, const char *name);
+bool pmc_registers_lists(const struct pmc_registers *catalogue, const char *listing, size_t length);
+const struct pmc_mmr *pmc_registers_find(const struct pmc_registers *catalogue, const char *name);
 /* Fills the error for a name or glob that nothing matches, with near names; yields false. */
-bool pmc_catalogue_lacks(const struct pmc_catalogue *catalogue, const char *name,
+bool pmc_registers_lacks(const struct pmc_registers *catalogue, const char *name,
                          enum pmc_error_kind kind, struct pmc_error *error);

@@ -1,4 +1,4 @@
-#include "catalogue.h"
+#include "registers.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,9 +8,9 @@
 #include "filter.h"
 #include "pmc/near.h"
 
-struct pmc_catalogue *pmc_catalogue_new(const char *listing, size_t length)
+struct pmc_registers *pmc_registers_new(const char *listing, size_t length)
 {
-    struct pmc_catalogue *catalogue = calloc(1, sizeof *catalogue + length + 1);
+    struct pmc_registers *catalogue = calloc(1, sizeof *catalogue + length + 1);
     if (!catalogue)
         return NULL;
     catalogue->references = 1;
@@ -19,19 +19,19 @@ struct pmc_catalogue *pmc_catalogue_new(const char *listing, size_t length)
     catalogue->indexes = json_object();
     catalogue->series = json_object();
     if (!catalogue->indexes || !catalogue->series) {
-        pmc_catalogue_release(catalogue);
+        pmc_registers_release(catalogue);
         return NULL;
     }
     return catalogue;
 }
 
-struct pmc_catalogue *pmc_catalogue_hold(struct pmc_catalogue *catalogue)
+struct pmc_registers *pmc_registers_hold(struct pmc_registers *catalogue)
 {
     catalogue->references++;
     return catalogue;
 }
 
-void pmc_catalogue_release(struct pmc_catalogue *catalogue)
+void pmc_registers_release(struct pmc_registers *catalogue)
 {
     if (!catalogue || --catalogue->references > 0)
         return;
@@ -61,7 +61,7 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static struct pmc_labels *label(struct pmc_catalogue *catalogue, const struct pmc_place *place)
+static struct pmc_labels *label(struct pmc_registers *catalogue, const struct pmc_place *place)
 {
     char scope[256];
     snprintf(scope, sizeof scope, "%s/%s/%s/%s/", or_empty(place->port), or_empty(place->queue),
@@ -74,7 +74,7 @@ static struct pmc_labels *label(struct pmc_catalogue *catalogue, const struct pm
     return pmc_labels_new("stat", stat, "port", place->port, "queue", place->queue);
 }
 
-static int append(struct pmc_catalogue *catalogue, struct pmc_mmr *mmr,
+static int append(struct pmc_registers *catalogue, struct pmc_mmr *mmr,
                   const struct pmc_place *place)
 {
     if (catalogue->count == PMC_MMR_LIMIT)
@@ -96,11 +96,11 @@ static int append(struct pmc_catalogue *catalogue, struct pmc_mmr *mmr,
     return 0;
 }
 
-int pmc_catalogue_add(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, struct pmc_place place)
+int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr, struct pmc_place place)
 {
     const char *stat = place.stat ? place.stat : mmr.name;
     bool admitted = pmc_filter_admits(catalogue->filter, "stats", mmr.name, stat);
-    bool repeated = pmc_catalogue_find(catalogue, mmr.name);
+    bool repeated = pmc_registers_find(catalogue, mmr.name);
     int number = admitted ? append(catalogue, &mmr, &place) : 0;
     if (number || repeated || !catalogue->rules)
         return number;
@@ -109,26 +109,26 @@ int pmc_catalogue_add(struct pmc_catalogue *catalogue, struct pmc_mmr mmr, struc
     return offered ? 0 : ENOMEM;
 }
 
-void pmc_catalogue_seal(struct pmc_catalogue *catalogue)
+void pmc_registers_seal(struct pmc_registers *catalogue)
 {
     json_decref(catalogue->series);
     catalogue->series = NULL;
     catalogue->filter = NULL;
 }
 
-bool pmc_catalogue_lists(const struct pmc_catalogue *catalogue, const char *listing, size_t length)
+bool pmc_registers_lists(const struct pmc_registers *catalogue, const char *listing, size_t length)
 {
     return catalogue && catalogue->listing_length == length &&
            memcmp(catalogue->listing, listing, length) == 0;
 }
 
-const struct pmc_mmr *pmc_catalogue_find(const struct pmc_catalogue *catalogue, const char *name)
+const struct pmc_mmr *pmc_registers_find(const struct pmc_registers *catalogue, const char *name)
 {
     const json_t *index = json_object_get(catalogue->indexes, name);
     return index ? &catalogue->mmrs[json_integer_value(index)] : NULL;
 }
 
-bool pmc_catalogue_lacks(const struct pmc_catalogue *catalogue, const char *name,
+bool pmc_registers_lacks(const struct pmc_registers *catalogue, const char *name,
                          enum pmc_error_kind kind, struct pmc_error *error)
 {
     struct pmc_near near = {.wanted = name};
