@@ -61,7 +61,7 @@ bool pmc_bank_idle(struct pmc_bank *bank, struct pmc_error *error);
 
 /* Discovers and surveys every device, or opens the configured one. */
 bool pmc_bank_refresh(struct pmc_bank *bank, int64_t deadline, struct pmc_error *error);
-/* Discovers and reads everything. Each device then has a failure, or fresh samples. */
+/* Discovers and reads everything. Each device then has a failure, or fresh tallies. */
 bool pmc_bank_read_all(struct pmc_bank *bank, int64_t deadline, struct pmc_error *error);
 /* The device of that name as it is now, with a catalogue. PMC_OFFLINE if there is none. */
 struct pmc_device *pmc_bank_find(struct pmc_bank *bank, const char *name, int64_t deadline,
@@ -76,7 +76,7 @@ struct pmc_transfer {
     const uint64_t *values; /* to write and then read back; NULL to read */
 };
 
-/* The fresh samples. A read may find, and leave, a new catalogue: all of that is then read. */
+/* The fresh tallies. A read may find, and leave, a new catalogue: all of that is then read. */
 struct pmc_view *pmc_bank_transfer(struct pmc_bank *bank, const struct pmc_transfer *transfer,
                                    int64_t deadline, struct pmc_error *error);
 bool pmc_bank_order(struct pmc_bank *bank, enum pmc_order order, uint64_t job, uint64_t value,

@@ -121,8 +121,8 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
         pmc_context_refresh(old, PMC_NO_DEADLINE);
 
     for (size_t i = 0; i < context->count; i++) {
-        struct pmc_entry *entry = &context->entries[i];
-        const struct pmc_entry *before = pmc_context_entry(old, entry->name);
+        struct pmc_context_entry *entry = &context->entries[i];
+        const struct pmc_context_entry *before = pmc_context_find(old, entry->name);
         if (!before)
             continue;
         entry->total = before->total;
@@ -153,7 +153,7 @@ json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char
     const char *name;
     json_t *value;
     json_object_foreach(values, name, value) {
-        const struct pmc_entry *entry = pmc_context_entry(self, name);
+        const struct pmc_context_entry *entry = pmc_context_find(self, name);
         if (!entry || !entry->mmr) {
             pmc_context_lacks(self, name, error);
             pmc_error_within(error, "values");

@@ -16,12 +16,12 @@ struct pmc_context_spec {
 };
 
 /* One register of a context. */
-struct pmc_entry {
+struct pmc_context_entry {
     const char *name; /* the key in `positions` */
     struct pmc_labels *labels;
     const struct pmc_mmr *mmr; /* in the context's catalogue; NULL while that lacks it */
 
-    struct pmc_sample last; /* from the latest read that succeeded */
+    struct pmc_tally last; /* from the latest read that succeeded */
     bool has_last;
     bool counting;  /* growth since `last` is ours */
     bool is_signed; /* it has been negative, so it is no counter */
@@ -40,7 +40,7 @@ struct pmc_context {
     bool running;
 
     /* Chosen when it is planned, for good. */
-    struct pmc_entry *entries;
+    struct pmc_context_entry *entries;
     size_t count;
     json_t *positions; /* of the entries, by name */
 
@@ -58,7 +58,7 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
                         struct pmc_error *error);
 bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalogue,
                       struct pmc_error *error);
-struct pmc_entry *pmc_context_entry(const struct pmc_context *context, const char *name);
+struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name);
 /* Whether a name or glob in a spec stands for a register. */
 bool pmc_glob_covers(const char *glob, const char *name);
 /* Fills the error for a name or glob that the context lacks, with near names; yields false. */

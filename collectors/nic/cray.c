@@ -107,12 +107,12 @@ static int add(struct pmc_registers *catalogue, struct pmc_mmr mmr, const void *
     uint64_t row = (mmr.address - TILES) / chip->row_stride;
     uint64_t column = (mmr.address - TILES) % chip->row_stride / chip->column_stride;
     if (row >= ROWS)
-        return pmc_registers_add(catalogue, mmr, (struct pmc_place){0});
+        return pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){0});
 
     mmr.class = kind_of(mmr.name) == PMC_MMR_CONTROL ? PMC_TILE_SETUP
                 : strcasestr(mmr.name, "FILTER")     ? PMC_TILE_FILTERING
                                                      : PMC_TILE_STATIC;
-    struct pmc_place place = {
+    struct pmc_mmr_place place = {
         .stat = mmr.name, .row = PMC_DECIMAL(row), .col = PMC_DECIMAL(column)};
     char text[PMC_MMR_NAME_SIZE];
     int length = snprintf(text, sizeof text, "%s%s_%s_", chip->tile_prefix, place.row, place.col);

@@ -27,7 +27,7 @@ static int add(struct pmc_registers *catalogue, PMC_UNUSED const char *path, str
 {
     if (strcmp(mmr.name, "ALL-in-binary") == 0 || strcmp(mmr.name, "reset_counters") == 0)
         return 0;
-    return pmc_registers_add(catalogue, mmr, (struct pmc_place){.stat = mmr.name});
+    return pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){.stat = mmr.name});
 }
 
 static int describe(struct pmc_registers *catalogue)

@@ -39,7 +39,7 @@ struct pmc_view *pmc_device_view(struct pmc_device *device, uint32_t nic_addr)
     while (*link) {
         if ((*link)->nic_addr == nic_addr)
             return *link;
-        /* Another NIC's samples are kept only while a context watches it. */
+        /* Another NIC's tallies are kept only while a context watches it. */
         if ((*link)->nic_addr != 0 && (*link)->references == 1)
             drop_view(link);
         else
@@ -47,13 +47,13 @@ struct pmc_view *pmc_device_view(struct pmc_device *device, uint32_t nic_addr)
     }
 
     size_t count = device->catalogue->count;
-    struct pmc_view *view = calloc(1, sizeof *view + count * sizeof *view->samples);
+    struct pmc_view *view = calloc(1, sizeof *view + count * sizeof *view->tallies);
     if (!view)
         return NULL;
     view->references = 1;
     view->nic_addr = nic_addr;
     for (size_t i = 0; i < count; i++)
-        view->samples[i].failure = ENODATA;
+        view->tallies[i].failure = ENODATA;
     return *link = view;
 }
 

@@ -7,7 +7,7 @@ struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *n
 void pmc_device_free(struct pmc_device *device);
 
 bool pmc_device_rename(struct pmc_device *device, const char *name);
-/* Takes the reference over, and forgets the samples. */
+/* Takes the reference over, and forgets the tallies. */
 void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_registers *catalogue);
 
 /* For a configured device; both may block. Opening an open one does nothing. */

@@ -131,7 +131,7 @@ static int read_stats(struct pmc_bank *bank, struct pmc_device *device,
 
     for (size_t i = 0; i < catalogue->count; i++) {
         const struct pmc_mmr *mmr = &catalogue->mmrs[i];
-        pmc_sample_take(batch->view->samples, mmr, stats->data[mmr->address]);
+        pmc_tally_take(batch->view->tallies, mmr, stats->data[mmr->address]);
     }
     return 0;
 }

@@ -7,13 +7,13 @@
 static const struct pmc_family stat_family = {
     "pmc_nic_stat", PMC_UNTYPED, "A statistic of a NIC as its driver reports it, counter or not."};
 
-static void note_sample(struct pmc_bank *bank, const struct pmc_device *device,
-                        const struct pmc_mmr *mmr, const struct pmc_sample *sample)
+static void note_tally(struct pmc_bank *bank, const struct pmc_device *device,
+                       const struct pmc_mmr *mmr, const struct pmc_tally *tally)
 {
     char item[2 * PMC_MMR_NAME_SIZE];
     struct pmc_error cause;
     snprintf(item, sizeof item, "%s/%s", device->name, mmr->name);
-    pmc_sample_fault(sample, mmr, &cause);
+    pmc_tally_fault(tally, mmr, &cause);
     pmc_faults_note(&bank->faults, item, &cause);
 }
 
@@ -21,14 +21,14 @@ static void collect_stats(struct pmc_bank *bank, const struct pmc_device *device
                           struct pmc_scrape *scrape)
 {
     const struct pmc_mmr *mmr = device->catalogue->mmrs;
-    const struct pmc_sample *sample = device->views->samples;
-    for (const struct pmc_mmr *end = mmr + device->catalogue->count; mmr < end; mmr++, sample++) {
-        if (pmc_sample_faulty(sample, mmr))
-            note_sample(bank, device, mmr, sample);
-        if (sample->negative && !sample->failure)
-            scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)sample->raw);
-        else if (!sample->failure)
-            scrape->count(scrape, &stat_family, device->labels, mmr->labels, sample->raw);
+    const struct pmc_tally *tally = device->views->tallies;
+    for (const struct pmc_mmr *end = mmr + device->catalogue->count; mmr < end; mmr++, tally++) {
+        if (pmc_tally_faulty(tally, mmr))
+            note_tally(bank, device, mmr, tally);
+        if (tally->negative && !tally->failure)
+            scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)tally->raw);
+        else if (!tally->failure)
+            scrape->count(scrape, &stat_family, device->labels, mmr->labels, tally->raw);
     }
 }
 
@@ -50,7 +50,7 @@ static size_t collect_device(struct pmc_bank *bank, const struct pmc_device *dev
     if (series > *room)
         return series;
     *room -= series;
-    pmc_traffic_collect(catalogue->traffic, device->views->samples, device->labels, scrape);
+    pmc_traffic_collect(catalogue->traffic, device->views->tallies, device->labels, scrape);
     if (has_stats)
         collect_stats(bank, device, scrape);
     return 0;

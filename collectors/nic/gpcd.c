@@ -55,7 +55,7 @@ static int transfer(struct pmc_device *device, enum request request, const struc
         if (number)
             return number;
         for (size_t i = 0; i < count && request == READ; i++)
-            pmc_sample_take(batch->view->samples, &mmrs[indexes[i]], batch->values[done + i]);
+            pmc_tally_take(batch->view->tallies, &mmrs[indexes[i]], batch->values[done + i]);
     }
     return 0;
 }

@@ -80,7 +80,7 @@ static int add(struct pmc_registers *catalogue, const char *path, struct pmc_mmr
         if (strcmp(mmr.name, narrow[i].name) == 0)
             mmr.ceiling = (UINT64_C(1) << narrow[i].width) - 1;
 
-    struct pmc_place place = {.stat = mmr.name};
+    struct pmc_mmr_place place = {.stat = mmr.name};
     char port[16], name[PMC_MMR_NAME_SIZE];
     if (sscanf(path, "ports/%15[^/]", port) == 1) {
         snprintf(name, sizeof name, "port%s.%s", port, mmr.name);

@@ -40,19 +40,26 @@ static bool is_rule(const struct line *line)
     return true;
 }
 
-/* Only what cannot be a mistyped register is passed over. */
-static bool is_title(const struct line *line)
+static bool is_header(const struct line *line)
+{
+    return line->count > 1 && (strncasecmp(line->words[1], "addr", 4) == 0 ||
+                               strcasecmp(line->words[1], "offset") == 0);
+}
+
+static bool has_address(const struct line *line)
 {
     for (size_t i = 0; i < line->count; i++)
         if (strncasecmp(line->words[i], "0x", 2) == 0)
-            return false;
-    const char *second = line->count > 1 ? line->words[1] : "";
-    if (line->has_equals || isdigit((unsigned char)*second))
-        return false;
+            return true;
+    return line->count > 1 && isdigit((unsigned char)line->words[1][0]);
+}
+
+/* Of a line with no address: whether it cannot be a mistyped register either. */
+static bool is_prose(const struct line *line)
+{
     const char *last = line->words[line->count - 1];
-    return last[strlen(last) - 1] == ':' || strncasecmp(second, "addr", 4) == 0 ||
-           strcasecmp(second, "offset") == 0 ||
-           (line->count > 2 && strcasecmp(last, "clear-on-read") != 0);
+    return !line->has_equals && (last[strlen(last) - 1] == ':' ||
+                                 (line->count > 2 && strcasecmp(last, "clear-on-read") != 0));
 }
 
 static bool parse_name(const char *name, struct pmc_error *error)
@@ -156,7 +163,7 @@ static bool parse_register(struct pmc_registers *catalogue, const struct line *l
                pmc_fail(error, PMC_INVALID, "keep one of the two lines",
                         "%s is something else on line %u", mmr.name, earlier->line);
     int result = rules->add ? rules->add(catalogue, mmr, rules->data)
-                            : pmc_registers_add(catalogue, mmr, (struct pmc_place){0});
+                            : pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){0});
     if (result == E2BIG)
         return pmc_fail(error, PMC_INVALID, "split the map between devices",
                         "a device can have %d registers at most", PMC_MMR_LIMIT);
@@ -168,23 +175,42 @@ static bool on_line(unsigned number, struct pmc_error *error)
     return pmc_fail(error, error->kind, error->hint, "line %u: %s", number, error->detail);
 }
 
+/* Returns the start of the next line. */
+static char *take_line(char *text, struct line *line)
+{
+    char *end = text + strcspn(text, "\r\n");
+    char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    split(text, line);
+    return next;
+}
+
 static bool parse_lines(struct pmc_registers *catalogue, char *text,
                         const struct pmc_map_rules *rules, struct pmc_error *error)
 {
     bool in_title = true;
+    unsigned doubtful = 0; /* a title or a mistake: only a header below it settles which */
     for (unsigned number = 1; *text; number++) {
-        char *end = text + strcspn(text, "\r\n");
-        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
         struct line line;
-        split(text, &line);
-        text = next;
-        if (is_rule(&line) || (in_title && is_title(&line)))
+        text = take_line(text, &line);
+        if (is_rule(&line))
             continue;
+        if (in_title && !has_address(&line)) {
+            if (is_header(&line))
+                doubtful = 0;
+            else if (!doubtful && !is_prose(&line))
+                doubtful = number;
+            continue;
+        }
+        if (doubtful)
+            break;
         in_title = false;
         if (!parse_register(catalogue, &line, number, rules, error))
             return on_line(number, error);
     }
+    if (doubtful)
+        return pmc_fail(error, PMC_INVALID, LINE_FORM,
+                        "line %u: it has no address, in decimal or after 0x", doubtful);
     return !in_title || pmc_fail(error, PMC_INVALID, LINE_FORM, "it names no register");
 }
 

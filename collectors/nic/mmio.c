@@ -91,7 +91,7 @@ static void load_registers(const struct pmc_device *device, const struct pmc_bat
         const void *at = (const char *)device->mapping + mmr->address;
         uint64_t raw = mmr->width > 32 ? le64toh(*(const volatile uint64_t *)at)
                                        : le32toh(*(const volatile uint32_t *)at);
-        pmc_sample_take(batch->view->samples, mmr, raw);
+        pmc_tally_take(batch->view->tallies, mmr, raw);
     }
 }
 

@@ -58,7 +58,7 @@ static int describe(struct pmc_registers *catalogue)
     int number = 0;
     for (size_t i = 0; i < PMC_COUNT(stats) && !number; i++) {
         struct pmc_mmr mmr = {.name = stats[i].name, .address = stats[i].offset, .width = 64};
-        number = pmc_registers_add(catalogue, mmr, (struct pmc_place){0});
+        number = pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){0});
     }
     return number;
 }
@@ -80,7 +80,7 @@ static int take_stats(const struct nlmsghdr *message, void *data)
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
         uint64_t raw;
         memcpy(&raw, values + mmr->address, sizeof raw);
-        pmc_sample_take(view->samples, mmr, raw);
+        pmc_tally_take(view->tallies, mmr, raw);
     }
     device->failure = 0;
     return 0;

@@ -17,7 +17,7 @@ static const struct pmc_field fields[] = {
 /* Enters the context's registers that a name or glob stands for in a set, and counts them. */
 static size_t gather(const struct pmc_context *context, const char *glob, json_t *set)
 {
-    if (pmc_context_entry(context, glob))
+    if (pmc_context_find(context, glob))
         return json_object_set_nocheck(set, glob, json_null()) == 0;
     size_t count = 0;
     for (size_t i = 0; i < context->count; i++)
@@ -33,7 +33,7 @@ static bool gather_removed(const struct pmc_context *context, json_t *remove, js
     json_t *item;
     json_array_foreach(remove, i, item) {
         const char *glob = json_string_value(item);
-        globs += !pmc_context_entry(context, glob);
+        globs += !pmc_context_find(context, glob);
         if (globs > PMC_GLOB_LIMIT)
             pmc_error_set(error, PMC_INVALID, "use fewer and wider globs, or plain names",
                           "a patch takes %d globs at most", PMC_GLOB_LIMIT);

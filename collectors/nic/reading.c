@@ -12,7 +12,7 @@ static const struct pmc_family families[2][2] = {
       "What a router tile register counted while its context ran."}},
 };
 
-static bool is_counter(const struct pmc_entry *entry)
+static bool is_counter(const struct pmc_context_entry *entry)
 {
     return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
 }
@@ -30,48 +30,48 @@ struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_ba
     return bound ? device : NULL;
 }
 
-static void take(struct pmc_context *context, struct pmc_entry *entry,
-                 const struct pmc_sample *sample)
+static void take(struct pmc_context *context, struct pmc_context_entry *entry,
+                 const struct pmc_tally *tally)
 {
     if (entry->counting)
-        entry->total += sample->total - entry->last.total;
-    entry->last = *sample;
+        entry->total += tally->total - entry->last.total;
+    entry->last = *tally;
     entry->has_last = true;
     entry->counting = context->running;
-    entry->is_signed |= sample->negative;
+    entry->is_signed |= tally->negative;
 }
 
-/* Moves to samples whose totals started anew. Only the same device's contents follow from ours. */
+/* Moves to tallies whose totals started anew. Only the same device's contents follow from ours. */
 static void change_view(struct pmc_context *context, struct pmc_view *view, uint64_t device_id)
 {
     for (size_t i = 0; i < context->count; i++) {
-        struct pmc_entry *entry = &context->entries[i];
-        const struct pmc_sample *sample = entry->mmr ? &view->samples[entry->mmr->slot] : NULL;
-        if (!sample || sample->failure || device_id != context->device_id)
+        struct pmc_context_entry *entry = &context->entries[i];
+        const struct pmc_tally *tally = entry->mmr ? &view->tallies[entry->mmr->slot] : NULL;
+        if (!tally || tally->failure || device_id != context->device_id)
             entry->counting = false;
         else if (entry->mmr->clear_on_read)
             entry->last.total = 0;
         else
             entry->last.total =
-                sample->total - pmc_mmr_growth(entry->mmr, entry->last.raw, sample->raw);
+                tally->total - pmc_mmr_growth(entry->mmr, entry->last.raw, tally->raw);
     }
     pmc_view_release(context->view);
     context->view = pmc_view_hold(view);
     context->device_id = device_id;
 }
 
-static void take_entry(struct pmc_context *context, struct pmc_entry *entry)
+static void take_entry(struct pmc_context *context, struct pmc_context_entry *entry)
 {
-    const struct pmc_sample *sample = entry->mmr ? &context->view->samples[entry->mmr->slot] : NULL;
-    entry->missing = !sample || sample->failure;
+    const struct pmc_tally *tally = entry->mmr ? &context->view->tallies[entry->mmr->slot] : NULL;
+    entry->missing = !tally || tally->failure;
     if (!entry->missing)
-        take(context, entry, sample);
-    if (sample && !pmc_sample_faulty(sample, entry->mmr))
+        take(context, entry, tally);
+    if (tally && !pmc_tally_faulty(tally, entry->mmr))
         return;
 
     struct pmc_error cause;
-    if (sample)
-        pmc_sample_fault(sample, entry->mmr, &cause);
+    if (tally)
+        pmc_tally_fault(tally, entry->mmr, &cause);
     else
         pmc_error_set(&cause, PMC_UNSUPPORTED, "check the device's registers, or drop this one",
                       "the device has no register %s for this context", entry->name);
@@ -100,7 +100,7 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
     struct pmc_error error;
     bool fetched = fetch(context, deadline, &error);
     for (size_t i = 0; i < context->count; i++) {
-        struct pmc_entry *entry = &context->entries[i];
+        struct pmc_context_entry *entry = &context->entries[i];
         if (fetched) {
             take_entry(context, entry);
         } else {
@@ -118,7 +118,7 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
     return fetched;
 }
 
-static json_t *value_of(const struct pmc_entry *entry)
+static json_t *value_of(const struct pmc_context_entry *entry)
 {
     if (entry->missing || !entry->mmr)
         return NULL;
@@ -137,7 +137,7 @@ void pmc_context_read(struct pmc_object *object, json_t *reading)
 
     json_t *mmrs = json_array();
     for (size_t i = 0; i < context->count; i++) {
-        const struct pmc_entry *entry = &context->entries[i];
+        const struct pmc_context_entry *entry = &context->entries[i];
         const char *reason =
             entry->missing ? pmc_error_reason(&(struct pmc_error){.kind = entry->why}) : NULL;
         json_array_append_new(
@@ -156,7 +156,7 @@ bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
         return false;
 
     for (size_t i = 0; i < context->count; i++) {
-        const struct pmc_entry *entry = &context->entries[i];
+        const struct pmc_context_entry *entry = &context->entries[i];
         if (entry->missing || !entry->mmr)
             continue;
         bool counts = is_counter(entry);

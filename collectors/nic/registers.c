@@ -16,12 +16,9 @@ struct pmc_registers *pmc_registers_new(const char *listing, size_t length)
     catalogue->references = 1;
     catalogue->listing_length = length;
     memcpy(catalogue->listing, listing, length);
+    /* jansson takes NULL for an object that holds nothing and refuses more. */
     catalogue->indexes = json_object();
     catalogue->series = json_object();
-    if (!catalogue->indexes || !catalogue->series) {
-        pmc_registers_release(catalogue);
-        return NULL;
-    }
     return catalogue;
 }
 
@@ -61,7 +58,7 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static struct pmc_labels *label(struct pmc_registers *catalogue, const struct pmc_place *place)
+static struct pmc_labels *label(struct pmc_registers *catalogue, const struct pmc_mmr_place *place)
 {
     char scope[256];
     snprintf(scope, sizeof scope, "%s/%s/%s/%s/", or_empty(place->port), or_empty(place->queue),
@@ -75,7 +72,7 @@ static struct pmc_labels *label(struct pmc_registers *catalogue, const struct pm
 }
 
 static int append(struct pmc_registers *catalogue, struct pmc_mmr *mmr,
-                  const struct pmc_place *place)
+                  const struct pmc_mmr_place *place)
 {
     if (catalogue->count == PMC_MMR_LIMIT)
         return E2BIG;
@@ -96,7 +93,8 @@ static int append(struct pmc_registers *catalogue, struct pmc_mmr *mmr,
     return 0;
 }
 
-int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr, struct pmc_place place)
+int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr,
+                      struct pmc_mmr_place place)
 {
     const char *stat = place.stat ? place.stat : mmr.name;
     bool admitted = pmc_filter_admits(catalogue->filter, "stats", mmr.name, stat);

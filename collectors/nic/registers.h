@@ -28,7 +28,7 @@ struct pmc_registers {
 };
 
 /* Where a register stands among the labels. Any may be NULL. */
-struct pmc_place {
+struct pmc_mmr_place {
     const char *stat; /* its name, less what the rest say; without it, it gets no labels */
     const char *port, *queue;
     const char *row, *col;
@@ -42,7 +42,8 @@ void pmc_registers_release(struct pmc_registers *catalogue);
  * Copies a register in, unless the filter leaves it out. A name or a place that is taken gets a
  * suffix, so that no value is lost. Returns 0 or an errno.
  */
-int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr, struct pmc_place place);
+int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr,
+                      struct pmc_mmr_place place);
 /* Ends the building. */
 void pmc_registers_seal(struct pmc_registers *catalogue);
 

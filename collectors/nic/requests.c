@@ -107,12 +107,12 @@ json_t *pmc_mmr_read(struct pmc_nics *nics, const struct pmc_mmr_request *reques
     /* The read may have left a new catalogue. */
     if (!view || !(found = find_mmr(device, request, mmr, error)))
         return NULL;
-    const struct pmc_sample *sample = &view->samples[found->slot];
-    if (sample->failure) {
-        pmc_sample_fault(sample, found, error);
+    const struct pmc_tally *tally = &view->tallies[found->slot];
+    if (tally->failure) {
+        pmc_tally_fault(tally, found, error);
         return NULL;
     }
-    return pmc_mmr_content(mmr, sample->raw);
+    return pmc_mmr_content(mmr, tally->raw);
 }
 
 json_t *pmc_mmr_write(struct pmc_nics *nics, const struct pmc_mmr_request *request, const char *mmr,

@@ -16,7 +16,7 @@ bool pmc_glob_covers(const char *glob, const char *name)
     return strcmp(glob, name) == 0 || (is_glob(glob) && fnmatch(glob, name, 0) == 0);
 }
 
-struct pmc_entry *pmc_context_entry(const struct pmc_context *context, const char *name)
+struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name)
 {
     const json_t *position = json_object_get(context->positions, name);
     return position ? &context->entries[json_integer_value(position)] : NULL;
@@ -129,7 +129,7 @@ static size_t count_unchosen(const struct pmc_context *context)
     size_t unchosen = 0;
     const char *name;
     json_object_foreach(names, name, item)
-        unchosen += !pmc_context_entry(context, name);
+        unchosen += !pmc_context_find(context, name);
     json_decref(names);
     return unchosen;
 }
@@ -153,7 +153,7 @@ bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalog
     bool labelled = true;
     context->present = 0;
     for (size_t i = 0; i < context->count; i++) {
-        struct pmc_entry *entry = &context->entries[i];
+        struct pmc_context_entry *entry = &context->entries[i];
         const struct pmc_mmr *mmr = pmc_registers_find(catalogue, entry->name);
         /* A new map may have moved a name to where the owner's grant does not reach. */
         if (mmr && pmc_mmr_level(mmr, context->nic_addr) > context->object->needs.mmr)

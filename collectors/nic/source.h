@@ -11,12 +11,12 @@
 
 struct pmc_bank;
 
-/* The samples of one device at one NIC address, for as long as its catalogue stays the same. */
+/* The tallies of one device at one NIC address, for as long as its catalogue stays the same. */
 struct pmc_view {
     atomic_uint references;
     uint32_t nic_addr;
     struct pmc_view *next;
-    struct pmc_sample samples[];
+    struct pmc_tally tallies[];
 };
 
 /* An entry of the `devices` section. Each source's table of fields picks among these. */
@@ -64,7 +64,7 @@ enum pmc_order { PMC_ORDER_PERMIT, PMC_ORDER_VERBOSE, PMC_ORDER_STOP_ENFORCING }
 struct pmc_source {
     const char *name;
     /*
-     * Gives each register of the batch to pmc_sample_take, or sets its sample's failure. ESTALE
+     * Gives each register of the batch to pmc_tally_take, or sets its tally's failure. ESTALE
      * asks for a new survey and another try.
      */
     int (*read)(struct pmc_bank *bank, struct pmc_device *device, const struct pmc_batch *batch);

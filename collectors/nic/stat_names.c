@@ -88,9 +88,9 @@ static int add(struct pmc_registers *catalogue, size_t position, const json_t *t
     char numbered[sizeof name.text + PMC_DECIMAL_SIZE];
     struct pmc_mmr mmr = {
         .name = name.text, .address = position, .kind = pmc_stat_kind(name.text), .width = 64};
-    struct pmc_place place = {.stat = name.text};
+    struct pmc_mmr_place place = {.stat = name.text};
     if (split_queue(&name)) {
-        place = (struct pmc_place){.stat = name.stat, .queue = name.queue};
+        place = (struct pmc_mmr_place){.stat = name.stat, .queue = name.queue};
     } else if (json_integer_value(json_object_get(totals, name.text)) > 1) {
         /* vmxnet3 repeats its names for each queue. */
         place.queue = pmc_decimal(name.queue, repeat);

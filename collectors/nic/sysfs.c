@@ -127,15 +127,15 @@ int pmc_sysfs_read(struct pmc_bank *bank, struct pmc_device *device, const struc
         return number;
     for (size_t i = 0; i < batch->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
-        struct pmc_sample *sample = &batch->view->samples[mmr->slot];
+        struct pmc_tally *tally = &batch->view->tallies[mmr->slot];
         uint64_t magnitude = 0;
         bool negative = false;
-        sample->failure =
+        tally->failure =
             read_number(fd, device->catalogue->listing + mmr->address, &magnitude, &negative);
-        if (sample->failure)
+        if (tally->failure)
             continue;
-        pmc_sample_take(batch->view->samples, mmr, negative ? -magnitude : magnitude);
-        sample->negative = negative;
+        pmc_tally_take(batch->view->tallies, mmr, negative ? -magnitude : magnitude);
+        tally->negative = negative;
     }
     close(fd);
     return 0;

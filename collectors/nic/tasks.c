@@ -139,7 +139,7 @@ bool pmc_task_write(struct pmc_bank *bank, struct pmc_error *error)
 
     /* What was written is not growth. Even a failed write may have changed some registers. */
     for (size_t i = 0; i < batch->count; i++)
-        batch->view->samples[bank->device->catalogue->mmrs[batch->indexes[i]].slot].rewritten =
+        batch->view->tallies[bank->device->catalogue->mmrs[batch->indexes[i]].slot].rewritten =
             true;
     if (!conclude(bank, "write to", number, error))
         return false;

@@ -85,16 +85,16 @@ size_t pmc_traffic_count(const struct pmc_traffic *list)
     return count;
 }
 
-void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_sample *samples,
+void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_tally *tallies,
                          struct pmc_labels *device, struct pmc_scrape *scrape)
 {
     for (const struct pmc_traffic *sum = list; sum; sum = sum->next) {
         uint64_t total = 0;
         bool whole = !sum->withheld;
         for (size_t i = 0; i < sum->parts; i++) {
-            const struct pmc_sample *sample = &samples[sum->slots[i]];
-            total += sample->total;
-            whole = whole && !sample->failure && !sample->negative;
+            const struct pmc_tally *tally = &tallies[sum->slots[i]];
+            total += tally->total;
+            whole = whole && !tally->failure && !tally->negative;
         }
         if (whole)
             scrape->count(scrape, &families[sum->rule->family], device, sum->port,

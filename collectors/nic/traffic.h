@@ -31,5 +31,5 @@ void pmc_traffic_free(struct pmc_traffic *list);
 
 size_t pmc_traffic_count(const struct pmc_traffic *list);
 /* Hands over each sum whose parts were all read. */
-void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_sample *samples,
+void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_tally *tallies,
                          struct pmc_labels *device, struct pmc_scrape *scrape);

@@ -101,7 +101,7 @@ static json_t *carry_out(const struct pmc_write *write, const struct pmc_transfe
     json_t *contents = json_array();
     for (size_t i = 0; i < transfer->count; i++) {
         const struct pmc_mmr *mmr = &write->device->catalogue->mmrs[transfer->indexes[i]];
-        json_array_append_new(contents, pmc_mmr_content(mmr->name, view->samples[mmr->slot].raw));
+        json_array_append_new(contents, pmc_mmr_content(mmr->name, view->tallies[mmr->slot].raw));
     }
     return contents;
 }

@@ -29,8 +29,7 @@ static void every_way_of_saving_gives_the_same_registers(PMC_UNUSED void **state
         "\xef\xbb\xbfRX 0x10 clear-on-read\r\nDEPTH 0x18 width=48 kind=gauge",
         "RX\t0X10\tCLEAR-ON-READ\r\r  DEPTH 24 Kind = Gauge WIDTH = 48 # a level\r",
         "Valid NIC MMRS for GPCD:\n-----\nRX 0x10 clear-on-read\nDEPTH 0x18 width=48 kind=gauge\n",
-        "Registers of the board, 2nd revision\n\nname,address,options\n\"RX\",0x10,clear-on-read,\n"
-        ",,,\nDEPTH,0x18,width=48,kind=gauge\n",
+        "My board\nname,address\n\"RX\",16,clear-on-read,\n,,\nDEPTH,24,width=48,kind=gauge",
         "RX;0x10;clear-on-read\nDEPTH\xc2\xa0 0x18;width=48;kind=gauge\nRX;16;clear-on-read\n",
     };
     for (size_t i = 0; i < PMC_COUNT(texts); i++) {
@@ -62,14 +61,15 @@ static void assert_refused(const char *text, size_t length, const char *words)
 static void a_mistake_is_refused_with_its_line(PMC_UNUSED void **state)
 {
     static const char *const rows[][2] = {
-        {"RX\nTX 4", "line 1: RX has no address"},
-        {"RX zz\nTX 4", "line 1: zz is not an address"},
-        {"RX c0 width=8\nTX 4", "line 1: c0 is not an address"},
-        {"RX c0 clear-on-read\nTX 4", "line 1: c0 is not an address"},
+        {"RX\nTX 4", "line 1: it has no address"},
+        {"RX zz\nTX 4", "line 1: it has no address"},
+        {"RX c0 width=8\nTX 4", "line 1: it has no address"},
+        {"RX c0 clear-on-read\nTX 4", "line 1: it has no address"},
         {"RX BYTES 0x10\nTX 4", "line 1: BYTES is not an address"},
         {"RX 0\r\n\r\nsome words after it", "line 3: words is not an address"},
         {"RX 0040", "line 1: 0040 could be decimal or hexadecimal"},
-        {"RX -4", "line 1: -4 is not an address"},
+        {"TX 0\nRX -4", "line 2: -4 is not an address"},
+        {"TX 0\nRX", "line 2: RX has no address"},
         {"R/X 0", "line 1: R/X is not a register's name"},
         {"RX 0 width=0", "line 1: \"0\" is not a width"},
         {"RX 0 width=65", "line 1: \"65\" is not a width"},
