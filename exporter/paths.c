@@ -22,7 +22,7 @@ void pmc_default_socket(char *out, size_t size, uid_t uid)
     if (runtime)
         snprintf(out, size, "%s/pmc_exporter/control.sock", runtime);
     else
-        snprintf(out, size, "/tmp/pmc_exporter-%u/control.sock", uid);
+        snprintf(out, size, PMC_SHARED_RUNTIME "%u/control.sock", uid);
 }
 
 void pmc_default_state(char *out, size_t size, uid_t uid)

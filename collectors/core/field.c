@@ -76,8 +76,8 @@ static json_t *list_of(json_t *value)
 static json_t *read_bool(PMC_UNUSED const struct pmc_field *field, json_t *value, void *member,
                          struct pmc_error *error)
 {
-    /* YAML 1.1, which Prometheus's own files follow, has all of these. */
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    /* YAML 1.1, which Prometheus's own files follow, has these words; queries have the digits. */
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
     int word = json_is_boolean(value) ? json_is_true(value) : -1;
 
     if (json_is_string(value))
@@ -143,11 +143,13 @@ static json_t *read_duration(const struct pmc_field *field, json_t *text, void *
     return json_string(PMC_DURATION(*duration));
 }
 
-static json_t *read_text(PMC_UNUSED const struct pmc_field *field, json_t *text, void *member,
+static json_t *read_text(const struct pmc_field *field, json_t *text, void *member,
                          struct pmc_error *error)
 {
-    if (json_string_length(text) > PMC_TEXT_LIMIT)
-        return refuse(error, "shorten it", "the text is longer than %d bytes", PMC_TEXT_LIMIT);
+    size_t limit = field->max ? field->max : PMC_TEXT_LIMIT;
+
+    if (json_string_length(text) > limit)
+        return refuse(error, "shorten it", "the text is longer than %zu bytes", limit);
     *(const char **)member = json_string_value(text);
     return json_incref(text);
 }
@@ -278,8 +280,10 @@ static json_t *read_lists(const struct pmc_field *field, json_t *list, void *mem
 static json_t *read_object(PMC_UNUSED const struct pmc_field *field, json_t *value, void *member,
                            struct pmc_error *error)
 {
+    /* The value is not quoted: this may be a section of passwords. */
     if (!json_is_object(value))
-        return pmc_field_mismatch(value, "a mapping of names to values", error);
+        return refuse(error, "write each entry as NAME: VALUE, with a space after the colon",
+                      "this is not a mapping of names to values");
     return *(json_t **)member = json_incref(value);
 }
 

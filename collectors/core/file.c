@@ -87,6 +87,11 @@ char *pmc_file_load(const char *path, size_t limit, size_t *length, struct pmc_e
     return NULL;
 }
 
+size_t pmc_byte_order_mark(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 char *pmc_path_beside(const char *anchor, const char *path)
 {
     const char *slash = anchor && path[0] != '/' ? strrchr(anchor, '/') : NULL;

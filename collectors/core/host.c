@@ -72,18 +72,28 @@ void pmc_host_refresh(struct pmc_host *host)
     host->generation++;
 }
 
+bool pmc_host_paranoia(const struct pmc_host *host, int *level)
+{
+    char text[16];
+    bool known =
+        pmc_read_text(text, sizeof text, "%s/sys/kernel/perf_event_paranoid", host->procfs);
+
+    *level = (int)strtol(text, NULL, 10);
+    return known;
+}
+
 static void hint_privilege(const struct pmc_host *host, struct pmc_error *error)
 {
-    char paranoid[16], program[PATH_MAX] = "";
+    char program[PATH_MAX] = "";
+    int paranoid;
 
-    pmc_read_text(paranoid, sizeof paranoid, "%s/sys/kernel/perf_event_paranoid", host->procfs);
+    pmc_host_paranoia(host, &paranoid);
     if (geteuid() == 0)
         pmc_error_hint(error, "give the service or container CAP_SYS_ADMIN, and allow "
                               "perf_event_open in its system call filter");
     else if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
-        pmc_error_hint(error, "run `sudo %s`, or give it %s (kernel.perf_event_paranoid is %s)",
-                       program, strtol(paranoid, NULL, 10) > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON",
-                       paranoid);
+        pmc_error_hint(error, "run `sudo %s`, or give it %s (kernel.perf_event_paranoid is %d)",
+                       program, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON", paranoid);
 }
 
 bool pmc_host_refusal(const struct pmc_host *host, const char *what, int number,

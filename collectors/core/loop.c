@@ -66,6 +66,13 @@ void pmc_loop_schedule(struct pmc_loop *loop, struct pmc_timer *timer, int64_t d
     TAILQ_INSERT_TAIL(&loop->timers, timer, link);
 }
 
+json_t *pmc_timer_json(const struct pmc_timer *timer)
+{
+    int64_t left = PMC_MAX(timer->due - pmc_now(), 0);
+
+    return timer->due ? json_integer((left + PMC_SECOND - 1) / PMC_SECOND) : NULL;
+}
+
 static int milliseconds_until(const struct pmc_timer *timer)
 {
     int64_t left = (timer->due - pmc_now() + PMC_MILLISECOND - 1) / PMC_MILLISECOND;

@@ -109,6 +109,15 @@ json_t *pmc_spec_parse(const struct pmc_field *fields, json_t *given, void *out,
     return filled;
 }
 
+bool pmc_spec_take(const struct pmc_field *fields, json_t *given, void *out,
+                   struct pmc_error *error)
+{
+    json_t *filled = pmc_spec_parse(fields, given, out, error);
+
+    json_decref(filled);
+    return filled;
+}
+
 json_t *pmc_spec_merge(const struct pmc_field *fields, json_t *base, json_t *changes)
 {
     json_t *merged = json_object(), *value;

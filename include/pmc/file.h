@@ -20,5 +20,7 @@ bool pmc_read_u64(uint64_t *number, const char *format, ...) PMC_PRINTF(2, 3);
  * PMC_NOT_FOUND, and any other failure PMC_INVALID.
  */
 char *pmc_file_load(const char *path, size_t limit, size_t *length, struct pmc_error *error);
+/* The length of the UTF-8 byte-order mark that some editors put in front of a text, or 0. */
+size_t pmc_byte_order_mark(const char *text);
 /* A new path for `path` as written inside the file `anchor`, which may be NULL. */
 char *pmc_path_beside(const char *anchor, const char *path);

@@ -34,6 +34,8 @@ void pmc_host_free(struct pmc_host *host);
 /* Updates `online` with one system call. The exporter calls it before each scrape and request. */
 void pmc_host_refresh(struct pmc_host *host);
 
+/* The sysctl kernel.perf_event_paranoid, if it can be read. */
+bool pmc_host_paranoia(const struct pmc_host *host, int *level);
 /* Fills the error for a perf_event_open of `what` that failed with `number`; yields false. */
 bool pmc_host_refusal(const struct pmc_host *host, const char *what, int number,
                       struct pmc_error *error);

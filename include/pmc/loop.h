@@ -34,5 +34,8 @@ void pmc_loop_unwatch(struct pmc_loop *loop, int fd);
 /* Sets or moves a timer, which fires once. A `due` of 0 cancels it. */
 void pmc_loop_schedule(struct pmc_loop *loop, struct pmc_timer *timer, int64_t due);
 
+/* The seconds left, rounded up, as a new JSON number; NULL for a timer that is not set. */
+json_t *pmc_timer_json(const struct pmc_timer *timer);
+
 /* Sleeps until there is something to do, and does it. */
 void pmc_loop_turn(struct pmc_loop *loop);

@@ -14,7 +14,7 @@ enum pmc_field_type {
     PMC_FIELD_INTEGER,  /* int64_t, min to max; also from a string, in decimal or hex */
     PMC_FIELD_NUMBER,   /* double, min to max */
     PMC_FIELD_DURATION, /* int64_t, at least min */
-    PMC_FIELD_TEXT,     /* const char *, not empty */
+    PMC_FIELD_TEXT,     /* const char *, of 1 to max bytes, or to PMC_TEXT_LIMIT */
     PMC_FIELD_NAME,     /* const char *: 1 to 64 of A-Za-z0-9_.- */
     PMC_FIELD_CGROUP,   /* const char *, canonical */
     PMC_FIELD_CHOICE,   /* an enum: the index in `choices` */
@@ -48,6 +48,10 @@ struct pmc_field {
  */
 json_t *pmc_spec_parse(const struct pmc_field *fields, json_t *given, void *out,
                        struct pmc_error *error);
+
+/* The same, for fields whose members borrow nothing but from `given`: no texts and no lists. */
+bool pmc_spec_take(const struct pmc_field *fields, json_t *given, void *out,
+                   struct pmc_error *error);
 
 /* A new object: `base` under `changes`. A changed field drops its rivals. Nothing is checked. */
 json_t *pmc_spec_merge(const struct pmc_field *fields, json_t *base, json_t *changes);

@@ -1,0 +1,161 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "access.h"
+#include "pmc/cgroup.h"
+#include "pmc/duration.h"
+#include "pmc/log.h"
+
+#define RIGHT(member, kind)                                                                        \
+    .name = #member, .type = PMC_FIELD_##kind, .offset = offsetof(struct pmc_grant, rights.member)
+
+const char *const pmc_cpu_levels[] = {"none", "job", "system", NULL};
+const char *const pmc_mmr_levels[] = {"none", "nic", "local", "all", NULL};
+
+const struct pmc_field pmc_grant_fields[] = {
+    {PMC_FIELD(struct pmc_grant, uid, INTEGER), .max = UINT32_MAX - 1,
+     .help = "The user who holds the grant on the control socket."},
+    {RIGHT(cgroup, CGROUP), .help = "The job's cgroup, which need not exist yet."},
+    {RIGHT(cpu, CHOICE), .choices = pmc_cpu_levels,
+     .help = "What it may count. The default is job with a cgroup, and none without."},
+    {RIGHT(mmr, CHOICE), .choices = pmc_mmr_levels, .fallback = "\"none\"",
+     .help = "Which registers it may reach."},
+    {RIGHT(write, BOOL), .fallback = "false", .help = "Whether it may write those registers."},
+    {PMC_FIELD(struct pmc_grant, ttl, DURATION), .min = 1, .help = "How long until it is revoked."},
+    {PMC_FIELD(struct pmc_grant, token, BOOL), .fallback = "false",
+     .help = "Whether to make a bearer token, which is shown once."},
+    {0},
+};
+
+static void end(void *data)
+{
+    struct pmc_grant *grant = data;
+
+    pmc_audit("caller", "daemon", "action", "revoke", "job", grant->job, "why", "its ttl ended");
+    pmc_grant_swap(grant, NULL);
+    pmc_grant_commit(grant, NULL);
+}
+
+static bool parse(struct pmc_grant *grant, const char *job, json_t *given, struct pmc_error *error)
+{
+    if (!pmc_name_check(job, error))
+        return false;
+    if (strncmp(job, PMC_STAND_IN_JOB, strlen(PMC_STAND_IN_JOB)) == 0)
+        return pmc_fail(error, PMC_INVALID, "choose another id",
+                        "ids that start with " PMC_STAND_IN_JOB " stand for users with no grant");
+    grant->filled = pmc_spec_parse(pmc_grant_fields, given, grant, error);
+    if (!grant->filled)
+        return false;
+
+    if (!json_object_get(grant->filled, "cpu")) {
+        grant->rights.cpu = grant->rights.cgroup ? PMC_CPU_JOB : PMC_CPU_NONE;
+        json_object_set_new(grant->filled, "cpu", json_string(pmc_cpu_levels[grant->rights.cpu]));
+    }
+    if (grant->rights.cpu == PMC_CPU_JOB && !grant->rights.cgroup) {
+        pmc_error_set(error, PMC_INVALID, "name the job's cgroup; it need not exist yet",
+                      "this field is required when cpu is job");
+        return pmc_fail_within(error, "cgroup");
+    }
+    return true;
+}
+
+struct pmc_grant *pmc_grant_new(struct pmc_access *access, const char *job, json_t *given,
+                                struct pmc_error *error)
+{
+    struct pmc_grant *grant = malloc(sizeof *grant);
+
+    if (!grant) {
+        pmc_fail_memory(error);
+        return NULL;
+    }
+    *grant = (struct pmc_grant){.access = access, .uid = -1, .end = {.fire = end, .data = grant}};
+    if (!parse(grant, job, given, error)) {
+        pmc_grant_free(grant);
+        return NULL;
+    }
+    snprintf(grant->job, sizeof grant->job, "%s", job);
+    pmc_grant_end_at(grant, grant->ttl ? pmc_now() + grant->ttl : 0);
+    return grant;
+}
+
+void pmc_grant_free(struct pmc_grant *grant)
+{
+    if (!grant)
+        return;
+    pmc_grant_end_at(grant, 0);
+    json_decref(grant->filled);
+    free(grant);
+}
+
+struct pmc_grant *pmc_grant_find(const struct pmc_access *access, const char *job)
+{
+    struct pmc_grant *grant;
+
+    TAILQ_FOREACH(grant, &access->grants, link)
+        if (strcmp(grant->job, job) == 0)
+            return grant;
+    return NULL;
+}
+
+void pmc_grant_end_at(struct pmc_grant *grant, int64_t due)
+{
+    pmc_loop_schedule(grant->access->registry->host->loop, &grant->end, due);
+}
+
+bool pmc_grant_narrows(const struct pmc_grant *grant, const struct pmc_grant *old)
+{
+    const struct pmc_rights *now = &grant->rights, *was = &old->rights;
+    bool same_level = now->cpu == PMC_CPU_JOB && was->cpu == PMC_CPU_JOB;
+
+    return now->cpu <= was->cpu && now->mmr <= was->mmr && now->write <= was->write &&
+           (!same_level || pmc_cgroup_within(now->cgroup, was->cgroup)) &&
+           (grant->uid == old->uid || grant->uid < 0) &&
+           (!grant->token || pmc_digest_equal(&grant->token_digest, &old->token_digest)) &&
+           (!old->ttl || (grant->ttl && grant->ttl <= old->ttl));
+}
+
+json_t *pmc_grant_json(const struct pmc_grant *grant)
+{
+    json_t *shown = json_pack("{s:s}", "job", grant->job);
+
+    json_object_update(shown, grant->filled);
+    json_object_set_new(shown, "expires_in_seconds", pmc_timer_json(&grant->end));
+    return shown;
+}
+
+void pmc_grant_swap(struct pmc_grant *out, struct pmc_grant *in)
+{
+    if (in)
+        TAILQ_INSERT_TAIL(&in->access->grants, in, link);
+    if (out)
+        TAILQ_REMOVE(&out->access->grants, out, link);
+}
+
+void pmc_grant_commit(struct pmc_grant *out, struct pmc_grant *in)
+{
+    const struct pmc_grant *either = in ? in : out;
+
+    pmc_access_prune(either->access, in ? NULL : out->job);
+    pmc_nics_permit(either->access->nics, either->job, in ? in->rights.mmr : PMC_MMR_NONE);
+    pmc_grant_free(out);
+}
+
+void pmc_grants_clear(struct pmc_access *access)
+{
+    for (struct pmc_grant *grant = TAILQ_FIRST(&access->grants), *next; grant; grant = next) {
+        next = TAILQ_NEXT(grant, link);
+        pmc_grant_free(grant);
+    }
+    TAILQ_INIT(&access->grants);
+}
+
+void pmc_access_tell_drivers(const struct pmc_access *access)
+{
+    const struct pmc_grant *grant;
+
+    TAILQ_FOREACH(grant, &access->grants, link)
+        pmc_nics_permit(access->nics, grant->job, grant->rights.mmr);
+    if (!access->enforcing)
+        pmc_nics_stop_enforcing(access->nics);
+}

@@ -1,0 +1,127 @@
+#include <string.h>
+
+#include "access.h"
+#include "pmc/cgroup.h"
+
+static bool lifted(const struct pmc_access *access, bool local)
+{
+    return local && !access->enforcing;
+}
+
+static struct pmc_rights rights_of(const struct pmc_access *access, const char *job, bool local)
+{
+    const struct pmc_grant *grant = pmc_grant_find(access, job);
+
+    if (lifted(access, local))
+        return (struct pmc_rights){.cpu = PMC_CPU_SYSTEM, .mmr = PMC_MMR_ALL};
+    return grant ? grant->rights : (struct pmc_rights){0};
+}
+
+static bool is_named_for(const char *name, const char *job)
+{
+    size_t length = strlen(job);
+
+    return strncmp(name, job, length) == 0 && name[length] == '.';
+}
+
+bool pmc_access_check_name(const struct pmc_access *access, const char *job, const char *name,
+                           bool local, struct pmc_error *error)
+{
+    const struct pmc_grant *grant;
+
+    /* A name with no dot can never be one that a job is entitled to. */
+    if (!job || (lifted(access, local) && !strchr(name, '.')))
+        return true;
+    if (!is_named_for(name, job)) {
+        pmc_error_set(error, PMC_FORBIDDEN, NULL,
+                      "the names of job %s must start with its id and a dot", job);
+        pmc_error_hint(error, "call it %s.%s", job, name);
+        return false;
+    }
+    /* Ids may hold dots: "42.1.cache" belongs to the job 42.1, if there is one, and not to 42. */
+    if (strchr(name + strlen(job) + 1, '.'))
+        TAILQ_FOREACH(grant, &access->grants, link)
+            if (strlen(grant->job) > strlen(job) && is_named_for(name, grant->job))
+                return pmc_fail(error, PMC_FORBIDDEN, "use no further dot after your id",
+                                "the name %s is kept for another job", name);
+    return true;
+}
+
+static bool refuse_level(const struct pmc_object *object, const char *field, const char *needed,
+                         const char *held, struct pmc_error *error)
+{
+    pmc_error_set(error, PMC_FORBIDDEN, NULL, "%s needs %s: %s, and job %s has %s: %s",
+                  object->needs.why ? object->needs.why : "this", field, needed, object->job, field,
+                  held);
+    pmc_error_hint(error, "ask an admin for a grant with %s: %s", field, needed);
+    return false;
+}
+
+bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *object, bool local,
+                      struct pmc_error *error)
+{
+    const struct pmc_needs *needs = &object->needs;
+    struct pmc_rights rights = rights_of(access, object->job, local);
+
+    if (!pmc_access_check_name(access, object->job, object->name, local, error))
+        return false;
+    if (needs->cpu == PMC_CPU_ADMIN)
+        return pmc_fail(error, PMC_FORBIDDEN, "ask an admin to arm it", "%s is the admin's alone",
+                        needs->why ? needs->why : "this");
+    if (needs->mmr > rights.mmr)
+        return refuse_level(object, "mmr", pmc_mmr_levels[needs->mmr], pmc_mmr_levels[rights.mmr],
+                            error);
+    if (needs->cpu > rights.cpu) {
+        refuse_level(object, "cpu", pmc_cpu_levels[needs->cpu], pmc_cpu_levels[rights.cpu], error);
+        if (rights.cpu == PMC_CPU_JOB)
+            pmc_error_hint(error, "count core and software events in the cgroup %s, or %s",
+                           rights.cgroup, error->hint);
+        return false;
+    }
+    if (needs->cpu == PMC_CPU_JOB && rights.cpu == PMC_CPU_JOB &&
+        !(needs->cgroup && pmc_cgroup_within(needs->cgroup, rights.cgroup))) {
+        pmc_error_set(error, PMC_FORBIDDEN, NULL, "the target lies outside job %s", object->job);
+        pmc_error_hint(error, "choose a cgroup or a process within %s", rights.cgroup);
+        return pmc_fail_within(error, needs->pid ? "pid" : "cgroup");
+    }
+    return true;
+}
+
+enum pmc_mmr_level pmc_access_reach(const struct pmc_access *access, const char *job, bool local,
+                                    bool writing)
+{
+    /* Lifting enforcement opens no write, and takes none from a grant that has them. */
+    struct pmc_rights rights = rights_of(access, job, local && !writing);
+
+    return writing && !rights.write ? PMC_MMR_NONE : rights.mmr;
+}
+
+bool pmc_access_keeps(const struct pmc_access *access, const struct pmc_entry *entry,
+                      struct pmc_error *error)
+{
+    const struct pmc_object *object = entry->object;
+    const struct pmc_grant *grant;
+
+    if (!object->job || object->standing || entry->vouched)
+        return true;
+    grant = pmc_grant_find(access, object->job);
+    if (!grant && access->enforcing)
+        return pmc_fail(error, PMC_FORBIDDEN, NULL, "job %s has no grant", object->job);
+    return pmc_access_check(access, object, !grant || grant->uid >= 0, error);
+}
+
+void pmc_access_prune(struct pmc_access *access, const char *revoked)
+{
+    struct pmc_error error;
+
+    pmc_shelves_foreach(shelf, access->registry) {
+        pmc_entries_foreach(entry, shelf) {
+            const struct pmc_object *object = entry->object;
+
+            if (revoked && object->job && !object->standing && strcmp(object->job, revoked) == 0)
+                pmc_registry_drop(entry, "its grant ended");
+            else if (!pmc_access_keeps(access, entry, &error))
+                pmc_registry_drop(entry, error.detail);
+        }
+    }
+}

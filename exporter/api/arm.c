@@ -1,0 +1,180 @@
+/* The three ways to arm an object: PUT, clone and PATCH. All go through one sequence. */
+#include "api.h"
+
+enum manner { PUT, CLONE, PATCH };
+
+/* Settles whose object it is, and writes that into the spec. */
+static bool assign_job(const struct pmc_call *call, json_t **spec, struct pmc_error *error)
+{
+    const struct pmc_field *fields = call->shelf->kind->fields;
+    struct pmc_object *draft = pmc_object_new(call->shelf->kind, NULL, "draft", *spec, error);
+    const char *job;
+    json_t *owner, *owned;
+
+    if (!draft)
+        return false;
+    job = draft->job ? draft->job : call->query.job;
+    if (call->caller.role != PMC_ROLE_ADMIN &&
+        !(job = pmc_caller_job(&call->daemon->access, &call->caller, job, error))) {
+        pmc_object_free(draft);
+        return false;
+    }
+    owner = json_pack("{s:s*}", "job", job);
+    owned = owner ? pmc_spec_merge(fields, *spec, owner) : NULL;
+    json_decref(owner);
+    pmc_object_free(draft);
+    json_decref(*spec);
+    *spec = owned;
+    return owned || pmc_fail_memory(error);
+}
+
+static bool check_name(const struct pmc_call *call, const struct pmc_object *object,
+                       struct pmc_error *error)
+{
+    if (pmc_access_check_name(&call->daemon->access, object->job, object->name, call->caller.local,
+                              error))
+        return true;
+    if (call->caller.role == PMC_ROLE_ADMIN)
+        error->kind = PMC_INVALID; /* no right is lacking: the name is just wrong */
+    return false;
+}
+
+static bool check_replaced(const struct pmc_call *call, const struct pmc_entry *old,
+                           struct pmc_error *error)
+{
+    if (old && old->object->standing)
+        return pmc_fail(error, PMC_CONFLICT,
+                        "choose another name, or change the configuration and reload",
+                        "%s comes from the configuration", old->object->name);
+    if (old && call->caller.role != PMC_ROLE_ADMIN &&
+        (old->vouched || !pmc_caller_holds(&call->daemon->access, &call->caller, old->object->job)))
+        return pmc_fail(error, PMC_CONFLICT, "choose another name", "the name %s is taken",
+                        old->object->name);
+    return true;
+}
+
+static bool authorise(const struct pmc_call *call, struct pmc_entry *entry, struct pmc_error *error)
+{
+    const struct pmc_access *access = &call->daemon->access;
+
+    if (call->caller.role != PMC_ROLE_ADMIN)
+        return pmc_access_check(access, entry->object, call->caller.local, error);
+    entry->vouched = !pmc_access_keeps(access, entry, error);
+    return true;
+}
+
+static bool report(struct pmc_call *call, struct pmc_entry *entry)
+{
+    struct pmc_object *object = entry->object;
+    json_t *report = json_pack("{s:s, s:b, s:b, s:O, s:I, s:I}", "name", object->name, "dry_run",
+                               true, "fit", true, "spec", object->filled, "descriptors",
+                               (json_int_t)object->needs.descriptors, "series",
+                               (json_int_t)object->needs.series);
+
+    object->kind->explain(object, report);
+    return pmc_reply(call, 200, report);
+}
+
+/* The same spec again: the counts go on, and the ttl begins anew. */
+static bool renew(struct pmc_call *call, struct pmc_entry *old, struct pmc_entry *entry,
+                  struct pmc_error *error)
+{
+    pmc_entry_swap_terms(old, entry);
+    if (!pmc_store_save(call->daemon->store, error)) {
+        pmc_entry_swap_terms(old, entry);
+        return false;
+    }
+    pmc_entry_settle(old);
+    return pmc_reply(call, 200, pmc_entry_reading(old));
+}
+
+/* Takes `*entry` if it goes into the registry. */
+static bool install(struct pmc_call *call, struct pmc_entry *old, struct pmc_entry **entry,
+                    enum manner manner, struct pmc_error *error)
+{
+    struct pmc_entry *fresh = *entry;
+    unsigned status = old ? 200 : 201;
+
+    pmc_registry_swap(old, fresh);
+    if (!pmc_store_save(call->daemon->store, error)) {
+        pmc_registry_swap(fresh, old);
+        return false;
+    }
+    *entry = NULL;
+    if (manner == PATCH && old)
+        fresh->shelf->kind->inherit(fresh->object, old->object);
+    pmc_registry_commit(old, fresh);
+    return pmc_reply(call, status, pmc_entry_reading(fresh));
+}
+
+static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum manner manner,
+                      struct pmc_error *error)
+{
+    struct pmc_entry *entry = *made, *old = pmc_shelf_find(call->shelf, entry->object->name);
+    bool same;
+
+    if (!check_name(call, entry->object, error) || !check_replaced(call, old, error) ||
+        !pmc_entry_plan(entry, error) || !authorise(call, entry, error))
+        return false;
+    if (manner == PATCH && old) {
+        entry->wanted = old->wanted;
+        pmc_entry_end_at(entry, old->end.due);
+    }
+
+    same = old && pmc_entry_matches(old, entry);
+    if (same)
+        return call->query.dry_run ? report(call, old) : renew(call, old, entry, error);
+    if (manner == CLONE && old)
+        return pmc_fail(error, PMC_CONFLICT, "choose another name, or delete it first",
+                        "%s already exists", old->object->name);
+    if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
+        return false;
+    return call->query.dry_run ? report(call, entry) : install(call, old, made, manner, error);
+}
+
+/* Takes the spec, which is NULL if its maker filled the error. */
+static bool arm(struct pmc_call *call, const char *name, json_t *spec, enum manner manner,
+                struct pmc_error *error)
+{
+    struct pmc_entry *entry = NULL;
+    bool done = spec && assign_job(call, &spec, error) &&
+                (entry = pmc_entry_new(call->shelf, name, spec, false, error)) &&
+                arm_entry(call, &entry, manner, error);
+
+    pmc_entry_free(entry);
+    json_decref(spec);
+    return done;
+}
+
+bool pmc_put_object(struct pmc_call *call, struct pmc_error *error)
+{
+    return arm(call, call->name, json_incref(call->body), PUT, error);
+}
+
+bool pmc_clone_object(struct pmc_call *call, struct pmc_error *error)
+{
+    const char *name = json_string_value(json_object_get(call->body, "name"));
+    json_t *spec;
+
+    if (!name) {
+        pmc_error_set(error, PMC_INVALID, "send {\"name\": \"...\"} and any fields to override",
+                      "the clone's name is required, as a string");
+        return pmc_fail_within(error, "name");
+    }
+    spec = pmc_spec_merge(call->shelf->kind->fields, call->entry->given, call->body);
+    json_object_del(spec, "name");
+    return arm(call, name, spec, CLONE, error);
+}
+
+bool pmc_patch_object(struct pmc_call *call, struct pmc_error *error)
+{
+    struct pmc_entry *entry = call->entry;
+
+    if (!check_replaced(call, entry, error))
+        return false;
+    if (!entry->open)
+        return pmc_fail(error, PMC_CONFLICT, "start it, or PUT the whole spec", "%s is unavailable",
+                        call->name);
+    return arm(call, call->name, call->shelf->kind->patch(entry->object, call->body, error), PATCH,
+               error);
+}

@@ -1,0 +1,147 @@
+/* GET /metrics: one scrape, from its headers to its page. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api.h"
+#include "exporter/expose/negotiate.h"
+#include "exporter/expose/self.h"
+#include "pmc/duration.h"
+
+#define DEFAULT_TIMEOUT (10 * PMC_SECOND) /* Prometheus's own */
+#define RETRY_INTERVAL  PMC_MINUTE
+
+static const struct pmc_family
+    success = {"pmc_scrape_collector_success", PMC_GAUGE, "Whether a collector succeeded."},
+    duration = {"pmc_scrape_collector_duration_seconds", PMC_GAUGE, "How long a collector took."},
+    build = {"pmc_exporter_build_info", PMC_GAUGE, "1, labelled with the version and revision."},
+    reloaded = {"pmc_exporter_config_last_reload_successful", PMC_GAUGE,
+                "Whether the last reload of the configuration succeeded."},
+    enforcing = {"pmc_enforcement_enabled", PMC_GAUGE, "Whether grants are checked."},
+    paused = {"pmc_paused", PMC_GAUGE, "Whether the PMU has been freed for another profiler."};
+
+/* The collectors that collect[] names, or all that are enabled. */
+static bool choose_collectors(const struct pmc_call *call, uint32_t *chosen,
+                              struct pmc_error *error)
+{
+    const struct pmc_options *options = call->daemon->options;
+    json_t *query = pmc_request_query(call->request, error), *name;
+    json_t *names = json_object_get(query, "collect[]");
+    bool known = query;
+    size_t i;
+
+    *chosen = names ? 0 : options->enabled;
+    json_array_foreach(names, i, name) {
+        int collector = pmc_choice_find(options->collectors, json_string_value(name), error);
+
+        known = collector >= 0 &&
+                (options->enabled >> collector & 1 ||
+                 pmc_fail(error, PMC_INVALID, "leave it out, or switch it on with --collector.NAME",
+                          "the %s collector is off", options->collectors[collector]));
+        if (!known) {
+            pmc_error_within(error, "collect[]");
+            break;
+        }
+        *chosen |= 1U << collector;
+    }
+    json_decref(query);
+    return known;
+}
+
+/* Early enough for the page to arrive before the scraper gives up. */
+static int64_t deadline_of(const struct pmc_request *request, int64_t now)
+{
+    const char *header = pmc_request_header(request, "X-Prometheus-Scrape-Timeout-Seconds");
+    double seconds = header ? strtod(header, NULL) : 0;
+    int64_t timeout =
+        seconds > 0 && seconds < 3600 ? (int64_t)(seconds * PMC_SECOND) : DEFAULT_TIMEOUT;
+
+    /* A floor, so that no caller can have healthy sources marked as stuck. */
+    timeout = PMC_MAX(timeout, 100 * PMC_MILLISECOND);
+    return now + timeout - PMC_MIN(timeout / 4, PMC_SECOND / 2);
+}
+
+/* A device or a cgroup may have come since. Done in a scrape, it costs no wake-up of its own. */
+static void retry_unavailable(struct pmc_daemon *daemon, int64_t now)
+{
+    struct pmc_error error;
+
+    if (now - daemon->retried < RETRY_INTERVAL)
+        return;
+    daemon->retried = now;
+    pmc_shelves_foreach(shelf, &daemon->registry)
+        pmc_entries_foreach(entry, shelf)
+            if (!entry->open && entry->obstacle != PMC_NO_PMU && entry->obstacle != PMC_PERMISSION)
+                pmc_registry_retry(entry, &error);
+}
+
+/* `room` is how many series discovered devices may still have; armed objects come first. */
+static bool run_collector(struct pmc_daemon *daemon, size_t collector, struct pmc_scrape *scrape,
+                          size_t *room)
+{
+    switch (collector) {
+    case PMC_GROUPS:
+        pmc_catalogue_collect(daemon->catalogue, scrape);
+        break;
+    case PMC_SLICES:
+        pmc_slices_collect(daemon->slices, scrape);
+        break;
+    case PMC_CONTEXTS:
+        pmc_nics_collect_configured(daemon->nics, scrape);
+        break;
+    default:
+        return pmc_nics_collect(daemon->nics, collector - PMC_KINDS, scrape, room);
+    }
+    return pmc_shelf_collect(&daemon->registry.shelves[collector], scrape);
+}
+
+static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrape *scrape)
+{
+    size_t limit = daemon->host->limits.series;
+    size_t used = pmc_registry_usage(&daemon->registry).series, room = limit - PMC_MIN(used, limit);
+
+    for (size_t i = 0; daemon->options->collectors[i]; i++) {
+        struct pmc_labels *labels = daemon->collector_labels[i];
+        int64_t began;
+
+        if (!(chosen >> i & 1))
+            continue;
+        began = pmc_now();
+        scrape->count(scrape, &success, labels, NULL, run_collector(daemon, i, scrape, &room));
+        scrape->seconds(scrape, &duration, labels, NULL, pmc_now() - began);
+    }
+    scrape->count(scrape, &build, daemon->build_labels, NULL, 1);
+    scrape->count(scrape, &reloaded, NULL, NULL, !daemon->reload_failed);
+    scrape->count(scrape, &enforcing, NULL, NULL, daemon->access.enforcing);
+    scrape->count(scrape, &paused, NULL, NULL, daemon->registry.pause.due != 0);
+    if (!daemon->options->disable_exporter_metrics)
+        pmc_self_collect(scrape, daemon->started);
+}
+
+bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
+{
+    struct pmc_daemon *daemon = call->daemon;
+    const struct pmc_request *request = call->request;
+    enum pmc_format format = pmc_negotiate_format(pmc_request_header(request, "Accept"));
+    bool gzip = pmc_negotiate_gzip(pmc_request_header(request, "Accept-Encoding"));
+    int64_t now = pmc_now();
+    uint32_t chosen;
+    size_t length;
+    char *page;
+
+    if (!choose_collectors(call, &chosen, error))
+        return false;
+    if (!pmc_peer_check_scrape(request->peer, daemon->host->limits.scrapes_per_second, error)) {
+        pmc_response_header(call->response, "Retry-After", "1");
+        return false;
+    }
+    retry_unavailable(daemon, now);
+    collect(daemon, chosen, pmc_exposition_begin(daemon->exposition, deadline_of(request, now)));
+    page = pmc_exposition_finish(daemon->exposition, format, gzip, &length);
+    if (!page)
+        return pmc_fail_memory(error);
+
+    pmc_response_text(call->response, pmc_format_content_type(format), page, length);
+    if (gzip)
+        pmc_response_header(call->response, "Content-Encoding", "gzip");
+    return true;
+}

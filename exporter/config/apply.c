@@ -1,0 +1,106 @@
+/* From a configuration's entries to the registry's. */
+#include "config.h"
+#include "pmc/log.h"
+
+static bool check_section(const struct pmc_config *config, json_t *section, struct pmc_shelf *shelf,
+                          bool warn, struct pmc_error *error)
+{
+    const char *name;
+    json_t *spec;
+
+    json_object_foreach(section, name, spec) {
+        struct pmc_entry *entry = pmc_entry_new(shelf, name, spec, true, error);
+        bool planned = entry && pmc_entry_plan(entry, error);
+
+        if (warn && planned)
+            pmc_gaps_announce(&entry->object->gaps);
+        pmc_entry_free(entry);
+        if (planned)
+            continue;
+        pmc_error_within(error, "%s.%.80s", shelf->kind->plural, name);
+        pmc_document_locate(&config->document, error);
+        if (!pmc_error_is_hosts(error))
+            return false;
+        if (warn)
+            pmc_log_error(PMC_WARN, error, "valid, but this host cannot count it");
+    }
+    return true;
+}
+
+/* Contexts are planned against the new devices, while the live ones stay as they are. */
+static bool check_contexts(const struct pmc_config *config, struct pmc_registry *registry,
+                           bool warn, struct pmc_error *error)
+{
+    struct pmc_shelf trial = registry->shelves[PMC_CONTEXTS];
+    struct pmc_nic_config *devices;
+    bool valid = false;
+
+    if (json_object_size(config->sections[PMC_CONTEXTS]) == 0)
+        return true;
+    trial.module = pmc_nics_new(registry->host, error);
+    if (trial.module && (devices = pmc_nic_config_new(config->devices, config->nics,
+                                                      config->document.path, error))) {
+        pmc_nics_configure(trial.module, devices);
+        valid = check_section(config, config->sections[PMC_CONTEXTS], &trial, warn, error);
+    }
+    pmc_nics_free(trial.module);
+    return valid;
+}
+
+bool pmc_config_check(const struct pmc_config *config, struct pmc_registry *registry, bool warn,
+                      struct pmc_error *error)
+{
+    for (int kind = 0; kind < PMC_CONTEXTS; kind++)
+        if (!check_section(config, config->sections[kind], &registry->shelves[kind], warn, error))
+            return false;
+    return check_contexts(config, registry, warn, error);
+}
+
+static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
+{
+    struct pmc_entry *old = pmc_shelf_find(shelf, name), *entry;
+    struct pmc_error error;
+    bool planned;
+
+    entry = pmc_entry_new(shelf, name, spec, true, &error);
+    if (!entry) {
+        pmc_log_error(PMC_ERROR, &error, "cannot arm", "kind", shelf->kind->name, "name", name);
+        return;
+    }
+    planned = pmc_entry_plan(entry, &error);
+    if (old && planned && pmc_entry_matches(old, entry)) {
+        /* A stop over the API stands for as long as the file says nothing new. */
+        if (!json_equal(old->object->filled, entry->object->filled))
+            pmc_entry_swap_terms(old, entry);
+        pmc_entry_settle(old);
+        pmc_entry_free(entry);
+        return;
+    }
+
+    if (old && !old->object->standing)
+        pmc_registry_drop(old, "the configuration took its name");
+    else if (old)
+        pmc_registry_replace(old, NULL);
+    if (!planned || !pmc_entry_open(entry, NULL, false, &error))
+        pmc_entry_give_up(entry, &error);
+    pmc_registry_replace(NULL, entry);
+}
+
+void pmc_config_apply(struct pmc_config *config, struct pmc_registry *registry)
+{
+    registry->host->limits = config->limits;
+    pmc_nics_configure(registry->shelves[PMC_CONTEXTS].module, config->nic_config);
+    config->nic_config = NULL;
+
+    for (int kind = 0; kind < PMC_KINDS; kind++) {
+        struct pmc_shelf *shelf = &registry->shelves[kind];
+        json_t *section = shelf->enabled ? config->sections[kind] : NULL, *spec;
+        const char *name;
+
+        pmc_entries_foreach(entry, shelf)
+            if (entry->object->standing && !json_object_get(section, entry->object->name))
+                pmc_registry_drop(entry, "it left the configuration");
+        json_object_foreach(section, name, spec)
+            apply_entry(shelf, name, spec);
+    }
+}

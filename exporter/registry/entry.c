@@ -1,0 +1,202 @@
+#include <stdlib.h>
+
+#include "pmc/duration.h"
+#include "registry.h"
+
+/* Long enough for several scrapes to see a finished object's last totals. */
+#define LINGER (5 * PMC_MINUTE)
+
+#define SWAP(a, b)                                                                                 \
+    do {                                                                                           \
+        __typeof__(a) held = (a);                                                                  \
+        (a) = (b);                                                                                 \
+        (b) = held;                                                                                \
+    } while (0)
+
+const char *const pmc_state_names[] = {
+    "pending", "running", "stopped", "paused", "finished", "unavailable", NULL,
+};
+
+/* The fields that say when an object runs, not what it measures. */
+static const char *const terms[] = {"start", "ttl"};
+
+static void end(void *data)
+{
+    struct pmc_entry *entry = data;
+
+    pmc_registry_drop(entry, pmc_entry_state(entry) == PMC_FINISHED ? "its target ended"
+                                                                    : "its ttl ended");
+}
+
+static void linger(void *data)
+{
+    struct pmc_entry *entry = data;
+    int64_t due = pmc_now() + LINGER;
+
+    if (!entry->end.due || due < entry->end.due)
+        pmc_entry_end_at(entry, due);
+}
+
+struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
+                                bool standing, struct pmc_error *error)
+{
+    struct pmc_object *object = pmc_object_new(shelf->kind, shelf->module, name, given, error);
+    const struct pmc_common_spec *spec;
+    struct pmc_entry *entry;
+
+    if (!object)
+        return NULL;
+    entry = calloc(1, sizeof *entry);
+    if (!entry ||
+        !(entry->labels = pmc_labels_new(shelf->kind->name, name, "job_id", object->job))) {
+        pmc_fail_memory(error);
+        pmc_object_free(object);
+        free(entry);
+        return NULL;
+    }
+    object->standing = standing;
+    object->finished = linger;
+    object->owner = entry;
+
+    spec = object->spec;
+    entry->shelf = shelf;
+    entry->object = object;
+    entry->given = json_incref(given);
+    entry->wanted = spec->start;
+    entry->end = (struct pmc_timer){.fire = end, .data = entry};
+    pmc_entry_end_at(entry, spec->ttl ? pmc_now() + spec->ttl : 0);
+    return entry;
+}
+
+void pmc_entry_free(struct pmc_entry *entry)
+{
+    if (!entry)
+        return;
+    pmc_object_free(entry->object);
+    pmc_entry_end_at(entry, 0);
+    pmc_labels_free(entry->labels);
+    json_decref(entry->given);
+    free(entry);
+}
+
+bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error)
+{
+    return entry->object->kind->plan(entry->object, error);
+}
+
+bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool rationed,
+                    struct pmc_error *error)
+{
+    const struct pmc_kind *kind = entry->shelf->kind;
+
+    if (!entry->shelf->enabled) {
+        pmc_error_set(error, PMC_UNSUPPORTED, NULL, "the %s collector is off", kind->collector);
+        pmc_error_hint(error, "start the daemon with --collector.%s", kind->collector);
+        return false;
+    }
+    entry->open =
+        pmc_budget_check(entry, replaced, rationed, error) &&
+        kind->open(entry->object, replaced && replaced->open ? replaced->object : NULL, error);
+    return entry->open;
+}
+
+void pmc_entry_give_up(struct pmc_entry *entry, const struct pmc_error *cause)
+{
+    struct pmc_object *object = entry->object;
+
+    if (object->self)
+        object->kind->destroy(object);
+    object->self = NULL;
+    object->needs = (struct pmc_needs){0};
+    entry->obstacle = cause->kind;
+    /* Gaps that the kind left behind may explain it item by item, but not a budget's refusal. */
+    if (object->gaps.count == 0 || cause->kind == PMC_LIMIT)
+        pmc_gaps_set(&object->gaps, "all", cause);
+}
+
+void pmc_entry_settle(struct pmc_entry *entry)
+{
+    bool paused = entry->shelf->kind->uses_pmu && entry->shelf->registry->pause.due;
+    bool running = entry->open && entry->wanted && !paused;
+
+    if (running != entry->running)
+        entry->shelf->kind->run(entry->object, running);
+    entry->running = running;
+}
+
+void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
+{
+    pmc_loop_schedule(entry->shelf->registry->host->loop, &entry->end, due);
+}
+
+bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other)
+{
+    json_t *ours = json_copy(entry->object->filled), *theirs = json_copy(other->object->filled);
+    bool equal;
+
+    for (size_t i = 0; i < PMC_COUNT(terms); i++) {
+        json_object_del(ours, terms[i]);
+        json_object_del(theirs, terms[i]);
+    }
+    equal = json_equal(ours, theirs);
+    json_decref(ours);
+    json_decref(theirs);
+    return equal && entry->open && entry->object->phase != PMC_PHASE_FINISHED &&
+           entry->object->standing == other->object->standing;
+}
+
+static void put_or_remove(json_t *object, const char *key, json_t *value)
+{
+    if (value)
+        json_object_set_new(object, key, value);
+    else
+        json_object_del(object, key);
+}
+
+void pmc_entry_swap_terms(struct pmc_entry *entry, struct pmc_entry *other)
+{
+    struct pmc_common_spec *our_spec = entry->object->spec, *their_spec = other->object->spec;
+    json_t *ours = entry->object->filled, *theirs = other->object->filled;
+    int64_t due = entry->end.due;
+
+    for (size_t i = 0; i < PMC_COUNT(terms); i++) {
+        json_t *held = json_incref(json_object_get(ours, terms[i]));
+
+        put_or_remove(ours, terms[i], json_incref(json_object_get(theirs, terms[i])));
+        put_or_remove(theirs, terms[i], held);
+    }
+    SWAP(our_spec->start, their_spec->start);
+    SWAP(our_spec->ttl, their_spec->ttl);
+    SWAP(entry->given, other->given);
+    SWAP(entry->wanted, other->wanted);
+    pmc_entry_end_at(entry, other->end.due);
+    pmc_entry_end_at(other, due);
+}
+
+enum pmc_state pmc_entry_state(const struct pmc_entry *entry)
+{
+    if (!entry->open)
+        return PMC_UNAVAILABLE;
+    if (entry->object->phase == PMC_PHASE_FINISHED)
+        return PMC_FINISHED;
+    if (!entry->running)
+        return entry->wanted ? PMC_PAUSED : PMC_STOPPED;
+    return entry->object->phase == PMC_PHASE_PENDING ? PMC_PENDING : PMC_RUNNING;
+}
+
+json_t *pmc_entry_reading(struct pmc_entry *entry)
+{
+    struct pmc_object *object = entry->object;
+    json_t *gaps = json_array();
+    json_t *reading = json_pack("{s:s, s:n, s:s, s:O}", "name", object->name, "state", "origin",
+                                object->standing ? "config" : "api", "spec", object->filled);
+
+    if (entry->open)
+        object->kind->read(object, reading);
+    /* Only now: reading is how an object may learn that it has begun or ended. */
+    json_object_set_new(reading, "state", json_string(pmc_state_names[pmc_entry_state(entry)]));
+    json_object_set_new(reading, "expires_in_seconds", pmc_timer_json(&entry->end));
+    pmc_gaps_describe(&object->gaps, gaps);
+    json_object_set_new(reading, "unavailable", gaps);
+    return reading;
+}

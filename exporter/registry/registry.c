@@ -1,0 +1,123 @@
+#include "registry.h"
+
+#include <string.h>
+
+#include "pmc/log.h"
+
+static void resume(void *registry)
+{
+    pmc_log(PMC_INFO, "resumed", "why", "the pause's ttl ended");
+    pmc_registry_pause(registry, 0);
+}
+
+bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
+{
+    registry->pause = (struct pmc_timer){.fire = resume, .data = registry};
+    pmc_shelves_foreach(shelf, registry) {
+        shelf->registry = registry;
+        TAILQ_INIT(&shelf->entries);
+    }
+    for (int state = 0; state < PMC_STATES; state++)
+        if (!(registry->state_labels[state] = pmc_labels_new("state", pmc_state_names[state])))
+            return pmc_fail_memory(error);
+    return true;
+}
+
+void pmc_registry_clear(struct pmc_registry *registry)
+{
+    pmc_shelves_foreach(shelf, registry)
+        pmc_entries_foreach(entry, shelf)
+            pmc_registry_replace(entry, NULL);
+    if (registry->pause.due)
+        pmc_registry_pause(registry, 0);
+    for (int state = 0; state < PMC_STATES; state++)
+        pmc_labels_free(registry->state_labels[state]);
+}
+
+void pmc_registry_pause(struct pmc_registry *registry, int64_t due)
+{
+    pmc_loop_schedule(registry->host->loop, &registry->pause, due);
+    pmc_shelves_foreach(shelf, registry)
+        pmc_entries_foreach(entry, shelf)
+            pmc_entry_settle(entry);
+}
+
+struct pmc_shelf *pmc_registry_shelf(struct pmc_registry *registry, const char *plural)
+{
+    pmc_shelves_foreach(shelf, registry)
+        if (strcmp(shelf->kind->plural, plural) == 0)
+            return shelf;
+    return NULL;
+}
+
+struct pmc_entry *pmc_shelf_find(const struct pmc_shelf *shelf, const char *name)
+{
+    pmc_entries_foreach(entry, shelf)
+        if (strcmp(entry->object->name, name) == 0)
+            return entry;
+    return NULL;
+}
+
+bool pmc_shelf_collect(struct pmc_shelf *shelf, struct pmc_scrape *scrape)
+{
+    bool success = true;
+
+    pmc_entries_foreach(entry, shelf) {
+        if (entry->open)
+            success &= shelf->kind->collect(entry->object, scrape);
+        pmc_gaps_collect(&entry->object->gaps, scrape);
+        scrape->count(scrape, shelf->state_family, entry->labels,
+                      shelf->registry->state_labels[pmc_entry_state(entry)], 1);
+    }
+    return success;
+}
+
+void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in)
+{
+    if (in && out)
+        TAILQ_INSERT_BEFORE(out, in, link);
+    else if (in)
+        TAILQ_INSERT_TAIL(&in->shelf->entries, in, link);
+    if (out)
+        TAILQ_REMOVE(&out->shelf->entries, out, link);
+}
+
+void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in)
+{
+    pmc_entry_free(out);
+    if (in) {
+        pmc_gaps_announce(&in->object->gaps);
+        pmc_entry_settle(in);
+    }
+}
+
+void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
+{
+    pmc_registry_swap(out, in);
+    pmc_registry_commit(out, in);
+}
+
+void pmc_registry_drop(struct pmc_entry *entry, const char *why)
+{
+    pmc_audit("caller", "daemon", "action", "remove", "kind", entry->shelf->kind->name, "name",
+              entry->object->name, "why", why);
+    pmc_registry_replace(entry, NULL);
+}
+
+struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error)
+{
+    struct pmc_entry *fresh = pmc_entry_new(entry->shelf, entry->object->name, entry->given,
+                                            entry->object->standing, error);
+
+    if (!fresh || !pmc_entry_plan(fresh, error) || !pmc_entry_open(fresh, entry, false, error)) {
+        pmc_entry_free(fresh);
+        return NULL;
+    }
+    fresh->wanted = entry->wanted;
+    fresh->vouched = entry->vouched;
+    pmc_entry_end_at(fresh, entry->end.due);
+    pmc_registry_replace(entry, fresh);
+    pmc_log(PMC_INFO, "now available", "kind", fresh->shelf->kind->name, "name",
+            fresh->object->name);
+    return fresh;
+}

@@ -1,0 +1,125 @@
+/*
+ * The one registry: every group, slice and context, with its lifetime and whether it should run.
+ *
+ * An entry is made, planned and opened apart, and only then put in, so a failure at any step
+ * leaves what was there untouched.
+ */
+#pragma once
+
+#include "pmc/host.h"
+#include "pmc/object.h"
+
+enum pmc_state {
+    PMC_PENDING,
+    PMC_RUNNING,
+    PMC_STOPPED,
+    PMC_PAUSED,
+    PMC_FINISHED,
+    PMC_UNAVAILABLE,
+    PMC_STATES,
+};
+
+enum { PMC_GROUPS, PMC_SLICES, PMC_CONTEXTS, PMC_KINDS };
+
+extern const char *const pmc_state_names[];
+
+struct pmc_entry {
+    TAILQ_ENTRY(pmc_entry) link;
+    struct pmc_shelf *shelf;
+    struct pmc_object *object;
+    json_t *given; /* the spec as it came, for clones and the state file */
+    struct pmc_labels *labels;
+
+    bool open;                    /* false: this host cannot count it, and its gaps say why */
+    bool wanted;                  /* started, as opposed to stopped */
+    bool running;                 /* wanted, open and not paused */
+    bool vouched;                 /* an admin armed it for a job, beyond that job's grant */
+    enum pmc_error_kind obstacle; /* why it is not open */
+    struct pmc_timer end;
+};
+
+/* The entries of one kind, oldest first. The daemon fills the first four members. */
+struct pmc_shelf {
+    const struct pmc_kind *kind;
+    void *module;
+    const struct pmc_family *state_family;
+    bool enabled;
+
+    struct pmc_registry *registry;
+    TAILQ_HEAD(, pmc_entry) entries;
+};
+
+struct pmc_registry {
+    struct pmc_host *host;
+    size_t descriptors; /* how many all objects together may hold */
+    struct pmc_shelf shelves[PMC_KINDS];
+    struct pmc_labels *state_labels[PMC_STATES];
+    struct pmc_timer pause; /* set while paused */
+};
+
+#define pmc_shelves_foreach(shelf, registry)                                                       \
+    for (struct pmc_shelf * (shelf) = (registry)->shelves;                                         \
+         (shelf) < (registry)->shelves + PMC_KINDS; (shelf)++)
+
+/* Visits each entry of a shelf; the body may remove or replace it. */
+#define pmc_entries_foreach(entry, shelf)                                                          \
+    for (struct pmc_entry * (entry) = TAILQ_FIRST(&(shelf)->entries), *next;                       \
+         (entry) && (next = TAILQ_NEXT(entry, link), true); (entry) = next)
+
+/* entry.c: one object */
+
+/* Validates each field of the spec, and nothing more. */
+struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
+                                bool standing, struct pmc_error *error);
+/* For an entry that is not, or no longer, in the registry. */
+void pmc_entry_free(struct pmc_entry *entry);
+bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error);
+/* Checks the budget, with a job's quotas if `rationed`, and opens. `replaced` may be NULL. */
+bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool rationed,
+                    struct pmc_error *error);
+/* After a failed plan or open: keeps the entry, as unavailable. */
+void pmc_entry_give_up(struct pmc_entry *entry, const struct pmc_error *cause);
+/* Starts or stops the object to agree with `wanted` and the pause. */
+void pmc_entry_settle(struct pmc_entry *entry);
+/* Sets when it is removed; 0 is never. */
+void pmc_entry_end_at(struct pmc_entry *entry, int64_t due);
+/* Whether `other` would measure just what this one is measuring; start and ttl may differ. */
+bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other);
+/* Exchanges the start and ttl of two entries that match, with the deadlines and wishes they set. */
+void pmc_entry_swap_terms(struct pmc_entry *entry, struct pmc_entry *other);
+enum pmc_state pmc_entry_state(const struct pmc_entry *entry);
+json_t *pmc_entry_reading(struct pmc_entry *entry);
+
+/* registry.c: all of them */
+
+bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error);
+/* Frees every entry. Safe on a zeroed registry. */
+void pmc_registry_clear(struct pmc_registry *registry);
+/* Frees the PMU until `due`; 0 resumes. */
+void pmc_registry_pause(struct pmc_registry *registry, int64_t due);
+
+struct pmc_shelf *pmc_registry_shelf(struct pmc_registry *registry, const char *plural);
+struct pmc_entry *pmc_shelf_find(const struct pmc_shelf *shelf, const char *name);
+/* Values, gaps and states. False if any read failed. */
+bool pmc_shelf_collect(struct pmc_shelf *shelf, struct pmc_scrape *scrape);
+
+/* Puts `in` where `out` is; either may be NULL. Nothing else happens, so it can be undone. */
+void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in);
+/* Makes a swap final: frees `out`, and lets `in` run and log. */
+void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in);
+/* Both at once. */
+void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
+/* Removes an entry unasked, and logs why. */
+void pmc_registry_drop(struct pmc_entry *entry, const char *why);
+/* Opens an unavailable entry afresh. Returns the one that has taken its place. */
+struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error);
+
+/* budget.c: what they may use */
+
+struct pmc_usage {
+    size_t objects, series, descriptors;
+};
+
+struct pmc_usage pmc_registry_usage(struct pmc_registry *registry);
+bool pmc_budget_check(const struct pmc_entry *entry, const struct pmc_entry *replaced,
+                      bool rationed, struct pmc_error *error);
