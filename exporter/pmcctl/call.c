@@ -1,9 +1,9 @@
 #include "call.h"
 
 #include <curl/curl.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmc/duration.h"
 
@@ -229,13 +229,13 @@ void pmc_calls_run(struct pmc_call *calls, size_t count, const struct pmc_pace *
         if (!busy)
             break;
         if (pace->shows_progress)
-            fprintf(stderr, "\r%zu of %zu calls done", next - busy, count);
+            dprintf(STDERR_FILENO, "\r%zu of %zu calls done", next - busy, count);
         advance(multi);
     }
     if (pace->shows_progress)
-        fputs("\r\033[K", stderr);
-    for ((void)pmc_fail_memory(&error); next < count; next++)
-        pmc_call_fail(&calls[next], &error);
+        dprintf(STDERR_FILENO, "\r\033[K");
+    while (next < count && !pmc_fail_memory(&error))
+        pmc_call_fail(&calls[next++], &error);
     curl_multi_cleanup(multi);
     free(transfers);
 }

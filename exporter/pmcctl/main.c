@@ -32,6 +32,7 @@ int main(int argc, char **argv)
     int status;
 
     setlocale(LC_CTYPE, "");
+    setvbuf(stderr, NULL, _IOLBF, 0); /* whole lines, where many ranks share it */
     curl_global_init(CURL_GLOBAL_DEFAULT);
     if (pmc_invocation_parse(&invocation, argv + (argc > 0), &error))
         status = dispatch(&invocation);

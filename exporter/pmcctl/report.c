@@ -8,8 +8,11 @@
 static void add_row(json_t *rows, const struct pmc_view *view, json_t *item, json_t *parent,
                     const char *node)
 {
-    json_t *row = json_is_object(item) ? json_copy(item) : NULL;
+    json_t *row;
 
+    if (!json_is_object(item) || (view->keeps && !json_object_get(item, view->keeps)))
+        return;
+    row = json_copy(item);
     json_object_set(row, "parent", parent);
     if (view->derive)
         view->derive(row);
@@ -114,7 +117,7 @@ static void print_documents(FILE *out, const struct pmc_fleet *fleet)
             fleet->calls->failed ? fleet->calls->problem : fleet->calls->document;
 
         if (answer)
-            pmc_print_json(out, answer);
+            pmc_print_json(out, answer, JSON_INDENT(2));
         return;
     }
     nodes = json_array();
@@ -126,7 +129,7 @@ static void print_documents(FILE *out, const struct pmc_fleet *fleet)
                                                "problem", call->problem));
     }
     all = json_pack("{so}", "nodes", nodes);
-    pmc_print_json(out, all);
+    pmc_print_json(out, all, JSON_INDENT(2));
     json_decref(all);
 }
 

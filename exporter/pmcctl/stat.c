@@ -27,17 +27,24 @@ static bool put_group(struct measurement *measurement, pid_t pid)
     return pmc_fleet_call(measurement->fleet, "PUT", measurement->path, measurement->spec);
 }
 
-/* An admin needs no grant, even inside a job. Anyone else's names start with their job's id. */
+/* Whether the latest refusal may be for want of a job, whose id must start a job's names. */
+static bool lacks_job(const struct measurement *measurement)
+{
+    const struct pmc_call *call = measurement->fleet->calls;
+
+    return (call->status == 400 || call->status == 403) &&
+           !json_object_get(measurement->spec, "job");
+}
+
+/* An admin needs no grant, even inside a job, so Slurm's job is only the second try. */
 static bool put_group_as_anyone(struct measurement *measurement, pid_t pid)
 {
     const char *job = getenv("SLURM_JOB_ID");
-    const struct pmc_call *call = measurement->fleet->calls;
     struct pmc_error ignored;
 
     if (put_group(measurement, pid))
         return true;
-    if ((call->status != 400 && call->status != 403) || json_object_get(measurement->spec, "job") ||
-        !job || !pmc_name_check(job, &ignored))
+    if (!lacks_job(measurement) || !job || !pmc_name_check(job, &ignored))
         return false;
     json_object_set_new(measurement->spec, "job", json_string(job));
     return put_group(measurement, pid);
@@ -118,7 +125,10 @@ static int measure(FILE *out, struct measurement *measurement)
         return pmc_complain(&error);
     if (!arm(measurement, child.pid)) {
         pmc_child_cancel(&child);
-        return pmc_fleet_tell_failures(fleet);
+        status = pmc_fleet_tell_failures(fleet);
+        if (lacks_job(measurement))
+            fputs("  or, to count under a grant of yours, name it with --job\n", stderr);
+        return status;
     }
 
     started = pmc_now();

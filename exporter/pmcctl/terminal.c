@@ -25,9 +25,20 @@ size_t pmc_print_text(FILE *out, const char *text)
     return columns;
 }
 
-void pmc_print_json(FILE *out, const json_t *document)
+/* DEL is the one control character that jansson lets through. */
+static int put_json(const char *bytes, size_t length, void *out)
 {
-    json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    for (size_t i = 0; i < length; i++)
+        if (bytes[i] == '\x7f')
+            fputs("\\u007f", out);
+        else
+            fputc(bytes[i], out);
+    return 0;
+}
+
+void pmc_print_json(FILE *out, const json_t *document, size_t layout)
+{
+    json_dump_callback(document, put_json, out, layout | JSON_ENSURE_ASCII);
     fputc('\n', out);
 }
 

@@ -7,7 +7,8 @@
 
 /* Writes text with whatever is not printable as \xNN; returns its columns. `out` may be NULL. */
 size_t pmc_print_text(FILE *out, const char *text);
-void pmc_print_json(FILE *out, const json_t *document);
+/* `layout` is JSON_COMPACT or JSON_INDENT(n). */
+void pmc_print_json(FILE *out, const json_t *document, size_t layout);
 
 /* Tells a problem document's detail and hint on standard error. `node` may be NULL. */
 void pmc_tell_problem(const char *node, const json_t *problem);

@@ -151,9 +151,7 @@ static int print_frames(struct top *top, json_int_t frames)
         if (!sample(top))
             return pmc_fleet_tell_failures(top->fleet);
         if (top->as_json) {
-            json_dumpf(top->frame, stdout,
-                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
-            putchar('\n');
+            pmc_print_json(stdout, top->frame, JSON_COMPACT);
             fflush(stdout);
         } else {
             fputs(frame ? "\n" : "", stdout);
@@ -192,7 +190,7 @@ int pmc_run_top(const struct pmc_invocation *invocation)
     if (!(top.fleet = pmc_fleet_new(invocation, &status)))
         return status;
     top.has_screen = !frames && !top.as_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    if (top.has_screen) /* a frame in one write does not flicker */
+    if (top.has_screen) /* a write for each line would flicker */
         setvbuf(stdout, NULL, _IOFBF, 0);
 
     if (!sample(&top))

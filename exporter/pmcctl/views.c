@@ -69,7 +69,6 @@ static void derive_encoding(json_t *row)
     json_t *fields = json_copy(row);
 
     json_object_del(fields, "parent");
-    json_object_del(fields, "event");
     json_object_set_new(row, "encoding", fields);
 }
 
@@ -84,8 +83,8 @@ const struct pmc_view pmc_view_groups = OBJECTS("groups", "GROUP");
 const struct pmc_view pmc_view_slices = OBJECTS("slices", "SLICE");
 const struct pmc_view pmc_view_contexts = OBJECTS("contexts", "CONTEXT");
 
-const struct pmc_view pmc_view_encodings = {"encodings", .derive = derive_encoding, .columns = {
-    TEXT("EVENT", "event"), TEXT("ENCODING", "encoding")}};
+const struct pmc_view pmc_view_encodings = {"events", .keeps = "encoding", .columns = {
+    TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("CPUS", "cpus"), TEXT("ENCODING", "encoding")}};
 
 const struct pmc_view pmc_view_gaps = {"unavailable", .columns = {
     TEXT("NOT MEASURED", "item"), TEXT("REASON", "reason"), TEXT("DETAIL", "detail"), REMEDY}};

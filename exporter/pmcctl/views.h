@@ -10,6 +10,7 @@ struct pmc_view {
     const char *list;
     /* Optional: the list within each of those that gives the rows; each gains a "parent". */
     const char *inner;
+    const char *keeps; /* optional: only rows with this member are shown */
     /* Optional: adds to a copy of a row what is worked out from the rest of it. */
     void (*derive)(json_t *row);
     struct pmc_column columns[PMC_VIEW_COLUMNS];
