@@ -82,5 +82,6 @@ def test_native_names_find_their_pmus_on_an_emulated_xeon(start_on_host, tmp_pat
     assert encodings("skx_unc_imc2::UNC_M_CAS_COUNT:WR") == [("uncore_imc_2", "0xc04")]
     assert encodings("CYCLE_ACTIVITY:STALLS_TOTAL") == [("cpu", "0x40004a3")]
     assert encodings("UNHALTED_REFERENCE_CYCLES") == [("cpu", "0x300")]
+    assert encodings("RAPL_ENERGY_PKG") == [("power", "0x2")]
     assert not encodings("skx_unc_imc1::UNC_M_CAS_COUNT:RD")
     assert not encodings("hswep_unc_imc0::UNC_M_CAS_COUNT:RD")

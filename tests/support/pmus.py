@@ -1,7 +1,5 @@
 """Fixture sysfs trees with the PMUs of machines that we do not have."""
 
-import pathlib
-
 INTEL_FORMAT = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18",
                 "inv": "config:23", "cmask": "config:24-31", "ldlat": "config1:0-15",
                 "offcore_rsp": "config1:0-63"}
@@ -15,7 +13,8 @@ class Sysfs:
     def __init__(self, root):
         self.root = root
         self.flags = [f"--path.sysfs={root}"]
-        (root / "devices").mkdir(parents=True)
+        (root / "bus/event_source/devices").mkdir(parents=True)
+        (root / "devices").mkdir()
         (root / "devices/system").symlink_to("/sys/devices/system")
 
     def write(self, path, text):
@@ -31,7 +30,8 @@ class Sysfs:
             files[f"events/{event}"] = terms
             files.update({f"events/{event}.{note}": text for note, text in (notes or {}).items()})
         for path, text in files.items():
-            self.write(pathlib.Path("bus/event_source/devices", name, path), text)
+            self.write(f"devices/{name}/{path}", text)
+        (self.root / "bus/event_source/devices" / name).symlink_to(f"../../../devices/{name}")
         return self
 
     def server(self):
