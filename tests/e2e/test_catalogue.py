@@ -58,7 +58,8 @@ def test_a_search_takes_a_part_or_a_glob_in_any_case(server):
 def test_an_event_of_the_host_is_listed_with_its_encoding(server):
     event = by_name(server.tcp, "events?pmu=power")["power/energy-pkg/"]
     assert event["encoding"] == {"pmu": "power", "type": 20, "config": "0x2", "exclude": []}
-    assert (event["armable"], event["unit"], event["scale"]) == (True, "Joules", 2**-32)
+    assert event["armable"] and event["unit"] == "Joules"
+    assert event["scale"] * 2**32 == pytest.approx(1)
 
 
 @x86

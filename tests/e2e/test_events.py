@@ -105,7 +105,7 @@ def test_a_name_that_is_wrong_on_any_host_is_a_400(server):
         "{cycles}": "several events", "sched:*": "several events", "cpu/event=1": "two slashes",
         "cpu//": "two slashes", "cpu/event=/": "two slashes", "cpu/event=c0/": "not a 64-bit",
         "cpu/event=1,event=2/": "event twice", "r" + "1" * 17: "unknown event",
-        "cycles ": "space", "page\u2011faults": "ASCII", "x" * 256: "255",
+        "page faults": "space", "page\u2011faults": "ASCII", "x" * 256: "255",
     }.items():
         problem = refusal(server, name, 400)
         assert clue in problem["detail"] + problem["hint"], name
