@@ -3,8 +3,7 @@
 GUEST       := $(BUILD)/guest
 GUEST_CACHE ?= $(GUEST)/cache
 
-GUEST_LIBRARIES := libc6-dev libmicrohttpd-dev libgnutls28-dev libpfm4-dev libjansson-dev \
-                   libyaml-dev libdeflate-dev libmnl-dev libcrypt-dev libcurl4-gnutls-dev
+GUEST_LIBRARIES        := $(filter lib%,$(shell deploy/packages list build))
 GUEST_PACKAGES_ppc64el := $(GUEST_LIBRARIES)
 GUEST_PACKAGES_arm64   := $(GUEST_LIBRARIES) linux-image-arm64 busybox-static ethtool iproute2 socat
 
@@ -12,9 +11,10 @@ GUEST_PACKAGES_arm64   := $(GUEST_LIBRARIES) linux-image-arm64 busybox-static et
 GUEST_STAMP := .fetched-$(firstword $(shell echo $(GUEST_PACKAGES_arm64) | cksum))
 
 # $(call cross,ARCHITECTURE,TRIPLET): the variables that make this Makefile build for it.
+# The sysroot's headers go first, or they would mix with those of the cross compiler's own glibc.
 sysroot = $(abspath $(GUEST_CACHE))/$(1)
 cross   = BUILD=$(GUEST)/$(1) AR=$(2)-ar CC='$(2)-gcc --sysroot=$(sysroot) \
-          -isystem $(sysroot)/usr/include/$(2) -L$(sysroot)/usr/lib/$(2) \
+          -isystem $(sysroot)/usr/include/$(2) -isystem $(sysroot)/usr/include -L$(sysroot)/usr/lib/$(2) \
           -Wl,-rpath-link,$(sysroot)/usr/lib/$(2):$(sysroot)/lib/$(2)'
 
 .PHONY: test-guest guest-tools guest-arm64 guest-ppc64el
