@@ -1,13 +1,15 @@
 """A real Prometheus on loopback, and promtool."""
 
+import shutil
 import subprocess
 import urllib.parse
 
 import yaml
 
 from support.client import Client
-from support.system import SERVERS, eventually, free_port, run
+from support.system import REPOSITORY, SERVERS, eventually, free_port, run
 
+SHIPPED = REPOSITORY / "deploy/prometheus"
 TIMEOUT = 60
 
 
@@ -85,3 +87,20 @@ class Prometheus(Client):
     def errors(self):
         """What went wrong with each target's last scrape; an empty string where nothing did."""
         return [target["lastError"] for target in self.data("targets")["activeTargets"]]
+
+
+def shipped(name):
+    """A file of deploy/prometheus, parsed."""
+    return yaml.safe_load((SHIPPED / name).read_text())
+
+
+def shipped_rules(name):
+    return [rule for group in shipped(name)["groups"] for rule in group["rules"]]
+
+
+def hastened(name, folder):
+    """A shipped configuration with intervals of a second, and the files it names put in folder."""
+    shutil.copytree(SHIPPED, folder, dirs_exist_ok=True)
+    config = shipped(name)
+    config["global"].update(scrape_interval="1s", evaluation_interval="1s")
+    return config
