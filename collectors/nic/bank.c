@@ -10,6 +10,10 @@
 #include "roster.h"
 #include "tasks.h"
 
+#define PATIENCE (3 * PMC_SECOND)
+/* A call is not stuck before this age, so a hurried scrape cannot make the next one fail. */
+#define GRACE (500 * PMC_MILLISECOND)
+
 static void forget_devices(struct pmc_bank *bank)
 {
     pmc_roster_begin(bank);
@@ -80,9 +84,15 @@ static bool unanswered(const struct pmc_bank *bank, const char *how, struct pmc_
                     bank->configured ? bank->configured->name : "", how);
 }
 
-bool pmc_bank_idle(struct pmc_bank *bank, struct pmc_error *error)
+static int64_t share_of(int64_t deadline, int64_t now)
 {
-    return !pmc_worker_busy(bank->worker) ||
+    return now + PMC_MIN(PATIENCE, PMC_MAX(deadline - now, 0) / 2);
+}
+
+static bool reclaim(struct pmc_bank *bank, int64_t deadline, struct pmc_error *error)
+{
+    int64_t share = share_of(deadline, pmc_now());
+    return pmc_worker_wait(bank->worker, PMC_MIN(share, bank->lent + GRACE)) ||
            unanswered(bank, "has still not answered an earlier request", error);
 }
 
@@ -124,14 +134,12 @@ static bool call(struct pmc_bank *bank, bool (*task)(struct pmc_bank *, struct p
                  int64_t deadline, struct pmc_error *error)
 {
     bank->task = task;
-    int64_t now = pmc_now();
-    int64_t patience = PMC_MIN(PMC_BANK_PATIENCE, (deadline - now) / 2);
-    errno = pmc_worker_run(bank->worker, perform, now + PMC_MAX(patience, 0));
-    if (errno == ETIMEDOUT)
-        return unanswered(bank, "did not answer in time", error);
-    if (errno)
+    bank->lent = pmc_now();
+    if ((errno = pmc_worker_post(bank->worker, perform)))
         return pmc_fail(error, PMC_LIMIT, "raise the daemon's limit on tasks",
                         "cannot start a thread for %s: %m", bank->source->name);
+    if (!pmc_worker_wait(bank->worker, share_of(deadline, bank->lent)))
+        return unanswered(bank, "did not answer in time", error);
     if (!bank->succeeded)
         *error = bank->error;
     return bank->succeeded;
@@ -147,7 +155,7 @@ static bool explore(struct pmc_bank *bank, bool (*task)(struct pmc_bank *, struc
 
 bool pmc_bank_refresh(struct pmc_bank *bank, int64_t deadline, struct pmc_error *error)
 {
-    if (!pmc_bank_idle(bank, error))
+    if (!reclaim(bank, deadline, error))
         return false;
     return (bank->configured && bank->configured->fd >= 0) ||
            explore(bank, pmc_task_refresh, deadline, error);
@@ -155,7 +163,7 @@ bool pmc_bank_refresh(struct pmc_bank *bank, int64_t deadline, struct pmc_error 
 
 bool pmc_bank_read_all(struct pmc_bank *bank, int64_t deadline, struct pmc_error *error)
 {
-    return pmc_bank_idle(bank, error) && explore(bank, pmc_task_read_all, deadline, error);
+    return reclaim(bank, deadline, error) && explore(bank, pmc_task_read_all, deadline, error);
 }
 
 struct pmc_device *pmc_bank_find(struct pmc_bank *bank, const char *name, int64_t deadline,
@@ -163,7 +171,7 @@ struct pmc_device *pmc_bank_find(struct pmc_bank *bank, const char *name, int64_
 {
     if (bank->configured)
         return bank->configured;
-    if (!pmc_bank_idle(bank, error))
+    if (!reclaim(bank, deadline, error))
         return NULL;
     snprintf(bank->wanted, sizeof bank->wanted, "%s", name);
     bank->device = NULL;
@@ -186,7 +194,7 @@ struct pmc_device *pmc_bank_find(struct pmc_bank *bank, const char *name, int64_
 struct pmc_view *pmc_bank_transfer(struct pmc_bank *bank, const struct pmc_transfer *transfer,
                                    int64_t deadline, struct pmc_error *error)
 {
-    if (!pmc_bank_idle(bank, error))
+    if (!reclaim(bank, deadline, error))
         return NULL;
     if (!pmc_batch_resize(bank, transfer->count)) {
         pmc_fail_memory(error);
@@ -206,7 +214,7 @@ struct pmc_view *pmc_bank_transfer(struct pmc_bank *bank, const struct pmc_trans
 bool pmc_bank_order(struct pmc_bank *bank, enum pmc_order order, uint64_t job, uint64_t value,
                     int64_t deadline, struct pmc_error *error)
 {
-    if (!pmc_bank_idle(bank, error))
+    if (!reclaim(bank, deadline, error))
         return false;
     bank->order = order;
     bank->job = job;

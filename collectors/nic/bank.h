@@ -5,7 +5,7 @@
  * loop's thread gets from a bank is good until its next call, and nothing is queued twice.
  *
  * A call waits for half the time left until `deadline`, so that others get their turn, and never
- * beyond PMC_BANK_PATIENCE.
+ * beyond a few seconds. While the bank is stuck, it fails at once with PMC_TIMEOUT.
  */
 #pragma once
 
@@ -14,8 +14,7 @@
 #include "pmc/duration.h"
 #include "worker.h"
 
-#define PMC_BANK_PATIENCE (3 * PMC_SECOND)
-#define PMC_NO_DEADLINE   INT64_MAX
+#define PMC_NO_DEADLINE INT64_MAX
 
 struct pmc_bank {
     /* Constant, as are a configured device's name, settings and catalogue. */
@@ -25,6 +24,7 @@ struct pmc_bank {
     struct pmc_worker *worker;
 
     /* The loop's alone. */
+    int64_t lent; /* when the last call began */
     json_t *next_filter;
     json_t *orders; /* those that the driver has yet to get */
     struct pmc_gaps gaps;
@@ -55,9 +55,6 @@ struct pmc_bank *pmc_bank_new(const struct pmc_source *source, const char *sysfs
                               struct pmc_device *configured);
 void pmc_bank_free(struct pmc_bank *bank);
 void pmc_bank_set_filter(struct pmc_bank *bank, json_t *filter);
-
-/* Fails, at once, while a call that was given up on is still running. */
-bool pmc_bank_idle(struct pmc_bank *bank, struct pmc_error *error);
 
 /* Discovers and surveys every device, or opens the configured one. */
 bool pmc_bank_refresh(struct pmc_bank *bank, int64_t deadline, struct pmc_error *error);

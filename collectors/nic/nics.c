@@ -76,7 +76,9 @@ static void add_bank(struct pmc_nics *nics, struct pmc_device *device)
         return;
     }
     nics->banks[nics->count++] = bank;
-    pmc_nics_attend(nics, bank, PMC_NO_DEADLINE, &error);
+    /* Otherwise it is opened when first needed, so that trying a configuration touches nothing. */
+    if (device->source->order && json_object_size(nics->orders))
+        pmc_nics_attend(nics, bank, PMC_NO_DEADLINE, &error);
 }
 
 void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config)

@@ -53,6 +53,8 @@ bool pmc_nics_attend(struct pmc_nics *nics, struct pmc_bank *bank, int64_t deadl
 
 static void give(struct pmc_nics *nics, const char *key, json_int_t value)
 {
+    if (value && value == json_integer_value(json_object_get(nics->orders, key)))
+        return;
     if (value)
         json_object_set_new(nics->orders, key, json_integer(value));
     else
@@ -86,6 +88,6 @@ void pmc_nics_stop_enforcing(struct pmc_nics *nics)
 
 void pmc_nics_set_verbose(struct pmc_nics *nics, bool verbose)
 {
-    if (verbose != (json_object_get(nics->orders, VERBOSE) != NULL))
+    if (verbose || json_object_get(nics->orders, VERBOSE))
         give(nics, VERBOSE, verbose);
 }

@@ -84,15 +84,7 @@ void pmc_worker_free(struct pmc_worker *worker)
         pthread_detach(thread);
 }
 
-bool pmc_worker_busy(struct pmc_worker *worker)
-{
-    pthread_mutex_lock(&worker->lock);
-    bool busy = worker->task;
-    pthread_mutex_unlock(&worker->lock);
-    return busy;
-}
-
-int pmc_worker_run(struct pmc_worker *worker, void (*task)(void *data), int64_t deadline)
+int pmc_worker_post(struct pmc_worker *worker, void (*task)(void *data))
 {
     int number = worker->started ? 0 : pthread_create(&worker->thread, NULL, serve, worker);
     if (number)
@@ -104,12 +96,16 @@ int pmc_worker_run(struct pmc_worker *worker, void (*task)(void *data), int64_t 
     worker->task = task;
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->posted);
+    return 0;
+}
 
+bool pmc_worker_wait(struct pmc_worker *worker, int64_t deadline)
+{
     struct timespec limit = to_timespec(deadline);
     pthread_mutex_lock(&worker->lock);
-    while (worker->task && !number)
+    for (int number = 0; worker->task && !number;)
         number = pthread_cond_clockwait(&worker->done, &worker->lock, CLOCK_MONOTONIC, &limit);
-    number = worker->task ? number : 0;
+    bool idle = !worker->task;
     pthread_mutex_unlock(&worker->lock);
-    return number;
+    return idle;
 }

@@ -10,7 +10,7 @@ struct pmc_worker *pmc_worker_new(const char *name, void *data, void (*destroy)(
 /* Destroys the data, later if a task is stuck. Does not wait for that task. */
 void pmc_worker_free(struct pmc_worker *worker);
 
-/* Whether a task that was given up on is still running. If not, the data is the caller's to use. */
-bool pmc_worker_busy(struct pmc_worker *worker);
-/* Runs a task on a worker that is not busy. Returns 0, or ETIMEDOUT at `deadline`, or an errno. */
-int pmc_worker_run(struct pmc_worker *worker, void (*task)(void *data), int64_t deadline);
+/* Hands a task to a worker that has none. Returns 0, or the errno of starting its thread. */
+int pmc_worker_post(struct pmc_worker *worker, void (*task)(void *data));
+/* Whether it has no task, by `deadline`. If so, the data is the caller's to use. */
+bool pmc_worker_wait(struct pmc_worker *worker, int64_t deadline);

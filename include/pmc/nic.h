@@ -30,7 +30,7 @@ struct pmc_nic_config *pmc_nic_config_new(json_t *devices, json_t *filters, cons
 void pmc_nic_config_free(struct pmc_nic_config *config);
 /* The contexts that its devices bring: a new object of names to specs. */
 json_t *pmc_nic_config_contexts(const struct pmc_nic_config *config);
-/* Takes the configuration over. A device that will not open is a gap; unchanged ones stay open. */
+/* Takes the configuration over. Unchanged devices stay open; others open when first needed. */
 void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config);
 
 /* Reads one collector's devices and takes their series out of `room`. False if it failed whole. */

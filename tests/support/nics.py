@@ -15,8 +15,8 @@ def ip_batch(commands):
 def add_veth(name, peer, queues=1):
     """A pair that is up and silent: its MTU is too small for IPv6."""
     shape = f"mtu 1200 numtxqueues {queues} numrxqueues {queues}"
-    ip_batch([f"link add {name} {shape} type veth peer name {peer} {shape}",
-              f"link set {name} up", f"link set {peer} up"])
+    ip_batch([f"link add name {name} {shape} type veth peer name {peer} {shape}",
+              f"link set dev {name} up", f"link set dev {peer} up"])
 
 
 def send_frames(device, count, size=100):

@@ -1,0 +1,235 @@
+"""Contexts, maps and writes, on an mmio device whose registers are a file."""
+
+import os
+import subprocess
+
+import pytest
+
+from support.daemon import NOTHING_ARMED
+from support.nics import Bar, gaps, values
+
+MAP = """\
+RX        0x00
+RX_ALIAS  0x00
+TX        0x04 width=16
+WIDE      0x08 width=64
+DEPTH     0x10 kind=gauge
+CONTROL   0x14 kind=control width=8
+MISSED    0x18 clear-on-read
+"""
+REGISTERS = "devices/mmio/fpga0/mmrs"
+
+
+@pytest.fixture
+def bar(tmp_path):
+    return Bar(tmp_path, MAP)
+
+
+def config(bar, contexts=None, **fields):
+    return {**NOTHING_ARMED, "devices": {"fpga0": bar.entry(**fields)}, "contexts": contexts or {}}
+
+
+@pytest.fixture
+def daemon(start, bar):
+    return start(config(bar, writable=True))
+
+
+def arm(daemon, *mmrs, name="c", **spec):
+    return daemon.arm(f"contexts/{name}", device="mmio/fpga0", mmrs=mmrs, **spec)
+
+
+def read(daemon, name="c"):
+    return values(daemon.read(f"contexts/{name}"))
+
+
+def total(daemon, mmr, name="c"):
+    return daemon.scrape().value("pmc_nic_mmr_total", context=name, mmr=mmr)
+
+
+def reload(daemon, new):
+    daemon.configure(new)
+    daemon.post("/-/reload").expect(200, 204)
+
+
+def test_counters_start_at_zero_and_the_rest_show_their_contents(daemon, bar):
+    bar.set(0x00, 1000)
+    bar.set(0x10, 7)
+    arm(daemon, "RX", "DEPTH")
+    bar.set(0x00, 1005)
+    assert daemon.read("contexts/c")["mmrs"] == [{"mmr": "RX", "value": 5, "raw": "0x3ed"},
+                                                 {"mmr": "DEPTH", "value": 7, "raw": "0x7"}]
+    metrics = daemon.scrape()
+    labels = {"context": "c", "source": "mmio", "device": "fpga0"}
+    assert metrics.select("pmc_nic_mmr_total") == [({**labels, "mmr": "RX"}, 5)]
+    assert metrics.select("pmc_nic_mmr_value") == [({**labels, "mmr": "DEPTH"}, 7)]
+
+
+def test_stop_stands_still_and_reset_leaves_the_total(daemon, bar):
+    arm(daemon, "RX")
+    bar.set(0, 10)
+    daemon.post("contexts/c/stop").expect(200)
+    bar.set(0, 500)
+    assert read(daemon) == {"RX": 10} and total(daemon, "RX") == 10
+    daemon.post("contexts/c/start").expect(200)
+    bar.set(0, 503)
+    assert values(daemon.post("contexts/c/reset").expect(200)) == {"RX": 0}
+    bar.set(0, 504)
+    assert read(daemon) == {"RX": 1} and total(daemon, "RX") == 14
+
+
+def test_wraps_add_up_whoever_reads_and_a_reset_is_no_wrap(daemon, bar):
+    arm(daemon, "TX", "WIDE")
+    for count in range(30000, 300001, 30000):
+        bar.set(0x04, 0xabcd0000 | count % 65536)  # the bits above its width are not its own
+        daemon.read(f"{REGISTERS}/TX")
+    bar.set(0x08, 2**63 + 5, "<Q")
+    assert read(daemon)["TX"] == 300000 and total(daemon, "WIDE") == 2**63 + 5
+
+    arm(daemon, "RX", name="d")
+    bar.set(0, 1_000_000)
+    assert total(daemon, "RX", "d") == 1_000_000
+    bar.set(0, 20)
+    assert total(daemon, "RX", "d") == 1_000_020
+
+
+def test_every_reader_of_a_clear_on_read_register_sees_every_count(daemon, bar):
+    arm(daemon, "MISSED")
+    arm(daemon, "MISSED", name="d")
+    for count, path in [(3, "contexts/c"), (40, "contexts/d"), (500, f"{REGISTERS}/MISSED")]:
+        bar.set(0x18, count)
+        daemon.read(path)
+        bar.set(0x18, 0)  # as the hardware would
+    assert read(daemon) == read(daemon, "d") == {"MISSED": 543}
+
+    bar.set(0x18, 2**32 - 1)
+    assert gaps(daemon.scrape(), name="c") == {"MISSED": "saturated"}
+
+
+def test_a_register_given_twice_is_there_once(daemon):
+    assert [row["mmr"] for row in arm(daemon, "TX", "?X", "TX")["mmrs"]] == ["TX", "RX"]
+    assert len(daemon.scrape().select("pmc_nic_mmr_total")) == 2
+
+
+@pytest.mark.parametrize("spec, status, words", [
+    ({"device": "mmio/fpga0", "mmrs": ["RX", "DEPHT"]}, 400, ["mmrs[1]", "DEPTH"]),
+    ({"device": "mmio/fpga0", "mmrs": ["Z*"]}, 400, ["Z*"]),
+    ({"device": "mmio/fpga0", "mmrs": []}, 400, ["mmrs"]),
+    ({"device": "mmio/fpga0", "mmrs": ["R*"] * 257}, 400, ["256"]),
+    ({"device": "mmio/fpga0", "mmrs": "RX", "nic_addr": 3}, 400, ["nic_addr"]),
+    ({"device": "mmio/fpga1", "mmrs": "RX"}, 422, ["device", "fpga0"]),
+    ({"device": "fpga0", "mmrs": "RX"}, 400, ["SOURCE/DEVICE"]),
+    ({"device": "mmoi/fpga0", "mmrs": "RX"}, 400, ["mmio"]),
+])
+def test_a_bad_spec_is_refused_with_its_cause(daemon, spec, status, words):
+    problem = daemon.put("contexts/c", spec).problem(status)
+    assert all(word in problem["detail"] + problem["hint"] for word in words), problem
+    assert daemon.read("contexts") == {"contexts": []}
+
+
+def test_a_dry_run_lists_the_registers_and_reads_none(daemon, bar):
+    arm(daemon, "MISSED")
+    bar.set(0x18, 9)
+    report = daemon.put("contexts/d?dry_run=true", {"device": "mmio/fpga0", "mmrs": "M*"}).json
+    bar.set(0x18, 0)
+    assert report["series"] >= 1 and read(daemon) == {"MISSED": 0}
+    assert report["mmrs"] == [{"mmr": "MISSED", "class": "nic", "kind": "counter", "width": 32,
+                               "address": "0x18", "clear_on_read": True}]
+
+
+def test_a_patch_keeps_the_counts_of_what_stays(daemon, bar):
+    arm(daemon, "?X", "D*")
+    bar.set(0x00, 5)
+    bar.set(0x08, 100, "<Q")
+    patched = daemon.patch("contexts/c", {"add": ["WIDE", "RX"], "remove": ["TX"]}).expect(200)
+    assert patched["spec"]["mmrs"] == ["RX", "D*", "WIDE"]
+    assert values(patched) == {"RX": 5, "DEPTH": 0, "WIDE": 0}
+
+    assert "WIDE" in daemon.patch("contexts/c", {"remove": ["WIDER"]}).problem(400)["hint"]
+    daemon.patch("contexts/c", {"add": ["NONE"]}).problem(400)
+    daemon.patch("contexts/c", {"remove": ["*"]}).problem(400)
+    daemon.post("contexts/c/clone", {"name": "d"}).expect(201)
+    bar.set(0x00, 7)
+    assert total(daemon, "RX") == 7 and read(daemon, "d") == {"RX": 2, "DEPTH": 0, "WIDE": 0}
+
+
+def test_writes_land_are_audited_and_are_not_counted(daemon, bar):
+    arm(daemon, "RX", "WIDE", "CONTROL")
+    bar.set(0, 10)
+    daemon.post("contexts/c/write",
+                {"values": {"RX": "5000", "WIDE": "0xfedcba9876543210"}}).expect(200)
+    assert daemon.put(f"{REGISTERS}/CONTROL", {"raw": "0xff"}).expect(200)["raw"] == "0xff"
+    assert (bar.get(0), bar.get(8, "<Q"), bar.get(0x14)) == (5000, 0xfedcba9876543210, 255)
+    assert read(daemon) == {"RX": 10, "WIDE": 0, "CONTROL": 255}
+
+    lines = [line for line in daemon.log.splitlines() if "write_mmr" in line]
+    assert len(lines) == 3 and all("caller=" in line and "device=fpga0" in line for line in lines)
+    assert "mmr=WIDE raw=0xfedcba9876543210" in lines[1]
+
+
+def test_one_bad_value_stops_the_whole_write(daemon, bar):
+    arm(daemon, "RX*", "CONTROL", "WIDE")
+    for bad in [{"CONTROL": "0x100"}, {"CONTROL": "-1"}, {"CONTROL": -1}, {"CONTROL": 1.5},
+                {"WIDE": 2**60}, {"WIDE": "0x1" + "0" * 16}, {"CONTROL": None}, {"TX": "1"},
+                {"0x20": "1"}, {"RX_ALIAS": "1"}, {"CONTROL": {"pattern": 1, "mask": 1}}]:
+        daemon.post("contexts/c/write", {"values": {"RX": "1", **bad}}).problem(400)
+    daemon.post("contexts/c/write", {"values": {}}).problem(400)
+    daemon.put(f"{REGISTERS}/0x20", {"raw": "1"}).problem(404)
+    assert bar.path.read_bytes() == bytes(4096) and "write_mmr" not in daemon.log
+
+
+def test_a_device_is_read_only_unless_marked(start, bar):
+    daemon = start(config(bar))
+    arm(daemon, "RX")
+    assert "writable" in daemon.put(f"{REGISTERS}/RX", {"raw": "1"}).problem(403)["hint"]
+    daemon.post("contexts/c/write", {"values": {"RX": "1"}}).problem(403)
+    assert bar.get(0) == 0
+
+
+def test_a_reload_changes_the_device_under_a_live_context(daemon, bar):
+    arm(daemon, "RX", "TX", "WIDE")
+    bar.set(0x00, 5)
+    bar.set(0x04, 6)
+    assert read(daemon) == {"RX": 5, "TX": 6, "WIDE": 0}
+    bar.set(0x00, 8)
+    bar.set(0x20, 9000)
+    bar.map.write_text("TX 0x20\nRX 0\n")
+    reload(daemon, config(bar))
+    assert read(daemon) == {"RX": 8, "TX": 6, "WIDE": None}
+    daemon.put(f"{REGISTERS}/RX", {"raw": "1"}).problem(403)
+
+    reload(daemon, NOTHING_ARMED)
+    assert gaps(daemon.scrape(), name="c") == {"device": "offline"}
+    reload(daemon, config(bar))
+    bar.set(0x20, 9001)
+    assert read(daemon)["TX"] == 7
+
+
+def test_a_file_that_is_missing_or_cut_short_is_a_gap_until_it_is_back(start, bar):
+    bar.path.unlink()
+    daemon = start(config(bar, {"c": {"device": "mmio/fpga0", "mmrs": "RX"}}))
+    assert gaps(daemon.scrape(), name="mmio") == {"fpga0": "offline"}
+    daemon.put("contexts/d", {"device": "mmio/fpga0", "mmrs": "RX"}).problem(422)
+
+    bar.path.write_bytes(bytes(4096))
+    assert total(daemon, "RX") == 0
+    bar.set(0, 4)
+    assert total(daemon, "RX") == 4
+    os.truncate(bar.path, 0)
+    metrics = daemon.scrape()
+    assert "device" in gaps(metrics, name="c") and not metrics.select("pmc_nic_mmr_total")
+    os.truncate(bar.path, 4096)
+    assert total(daemon, "RX") == 4 and not gaps(daemon.scrape(), name="mmio")
+
+
+@pytest.mark.parametrize("line, words", [
+    ("FAR 0x1000", "outside the mapping"),
+    ("ODD 0x2", "not aligned to 4"),
+    ("ODD 0x4 width=48", "not aligned to 8"),
+    ("RX 0x40", "line 1"),
+])
+def test_a_bad_map_stops_start_up_and_names_its_line(new_daemon, bar, line, words):
+    bar.map.write_text(f"{MAP}{line}\n")
+    command = [*new_daemon(config(bar)).command, "--config.check"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert done.returncode == 1
+    assert all(part in done.stderr for part in ("devices.fpga0.map", "device.map: line 8", words))

@@ -1,0 +1,182 @@
+"""infiniband and cxi, on sysfs trees made of files."""
+
+import os
+import shutil
+
+import pytest
+
+from support.daemon import NOTHING_ARMED
+from support.nics import Sysfs, gaps, values
+from support.system import eventually
+
+PORT = "infiniband/mlx5_0/ports/1"
+COUNTERS = {"port_rcv_data": 1000, "port_xmit_data": 2**40, "port_rcv_packets": 30,
+            "port_xmit_packets": 40, "port_rcv_errors": 5, "port_xmit_discards": 6,
+            "symbol_error": 7, "link_downed": 0}
+HURRIED = {"X-Prometheus-Scrape-Timeout-Seconds": "2"}
+
+
+@pytest.fixture
+def sysfs(tmp_path):
+    return Sysfs(tmp_path)
+
+
+@pytest.fixture
+def counters(sysfs):
+    return sysfs.put(f"{PORT}/counters", COUNTERS)
+
+
+def stats(metrics, **labels):
+    return {found["stat"]: value for found, value in metrics.select("pmc_nic_stat", **labels)}
+
+
+def traffic(metrics, **labels):
+    return {family[len("pmc_nic_"):-len("_total")]: value for family in metrics.samples
+            if family.startswith(("pmc_nic_receive", "pmc_nic_transmit"))
+            for _, value in metrics.select(family, **labels)}
+
+
+def succeeded(metrics, collector):
+    return metrics.value("pmc_scrape_collector_success", collector=collector) == 1
+
+
+def test_infiniband_counters_are_found_by_listing_and_given_true_units(sysfs, counters, start):
+    sysfs.put(f"{PORT}/hw_counters", {"lifespan": 10, "never_heard_of": 3, "rx_bytes": 9})
+    sysfs.put("infiniband/mlx5_0/ports/2/counters", {"port_rcv_data": 1})
+    sysfs.put("infiniband/mlx5_0/hw_counters", {"commands": 11})
+    metrics = start(flags=sysfs.flags).scrape()
+
+    assert stats(metrics, source="infiniband", port=1) == {
+        **COUNTERS, "never_heard_of": 3, "rx_bytes": 9}
+    assert metrics.select("pmc_nic_stat", stat="commands") == [
+        ({"source": "infiniband", "device": "mlx5_0", "stat": "commands"}, 11)]
+    assert traffic(metrics, device="mlx5_0", port=1) == {
+        "receive_bytes": 4000, "transmit_bytes": 2**42, "receive_packets": 30,
+        "transmit_packets": 40, "receive_errors": 5, "transmit_drops": 6}
+    assert traffic(metrics, device="mlx5_0", port=2) == {"receive_bytes": 4}
+
+
+def test_efa_bytes_are_plain_and_counted_once(sysfs, start):
+    plain = {"rx_bytes": 100, "tx_bytes": 200, "rx_pkts": 1, "tx_pkts": 2, "rx_drops": 3}
+    for folder in ("efa_0/ports/1/hw_counters", "efa_0/hw_counters", "efa_1/hw_counters"):
+        sysfs.put(f"infiniband/{folder}", plain)
+    metrics = start(flags=sysfs.flags).scrape()
+    for device in ("efa_0", "efa_1"):
+        assert metrics.value("pmc_nic_receive_bytes_total", device=device) == 100
+        assert traffic(metrics, device=device) == {
+            "receive_bytes": 100, "transmit_bytes": 200, "receive_packets": 1,
+            "transmit_packets": 2, "receive_drops": 3}
+
+
+def test_one_name_in_both_folders_keeps_both_values(sysfs, counters, start):
+    sysfs.put(f"{PORT}/hw_counters", {"port_rcv_packets": 99})
+    metrics = start(flags=sysfs.flags).scrape()
+    assert stats(metrics, device="mlx5_0") == {**COUNTERS, "port_rcv_packets@1": 99}
+    assert traffic(metrics, device="mlx5_0")["receive_packets"] == 30
+
+
+def test_slingshot_telemetry(sysfs, start):
+    files = {"hni_sts_rx_ok_octets": 2**60, "hni_sts_tx_ok_octets": 20, "credits": -4,
+             **{f"hni_pkts_sent_by_tc_{number}": number for number in range(8)}}
+    folder = sysfs.put("cxi/cxi0/device/telemetry", {
+        "ALL-in-binary": 1, "reset_counters": 0,
+        **{name: f"{value}@1700000000.123456789" for name, value in files.items()}})
+    (folder / "descriptions").mkdir()
+    daemon = start(flags=sysfs.flags)
+    metrics = daemon.scrape()
+    assert stats(metrics, source="cxi", device="cxi0") == files and not gaps(metrics, name="cxi")
+    assert traffic(metrics, device="cxi0") == {
+        "receive_bytes": 2**60, "transmit_bytes": 20, "transmit_packets": 28}
+
+    assert values(daemon.arm("contexts/c", device="cxi/cxi0", mmrs="credits")) == {"credits": -4}
+    assert daemon.scrape().value("pmc_nic_mmr_value", mmr="credits") == -4
+    (folder / "hni_pkts_sent_by_tc_3").write_text("?")
+    assert "transmit_packets" not in traffic(daemon.scrape(), device="cxi0")
+
+
+@pytest.mark.parametrize("content", ["N/A (no PMA)", "", "12 apples", "9" * 30, None])
+def test_a_bad_file_costs_one_sample(sysfs, counters, start, content):
+    bad = counters / "port_rcv_data"
+    bad.unlink()
+    if content is None:
+        bad.symlink_to("vanished")
+    else:
+        bad.write_text(content)
+    daemon = start(flags=sysfs.flags)
+    daemon.scrape()
+    metrics = daemon.scrape()
+    assert set(stats(metrics, device="mlx5_0")) == set(COUNTERS) - {"port_rcv_data"}
+    assert "receive_bytes" not in traffic(metrics, device="mlx5_0")
+    assert gaps(metrics, name="infiniband") == {"mlx5_0/port1.port_rcv_data": "read_error"}
+    assert succeeded(metrics, "infiniband") and daemon.log.count("item=mlx5_0/port1") == 1
+
+    shutil.rmtree(sysfs.root / "class/infiniband")
+    assert not gaps(daemon.scrape(), name="infiniband")
+
+
+def test_adapters_and_counters_come_and_go(sysfs, start):
+    daemon = start(flags=sysfs.flags)
+    assert not stats(daemon.scrape(), source="infiniband")
+    counters = sysfs.put(f"{PORT}/counters", {"symbol_error": 1, "link_downed": 2})
+    daemon.arm("contexts/c", device="infiniband/mlx5_0", mmrs="port1.symbol_error")
+    (counters / "link_downed").unlink()
+    sysfs.put(f"{PORT}/counters", {"symbol_error": 4, "a_new_one": 3})
+    assert stats(daemon.scrape(), device="mlx5_0") == {"symbol_error": 4, "a_new_one": 3}
+    assert values(daemon.read("contexts/c")) == {"port1.symbol_error": 3}
+
+    (sysfs.root / "class/infiniband/mlx5_0").rename(sysfs.root / "class/infiniband/ibp1s0")
+    assert {labels["device"] for labels, _ in
+            daemon.scrape().select("pmc_nic_stat", source="infiniband")} == {"ibp1s0"}
+
+
+def test_saturation_is_flagged_and_clearing_is_not_a_wrap(sysfs, counters, start):
+    daemon = start(flags=sysfs.flags)
+    daemon.arm("contexts/c", device="infiniband/mlx5_0", mmrs=["port1.link_downed", "*rcv_data"])
+    sysfs.put(f"{PORT}/counters", {"link_downed": 255, "port_rcv_data": 2**32 - 1})
+    metrics = daemon.scrape()
+    assert gaps(metrics, name="c") == {
+        "port1.link_downed": "saturated", "port1.port_rcv_data": "saturated"}
+    assert set(gaps(metrics, name="infiniband").values()) == {"saturated"}
+
+    sysfs.put(f"{PORT}/counters", {"link_downed": 2, "port_rcv_data": 10})
+    metrics = daemon.scrape()
+    assert metrics.value("pmc_nic_mmr_total", mmr="port1.link_downed") == 257
+    assert traffic(metrics, device="mlx5_0")["receive_bytes"] == 4 * (2**32 - 1 + 10)
+    assert not gaps(metrics, name="c") and not gaps(metrics, name="infiniband")
+
+
+def test_what_is_filtered_out_is_never_opened(sysfs, counters, start):
+    os.mkfifo(counters / "slow")
+    os.mkfifo(sysfs.put("infiniband/broken0/ports/1/counters", {}) / "symbol_error")
+    filters = {"devices": {"exclude": "broken*"}, "stats": {"exclude": "slow"}}
+    metrics = start({**NOTHING_ARMED, "nics": filters}, flags=sysfs.flags).scrape()
+    assert stats(metrics, source="infiniband") == COUNTERS
+
+
+def test_a_hanging_source_fails_alone_and_recovers(sysfs, counters, start):
+    os.mkfifo(counters / "slow")
+    sysfs.put("cxi/cxi0/device/telemetry", {"fine": "1@2.3"})
+    daemon = start(flags=sysfs.flags)
+    for _ in range(3):
+        metrics = daemon.scrape(headers=HURRIED)
+        assert not succeeded(metrics, "infiniband") and not stats(metrics, source="infiniband")
+        assert gaps(metrics, name="infiniband") == {"devices": "timeout"}
+        assert stats(metrics, source="cxi") == {"fine": 1} and succeeded(metrics, "netdev")
+    # Only the first call waited: the others found it still stuck.
+    problem = daemon.get("devices/infiniband/mlx5_0/mmrs").problem(422)
+    assert problem["reason"] == "timeout" and "still" in problem["detail"]
+    assert daemon.read("devices")["unavailable"][0]["item"] == "infiniband"
+    daemon.configure({**NOTHING_ARMED, "nics": {"stats": {"exclude": "slow"}}})
+    daemon.post("/-/reload").expect(200, 204)
+
+    (counters / "slow").write_text("1\n")
+    eventually(lambda: stats(daemon.scrape(), source="infiniband") == COUNTERS)
+    assert not gaps(daemon.scrape(), name="infiniband")
+
+
+def test_a_hanging_source_does_not_hold_up_shutdown(sysfs, counters, start):
+    os.mkfifo(counters / "slow")
+    daemon = start(flags=sysfs.flags)
+    assert not succeeded(daemon.scrape(headers={"X-Prometheus-Scrape-Timeout-Seconds": "0.5"}),
+                         "infiniband")
+    daemon.stop()
