@@ -1,0 +1,60 @@
+# One host's exporter, Prometheus and Grafana, all on loopback:
+#
+#   docker compose -f deploy/container/compose.yml up -d
+#
+# Grafana is then at http://127.0.0.1:3000, and the exporter's status page at port 10762.
+name: pmc
+
+services:
+  exporter:
+    build:
+      context: ../..
+      dockerfile: deploy/container/Dockerfile
+    command:
+      - --web.listen-address=127.0.0.1:10762
+      - --path.sysfs=/host/sys
+    restart: unless-stopped
+    # The host's NICs, processes and cgroups are what it measures.
+    network_mode: host
+    pid: host
+    cgroup: host
+    read_only: true
+    cap_drop: [ALL]
+    cap_add: [PERFMON, SYS_ADMIN, DAC_READ_SEARCH, IPC_LOCK]
+    security_opt: ["no-new-privileges:true"]
+    ulimits:
+      nofile: 1048576
+    volumes:
+      - /sys:/host/sys:ro,rslave
+      - /run/pmc_exporter:/run/pmc_exporter
+      - ../pmc_exporter.yml:/etc/pmc_exporter/pmc_exporter.yml:ro
+      - exporter:/var/lib/pmc_exporter
+
+  prometheus:
+    image: prom/prometheus:v2.53.0
+    command:
+      - --config.file=/etc/prometheus/node.yml
+      - --storage.tsdb.path=/prometheus
+      - --web.listen-address=127.0.0.1:9090
+    restart: unless-stopped
+    network_mode: host
+    volumes:
+      - ../prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:11.1.0
+    environment:
+      GF_SERVER_HTTP_ADDR: 127.0.0.1
+      PROMETHEUS_URL: http://127.0.0.1:9090
+    restart: unless-stopped
+    network_mode: host
+    volumes:
+      - ../grafana/provisioning:/etc/grafana/provisioning:ro
+      - ../grafana/dashboards:/var/lib/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+
+volumes:
+  exporter:
+  prometheus:
+  grafana:

@@ -1,0 +1,95 @@
+"""What `make install` and `make deb` give, run away from the checkout."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from support import unit
+from support.system import BUILD, REPOSITORY, run
+
+pytestmark = pytest.mark.unsanitized
+
+SAMPLE = REPOSITORY / "deploy/pmc_exporter.yml"
+
+
+def make(folder, *words):
+    # The make that runs the tests must not hand its own variables down.
+    return run("make", "-C", folder, f"-j{os.cpu_count()}", *words, timeout=900,
+               env={"PATH": os.environ["PATH"]})
+
+
+def files(root):
+    return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
+
+
+def assert_it_serves(start, programs, config):
+    daemon = start(None, binary=programs / "pmc_exporter", flags=[f"--config.file={config}"],
+                   cwd="/")
+    assert daemon.tcp.scrape().value("pmc_nic_receive_bytes_total", device="lo") > 0
+    assert b"<title>pmc_exporter</title>" in daemon.tcp.get("/").body
+    assert "software" in run(programs / "pmcctl", f"--socket={daemon.address}", "list", cwd="/")
+
+
+def test_an_install_from_a_clone_serves_and_its_unit_is_valid(start, tmp_path):
+    if not (REPOSITORY / ".git").exists():
+        pytest.skip("needs a git checkout")
+    clone, prefix = tmp_path / "clone", tmp_path / "prefix"
+    run("git", "clone", "--depth=1", REPOSITORY.as_uri(), clone)
+    make(clone, "install", f"PREFIX={prefix}", "CFLAGS=-O0")
+    run("rm", "-r", clone)
+    assert_it_serves(start, prefix / "bin", prefix / "etc/pmc_exporter/pmc_exporter.yml")
+
+    service = prefix / "lib/systemd/system/pmc_exporter.service"
+    assert f"--config.file={prefix}/etc/pmc_exporter/pmc_exporter.yml" in service.read_text()
+    # It only warns of a setting that it does not know.
+    assert "pmc_exporter" not in run("sh", "-c", 'systemd-analyze verify "$0" 2>&1', service,
+                                     env={**os.environ, "MANPATH": str(prefix / "share/man")})
+
+
+def test_edited_settings_outlive_install_and_uninstall_and_nothing_else_does(tmp_path):
+    stage, config = tmp_path / "a stage", "etc/pmc_exporter/pmc_exporter.yml"
+    where = f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", f"DESTDIR={stage}"
+    make(REPOSITORY, "install", *where)
+    assert {"usr/local/bin/pmc_exporter", "usr/local/share/man/man1/pmcctl.1"} < files(stage)
+    (stage / config).write_text("groups: {}\n")
+    make(REPOSITORY, "install", *where)
+    assert "Keeping" in make(REPOSITORY, "uninstall", *where)
+    assert files(stage) == {config} and (stage / config).read_text() == "groups: {}\n"
+
+
+def test_the_package_serves_and_names_what_it_needs(start, tmp_path):
+    make(REPOSITORY, "deb", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}")
+    root = tmp_path / "root"
+    run("dpkg-deb", "--raw-extract", max(BUILD.glob("*.deb"), key=os.path.getmtime), root)
+    assert_it_serves(start, root / "usr/bin", root / "etc/pmc_exporter/pmc_exporter.yml")
+    assert re.search("\nDepends:.*libmicrohttpd.*libpfm", (root / "DEBIAN/control").read_text())
+    assert set((root / "DEBIAN/conffiles").read_text().split()) == {
+        f"/etc/{name}" for name in files(root / "etc")}
+    (command,) = unit.settings("ExecStart", root / "usr/lib/systemd/system/pmc_exporter.service")
+    assert command[:2] == ["/usr/bin/pmc_exporter",
+                           "--config.file=/etc/pmc_exporter/pmc_exporter.yml"]
+
+
+def test_the_manual_has_the_flags_of_help_and_no_others():
+    def flags(text):
+        return set(re.findall(r"--[a-z][\w.-]*\w", text))
+
+    page = REPOSITORY / "docs/man/pmc_exporter.8"
+    rendered = subprocess.run(["man", "--warnings", "--no-hyphenation", "-l", page], text=True,
+                              capture_output=True, env={**os.environ, "LC_ALL": "C"})
+    assert (rendered.returncode, rendered.stderr) == (0, "")
+    options = rendered.stdout.split("\nOPTIONS\n")[1].split("\nSIGNALS\n")[0]
+    assert flags(options) == flags(run(BUILD / "pmc_exporter", "--help"))
+
+
+def test_the_sample_configuration_gives_the_defaults(start):
+    def armed(daemon):
+        return {(kind, entry["name"]): entry["spec"] for kind in ("groups", "slices", "contexts")
+                for entry in daemon.read(kind)[kind]}
+
+    defaults = start(None)
+    assert armed(start(SAMPLE.read_text())) == armed(defaults) != {}
+    limits = re.sub(r"(?m)^( *)# ", r"\1", SAMPLE.read_text().partition("\n# limits:")[2])
+    assert start(f"limits:{limits}").read("host")["limits"] == defaults.read("host")["limits"]
