@@ -1,0 +1,21 @@
+# Benchmarks. They print figures, and never fail on one.
+
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+
+.PHONY: bench
+
+bench: ## Measure the cost beside node_exporter, as root (ARGS names cases; ARGS=--help lists them)
+	@deploy/packages install build test
+	@deploy/packages unpack $(SERVERS)
+	@$(SUBMAKE) -s $(BUILD)/pmc_exporter $(BENCH_PROGRAMS)
+	@PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) PYTHONPATH=tests \
+		$(PYTHON) -B -m bench $(ARGS)
+
+$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $(filter %.o,$^) $(LIBRARY) $(DAEMON_LIBS)
+
+$(BUILD)/tests/bench/seam: $(call objects,tests/unit/fake_kernel.c)
+
+# The floor loads every library that the daemon does, so that its memory is a floor too.
+$(BUILD)/tests/bench/floor: LINK += -Wl,--no-as-needed
