@@ -1,4 +1,4 @@
-"""/pmus, /events, /encode and /presets, as anyone may read them."""
+"""/pmus, /events, /encode and /presets."""
 
 import os
 import platform
@@ -26,7 +26,7 @@ def names(client, query):
 
 
 def test_each_pmu_has_as_many_events_as_it_says(server):
-    pmus = by_name(server.tcp, "pmus")
+    pmus = by_name(server, "pmus")
     assert {name: (pmus[name]["type"], pmus[name]["events"]) for name in
             ("cpu", "power", "uncore_imc_2", "software", "tracepoint")} == {
         "cpu": ("core", 1), "power": ("uncore", 1), "uncore_imc_2": ("uncore", 2),
@@ -34,29 +34,34 @@ def test_each_pmu_has_as_many_events_as_it_says(server):
 
     detected = {name: pmu["events"] for name, pmu in pmus.items() if pmu["detected"]}
     for name, count in detected.items():
-        assert server.tcp.read(f"events?pmu={name}&limit=1")["total"] == count, name
-    assert server.tcp.read("events")["total"] == sum(detected.values())
+        assert server.read(f"events?pmu={name}&limit=1")["total"] == count, name
+    assert server.read("events")["total"] == sum(detected.values())
     assert server.scrape().value("pmc_pmu_info", pmu="power", type="uncore") == 1
 
 
+def test_anyone_may_read_the_catalogue(server):
+    for route in ("pmus", "events?pmu=power", "encode?event=cycles", "presets"):
+        assert server.tcp.read(route) == server.read(route)
+
+
 def test_pages_join_up_and_are_bounded(server):
-    whole = names(server.tcp, "pmu=hardware")
-    pages = [names(server.tcp, f"pmu=hardware&limit=10&offset={at}") for at in range(0, 60, 10)]
+    whole = names(server, "pmu=hardware")
+    pages = [names(server, f"pmu=hardware&limit=10&offset={at}") for at in range(0, 60, 10)]
     assert sum(pages, []) == whole and len(whole) == 42
-    assert server.tcp.read("events")["limit"] == 100
-    assert server.tcp.read("events?limit=501")["limit"] == 500
-    server.tcp.get(f"events?match={'*a' * 100}").problem(400)
-    assert "did you mean power" in server.tcp.get("events?pmu=powr").problem(404)["hint"]
+    assert server.read("events")["limit"] == 100
+    assert server.read("events?limit=501")["limit"] == 500
+    server.get(f"events?match={'*a' * 100}").problem(400)
+    assert "did you mean power" in server.get("events?pmu=powr").problem(404)["hint"]
 
 
 def test_a_search_takes_a_part_or_a_glob_in_any_case(server):
-    assert names(server.tcp, "match=MAJOR-") == ["major-faults"]
-    assert names(server.tcp, "match=sched:*") == ["sched:sched_wakeup"]
-    assert names(server.tcp, "match=*imc_1%3F/*read/") == ["uncore_imc_10/cas_count_read/"]
+    assert names(server, "match=MAJOR-") == ["major-faults"]
+    assert names(server, "match=sched:*") == ["sched:sched_wakeup"]
+    assert names(server, "match=*imc_1%3F/*read/") == ["uncore_imc_10/cas_count_read/"]
 
 
 def test_an_event_of_the_host_is_listed_with_its_encoding(server):
-    event = by_name(server.tcp, "events?pmu=power")["power/energy-pkg/"]
+    event = by_name(server, "events?pmu=power")["power/energy-pkg/"]
     assert event["encoding"] == {"pmu": "power", "type": 20, "config": "0x2", "exclude": []}
     assert event["armable"] and event["unit"] == "Joules"
     assert event["scale"] * 2**32 == pytest.approx(1)
@@ -66,7 +71,7 @@ def test_an_event_of_the_host_is_listed_with_its_encoding(server):
 def test_an_absent_cpu_is_described_and_encoded_but_never_armed(server, start):
     # The codes are those of Intel's manual. Nobody runs these tests on an Atom of 2008.
     name = "atom::INST_RETIRED:ANY_P:c=1:i:u"
-    answer = server.tcp.read(f"encode?event={name}")
+    answer = server.read(f"encode?event={name}")
     assert not answer["armable"] and answer["reason"] == "unsupported"
     assert answer["encodings"] == [{"pmu": "atom", "type": 4, "config": "0x18000c0",
                                     "exclude": ["kernel", "hypervisor", "guest"]}]
@@ -81,19 +86,19 @@ def test_an_absent_cpu_is_described_and_encoded_but_never_armed(server, start):
 
 @x86
 def test_native_events_have_unit_masks_and_modifiers_and_are_found_by_either_name(server):
-    event = by_name(server.tcp, "events?pmu=skl&match=mem_load_retired:l3_miss")[
+    event = by_name(server, "events?pmu=skl&match=mem_load_retired:l3_miss")[
         "skl::MEM_LOAD_RETIRED:L3_MISS"]
     assert event["encoding"]["config"] == "0x20d1"
     assert {"L1_HIT", "L3_MISS"} <= {mask["name"] for mask in event["unit_masks"]}
     assert {"u", "k", "c", "i", "e"} <= {modifier["name"] for modifier in event["modifiers"]}
-    assert server.tcp.read("encode?event=skl::mem_load_retired.l3_miss")["encodings"] == [
+    assert server.read("encode?event=skl::mem_load_retired.l3_miss")["encodings"] == [
         event["encoding"]]
 
 
 @x86
 def test_every_listed_name_encodes_as_it_stands(server):
     for table in ("skl", "spr", "amd64_fam17h_zen2", "amd64_fam15h_nb", "skx_unc_imc0", "hardware"):
-        events = by_name(server.tcp, f"events?pmu={table}&limit=500")
+        events = by_name(server, f"events?pmu={table}&limit=500")
         assert events and [name for name, event in events.items() if "encoding" not in event] == []
 
 
@@ -105,11 +110,11 @@ def test_a_misspelt_native_name_gets_near_names(server):
                        "skx_unc_imc0::UNC_M_CAS_COUNT": "add a unit mask",
                        "skl::INST_RETIRED:period=1": "modifiers",
                        "skl::OFFCORE_RESPONSE_0" + ":ANY_REQUEST" * 19: "name fewer"}.items():
-        assert clue in server.tcp.get(f"encode?event={name}").problem(400)["hint"], name
+        assert clue in server.get(f"encode?event={name}").problem(400)["hint"], name
 
 
 def test_presets_say_what_they_count_and_why_they_cannot(tmp_path, start):
-    presets = by_name(start(flags=Sysfs(tmp_path / "sys").flags).tcp, "presets")
+    presets = by_name(start(flags=Sysfs(tmp_path / "sys").flags), "presets")
     assert set(presets) >= {"ipc", "software", "cache", "branch", "tlb", "stalls", "scheduler",
                             "frequency", "power", "memory_bandwidth"}
     assert presets["ipc"]["events"] == ["instructions", "cycles"]
@@ -121,7 +126,7 @@ def test_presets_say_what_they_count_and_why_they_cannot(tmp_path, start):
 
 @pytest.mark.root
 def test_a_preset_is_available_exactly_if_it_can_be_armed(daemon):
-    presets = by_name(daemon.tcp, "presets")
+    presets = by_name(daemon, "presets")
     assert presets["software"]["available"] and presets["scheduler"]["available"]
     for name, preset in presets.items():
         response = daemon.put(f"groups/{name}", {"preset": name})
@@ -135,6 +140,6 @@ def test_each_presets_query_is_promql(daemon, tmp_path):
     if not os.path.exists(SERVERS / "promtool"):
         pytest.skip("needs promtool")
     rules = "".join(f"  - {{record: {name}, expr: '{preset['promql']}'}}\n"
-                    for name, preset in by_name(daemon.tcp, "presets").items())
+                    for name, preset in by_name(daemon, "presets").items())
     (tmp_path / "rules.yml").write_text(f"groups:\n- name: presets\n  rules:\n{rules}")
     assert "10 rules found" in run(SERVERS / "promtool", "check", "rules", tmp_path / "rules.yml")

@@ -107,7 +107,7 @@ def test_a_name_that_is_wrong_on_any_host_is_a_400(server):
         "cpu/event=1,event=2/": "event twice", "r" + "1" * 17: "unknown event",
         "page faults": "space", "page\u2011faults": "ASCII", "x" * 256: "255",
     }.items():
-        problem = refusal(server, name, 400)
+        problem = encode(server, name).problem(400)
         assert clue in problem["detail"] + problem["hint"], name
 
 

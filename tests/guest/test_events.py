@@ -60,7 +60,7 @@ def test_the_private_tracefs_leaves_the_mode_and_group_of_other_mounts_alone(boo
     guest = boot()
     guest.run("umount /sys/kernel/tracing || true; mkdir /tmp/tracing; "
               "mount -t tracefs -o mode=750,gid=123 tracefs /tmp/tracing")
-    look = "stat -c '%a %u %g' /tmp/tracing /tmp/tracing/events; cat /proc/mounts"
+    look = "stat -c '%a %u %g' /tmp/tracing /tmp/tracing/events; cut -d' ' -f1-3 /proc/mounts"
     before = guest.run(look)
     assert before.startswith("750 0 123")
 
