@@ -214,7 +214,8 @@ static bool hire(struct pmc_crew *crew, int cpu, struct pmc_error *error)
 
     if (!worker)
         return pmc_fail_memory(error);
-    *worker = (struct worker){.crew = crew, .cpu = cpu, .wake = PTHREAD_COND_INITIALIZER};
+    *worker = (struct worker){.crew = crew, .cpu = cpu};
+    pthread_cond_init(&worker->wake, NULL);
     TAILQ_INIT(&worker->queue);
     crew->workers[cpu] = worker;
 

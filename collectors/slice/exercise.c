@@ -15,6 +15,7 @@ static void done(void *data, const struct pmc_outcome *outcome)
     struct pmc_exercise *exercise = &lane->exercise;
 
     exercise->last = *outcome;
+    lane->tally->unreachable = outcome->pin_errno;
     if (outcome->pin_errno)
         return;
     exercise->credit -= outcome->cost;
@@ -113,8 +114,6 @@ static void review(struct pmc_lane *lane)
     const struct pmc_exercise exercise = lane->exercise;
     bool erred = lane->tally->total.errors > 0;
     lane->exercise.accused = erred;
-    if (exercise.last.pin_errno)
-        lane->tally->last_ticks = 0;
     pmc_crew_unlock(slice->slices->crew);
 
     pmc_lane_gap(lane, is_whole(lane, &exercise, &error) ? NULL : &error);

@@ -139,9 +139,11 @@ static void collect_tally(const struct pmc_results *results, const struct pmc_ta
         [ERRORS] = {sums->errors, works},
         [PREEMPTED] = {sums->preempted, works},
         [SKIPPED] = {sums->skipped, works},
-        [CLOCK] = {hertz, hertz > 0},
+        [CLOCK] = {hertz, hertz > 0 && !tally->unreachable},
     };
 
+    if (tally->unreachable && sums->runs + sums->preempted == 0)
+        return;
     for (int i = 0; i < PER_CPU; i++)
         if (series[i].measured)
             scrape->count(scrape, &families[i], results->labels, tally->labels, series[i].value);

@@ -27,6 +27,7 @@ struct pmc_tally {
     struct pmc_sums total;
     struct pmc_sums reading; /* since the last reset */
     uint64_t last_ticks;
+    bool unreachable; /* the latest run could not be had there */
 };
 
 struct pmc_results {

@@ -144,6 +144,7 @@ def test_a_cpu_that_the_thread_cannot_reach_is_reported(start, tmp_path):
     reading = reading_when(daemon, "s", lambda reading: (
         reading["cpus"][0]["runs"] and gaps(reading).get("cpu8000") == "permission"))
     assert reading["cpus"][1]["runs"] == 0
+    assert not daemon.scrape().select("pmc_slice_tsc_ticks_total", cpu=8000)
 
 
 def test_an_absurd_run_is_refused_with_the_figures(daemon):
