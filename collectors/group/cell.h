@@ -49,7 +49,10 @@ void pmc_cell_credit(struct pmc_cell *cell, size_t events, const struct pmc_delt
                      uint64_t patience);
 void pmc_cell_reset(struct pmc_cell *cell, size_t events);
 
-/* A stopwatch keeps what it measured before a fault; a series would pass that off as current. */
+/*
+ * A stopwatch keeps what it measured before a passing fault, since its times tell how much that
+ * was. A series would pass it off as current.
+ */
 static inline void pmc_verdict_weigh(struct pmc_verdict *verdict, const struct pmc_cell *cell,
                                      bool stopwatch)
 {
@@ -58,7 +61,7 @@ static inline void pmc_verdict_weigh(struct pmc_verdict *verdict, const struct p
 
     verdict->enabled += enabled;
     verdict->running += running;
-    if (running && (stopwatch || cell->fault == PMC_NO_FAULT))
+    if (running && (cell->fault == PMC_NO_FAULT || (stopwatch && cell->fault != PMC_PERMISSION)))
         verdict->measured = true;
     else if (cell->fault != PMC_NO_FAULT)
         verdict->fault = cell->fault;

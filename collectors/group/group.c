@@ -30,17 +30,24 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     return group->labels && group->info ? pmc_group_plan(group, error) : pmc_fail_memory(error);
 }
 
-/* The trials stay open meanwhile: the kernel is slow to let go of a tracepoint's last user. */
+static void anchor_tracepoints(struct pmc_group *group)
+{
+    int cpu = pmc_cpus_next(&group->module->host->online, 0);
+
+    pmc_bundles_foreach(bundle, group)
+        for (size_t i = 0; i < bundle->lineup.count; i++)
+            pmc_anchors_add(&group->anchors, bundle->lineup.events[i], cpu);
+    for (size_t i = 0; group->markers && i < group->markers->count; i++)
+        pmc_anchors_add(&group->anchors, &group->markers->items[i].attr, cpu);
+}
+
 static bool open_group(struct pmc_object *object, const struct pmc_object *replaced PMC_UNUSED,
                        struct pmc_error *error)
 {
     struct pmc_group *group = object->self;
 
+    anchor_tracepoints(group);
     group->opened = pmc_group_try(group, error) && group->target->open(group, error);
-    pmc_bundles_foreach(bundle, group) {
-        pmc_counter_close(bundle->trial);
-        bundle->trial = NULL;
-    }
     return group->opened;
 }
 
@@ -119,6 +126,7 @@ static void destroy(struct pmc_object *object)
         next = bundle->next;
         pmc_bundle_free(bundle);
     }
+    pmc_anchors_drop(&group->anchors);
     if (group->target->release)
         group->target->release(group);
     for (size_t i = 0; i < group->entry_count; i++) {

@@ -7,9 +7,9 @@
 /* irq_work is left out: it delivers the ring's own wake-ups, so the kernel refuses to sample it. */
 static const struct boundary {
     enum pmc_context context;
+    bool everywhere;      /* every architecture has it */
     const char *names[2]; /* leaving, then entering */
     const char *conditions[2];
-    bool everywhere; /* every architecture has it */
 } boundaries[] = {
     {PMC_IN_IDLE, .names = {"sched:sched_switch", "sched:sched_switch"},
      .conditions = {"prev_pid == 0", "next_pid == 0"}, .everywhere = true},

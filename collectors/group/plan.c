@@ -5,6 +5,7 @@
 
 /* pmc_group_info and the lost records, and the gaps for CPUs, the target and those records. */
 enum { SERIES_OF_ANY_GROUP = 5 };
+enum { DRAIN_DESCRIPTORS = 2 };
 
 bool pmc_group_do_without(struct pmc_group *group, struct pmc_entry *entry, struct pmc_error *error)
 {
@@ -172,6 +173,7 @@ static void add_up_needs(const struct pmc_group *group, size_t copies, struct pm
     pmc_cpus_subtract(&cpus, &host->online);
     size_t latecomers = group->spec->pid ? 0 : pmc_cpus_count(&cpus);
 
+    needs->descriptors += group->markers ? DRAIN_DESCRIPTORS : 0;
     needs->series = SERIES_OF_ANY_GROUP + group->object->gaps.count;
     pmc_bundles_foreach(bundle, group) {
         pmc_bundle_cpus(group, bundle, &cpus);

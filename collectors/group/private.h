@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "collectors/group/anchors.h"
 #include "collectors/group/cell.h"
 #include "collectors/group/hierarchy.h"
 #include "collectors/group/spec.h"
@@ -49,7 +50,7 @@ struct pmc_bundle {
     struct pmc_lineup lineup;
     struct pmc_entry **entries; /* beside the lineup's events */
     bool anywhere;              /* one cell follows the process from CPU to CPU */
-    struct pmc_counter *trial;  /* while the group is being opened */
+    bool tried;                 /* the kernel has accepted it on one of its CPUs */
     struct pmc_cell *cells;
     struct pmc_scope *scopes;
     enum pmc_error_kind gap; /* the reason that the group's gaps now give for it */
@@ -67,12 +68,14 @@ struct pmc_group {
     size_t entry_count;
     struct pmc_bundle *bundles;
     struct pmc_markers *markers;
+    struct pmc_anchor *anchors;
     bool names_sets, names_pmus; /* whether those labels tell anything apart */
     struct pmc_labels *labels, *info;
 
     bool opened, running;
-    bool settled; /* nothing has been counted since the last read */
-    bool stale;   /* the counters may not be where they should */
+    bool settled;    /* nothing has been counted since the last read */
+    bool stale;      /* the counters may not be where they should */
+    int64_t started; /* for the first time, or 0 */
     unsigned generation;
     char missing[PMC_ITEM_SIZE]; /* the item of the gap for CPUs, if there is one */
 
@@ -121,8 +124,7 @@ void pmc_bundle_cpus(const struct pmc_group *group, const struct pmc_bundle *bun
 bool pmc_bundle_cover(const struct pmc_group *group, struct pmc_bundle *bundle,
                       const struct pmc_cpus *cpus);
 
-/* trial.c: asks the kernel which events it will count together, and leaves each bundle's `trial`.
- */
+/* trial.c: asks the kernel which events it will count together. */
 bool pmc_group_try(struct pmc_group *group, struct pmc_error *error);
 /* Explains the errno of a failed pmc_counter_open, and yields false. */
 bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *bundle,
@@ -141,6 +143,8 @@ bool pmc_group_discard(struct pmc_group *group);
 void pmc_group_detach(struct pmc_group *group, pid_t thread);
 /* Takes the last counts and closes every counter. */
 void pmc_group_wind_up(struct pmc_group *group);
+/* The same for good, since the target has ended. */
+void pmc_group_finish(struct pmc_group *group);
 
 /* report.c */
 void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape);

@@ -12,25 +12,25 @@ struct shortfall {
     bool failed;
 };
 
+/* After one failure no more are tried, since the usual cause is a lack of descriptors. */
 static void occupy(struct pmc_group *group, struct pmc_bundle *bundle, struct pmc_cell *cell,
                    struct shortfall *shortfall)
 {
     size_t culprit;
 
-    if (!shortfall->failed && pmc_cell_attach(cell, &bundle->lineup, group->place, &culprit)) {
-        if (group->running)
-            pmc_counter_run(cell->counters, true);
-        return;
-    }
-    group->stale = true;
-    pmc_cpus_add(&shortfall->cpus, cell->cpu);
-    if (!shortfall->failed && errno == ENODEV)
-        return; /* it is on its way down, or up */
-
-    if (!shortfall->failed)
+    if (!shortfall->failed) {
+        if (pmc_cell_attach(cell, &bundle->lineup, group->place, &culprit)) {
+            if (group->running)
+                pmc_counter_run(cell->counters, true);
+            return;
+        }
+        shortfall->failed = errno != ENODEV; /* or else the CPU is on its way down, or up */
         pmc_group_refusal(group, bundle, culprit, shortfall->error);
-    shortfall->failed = true;
-    cell->fault = shortfall->error->kind;
+    }
+    if (shortfall->failed)
+        cell->fault = shortfall->error->kind;
+    pmc_cpus_add(&shortfall->cpus, cell->cpu);
+    group->stale = true;
 }
 
 static void spread_bundle(struct pmc_group *group, struct pmc_bundle *bundle,

@@ -57,12 +57,11 @@ static void changed(void *data)
             close(fd);
         if (same)
             return;
-        pmc_group_wind_up(group);
         if (!object->standing) {
-            release(group);
-            pmc_object_finish(object);
+            pmc_group_finish(group);
             return;
         }
+        pmc_group_wind_up(group);
         let_go(group);
     }
     pmc_host_refresh(group->module->host);

@@ -6,7 +6,7 @@
 #include "pmc/duration.h"
 #include "pmc/process.h"
 
-#define ATTACH_TIME (500 * PMC_MILLISECOND)
+#define ATTACH_TIME (250 * PMC_MILLISECOND)
 
 enum { LEAST_ATTEMPTS = 3, DEEPEST_FAMILY = 4096 };
 
@@ -53,9 +53,7 @@ static void ended(void *data)
     struct pmc_group *group = data;
 
     stirred(group);
-    pmc_group_wind_up(group);
-    release(group);
-    pmc_object_finish(group->object);
+    pmc_group_finish(group);
 }
 
 static void poll_process(struct pmc_group *group)

@@ -18,29 +18,37 @@ bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *b
                         "limit is reached",
                         PMC_RING_SIZE >> 20);
 
+    if (number == ENOENT && bundle->tried && group->spec->cgroup)
+        return pmc_fail(
+            error, PMC_UNSUPPORTED,
+            "write any controller, such as +pids, to the root's cgroup.subtree_control; "
+            "or mount the version 1 hierarchy that has perf_event",
+            "the perf_event controller does not know the cgroup %s", group->spec->cgroup);
+
     const char *what = culprit < bundle->lineup.count ? bundle->entries[culprit]->name
                        : group->markers               ? "the tracepoints that the filter needs"
                                                       : bundle->entries[0]->name;
     return pmc_host_refusal(group->module->host, what, number, error);
 }
 
-static bool opens_alone(const struct pmc_bundle *bundle, size_t index, struct pmc_place place)
+static bool opens(const struct pmc_lineup *lineup, struct pmc_place place, size_t *culprit)
 {
-    struct pmc_lineup alone = {.events = &bundle->lineup.events[index], .count = 1};
-    size_t culprit;
-    struct pmc_counter *counter = pmc_counter_open(&alone, place, &culprit);
+    struct pmc_counter *counter = pmc_counter_open(lineup, place, culprit);
+    bool opened = counter;
 
     pmc_counter_close(counter);
-    return counter;
+    return opened;
 }
 
 static void explain(const struct pmc_group *group, const struct pmc_bundle *bundle, size_t culprit,
                     struct pmc_place place, struct pmc_error *error)
 {
+    struct pmc_lineup alone = {.events = &bundle->lineup.events[culprit], .count = 1};
+    size_t unused;
     bool crowded = culprit > 0 && errno == EINVAL;
 
     pmc_group_refusal(group, bundle, culprit, error);
-    if (!crowded || !opens_alone(bundle, culprit, place))
+    if (!crowded || !opens(&alone, place, &unused))
         return;
     pmc_error_set(error, PMC_LIMIT, "",
                   "%s does not fit on the PMU %s beside the %zu events before it",
@@ -71,7 +79,7 @@ static bool try_bundle(struct pmc_group *group, struct pmc_bundle *bundle, struc
         struct pmc_lineup bare = {.events = bundle->lineup.events, .count = bundle->lineup.count};
         size_t culprit;
 
-        if ((bundle->trial = pmc_counter_open(&bare, place, &culprit)))
+        if ((bundle->tried = opens(&bare, place, &culprit)))
             break;
         if (culprit >= bare.count || pmc_errno_kind(errno) == PMC_LIMIT)
             return pmc_group_refusal(group, bundle, culprit, error); /* no fault of the event's */
@@ -83,10 +91,10 @@ static bool try_bundle(struct pmc_group *group, struct pmc_bundle *bundle, struc
     return true;
 }
 
-static bool is_on_trial(const struct pmc_group *group, const struct pmc_entry *entry)
+static bool was_tried(const struct pmc_group *group, const struct pmc_entry *entry)
 {
     pmc_bundles_foreach(bundle, group)
-        for (size_t i = 0; bundle->trial && i < bundle->lineup.count; i++)
+        for (size_t i = 0; bundle->tried && i < bundle->lineup.count; i++)
             if (bundle->entries[i] == entry)
                 return true;
     return false;
@@ -99,7 +107,7 @@ bool pmc_group_try(struct pmc_group *group, struct pmc_error *error)
     for (struct pmc_bundle **link = &group->bundles, *bundle; (bundle = *link);) {
         if (!try_bundle(group, bundle, error))
             return false;
-        any |= bundle->trial != NULL;
+        any |= bundle->tried;
         if (bundle->lineup.count) {
             link = &bundle->next;
         } else {
@@ -111,7 +119,7 @@ bool pmc_group_try(struct pmc_group *group, struct pmc_error *error)
     for (size_t i = 0; i < group->entry_count; i++) {
         struct pmc_entry *entry = &group->entries[i];
 
-        if (entry->fault != PMC_NO_FAULT || is_on_trial(group, entry))
+        if (entry->fault != PMC_NO_FAULT || was_tried(group, entry))
             continue;
         pmc_error_set(error, PMC_OFFLINE, "name other cpus",
                       "no online CPU of those chosen counts %s", entry->name);

@@ -7,6 +7,8 @@
 /* The kernel gives the next set its turn at each tick, and ticks are at most this far apart. */
 #define LONGEST_TURN (10 * PMC_MILLISECOND)
 
+enum { OTHER_SETS = 4 };
+
 static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bundle,
                           enum pmc_error_kind fault)
 {
@@ -34,8 +36,20 @@ static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bund
     bundle->gap = fault;
 }
 
+/* How long a set may have to wait for its turn, behind its own group's sets and a few others. */
+static int64_t round_of(const struct pmc_group *group)
+{
+    return (int64_t)(json_array_size(group->sets) + OTHER_SETS) * LONGEST_TURN;
+}
+
+/* Just after the start, it is no news that a set has had no turn. */
+static bool is_first_round(const struct pmc_group *group)
+{
+    return group->running && pmc_now() < group->started + round_of(group);
+}
+
 /* Counters that could not be opened are the business of the gap for CPUs. */
-static enum pmc_error_kind fault_of(const struct pmc_bundle *bundle)
+static enum pmc_error_kind fault_of(const struct pmc_group *group, const struct pmc_bundle *bundle)
 {
     for (const struct pmc_scope *scope = bundle->scopes; scope; scope = scope->next) {
         struct pmc_verdict verdict = {0};
@@ -45,7 +59,7 @@ static enum pmc_error_kind fault_of(const struct pmc_bundle *bundle)
                 return cell->fault;
             pmc_verdict_weigh(&verdict, cell, false);
         }
-        if (pmc_verdict_fault(&verdict) == PMC_STARVED)
+        if (pmc_verdict_fault(&verdict) == PMC_STARVED && !is_first_round(group))
             return PMC_STARVED;
     }
     return PMC_NO_FAULT;
@@ -63,7 +77,7 @@ static void report_loss(const struct pmc_group *group)
 
 static bool read_all(struct pmc_group *group, bool keep)
 {
-    uint64_t patience = PMC_SECOND + json_array_size(group->sets) * LONGEST_TURN;
+    uint64_t patience = PMC_SECOND + round_of(group);
     struct pmc_delta delta;
     bool good = true;
 
@@ -78,7 +92,7 @@ static bool read_all(struct pmc_group *group, bool keep)
             if (delta.unseen || delta.lost)
                 report_loss(group);
         }
-        enum pmc_error_kind fault = fault_of(bundle);
+        enum pmc_error_kind fault = fault_of(group, bundle);
         if (fault != bundle->gap)
             report_bundle(group, bundle, fault);
     }
@@ -110,6 +124,9 @@ bool pmc_group_update(struct pmc_group *group)
 
 void pmc_group_switch(struct pmc_group *group, bool running)
 {
+    /* Starting again must not hide a starvation that is already known. */
+    if (running && !group->started)
+        group->started = pmc_now();
     pmc_bundles_foreach(bundle, group)
         pmc_cells_foreach(cell, bundle)
             for (struct pmc_counter *counter = cell->counters; counter; counter = counter->next)
@@ -128,4 +145,13 @@ void pmc_group_wind_up(struct pmc_group *group)
     if (group->object->phase == PMC_PHASE_LIVE && !group->settled)
         read_all(group, true);
     pmc_group_detach(group, 0);
+}
+
+void pmc_group_finish(struct pmc_group *group)
+{
+    group->running = false;
+    pmc_group_wind_up(group);
+    pmc_anchors_drop(&group->anchors);
+    group->target->release(group);
+    pmc_object_finish(group->object);
 }

@@ -68,8 +68,8 @@ int pmc_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int le
     assert(fd >= 0 && fd < SLOTS - 1 && !events[fd]);
     events[fd] = malloc(sizeof *events[fd]);
     assert(events[fd]);
-    *events[fd] = (struct fake_event){*attr, pid, cpu, flags, fd, leader < 0 ? fd : leader,
-                                      .started = !attr->disabled};
+    *events[fd] = (struct fake_event){
+        *attr, pid, cpu, flags, fd, leader < 0 ? fd : leader, .started = !attr->disabled};
 
     struct fake_event *head = events[events[fd]->leader];
     uint64_t *rates = reallocarray(head->rates, head->members + 1, sizeof *rates);

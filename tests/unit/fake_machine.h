@@ -160,7 +160,8 @@ static inline json_t *machine_read(size_t event, const char *field)
     json_decref(machine.reading);
     machine.reading = json_object();
     pmc_group_kind.read(machine.group, machine.reading);
-    return json_object_get(json_array_get(json_object_get(machine.reading, "events"), event), field);
+    return json_object_get(json_array_get(json_object_get(machine.reading, "events"), event),
+                           field);
 }
 
 static inline int machine_set_up(void **state PMC_UNUSED)

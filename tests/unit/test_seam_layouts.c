@@ -18,12 +18,8 @@ static void write_package_pmu(const char *pmu, const char *type, const char *eve
                               const char *scale, const char *unit)
 {
     const char *files[][3] = {
-        {"type", "", type},
-        {"cpumask", "", "0,4"},
-        {"format/event", "", "config:0-7"},
-        {event, "", "event=0x03"},
-        {event, ".scale", scale},
-        {event, ".unit", unit},
+        {"type", "", type},        {"cpumask", "", "0,4"},   {"format/event", "", "config:0-7"},
+        {event, "", "event=0x03"}, {event, ".scale", scale}, {event, ".unit", unit},
     };
     char name[128];
 

@@ -63,9 +63,9 @@ static void each_stretch_goes_to_the_context_it_was_in(void **state PMC_UNUSED)
     } cases[] = {
         {PMC_ONLY, PMC_INCLUDE, "9H1h9", 1},
         {PMC_EXCLUDE, PMC_INCLUDE, "9H1h9", 18},
-        {PMC_ONLY, PMC_INCLUDE, "9S1H2h4s9", 7}, /* nested, and counted once */
-        {PMC_ONLY, PMC_INCLUDE, "1h2s9", 3},     /* started inside both */
-        {PMC_ONLY, PMC_INCLUDE, "9S3", 3},       /* read inside */
+        {PMC_ONLY, PMC_INCLUDE, "9S1H2h4s9", 7},   /* nested, and counted once */
+        {PMC_ONLY, PMC_INCLUDE, "1h2s9", 3},       /* started inside both */
+        {PMC_ONLY, PMC_INCLUDE, "9S3", 3},         /* read inside */
         {PMC_ONLY, PMC_INCLUDE, "S1H1-1h9H1h", 4}, /* the soft one ended while off the PMU */
         {PMC_EXCLUDE, PMC_EXCLUDE, "1I9i2", 3},
         {PMC_EXCLUDE, PMC_EXCLUDE, "9i2I9", 2}, /* started idle, and read idle */

@@ -30,8 +30,10 @@ static void a_set_that_gets_no_turn_is_starved_and_not_zero(void **state PMC_UNU
     machine_boot_plain(1, 1);
     assert_true(machine_arm("{'sets': [['r1'], ['r1', 'r2']]}"));
     for (struct fake_event *event = NULL; (event = fake_kernel_next(event));)
-        fake_event_pass(event, 1000, event->members > 1 && event->rates[1] == fake_rate(2) ? 0 : 1000);
+        fake_event_pass(event, 1000,
+                        event->members > 1 && event->rates[1] == fake_rate(2) ? 0 : 1000);
 
+    pmc_group_kind.run(machine.group, false);
     machine_scrape();
     assert_series("group_events_total set=0 cpu=0 event=r1", 2000);
     assert_absent("group_events_total set=1 cpu=0 event=r1");
@@ -40,6 +42,7 @@ static void a_set_that_gets_no_turn_is_starved_and_not_zero(void **state PMC_UNU
     assert_null(machine_read(1, "value"));
     assert_string_equal(json_string_value(machine_read(1, "reason")), "starved");
 
+    pmc_group_kind.run(machine.group, true);
     fake_kernel_pass(1000, 500);
     machine_scrape();
     assert_series("group_events_total set=1 cpu=0 event=r1", 4000);
