@@ -16,6 +16,7 @@ struct page {
     struct pmc_event_query query;
     size_t total;
     json_t *events;
+    json_t *levels; /* modifiers that its events share */
     bool search_masks;
     bool failed; /* for want of memory */
 };
@@ -70,10 +71,16 @@ static void add_attributes(const struct pmc_libpfm_event *event, json_t *masks, 
     }
 }
 
-static json_t *level_modifiers(const struct pmc_draft *draft)
+static json_t *describe_levels(void)
 {
-    static const char *const letters[][2] = {
-        {"u", "user"}, {"k", "kernel"}, {"h", "hypervisor"}, {"G", "guests"}, {"H", "the host"}};
+    return json_pack("[ooooo]", described("u", "count user space"),
+                     described("k", "count the kernel"), described("h", "count the hypervisor"),
+                     described("G", "count guests"), described("H", "count the host"));
+}
+
+/* A new array of the levels that the event's PMU tells apart. */
+static json_t *level_modifiers(const struct page *page, const struct pmc_draft *draft)
+{
     static const size_t counts[] = {
         [PMC_PMU_CORE] = 5, [PMC_PMU_SOFTWARE] = 2, [PMC_PMU_TRACEPOINT] = 2, [PMC_PMU_OTHER] = 0};
     bool foreign_core = draft->foreign_pmu && draft->foreign.type != PMC_TYPE_UNKNOWN;
@@ -83,17 +90,17 @@ static json_t *level_modifiers(const struct pmc_draft *draft)
     json_t *modifiers = json_array();
 
     for (size_t i = 0; i < counts[class]; i++)
-        json_array_append_new(modifiers, described(letters[i][0], letters[i][1]));
+        json_array_append(modifiers, json_array_get(page->levels, i));
     return modifiers;
 }
 
-static json_t *event_json(struct pmc_catalogue *catalogue, const struct pmc_entry *entry,
+static json_t *event_json(const struct page *page, const struct pmc_entry *entry,
                           const struct pmc_libpfm_event *event, const char *name)
 {
     struct pmc_draft draft;
     struct pmc_error ignored;
-    bool armable = pmc_draft_parse(&draft, catalogue, name, PMC_LEVEL_ALL, &ignored);
-    json_t *masks = json_array(), *modifiers = level_modifiers(&draft);
+    bool armable = pmc_draft_parse(&draft, page->catalogue, name, PMC_LEVEL_ALL, &ignored);
+    json_t *masks = json_array(), *modifiers = level_modifiers(page, &draft);
     json_t *encodings = pmc_draft_json(&draft);
 
     add_attributes(event, masks, modifiers);
@@ -133,8 +140,7 @@ static void list_entry(struct pmc_walk *walk, const struct pmc_entry *entry)
         /* A listed name is ready to arm, also where the event has no default mask. */
         if (entry->libpfm && !encodes(name) && add_mask(entry->name, &event, "", with_mask))
             name = with_mask;
-        page->failed |=
-            json_array_append_new(page->events, event_json(page->catalogue, entry, &event, name));
+        page->failed |= json_array_append_new(page->events, event_json(page, entry, &event, name));
     }
     free(event.attributes);
 }
@@ -181,7 +187,7 @@ static bool fill(struct page *page, struct pmc_error *error)
 json_t *pmc_catalogue_events(struct pmc_catalogue *catalogue, const struct pmc_event_query *query,
                              struct pmc_error *error)
 {
-    struct page page = {{list_entry}, catalogue, *query, .events = json_array()};
+    struct page page = {{list_entry}, catalogue, *query, .events = json_array(), describe_levels()};
     json_t *body = NULL;
 
     page.query.limit = PMC_MIN(query->limit ?: USUAL_PAGE, LARGEST_PAGE);
@@ -198,5 +204,6 @@ json_t *pmc_catalogue_events(struct pmc_catalogue *catalogue, const struct pmc_e
             pmc_fail_memory(error);
     }
     json_decref(page.events);
+    json_decref(page.levels);
     return body;
 }
