@@ -22,6 +22,8 @@ struct transfer {
 void pmc_call_fail(struct pmc_call *call, const struct pmc_error *error)
 {
     call->failed = true;
+    free(call->text);
+    call->text = NULL;
     json_decref(call->problem);
     call->problem = pmc_error_json(error);
 }
@@ -89,7 +91,9 @@ static bool set_request(struct transfer *transfer, int64_t timeout)
         curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)PMC_MIN(timeout / PMC_MILLISECOND, INT32_MAX));
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MILLISECONDS);
-    curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L); /* or a fleet would use up our descriptors */
+    /* Across a fleet, kept connections use up descriptors, and kept names take quadratic time. */
+    curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
+    curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);

@@ -84,6 +84,7 @@ void pmc_usage_print(FILE *out, const struct pmc_command *command);
 int pmc_run_request(const struct pmc_invocation *invocation);
 int pmc_run_list(const struct pmc_invocation *invocation);
 int pmc_run_read(const struct pmc_invocation *invocation);
+int pmc_run_pmus(const struct pmc_invocation *invocation);
 int pmc_run_stat(const struct pmc_invocation *invocation);
 int pmc_run_pause(const struct pmc_invocation *invocation);
 int pmc_run_push(const struct pmc_invocation *invocation);

@@ -4,7 +4,7 @@
 #include "views.h"
 
 #define OPERANDS(...) .operands = ((const struct pmc_option[]){__VA_ARGS__, {0}})
-#define VIEWS(...)    .views = ((const struct pmc_view *const[]){__VA_ARGS__, NULL})
+#define VIEWS(...)    .views = PMC_VIEWS(__VA_ARGS__)
 
 // clang-format off
 #define IN_ROUTE(word, type) {word, .argument = (word), .value = (type), .place = PMC_IN_SETTINGS}
@@ -93,7 +93,8 @@ const struct pmc_command pmc_commands[] = {
     {"encode", "Show what an event's name means to the kernel", "encode page-faults:u",
      OPERANDS({"event", .argument = "EVENT", .place = PMC_IN_QUERY}),
      .route = "encode", VIEWS(&pmc_view_encoded)},
-    {"pmus", "List the PMUs", "pmus", .route = "pmus", VIEWS(&pmc_view_pmus)},
+    {"pmus", "List this host's PMUs", "pmus",
+     .options = {pmc_pmu_options}, .route = "pmus", .run = pmc_run_pmus},
     {"presets", "List the presets, and whether this host can count each", "presets",
      .route = "presets", VIEWS(&pmc_view_presets)},
 

@@ -8,9 +8,14 @@
 #include "terminal.h"
 
 enum { MAX_COLUMNS = 64, KEY_SIZE = 24, RATE_WIDTH = 5, GAP = 2 };
-enum { CPUS, TOTALS, NICS, SECTIONS };
-/* Beside its rows, a section takes a blank line, two of headings, and one for what is left out. */
-enum { SECTION_LINES = 4 };
+enum { SECTIONS = 3 };
+
+struct section {
+    const struct pmc_column *columns;
+    json_t *rows;
+    size_t heading_lines, columns_left_out;
+    size_t share; /* how many of its rows fit */
+};
 
 /* A column for each event that is counted per CPU, as many as fit. */
 struct cpu_table {
@@ -138,37 +143,46 @@ static json_t *sorted_rows(json_t *object, int (*compare)(const void *, const vo
     return rows;
 }
 
-/* Deals out the lines in turn, so that a long section cannot crowd out a short one. */
-static void share_lines(json_t *const rows[SECTIONS], size_t height, size_t shares[SECTIONS])
+static size_t lines_for(const struct section *section, size_t share)
 {
-    for (size_t i = 0; i < SECTIONS; i++)
-        height -= json_array_size(rows[i]) ? PMC_MIN(height, SECTION_LINES) : 0;
+    bool has_note = share < json_array_size(section->rows) || section->columns_left_out;
+
+    return share ? 1 + section->heading_lines + share + has_note : 0;
+}
+
+/* Deals out the lines in turn, so that a long section cannot crowd out a short one. */
+static void share_lines(struct section sections[SECTIONS], size_t height)
+{
     for (bool dealt = true; dealt;) {
         dealt = false;
-        for (size_t i = 0; i < SECTIONS && height; i++)
-            if (shares[i] < json_array_size(rows[i])) {
-                shares[i]++;
-                height--;
+        for (struct section *section = sections; section < sections + SECTIONS; section++) {
+            size_t more =
+                lines_for(section, section->share + 1) - lines_for(section, section->share);
+
+            if (section->share < json_array_size(section->rows) && more <= height) {
+                section->share++;
+                height -= more;
                 dealt = true;
             }
+        }
     }
 }
 
-static void print_section(FILE *out, const struct pmc_column *columns, json_t *rows, size_t share,
-                          size_t columns_left_out)
+static void print_section(FILE *out, const struct section *section)
 {
-    size_t left_out = json_array_size(rows) - share;
+    size_t left_out = json_array_size(section->rows) - section->share;
 
-    if (!share)
+    if (!section->share)
         return;
-    while (json_array_size(rows) > share)
-        json_array_remove(rows, json_array_size(rows) - 1);
+    while (json_array_size(section->rows) > section->share)
+        json_array_remove(section->rows, json_array_size(section->rows) - 1);
     fputc('\n', out);
-    pmc_table_print(out, columns, rows);
+    pmc_table_print(out, section->columns, section->rows);
     if (left_out)
-        fprintf(out, "(%zu more rows)%s", left_out, columns_left_out ? " " : "\n");
-    if (columns_left_out)
-        fprintf(out, "(%zu more columns: widen the window, or use --only)\n", columns_left_out);
+        fprintf(out, "(%zu more rows)%s", left_out, section->columns_left_out ? " " : "\n");
+    if (section->columns_left_out)
+        fprintf(out, "(%zu more columns: widen the window, or use --only)\n",
+                section->columns_left_out);
 }
 
 static void print_gaps(FILE *out, json_t *gaps)
@@ -193,26 +207,29 @@ static void print_gaps(FILE *out, json_t *gaps)
 void pmc_frame_print(FILE *out, json_t *frame, size_t height, size_t width)
 {
     json_t *groups = json_object_get(frame, "groups"), *slices = json_object_get(frame, "slices");
-    json_t *gaps = json_object_get(frame, "unavailable"), *rows[SECTIONS];
+    json_t *gaps = json_object_get(frame, "unavailable");
     struct cpu_table table = {.columns = {{.heading = "CPU", .key = "name"}},
                               .room = width - PMC_MIN(width, strlen("8191")),
                               .rows = json_object()};
-    size_t shares[SECTIONS] = {0};
 
     add_columns(&table, groups, true);
     add_columns(&table, slices, true);
     add_columns(&table, groups, false);
     add_columns(&table, slices, false);
-    rows[CPUS] = sorted_rows(table.rows, by_cpu);
-    rows[TOTALS] = total_rows(groups);
-    rows[NICS] = sorted_rows(json_object_get(frame, "nics"), busiest_first);
-    share_lines(rows, height - PMC_MIN(height, json_object_size(gaps)), shares);
 
+    struct section sections[SECTIONS] = {
+        {table.columns, sorted_rows(table.rows, by_cpu), .heading_lines = 2,
+         .columns_left_out = table.left_out},
+        {total_columns, total_rows(groups), .heading_lines = 1},
+        {nic_columns, sorted_rows(json_object_get(frame, "nics"), busiest_first),
+         .heading_lines = 2},
+    };
+
+    share_lines(sections, height - PMC_MIN(height, json_object_size(gaps)));
     print_gaps(out, gaps);
-    print_section(out, table.columns, rows[CPUS], shares[CPUS], table.left_out);
-    print_section(out, total_columns, rows[TOTALS], shares[TOTALS], 0);
-    print_section(out, nic_columns, rows[NICS], shares[NICS], 0);
-    for (size_t i = 0; i < SECTIONS; i++)
-        json_decref(rows[i]);
+    for (size_t i = 0; i < SECTIONS; i++) {
+        print_section(out, &sections[i]);
+        json_decref(sections[i].rows);
+    }
     json_decref(table.rows);
 }

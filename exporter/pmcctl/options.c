@@ -135,8 +135,13 @@ const struct pmc_option pmc_read_options[] = {
     {0},
 };
 
+const struct pmc_option pmc_pmu_options[] = {
+    {SETTING("all"), NULL, "Show those of other machines too", LOCAL, AS(TRUE)},
+    {0},
+};
+
 const struct pmc_option pmc_stat_options[] = {
-    {"job", "job", "JOB", "The grant to use; by default, the one for SLURM_JOB_ID", AS(NAME)},
+    {"job", "job", "JOB", "The grant to use: by default SLURM_JOB_ID, or your only one", AS(NAME)},
     {"ttl", "ttl", "DURATION", "The longest that the group may live; 7d by default", AS(DURATION)},
     {SETTING("output"), "FILE", "Write the counts here, not to standard error", LETTER('o'), LOCAL},
     {0},

@@ -67,8 +67,8 @@ static bool address(struct parcel *parcel, const struct pmc_invocation *invocati
 
     if (node->is_local && !fleet->is_many && !gethostname(hostname, HOST_NAME_MAX))
         instance = hostname;
-    parcel->labels = json_pack("{ss so sO}", "job", "pmcctl", "instance",
-                               pmc_json_text(instance), "job_id", pmc_setting(invocation, "JOB"));
+    parcel->labels = json_pack("{ss so sO}", "job", "pmcctl", "instance", pmc_json_text(instance),
+                               "job_id", pmc_setting(invocation, "JOB"));
     json_object_update(parcel->labels, pmc_setting(invocation, "label"));
     if (!parcel->labels || !(out = open_memstream(&parcel->path, &length)))
         return pmc_fail_memory(error);

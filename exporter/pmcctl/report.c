@@ -8,9 +8,9 @@
 static void add_row(json_t *rows, const struct pmc_view *view, json_t *item, json_t *parent,
                     const char *node)
 {
-    json_t *row;
+    json_t *kept = view->keeps ? json_object_get(item, view->keeps) : item, *row;
 
-    if (!json_is_object(item) || (view->keeps && !json_object_get(item, view->keeps)))
+    if (!json_is_object(item) || !kept || json_is_false(kept))
         return;
     row = json_copy(item);
     json_object_set(row, "parent", parent);

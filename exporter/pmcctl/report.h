@@ -4,8 +4,6 @@
 #include "fleet.h"
 #include "views.h"
 
-#define PMC_VIEWS(...) ((const struct pmc_view *const[]){__VA_ARGS__, NULL})
-
 /*
  * Prints a table for each view that has rows, or JSON if the user asked for it, and tells of
  * failures. Returns the exit status. `views` may be NULL.

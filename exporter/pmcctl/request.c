@@ -95,6 +95,12 @@ int pmc_run_read(const struct pmc_invocation *invocation)
                                          &pmc_view_context_values, &pmc_view_gaps));
 }
 
+int pmc_run_pmus(const struct pmc_invocation *invocation)
+{
+    return request(invocation,
+                   PMC_VIEWS(pmc_setting(invocation, "all") ? &pmc_view_all_pmus : &pmc_view_pmus));
+}
+
 /* Asks the nodes that have answered so far for one more list, and adds it to their documents. */
 static void add_list(struct pmc_fleet *fleet, struct pmc_call *more, const char *kind)
 {

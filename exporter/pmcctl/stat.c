@@ -8,7 +8,7 @@
 #include "report.h"
 #include "terminal.h"
 
-enum { PATH_SIZE = sizeof "groups/" + PMC_NAME_SIZE + 32, HARDWARE_EVENTS = 2 };
+enum { PATH_SIZE = sizeof "groups/" + PMC_NAME_SIZE + 32 };
 
 struct measurement {
     const struct pmc_invocation *invocation;
@@ -18,62 +18,76 @@ struct measurement {
     json_t *without_pmu; /* why the default events lack the hardware's, or NULL */
 };
 
-static bool put_group(struct measurement *measurement, pid_t pid)
+static json_t *find(const json_t *list, const char *key, const char *wanted)
 {
-    const char *job = pmc_member_text(measurement->spec, "job");
+    json_t *item;
+    size_t index;
 
-    snprintf(measurement->path, PATH_SIZE, "groups/%s%sstat-%d", job ? job : "", job ? "." : "",
-             pid);
-    return pmc_fleet_call(measurement->fleet, "PUT", measurement->path, measurement->spec);
+    json_array_foreach(list, index, item)
+        if (wanted && !strcmp(pmc_member_text(item, key) ?: "", wanted))
+            return item;
+    return NULL;
 }
 
-/* Whether the latest refusal may be for want of a job, whose id must start a job's names. */
-static bool lacks_job(const struct measurement *measurement)
+/* The job that we run in, or else the caller's only one. An admin holds none, and needs none. */
+static bool choose_job(json_t *spec, const json_t *host, struct pmc_error *error)
 {
-    const struct pmc_call *call = measurement->fleet->calls;
+    const json_t *grants = json_object_get(json_object_get(host, "caller"), "grants");
+    const json_t *grant = find(grants, "job", getenv("SLURM_JOB_ID"));
 
-    return (call->status == 400 || call->status == 403) &&
-           !json_object_get(measurement->spec, "job");
-}
-
-/* An admin needs no grant, even inside a job, so Slurm's job is only the second try. */
-static bool put_group_as_anyone(struct measurement *measurement, pid_t pid)
-{
-    const char *job = getenv("SLURM_JOB_ID");
-    struct pmc_error ignored;
-
-    if (put_group(measurement, pid))
+    if (json_object_get(spec, "job"))
         return true;
-    if (!lacks_job(measurement) || !job || !pmc_name_check(job, &ignored))
-        return false;
-    json_object_set_new(measurement->spec, "job", json_string(job));
-    return put_group(measurement, pid);
+    if (!grant && json_array_size(grants) > 1)
+        return pmc_fail(error, PMC_CONFLICT, "choose one with --job", "you hold %zu grants",
+                        json_array_size(grants));
+    json_object_set(spec, "job", json_object_get(grant ?: json_array_get(grants, 0), "job"));
+    return true;
 }
 
+static void choose_events(struct measurement *measurement, const json_t *host)
+{
+    json_t *check = find(json_object_get(host, "checks"), "name", "hardware_events");
+    json_t *spec = measurement->spec, *events;
+
+    if (json_object_get(spec, "events") || json_object_get(spec, "sets") ||
+        json_object_get(spec, "preset"))
+        return;
+    events = json_pack("[ssss]", "task-clock", "context-switches", "cpu-migrations", "page-faults");
+    if (json_is_true(json_object_get(check, "available"))) {
+        json_array_append_new(events, json_string("instructions"));
+        json_array_append_new(events, json_string("cycles"));
+    } else {
+        measurement->without_pmu =
+            json_pack("{ss sO* sO* sO*}", "item", "instructions,cycles", "reason",
+                      json_object_get(check, "reason"), "detail", json_object_get(check, "detail"),
+                      "hint", json_object_get(check, "hint"));
+    }
+    json_object_set_new(spec, "events", events);
+}
+
+/* On failure the fleet's call says why. */
 static bool arm(struct measurement *measurement, pid_t pid)
 {
-    const struct pmc_call *call = measurement->fleet->calls;
-    json_t *spec = measurement->spec, *events = NULL;
+    struct pmc_fleet *fleet = measurement->fleet;
+    json_t *spec = measurement->spec;
+    struct pmc_error error;
+    const char *job;
 
+    if (!pmc_fleet_call(fleet, "GET", "host", NULL))
+        return false;
+    if (!choose_job(spec, fleet->calls->document, &error)) {
+        pmc_call_fail(fleet->calls, &error);
+        return false;
+    }
+    choose_events(measurement, fleet->calls->document);
     json_object_set_new(spec, "pid", json_integer(pid));
     json_object_set(spec, "wait", json_true());
     if (!json_object_get(spec, "ttl"))
         json_object_set_new(spec, "ttl", json_string("7d"));
-    if (!json_object_get(spec, "events") && !json_object_get(spec, "sets") &&
-        !json_object_get(spec, "preset")) {
-        events = json_pack("[ssssss]", "instructions", "cycles", "task-clock", "context-switches",
-                           "cpu-migrations", "page-faults");
-        json_object_set_new(spec, "events", events);
-    }
-    if (put_group_as_anyone(measurement, pid))
-        return true;
-    if (!events || call->status != 422)
-        return false;
 
-    measurement->without_pmu = json_copy(call->problem);
-    for (int i = 0; i < HARDWARE_EVENTS; i++)
-        json_array_remove(events, 0);
-    return put_group(measurement, pid);
+    job = pmc_member_text(spec, "job");
+    snprintf(measurement->path, PATH_SIZE, "groups/%s%sstat-%d", job ?: "", job ? "." : "", pid);
+    return pmc_fleet_call(fleet, "PUT", measurement->path, spec);
 }
 
 /* The sum over its PMUs, of which a hybrid CPU has two. */
@@ -92,16 +106,11 @@ static double total_of(const json_t *reading, const char *name)
 static int show(FILE *out, const struct measurement *measurement, int64_t elapsed)
 {
     const struct pmc_invocation *invocation = measurement->invocation;
-    json_t *reading = measurement->fleet->calls->document, *gap = measurement->without_pmu;
+    json_t *reading = measurement->fleet->calls->document;
     double instructions = total_of(reading, "instructions"), cycles = total_of(reading, "cycles");
     int status;
 
-    if (gap)
-        json_array_append_new(json_object_get(reading, "unavailable"),
-                              json_pack("{ss sO* sO* sO*}", "item", "instructions,cycles", "reason",
-                                        json_object_get(gap, "reason"), "detail",
-                                        json_object_get(gap, "detail"), "hint",
-                                        json_object_get(gap, "hint")));
+    json_array_append(json_object_get(reading, "unavailable"), measurement->without_pmu);
     status = pmc_report(out, invocation, measurement->fleet,
                         PMC_VIEWS(&pmc_view_group_values, &pmc_view_gaps));
     if (status || pmc_setting(invocation, "json"))
@@ -125,10 +134,7 @@ static int measure(FILE *out, struct measurement *measurement)
         return pmc_complain(&error);
     if (!arm(measurement, child.pid)) {
         pmc_child_cancel(&child);
-        status = pmc_fleet_tell_failures(fleet);
-        if (lacks_job(measurement))
-            fputs("  or, to count under a grant of yours, name it with --job\n", stderr);
-        return status;
+        return pmc_fleet_tell_failures(fleet);
     }
 
     started = pmc_now();

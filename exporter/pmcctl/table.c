@@ -93,6 +93,8 @@ static void put_value(FILE *out, json_t *value, enum pmc_format format)
         put_value(out, item, format);
     }
     json_object_foreach(value, key, item) {
+        if (json_is_array(item) && !json_array_size(item))
+            continue;
         fprintf(out, "%s%s=", separator, key);
         put_value(out, item, PMC_FORMAT_TEXT);
         separator = " ";
@@ -169,10 +171,10 @@ static void print_headings(FILE *out, const struct pmc_column *columns, const si
     fputc('\n', out);
 }
 
-static size_t print_row(FILE *out, const struct pmc_column *columns, const size_t *widths,
-                        const json_t *row)
+static void print_row(FILE *out, const struct pmc_column *columns, const size_t *widths,
+                      const json_t *row)
 {
-    size_t owed = 0, lines = 1;
+    size_t owed = 0;
 
     for (size_t i = 0; columns[i].heading; i++) {
         char *text = cell_text(row, &columns[i]);
@@ -182,24 +184,22 @@ static size_t print_row(FILE *out, const struct pmc_column *columns, const size_
         } else if (text) {
             fprintf(out, "\n    %s: ", columns[i].heading);
             pmc_print_text(out, text);
-            lines++;
         }
         free(text);
     }
     fputc('\n', out);
-    return lines;
 }
 
-size_t pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows)
+void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows)
 {
-    size_t count = 0, lines = 1, index, *widths;
+    size_t count = 0, index, *widths;
     bool upper = false;
     json_t *row;
 
     while (columns[count].heading)
         count++;
     if (!json_array_size(rows) || !(widths = calloc(count + 1, sizeof *widths)))
-        return 0;
+        return;
     for (size_t i = 0; i < count; i++) {
         widths[i] = column_width(&columns[i], rows);
         upper |= widths[i] && columns[i].above;
@@ -208,7 +208,6 @@ size_t pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t
         print_headings(out, columns, widths, true);
     print_headings(out, columns, widths, false);
     json_array_foreach(rows, index, row)
-        lines += print_row(out, columns, widths, row);
+        print_row(out, columns, widths, row);
     free(widths);
-    return lines + upper;
 }

@@ -26,8 +26,5 @@ struct pmc_column {
     const char *above; /* an upper heading, or NULL */
 };
 
-/*
- * Prints the headings and the rows, and returns how many lines that took. An absent value is a
- * dash, and a column with nothing in it is left out.
- */
-size_t pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows);
+/* An absent value is a dash, and a column with nothing in it is left out. */
+void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows);

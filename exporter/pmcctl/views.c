@@ -126,10 +126,13 @@ const struct pmc_view pmc_view_encoded = {"encodings", .derive = derive_encoding
     TEXT("EVENT", "parent.event"), TEXT("ARMABLE", "parent.armable"),
     TEXT("ENCODING", "encoding")}};
 
-const struct pmc_view pmc_view_pmus = {"pmus", .columns = {
-    TEXT("PMU", "name"), TEXT("TYPE", "type"), TEXT("DETECTED", "detected"),
-    NUMBER("GENERAL", "general_counters"), NUMBER("FIXED", "fixed_counters"),
-    NUMBER("EVENTS", "events"), COLUMN("DESCRIPTION", "description", BRIEF)}};
+#define PMUS(member) {"pmus", .keeps = (member), .columns = {                                      \
+    TEXT("PMU", "name"), TEXT("TYPE", "type"), TEXT("DETECTED", "detected"),                       \
+    NUMBER("GENERAL", "general_counters"), NUMBER("FIXED", "fixed_counters"),                      \
+    NUMBER("EVENTS", "events"), COLUMN("DESCRIPTION", "description", BRIEF)}}
+
+const struct pmc_view pmc_view_pmus = PMUS("detected");
+const struct pmc_view pmc_view_all_pmus = PMUS(NULL);
 
 const struct pmc_view pmc_view_presets = {"presets", .columns = {
     TEXT("PRESET", "name"), TEXT("AVAILABLE", "available"), TEXT("REASON", "reason"),
@@ -137,7 +140,7 @@ const struct pmc_view pmc_view_presets = {"presets", .columns = {
     COLUMN("sets", "sets", BELOW)}};
 
 const struct pmc_view pmc_view_devices = {"devices", .columns = {
-    TEXT("DEVICE", "name"), TEXT("WRITABLE", "writable"), NUMBER("MMRS", "mmrs"),
+    TEXT("DEVICE", "name"), TEXT("WRITABLE", "writable"), NUMBER("REGISTERS", "registers"),
     TEXT("REASON", "reason"), TEXT("DETAIL", "detail"), REMEDY}};
 
 const struct pmc_view pmc_view_catalogue = {"mmrs", .columns = {

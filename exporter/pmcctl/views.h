@@ -10,15 +10,17 @@ struct pmc_view {
     const char *list;
     /* Optional: the list within each of those that gives the rows; each gains a "parent". */
     const char *inner;
-    const char *keeps; /* optional: only rows with this member are shown */
+    const char *keeps; /* optional: shows only rows where this is present and not false */
     /* Optional: adds to a copy of a row what is worked out from the rest of it. */
     void (*derive)(json_t *row);
     struct pmc_column columns[PMC_VIEW_COLUMNS];
 };
 
+#define PMC_VIEWS(...) ((const struct pmc_view *const[]){__VA_ARGS__, NULL})
+
 extern const struct pmc_view pmc_view_object, pmc_view_encodings, pmc_view_gaps, pmc_view_groups,
     pmc_view_slices, pmc_view_contexts, pmc_view_group_values, pmc_view_group_cpus,
     pmc_view_slice_values, pmc_view_slice_runs, pmc_view_context_values, pmc_view_host,
-    pmc_view_checks, pmc_view_events, pmc_view_encoded, pmc_view_pmus, pmc_view_presets,
-    pmc_view_devices, pmc_view_catalogue, pmc_view_register, pmc_view_grant, pmc_view_grants,
-    pmc_view_enforcement, pmc_view_pause, pmc_view_log, pmc_view_pushed;
+    pmc_view_checks, pmc_view_events, pmc_view_encoded, pmc_view_pmus, pmc_view_all_pmus,
+    pmc_view_presets, pmc_view_devices, pmc_view_catalogue, pmc_view_register, pmc_view_grant,
+    pmc_view_grants, pmc_view_enforcement, pmc_view_pause, pmc_view_log, pmc_view_pushed;

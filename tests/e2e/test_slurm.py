@@ -1,0 +1,142 @@
+"""The prolog and epilog, on real version 2 cgroups laid out as Slurm lays them out.
+
+Slurm itself does not run here. Version 1 is tested in the guest, which can mount it.
+"""
+
+import os
+import subprocess
+
+import pytest
+
+from support.pmcctl import GETPPID, Pushgateway
+from support.system import BUILD, REPOSITORY, cgroup_root, eventually, free_port, program
+
+pytestmark = pytest.mark.root
+SLUID = "sEKNKTV3WPV500"
+
+
+class Node:
+    """Runs the hooks as slurmd does: by a link, with little environment, and as root."""
+
+    def __init__(self, folder, daemon, cgroup):
+        self.folder, self.cgroup = folder, cgroup
+        self.settings(PMC_SOCKET=daemon.address, PMC_PRESETS="software")
+        self.script("logger", f"cat >>{folder}/log")
+        # The hooks see the test's cgroups and none that the host's own Slurm may have.
+        self.script("find", f'shift; exec /usr/bin/find {cgroup.directory} "$@"')
+        self.release("slurm 23.11.4")
+        for hook in "prolog", "epilog":
+            (folder / hook).symlink_to(REPOSITORY / "deploy/slurm" / hook)
+
+    def script(self, name, text):
+        (self.folder / name).write_text(f"#!/bin/sh\n{text}\n")
+        (self.folder / name).chmod(0o755)
+
+    def release(self, banner):
+        self.script("slurmd", f"echo {banner}")
+
+    def settings(self, **settings):
+        with open(self.folder / "slurm.env", "a") as file:
+            file.writelines(f"{name}='{value}'\n" for name, value in settings.items())
+
+    def run(self, hook, **env):
+        """What it logged. It must never fail, since that drains the node."""
+        (self.folder / "log").write_text("")
+        done = subprocess.run([self.folder / hook], capture_output=True, timeout=60, env={
+            "PATH": f"{self.folder}:{BUILD}", "PMC_SLURM_SETTINGS": self.folder / "slurm.env",
+            "SLURM_CONF": self.folder / "slurm.conf", "SLURMD_NODENAME": "n1", "SLURM_JOB_ID": "42",
+            "SLURM_JOB_UID": "1234", "SLURM_JOB_USER": "ada", **env})
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+        return (self.folder / "log").read_text()
+
+
+@pytest.fixture
+def node(tmp_path, daemon, cgroup):
+    if not (cgroup_root() / "cgroup.controllers").exists():
+        pytest.skip("perf_event is mounted on cgroup version 1")
+    return Node(tmp_path, daemon, cgroup)
+
+
+@pytest.fixture
+def scope(node):
+    return node.cgroup.child("system.slice/slurmstepd.scope").create()
+
+
+@pytest.mark.parametrize("release, sluid, cgroup_conf, expected", [
+    ("slurm 23.11.4", "", "", "system.slice/slurmstepd.scope/job_42"),
+    ("slurm-wlm 22.05.8", "", "", "system.slice/n1_slurmstepd.scope/job_42"),
+    ("slurm 25.11.2", SLUID, "", "hpc.slice/slurmstepd.scope/job_42"),
+    ("slurm 24.05.1", "", "", "docker.slice/docker-1.scope/system.slice/slurmstepd.scope/job_42"),
+    ("slurm 26.05.2", SLUID, "#CgroupJobIdPaths=yes", f"system.slice/slurmstepd.scope/{SLUID}"),
+    ("slurm 26.05.2", SLUID, "cgroupjobidpaths = YES\r\n", "system.slice/slurmstepd.scope/job_42"),
+])
+def test_the_prolog_foresees_the_jobs_cgroup(daemon, node, release, sluid, cgroup_conf, expected):
+    node.release(release)
+    (node.folder / "cgroup.conf").write_text(cgroup_conf)
+    node.cgroup.child("system.slice/n0_slurmstepd.scope").create()
+    node.cgroup.child(os.path.dirname(expected)).create()
+    assert node.run("prolog", SLURM_JOB_SLUID=sluid) == ""
+
+    grant, group = daemon.read("permissions/42"), daemon.read("groups/42.software")
+    assert grant["cgroup"] == group["spec"]["cgroup"] == node.cgroup.child(expected).path
+    assert (grant["uid"], grant["cpu"], group["state"]) == (1234, "job", "pending")
+
+
+def test_a_cgroup_that_exists_already_is_taken_as_it_is(daemon, node, scope):
+    job = scope.child(SLUID).create()
+    assert node.run("prolog", SLURM_JOB_SLUID=SLUID) == ""
+    group = daemon.read("groups/42.software")
+    assert (group["spec"]["cgroup"], group["state"]) == (job.path, "running")
+
+
+def test_a_whole_jobs_count_reaches_the_gateway_after_its_cgroup_is_gone(daemon, node, scope):
+    with Pushgateway() as gateway:
+        node.settings(PMC_GATEWAY=gateway.url, PMC_CPU="system", PMC_EVENTS=GETPPID)
+        assert node.run("prolog") == ""
+        for step in "batch", "0":
+            task = scope.child(f"job_42/step_{step}/user/task_0").create()
+            eventually(lambda: daemon.read("groups/42.events")["state"] == "running")
+            subprocess.run([program("getppid"), "1000"], preexec_fn=task.enter, check=True)
+        subprocess.run([program("getppid"), "5"], preexec_fn=scope.child("job_4").create().enter)
+        scope.child("job_42").remove()
+
+        assert node.run("epilog") == ""
+        assert gateway.pushed().value("pmc_group_events_total", job_id=42, event=GETPPID,
+                                      instance="n1", user="ada") == 2000
+    assert daemon.read("permissions") == {"permissions": []}
+    assert daemon.read("groups") == {"groups": []}
+
+
+def test_a_requeued_job_starts_afresh(daemon, node, scope):
+    job = scope.child("job_42").create()
+    node.run("prolog")
+    job.remove()
+    eventually(lambda: daemon.read("groups/42.software")["state"] == "finished")
+    assert node.run("prolog") == ""
+    assert daemon.read("groups/42.software")["state"] == "pending"
+
+
+def test_one_failure_does_not_cost_the_rest(daemon, node, scope):
+    node.settings(PMC_PRESETS="nonesuch software", PMC_GATEWAY=f"127.0.0.1:{free_port()}")
+    assert "nonesuch" in node.run("prolog")
+    assert daemon.read("groups/42.software")
+    assert "Connection refused" in node.run("epilog")
+    assert daemon.read("permissions") == {"permissions": []}
+
+
+def test_settings_saved_on_windows_mean_the_same(daemon, node, scope):
+    settings = node.folder / "slurm.env"
+    settings.write_bytes(b"\xef\xbb\xbf" + settings.read_bytes().replace(b"\n", b"\r\n"))
+    assert node.run("prolog") == ""
+    assert daemon.read("groups/42.software")
+
+
+def test_nothing_that_goes_wrong_drains_the_node(daemon, node):
+    assert "no slurmstepd.scope" in node.run("prolog")
+    node.cgroup.child("system.slice/slurmstepd.scope").create()
+    daemon.stop()
+    for hook in "prolog", "epilog":
+        assert "start pmc_exporter" in node.run(hook)
+        assert "SLURM_JOB_ID" in node.run(hook, SLURM_JOB_ID="")
+    node.settings(PMC_TTL="it's")
+    assert node.run("prolog") and node.run("epilog")

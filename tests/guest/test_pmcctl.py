@@ -1,0 +1,45 @@
+"""pmcctl and the Slurm hooks, where there is a PMU and cgroup version 1 can be mounted."""
+
+import json
+
+import pytest
+
+from support.pmcctl import row
+from support.system import REPOSITORY
+
+LOOP = 20_000_000
+
+
+def test_stat_counts_a_commands_instructions_and_top_shows_the_known_ipc(guest, start):
+    start(guest, {"groups": {"ipc": {"preset": "ipc", "mode": "user"}}, "slices": {}})
+    said = guest.run(f"pmcctl stat --mode user -- loop {LOOP} 2>&1")
+    counted = int(row(said, "instructions")["VALUE"].replace(",", ""))
+    assert LOOP <= counted < LOOP * 1.01  # the rest is the loader's
+    assert "1.00 instructions per cycle" in said
+
+    frame = json.loads(guest.run("pmcctl top --json -n 1 -i 10ms"))
+    assert frame["groups"]["ipc"]["0"]["IPC"] == pytest.approx(1, rel=0.01)
+
+
+def test_on_cgroup_version_1_the_hooks_make_the_jobs_cgroup_and_move_its_tasks(boot, start):
+    guest = boot()
+    guest.run("""mkdir -p /tmp/perf_event /tmp/slurm
+                 mount -t cgroup -o perf_event none /tmp/perf_event
+                 echo ada:x:1234:1234::/:/bin/sh >>/etc/passwd""")
+    for path in (REPOSITORY / "deploy/slurm").iterdir():
+        guest.write(f"/tmp/slurm/{path.name}", path.read_bytes())
+    guest.write("/tmp/slurm/logger", "#!/bin/sh\ncat\n")
+    daemon = start(guest)
+    slurm = """chmod 755 /tmp/slurm/*; export PATH=/tmp/slurm:$PATH
+               export SLURM_JOB_ID=42 SLURM_JOB_UID=1234 PMC_PRESETS= PMC_EVENTS=instructions:u
+            """
+
+    assert guest.run(f"{slurm} prolog") == ""
+    guest.run(f"{slurm} su ada -c 'SLURM_TASK_PID=$$ /tmp/slurm/task-prolog; exec loop {LOOP}'")
+    guest.run(f"su ada -c 'loop {LOOP}'")  # no task of the job
+    reading = daemon.read("groups/42.events")
+    assert reading["spec"]["cgroup"] == "/slurm/uid_1234/job_42"
+    assert reading["events"][0]["value"] == pytest.approx(LOOP, rel=0.05)
+
+    assert guest.run(f"{slurm} epilog; find /tmp/perf_event -name job_42") == ""
+    assert daemon.read("groups") == {"groups": []}
