@@ -90,7 +90,7 @@ struct pmc_slice {
     int64_t load; /* the billionths of each of its CPUs that it has booked */
 
     struct pmc_timer timer;
-    int64_t due;
+    int64_t due; /* of the tick to come or under way; 0 while stopped */
     size_t turn;
     unsigned short random[3];
 

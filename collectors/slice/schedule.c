@@ -126,9 +126,11 @@ void pmc_schedule_start(struct pmc_slice *slice)
 
     memcpy(slice->random, &now, sizeof slice->random);
     slice->timer = (struct pmc_timer){.fire = tick, .data = slice};
-    /* A workload has something to show at once; an observation only when its period is over. */
-    slice->due = now + (slice->recipe.workload->run ? 0 : slice->spec->period);
+    slice->due = now;
     pmc_schedule_review(slice);
+    /* A workload has something to show at once; an observation only when its period is over. */
+    if (!slice->recipe.workload->run)
+        slice->due = pmc_now() + slice->spec->period;
     pmc_loop_schedule(slice->slices->host->loop, &slice->timer, slice->due);
 }
 

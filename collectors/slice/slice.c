@@ -224,7 +224,7 @@ static bool slice_open(struct pmc_object *object, const struct pmc_object *repla
         .slices = object->module,
         .spec = spec,
         .method = workload->run ? &pmc_exercise_method : &pmc_observe_method,
-        .recipe = {workload, spec->iterations, spec->variant},
+        .recipe = {.workload = workload, .iterations = spec->iterations, .variant = spec->variant},
     };
     return choose_clock(slice, error) && choose_counter(slice, &cpus, error) &&
            lay_lanes(slice, &cpus, error) &&

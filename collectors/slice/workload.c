@@ -158,13 +158,13 @@ const char *const pmc_workload_names[] = {
 };
 
 const struct pmc_workload pmc_workloads[] = {
-    [PMC_WORKLOAD_NOP] = {run_nop, 150000},
-    [PMC_WORKLOAD_ATOMIC] = {run_atomic, 250000},
-    [PMC_WORKLOAD_CRC32] = {run_crc32, 12000},
-    [PMC_WORKLOAD_CONIC] = {run_conic, 100000, .has_variants = true},
-    [PMC_WORKLOAD_TURBO] = {run_turbo, 30000, .cycles = PMC_CHAIN_LENGTH * PMC_CYCLES_PER_ADD,
-                            .solo = true},
-    [PMC_WORKLOAD_MONTE_CARLO] = {run_monte_carlo, 300000},
+    [PMC_WORKLOAD_NOP] = {run_nop, .iterations = 150000},
+    [PMC_WORKLOAD_ATOMIC] = {run_atomic, .iterations = 250000},
+    [PMC_WORKLOAD_CRC32] = {run_crc32, .iterations = 12000},
+    [PMC_WORKLOAD_CONIC] = {run_conic, .iterations = 100000, .has_variants = true},
+    [PMC_WORKLOAD_TURBO] = {run_turbo, .iterations = 30000,
+                            .cycles = PMC_CHAIN_LENGTH * PMC_CYCLES_PER_ADD, .solo = true},
+    [PMC_WORKLOAD_MONTE_CARLO] = {run_monte_carlo, .iterations = 300000},
 };
 
 int64_t pmc_thread_time(void)

@@ -1,7 +1,5 @@
 """Slices on the guest's PMU driver, where instructions and cycles are known exactly."""
 
-import statistics
-
 import pytest
 
 from support.slices import after_runs, gaps, reading_when, timed
@@ -58,12 +56,11 @@ def test_a_run_has_exactly_its_known_instructions(shared_guest, user_access, sta
     for iterations in 1, 1000:
         daemon.arm("slices/s", workload="nop", iterations=iterations, period="20ms",
                    counter=counter)
-        reading = after_runs(daemon, "s", 9, TIMEOUT)
+        reading = after_runs(daemon, "s", 3, TIMEOUT)
         daemon.delete("slices/s").expect(204)
         assert reading["counter"] == counter
-        runs = timed(reading)
-        assert statistics.median(each["instructions"] for each in runs) == 100 * iterations
-        assert statistics.median(each["ipc"] for each in runs) == ipc
+        assert {(each["instructions"], each["ipc"]) for each in reading["recent"]} == {
+            (100 * iterations, ipc)}
 
 
 @pytest.mark.parametrize("options, ipc", SHIFTS)
@@ -106,7 +103,7 @@ def test_counts_stay_right_while_groups_crowd_the_pmu(guest, user_access, start,
     for each in observed:  # one instruction each nanosecond
         assert each["instructions"] == pytest.approx(each["seconds"] * 1e9, rel=0.02)
     runs = timed(after_runs(daemon, "nop", 5, TIMEOUT))
-    assert statistics.median(each["instructions"] for each in runs) == 100_000
+    assert {each["instructions"] for each in runs} == {100_000}
 
 
 def test_stopped_or_paused_a_slice_holds_no_counter(guest, start):

@@ -5,6 +5,7 @@ import os
 import pathlib
 import re
 import subprocess
+import time
 
 from support.system import eventually, run
 
@@ -16,8 +17,11 @@ CPU_LIST = ",".join(map(str, CPUS))
 def reading_when(daemon, name, holds, timeout=60):
     """The first reading of a slice for which holds(reading) is true."""
     def probe():
+        began = time.monotonic()
         reading = daemon.read(f"slices/{name}")
-        return holds(reading) and reading
+        if holds(reading):
+            return reading
+        time.sleep(time.monotonic() - began)  # so that asking leaves the CPUs time for runs
     return eventually(probe, timeout)
 
 
