@@ -66,36 +66,57 @@ enum pmc_outcome pmc_cell_read(struct pmc_cell *cell, const struct pmc_lineup *l
     return worst;
 }
 
+static uint64_t estimate(const struct pmc_count *count, double extra)
+{
+    uint64_t raw = count->raw.now - count->raw_before;
+    return count->scaled_before + raw + (extra > 0 ? (uint64_t)rint((double)raw * extra) : 0);
+}
+
+static void start_window(struct pmc_cell *cell, size_t events)
+{
+    double extra = cell->ran ? (double)cell->waited / (double)cell->ran : 0;
+
+    for (struct pmc_count *count = cell->counts; count < cell->counts + events; count++) {
+        count->scaled_before = estimate(count, extra);
+        count->raw_before = count->raw.now;
+    }
+    cell->ran = cell->waited = 0;
+}
+
 /*
- * Each interval is scaled by its own times, since scaling a lifetime total would let it fall. An
- * interval too short to hold a turn on the PMU is added to the next; a long one is never guessed
- * at.
+ * Counts are scaled window by window, each by its own times, since a scaled lifetime total can
+ * fall. A window is the time between two reads, or between more if it holds less than a turn on the
+ * PMU: a few microseconds in the scheduler must not stand for milliseconds of work. While it grows
+ * its estimate may shrink, and then the total waits.
  */
 void pmc_cell_credit(struct pmc_cell *cell, size_t events, const struct pmc_delta *delta,
-                     uint64_t patience)
+                     uint64_t round)
 {
     const struct pmc_sample *sample = &delta->sample;
-    double extra = 0;
 
     cell->enabled.now += sample->enabled;
     cell->running.now += sample->running - PMC_MIN(delta->unseen, sample->running);
     cell->lost += delta->lost;
-    cell->owed += sample->enabled - sample->running;
+    cell->waiting += sample->enabled - sample->running;
 
     if (sample->running) {
+        if (cell->ran >= PMC_LONGEST_TURN)
+            start_window(cell, events);
         if (cell->fault == PMC_STARVED)
-            cell->fault = PMC_NO_FAULT;
+            cell->fault = PMC_NO_FAULT; /* and that wait is never guessed at */
         else
-            extra = (double)cell->owed / (double)sample->running;
-        cell->owed = 0;
-    } else if (cell->owed > patience) {
+            cell->waited += cell->waiting;
+        cell->ran += sample->running;
+        cell->waiting = 0;
+    } else if (cell->waiting > PMC_SECOND + round) {
         cell->fault = PMC_STARVED;
     }
 
+    uint64_t missed = cell->waited + (cell->waiting <= round ? cell->waiting : 0);
+    double extra = cell->ran ? (double)missed / (double)cell->ran : 0;
     for (size_t i = 0; i < events; i++) {
-        uint64_t raw = sample->values[i];
-        cell->counts[i].raw.now += raw;
-        cell->counts[i].scaled.now += raw + (extra > 0 ? (uint64_t)rint((double)raw * extra) : 0);
+        cell->counts[i].raw.now += sample->values[i];
+        pmc_advance(&cell->counts[i].scaled.now, estimate(&cell->counts[i], extra));
     }
 }
 

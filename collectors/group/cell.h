@@ -2,6 +2,10 @@
 #pragma once
 
 #include "collectors/group/counter.h"
+#include "pmc/duration.h"
+
+/* The kernel gives the next set its turn at each tick, and ticks are at most this far apart. */
+#define PMC_LONGEST_TURN (10 * PMC_MILLISECOND)
 
 /* A fault is one of the host's kinds of error, or this. */
 #define PMC_NO_FAULT PMC_INVALID
@@ -17,11 +21,13 @@ struct pmc_cell {
     int cpu;                        /* -1 for a process, wherever it runs */
     enum pmc_error_kind fault;      /* why nothing is being measured here */
     struct pmc_counter *counters;   /* one, one for each thread, or none */
-    uint64_t owed;                  /* enabled time that the next turn on the PMU will stand for */
+    uint64_t ran, waited;           /* in the window that is being scaled */
+    uint64_t waiting;               /* since the last turn on the PMU */
     uint64_t lost;
     struct pmc_total enabled, running;
     struct pmc_count {
         struct pmc_total raw, scaled;
+        uint64_t raw_before, scaled_before; /* that window */
     } counts[];
 };
 
@@ -44,9 +50,9 @@ void pmc_cell_detach(struct pmc_cell *cell, pid_t thread);
 /* Reads the counters. One that has died is closed. */
 enum pmc_outcome pmc_cell_read(struct pmc_cell *cell, const struct pmc_lineup *lineup,
                                struct pmc_delta *delta);
-/* Adds what was read to the totals. Waiting for the PMU beyond `patience` is starving. */
+/* Adds what was read to the totals. A set may have to wait a `round` for its turn. */
 void pmc_cell_credit(struct pmc_cell *cell, size_t events, const struct pmc_delta *delta,
-                     uint64_t patience);
+                     uint64_t round);
 void pmc_cell_reset(struct pmc_cell *cell, size_t events);
 
 /*

@@ -2,10 +2,6 @@
 #include <stdio.h>
 
 #include "collectors/group/private.h"
-#include "pmc/duration.h"
-
-/* The kernel gives the next set its turn at each tick, and ticks are at most this far apart. */
-#define LONGEST_TURN (10 * PMC_MILLISECOND)
 
 enum { OTHER_SETS = 4 };
 
@@ -39,7 +35,7 @@ static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bund
 /* How long a set may have to wait for its turn, behind its own group's sets and a few others. */
 static int64_t round_of(const struct pmc_group *group)
 {
-    return (int64_t)(json_array_size(group->sets) + OTHER_SETS) * LONGEST_TURN;
+    return (int64_t)(json_array_size(group->sets) + OTHER_SETS) * PMC_LONGEST_TURN;
 }
 
 /* Just after the start, it is no news that a set has had no turn. */
@@ -77,7 +73,7 @@ static void report_loss(const struct pmc_group *group)
 
 static bool read_all(struct pmc_group *group, bool keep)
 {
-    uint64_t patience = PMC_SECOND + round_of(group);
+    uint64_t round = round_of(group);
     struct pmc_delta delta;
     bool good = true;
 
@@ -88,7 +84,7 @@ static bool read_all(struct pmc_group *group, bool keep)
             good &= outcome != PMC_READ_FAILED;
             group->stale |= outcome == PMC_READ_LAST;
             if (keep)
-                pmc_cell_credit(cell, bundle->lineup.count, &delta, patience);
+                pmc_cell_credit(cell, bundle->lineup.count, &delta, round);
             if (delta.unseen || delta.lost)
                 report_loss(group);
         }

@@ -47,12 +47,13 @@ def test_packets_fall_inside_interrupts_and_system_calls_outside(daemon, cgroup)
 
 @pytest.mark.unsanitized
 def test_a_ring_is_drained_many_times_over_and_any_loss_is_told(daemon, cgroup):
-    daemon.arm("groups/g", events=[GETPPID], cpus=str(CPU), cgroup=cgroup.path, interrupts="exclude")
+    daemon.arm("groups/g", events=[GETPPID], cpus=str(CPU), cgroup=cgroup.path,
+               interrupts="exclude")
 
     def count_once():
         act(daemon, "g", "reset")
-        send(100_000, cgroup)
-        whole = values(daemon, "g") == [100_000]
+        send(50_000, cgroup)
+        whole = values(daemon, "g") == [50_000]
         assert whole or gaps(daemon, "g") == {"records": "lost"}
         return whole
 

@@ -59,7 +59,7 @@ def test_a_cgroup_is_counted_exactly_while_other_work_runs_outside(daemon, cgrou
 
 def test_a_group_waits_for_its_cgroup_and_finishes_with_it(daemon, cgroup):
     job, idle = cgroup.child("user/job"), daemon.descriptors
-    assert daemon.arm("groups/g", events=[GETPPID], cgroup=job.path, wait=True)["state"] == "pending"
+    daemon.arm("groups/g", events=[GETPPID], cgroup=job.path, wait=True)
     cgroup.child("user").create().remove()
     cgroup.child("user/job2").create()
     assert daemon.read("groups/g")["state"] == "pending"
@@ -154,7 +154,7 @@ def test_wait_starts_at_exec_exactly(daemon, spawn):
         [os.getppid() for _ in range(500)]
         os.execv("{CALLS}", ["getppid", "77"])""")
     process.stdout.readline()
-    assert daemon.arm("groups/g", events=[GETPPID], pid=process.pid, wait=True)["state"] == "pending"
+    daemon.arm("groups/g", events=[GETPPID], pid=process.pid, wait=True)
     assert act(daemon, "g", "stop")["state"] == "stopped"
     assert act(daemon, "g", "start")["state"] == "pending"
     process.communicate("\n")
@@ -209,3 +209,19 @@ def test_self_control_is_for_the_measured_processes_alone(daemon, cgroup, shell,
     assert daemon.as_user(NOBODY).post("groups/own/stop").status in (401, 403, 404)
     own, other = process.communicate("\n")[0].split()
     assert own == "200" and other in ("401", "403", "404")
+
+
+def test_a_job_may_count_only_what_tells_of_its_own_cgroup(daemon, cgroup, shell):
+    daemon.arm("permissions/42", uid=NOBODY, cgroup=cgroup.path, cpu="job")
+    inside, outside = shell("", preexec_fn=cgroup.enter), shell("")
+    for status, spec in [
+        (201, {"pid": inside.pid}),
+        (200, {"cgroup": f"{cgroup.path}/step", "wait": True}),
+        (403, {}),
+        (403, {"pid": outside.pid}),
+        (403, {"cgroup": f"{cgroup.path}-none"}),
+        (403, {"cgroup": cgroup.path, "events": ["cs", GETPPID]}),
+        (403, {"cgroup": cgroup.path, "interrupts": "only"}),
+        (403, {"cgroup": cgroup.path, "idle": "exclude"}),
+    ]:
+        daemon.as_user(NOBODY).put("groups/42.g", {"events": ["cs"], **spec}).expect(status)

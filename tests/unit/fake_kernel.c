@@ -102,7 +102,7 @@ static size_t put_group(const struct fake_event *leader, uint64_t *words)
     words[1] = leader->enabled;
     words[2] = leader->running;
     for (size_t i = 0; i < members; i++)
-        words[TIMES + i] = leader->rates[i] * leader->running;
+        words[TIMES + i] = leader->rates[i] * (leader->running - leader->fruitless);
     return (TIMES + members) * sizeof *words;
 }
 
@@ -119,7 +119,7 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
         assert(size >= (TIMES + leader->members) * sizeof(uint64_t));
         return (ssize_t)put_group(leader, buffer);
     }
-    *(uint64_t *)buffer = fake_rate(event->attr.config) * leader->running;
+    *(uint64_t *)buffer = fake_rate(event->attr.config) * (leader->running - leader->fruitless);
     return sizeof(uint64_t);
 }
 

@@ -18,6 +18,7 @@ struct fake_event {
     /* A leader's alone. */
     bool started, dead;
     uint64_t enabled, running;
+    uint64_t fruitless; /* running time in which nothing was counted */
     size_t members;
     uint64_t *rates;
 };

@@ -13,16 +13,34 @@ static void each_interval_is_scaled_by_its_own_times(void **state PMC_UNUSED)
     machine_scrape();
     assert_series(R1, 2000);
 
-    /* Too short for a turn: the next turn stands for it too. */
+    /* Too short to hold a turn. */
     fake_kernel_pass(1000, 0);
     machine_scrape();
-    assert_series(R1, 2000);
+    assert_series(R1, 4000);
     fake_kernel_pass(1000, 1000);
     machine_scrape();
     assert_series(R1, 6000);
     assert_series("group_enabled_seconds_total cpu=0", 3000);
     assert_series("group_running_seconds_total cpu=0", 1100);
     assert_int_equal(json_integer_value(machine_read(0, "raw")), 2200);
+}
+
+/* As when a scrape wakes the daemon, and the set is on the PMU only for the switch to it. */
+static void a_sliver_of_a_turn_does_not_stand_for_a_long_wait(void **state PMC_UNUSED)
+{
+    machine_boot_plain(1, 1);
+    assert_true(machine_arm("{'events': 'r1,r2'}"));
+    struct fake_event *leader = fake_kernel_next(NULL);
+
+    for (int round = 0; round < 100; round++) {
+        fake_kernel_pass(8 * PMC_MILLISECOND, 20 * PMC_MICROSECOND);
+        leader->fruitless += 20 * PMC_MICROSECOND;
+        machine_scrape();
+        fake_kernel_pass(4 * PMC_MILLISECOND, 4 * PMC_MILLISECOND);
+        machine_scrape();
+    }
+    assert_in_range(json_integer_value(machine_read(0, "value")), 2376 * PMC_MILLISECOND,
+                    2400 * PMC_MILLISECOND);
 }
 
 static void a_set_that_gets_no_turn_is_starved_and_not_zero(void **state PMC_UNUSED)
@@ -241,7 +259,7 @@ static void disturb(unsigned seed, const char *aggregate)
     if (!running)
         pmc_group_kind.run(machine.group, true);
     check_against(highest);
-    fake_kernel_pass(1000, 1000);
+    fake_kernel_pass(PMC_SECOND, PMC_SECOND);
     pmc_group_kind.reset(machine.group);
     fake_kernel_pass(1000, 500);
     assert_int_equal(json_integer_value(machine_read(2, "value")),
@@ -262,6 +280,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(each_interval_is_scaled_by_its_own_times),
+        MACHINE_TEST(a_sliver_of_a_turn_does_not_stand_for_a_long_wait),
         MACHINE_TEST(a_set_that_gets_no_turn_is_starved_and_not_zero),
         MACHINE_TEST(a_long_starvation_is_never_guessed_at),
         MACHINE_TEST(a_failed_read_is_a_gap_and_loses_nothing),
