@@ -2,14 +2,12 @@
 
 import pytest
 
-INSTRUCTIONS = 2_000_000_000
+INSTRUCTIONS = 2_000_000_000  # the shell and the relay add about 600,000
 
 
 def test_a_loops_instructions_are_right_to_a_thousandth(guest, start):
     daemon = start(guest)
-    daemon.arm("groups/loop", events=["instructions"], mode="user", start=False)
-    # Little but the loop runs in user mode between start and stop.
-    daemon.post("groups/loop/start").expect(200)
+    daemon.arm("groups/loop", events=["instructions"], mode="user")
     guest.run(f"loop {INSTRUCTIONS}")
     reading = daemon.post("groups/loop/stop").expect(200)
 

@@ -1,0 +1,135 @@
+"""Every panel's query and every rule, on a real Prometheus that scrapes real daemons."""
+
+import re
+import time
+
+import pytest
+
+from support.gpcd import Gpcd
+from support.grafana import DASHBOARDS, empty_panels
+from support.pmus import Sysfs
+from support.prometheus import Prometheus, hastened, shipped_rules
+from support.system import BUILD, eventually
+
+pytestmark = pytest.mark.root
+
+WORKLOAD = {"workload": "turbo", "period": "200ms", "iterations": 100}
+HARDWARE_PRESETS = ["cache", "branch", "tlb", "stalls", "frequency", "power", "memory_bandwidth"]
+# The guest's PMU counts none of these panels' events.
+PRESET_PANELS = {"Miss ratios", "Misses per 1,000 instructions", "Stalled cycles", "Power",
+                 "Memory bandwidth"}
+TILE_PANELS = {"NIC registers", "Tile traffic", "Tile stalls", "Busiest tiles",
+               "Most stalled tiles"}
+
+
+def instance(daemon):
+    return "{}:{}".format(*daemon.tcp.address)
+
+
+def presets(*names):
+    return {"groups": {name: {"preset": name} for name in names}}
+
+
+def settles(probe, expected):
+    """Rates need two scrapes, and rules a turn after that."""
+    deadline = time.monotonic() + 120
+    while (found := probe()) != expected and time.monotonic() < deadline:
+        time.sleep(0.5)
+    assert found == expected
+
+
+def unanswered(prometheus, expressions):
+    return [expression for expression in expressions if not prometheus.query(expression)]
+
+
+def arm_job(daemon, cgroup, *presets):
+    daemon.put("permissions/42", {"uid": 1234, "cgroup": cgroup, "cpu": "job"}).expect(200, 201)
+    for preset in presets:
+        daemon.arm(f"groups/42.{preset}", preset=preset, cgroup=cgroup, job="42")
+
+
+@pytest.fixture
+def watch(cleanup, tmp_path):
+    """Starts Prometheus on node.yml, with these daemons as its targets."""
+    def make(*daemons):
+        config = hastened("node.yml", tmp_path / "prometheus")
+        config["scrape_configs"][0]["static_configs"] = [{"targets": list(map(instance, daemons))}]
+        return cleanup.enter_context(Prometheus(tmp_path / "prometheus", config))
+    return make
+
+
+@pytest.fixture
+def node(boot, start):
+    """The daemon in a guest with an e1000, no RAPL, and a job that runs now and then."""
+    guest = boot(devices=["e1000"], modules=["e1000"])
+    guest.run("mkdir /sys/fs/cgroup/job")
+    guest.spawn("sh -c 'echo 0 >/sys/fs/cgroup/job/cgroup.procs; "
+                "while loop 2000000; do usleep 100000; done'")
+    return start(guest, presets("ipc", "software", "frequency", "power"))
+
+
+@pytest.fixture
+def server(start_on_host, tmp_path):
+    """A daemon with every preset armed, on a fixture sysfs and a stand-in for the counters."""
+    return start_on_host(presets(*HARDWARE_PRESETS), flags=Sysfs(tmp_path / "sys").server().flags,
+                         env={"LD_PRELOAD": str(BUILD / "tests/standins/every_event.so")})
+
+
+def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
+    node.arm("slices/work", **WORKLOAD)
+    arm_job(node, "/job", "ipc", "software")
+    prometheus = watch(node, server)
+
+    def empty(name, daemon=node):
+        return empty_panels(prometheus, name, instance=instance(daemon))
+
+    # The guest answers all that its PMU can count, and the stand-ins the rest.
+    settles(lambda: empty("fleet"), set())
+    settles(lambda: empty("jobs"), set())
+    settles(lambda: empty("fabric"), TILE_PANELS)
+    settles(lambda: empty("cpu") - PRESET_PANELS, set())
+    settles(lambda: empty("cpu", server) & PRESET_PANELS, set())
+    settles(lambda: unanswered(prometheus, [rule["expr"] for rule in shipped_rules("rules.yml")]),
+            [])
+    assert prometheus.value('group:pmc_instructions_per_cycle:rate5m{job_id="42"}') == \
+        pytest.approx(1, rel=0.02)
+
+
+def test_the_tile_panels_have_an_answer_on_both_chips(start_on_host, watch, tmp_path):
+    daemons = []
+    for name in ("gemini", "aries"):
+        (tmp_path / name).mkdir()
+        chip = Gpcd(tmp_path / name, name, advancing=True)
+        daemons.append(start_on_host({"devices": {"gpcd0": chip.entry()}}, env=chip.env))
+    prometheus = watch(*daemons)
+    for daemon in daemons:
+        settles(lambda: empty_panels(prometheus, "fabric", instance=instance(daemon)) & TILE_PANELS,
+                set())
+
+
+def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
+    guest = boot(cpu="cortex-a57,pmu=off", shift=None, devices=["e1000"], modules=["e1000"])
+    daemon = start(guest, None)
+    daemon.arm("slices/work", **WORKLOAD)
+    arm_job(daemon, "/", "software")
+    prometheus = watch(daemon)
+
+    needs_hardware = {
+        "fleet": {"IPC across nodes"},
+        "cpu": {"IPC heat map", "IPC by CPU", "IPC", "Frequency", *PRESET_PANELS},
+        "fabric": TILE_PANELS,
+        "jobs": {"IPC", "IPC by node"}}
+    settles(lambda: {name: empty_panels(prometheus, name, any) for name in DASHBOARDS},
+            needs_hardware)
+
+
+def test_every_alert_has_series_to_judge(node, watch):
+    node.arm("slices/work", **WORKLOAD)
+    hog = node.guest.spawn("counters 6 1000")
+    eventually(lambda: node.guest.run(f"ls -l /proc/{hog}/fd").count("perf_event") == 6, 60)
+    prometheus = watch(node)
+
+    # The PMU is really taken. The other faults are not at hand, so their thresholds come off.
+    judged = [re.sub(r" (>|==) [\d.]+", "", rule["expr"]) for rule in shipped_rules("alerts.yml")]
+    settles(lambda: unanswered(prometheus, judged), [])
+    assert prometheus.value('ALERTS{alertname="PmcGroupStarved",name="ipc"}') == 1
