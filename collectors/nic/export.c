@@ -20,9 +20,11 @@ static void note_tally(struct pmc_bank *bank, const struct pmc_device *device,
 static void collect_stats(struct pmc_bank *bank, const struct pmc_device *device,
                           struct pmc_scrape *scrape)
 {
-    const struct pmc_mmr *mmr = device->catalogue->mmrs;
-    const struct pmc_tally *tally = device->views->tallies;
-    for (const struct pmc_mmr *end = mmr + device->catalogue->count; mmr < end; mmr++, tally++) {
+    const struct pmc_mmr *mmrs = device->catalogue->mmrs;
+    const struct pmc_tally *tallies = device->views->tallies;
+    for (size_t i = 0, count = device->catalogue->count; i < count; i++) {
+        const struct pmc_mmr *mmr = &mmrs[i];
+        const struct pmc_tally *tally = &tallies[i];
         if (pmc_tally_faulty(tally, mmr))
             note_tally(bank, device, mmr, tally);
         if (tally->negative && !tally->failure)

@@ -29,17 +29,15 @@ static size_t gather(const struct pmc_context *context, const char *glob, json_t
 static bool gather_removed(const struct pmc_context *context, json_t *remove, json_t *removed,
                            struct pmc_error *error)
 {
-    size_t i, globs = 0;
+    if (!pmc_globs_check(remove, error))
+        return pmc_fail_within(error, "remove");
+    size_t i;
     json_t *item;
     json_array_foreach(remove, i, item) {
-        const char *glob = json_string_value(item);
-        globs += !pmc_context_find(context, glob);
-        if (globs > PMC_GLOB_LIMIT)
-            pmc_error_set(error, PMC_INVALID, "use fewer and wider globs, or plain names",
-                          "a patch takes %d globs at most", PMC_GLOB_LIMIT);
-        else if (gather(context, glob, removed) || pmc_context_lacks(context, glob, error))
-            continue;
-        return pmc_fail_within(error, "remove[%zu]", i);
+        if (!gather(context, json_string_value(item), removed)) {
+            pmc_context_lacks(context, json_string_value(item), error);
+            return pmc_fail_within(error, "remove[%zu]", i);
+        }
     }
     return true;
 }

@@ -47,7 +47,7 @@ static void change_view(struct pmc_context *context, struct pmc_view *view, uint
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
         const struct pmc_tally *tally = entry->mmr ? &view->tallies[entry->mmr->slot] : NULL;
-        if (!tally || tally->failure || device_id != context->device_id)
+        if (!tally || tally->failure || view->written || device_id != context->device_id)
             entry->counting = false;
         else if (entry->mmr->clear_on_read)
             entry->last.total = 0;
@@ -120,7 +120,7 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
 
 static json_t *value_of(const struct pmc_context_entry *entry)
 {
-    if (entry->missing || !entry->mmr)
+    if (entry->missing)
         return NULL;
     if (is_counter(entry))
         return pmc_json_count(entry->total - entry->at_reset);
@@ -157,7 +157,7 @@ bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
 
     for (size_t i = 0; i < context->count; i++) {
         const struct pmc_context_entry *entry = &context->entries[i];
-        if (entry->missing || !entry->mmr)
+        if (entry->missing)
             continue;
         bool counts = is_counter(entry);
         const struct pmc_family *family = &families[entry->mmr->class != PMC_CLASS_NIC][counts];

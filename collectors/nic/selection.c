@@ -6,9 +6,22 @@
 #include "context.h"
 #include "pmc/near.h"
 
+/* Each glob is held against every register, while a plain name is one look-up. */
+enum { GLOB_LIMIT = 256 };
+
 static bool is_glob(const char *text)
 {
     return strpbrk(text, "*?[");
+}
+
+bool pmc_globs_check(const json_t *list, struct pmc_error *error)
+{
+    size_t globs = 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        globs += is_glob(json_string_value(json_array_get(list, i)));
+    return globs <= GLOB_LIMIT ||
+           pmc_fail(error, PMC_INVALID, "use fewer and wider globs, or plain names",
+                    "a list takes %d globs at most", GLOB_LIMIT);
 }
 
 bool pmc_glob_covers(const char *glob, const char *name)
@@ -62,23 +75,20 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
     const struct pmc_context_spec *spec = context->object->spec;
     /* Other sources' names depend on the host's drivers. */
     bool same_everywhere = !context->source->discover || context->source->only_traffic;
-    size_t i, globs = 0;
+    if (!pmc_globs_check(spec->mmrs, error))
+        return pmc_fail_within(error, "mmrs");
+    size_t i;
     json_t *item;
     json_array_foreach(spec->mmrs, i, item) {
         const char *glob = json_string_value(item);
-        globs += is_glob(glob) && !pmc_registers_find(catalogue, glob);
-        if (globs > PMC_GLOB_LIMIT)
-            pmc_error_set(error, PMC_INVALID, "use fewer and wider globs, or plain names",
-                          "a context takes %d globs at most", PMC_GLOB_LIMIT);
-        else if (expand(catalogue, glob, context->positions))
+        if (expand(catalogue, glob, context->positions))
             continue;
-        else if (context->object->standing && !same_everywhere) {
-            enter(context->positions, glob); /* as a gap */
-            continue;
-        } else
+        if (same_everywhere || !context->object->standing) {
             pmc_registers_lacks(catalogue, glob, same_everywhere ? PMC_INVALID : PMC_UNSUPPORTED,
                                 error);
-        return pmc_fail_within(error, "mmrs[%zu]", i);
+            return pmc_fail_within(error, "mmrs[%zu]", i);
+        }
+        enter(context->positions, glob); /* as a gap */
     }
     return true;
 }
@@ -165,8 +175,12 @@ bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalog
         if (!continues(context, entry->mmr, mmr))
             entry->counting = entry->has_last = false;
         entry->mmr = entry->labels ? mmr : NULL;
-        if (entry->mmr)
+        if (entry->mmr) {
             context->indexes[context->present++] = mmr - catalogue->mmrs;
+        } else {
+            entry->missing = true;
+            entry->why = PMC_UNSUPPORTED;
+        }
     }
     context->catalogue = pmc_registers_hold(catalogue);
     context->unchosen = previous ? count_unchosen(context) : 0;

@@ -15,6 +15,7 @@ struct pmc_bank;
 struct pmc_view {
     atomic_uint references;
     uint32_t nic_addr;
+    bool written; /* to, so its contents may not follow from an earlier view's */
     struct pmc_view *next;
     struct pmc_tally tallies[];
 };

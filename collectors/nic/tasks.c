@@ -138,6 +138,7 @@ bool pmc_task_write(struct pmc_bank *bank, struct pmc_error *error)
     int number = bank->source->write(bank->device, batch);
 
     /* What was written is not growth. Even a failed write may have changed some registers. */
+    batch->view->written = true;
     for (size_t i = 0; i < batch->count; i++)
         batch->view->tallies[bank->device->catalogue->mmrs[batch->indexes[i]].slot].rewritten =
             true;

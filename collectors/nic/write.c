@@ -38,14 +38,13 @@ static bool parse_value(const struct pmc_device *device, const struct pmc_mmr *m
 }
 
 /* `addresses` maps those that are already being written to their names. */
-static bool check_one(const struct pmc_device *device, const struct pmc_mmr *mmr, json_t *addresses,
-                      struct pmc_error *error)
+static bool claim_address(const struct pmc_mmr *mmr, json_t *addresses, struct pmc_error *error)
 {
     const char *key = PMC_HEX(mmr->address);
     const char *other = json_string_value(json_object_get(addresses, key));
     if (other)
-        return pmc_fail(error, PMC_INVALID, "keep one of the two", "%s is the same register of %s",
-                        other, device->name);
+        return pmc_fail(error, PMC_INVALID, "keep one of the two",
+                        "%s is another name for the same register", other);
     return json_object_set_new(addresses, key, json_string(mmr->name)) == 0 ||
            pmc_fail_memory(error);
 }
@@ -58,7 +57,7 @@ static bool check_all(const struct pmc_device *device, json_t *values, uint32_t 
     bool checked = true;
     json_object_foreach(values, name, value) {
         const struct pmc_mmr *mmr = pmc_registers_find(device->catalogue, name);
-        if (!mmr || !check_one(device, mmr, addresses, error) ||
+        if (!mmr || !claim_address(mmr, addresses, error) ||
             !parse_value(device, mmr, value, raws++, error)) {
             if (!mmr)
                 pmc_registers_lacks(device->catalogue, name, PMC_INVALID, error);

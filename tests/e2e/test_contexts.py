@@ -7,6 +7,7 @@ import pytest
 
 from support.daemon import NOTHING_ARMED
 from support.nics import Bar, gaps, values
+from support.system import run
 
 MAP = """\
 RX        0x00
@@ -185,6 +186,14 @@ def test_a_device_is_read_only_unless_marked(start, bar):
     assert bar.get(0) == 0
 
 
+def test_a_write_straight_after_the_reload_that_allows_it_is_not_counted(start, bar):
+    daemon = start(config(bar))
+    arm(daemon, "RX")
+    reload(daemon, config(bar, writable=True))
+    daemon.put(f"{REGISTERS}/RX", {"raw": "1000"}).expect(200)
+    assert read(daemon) == {"RX": 0}
+
+
 def test_a_reload_changes_the_device_under_a_live_context(daemon, bar):
     arm(daemon, "RX", "TX", "WIDE")
     bar.set(0x00, 5)
@@ -219,6 +228,24 @@ def test_a_file_that_is_missing_or_cut_short_is_a_gap_until_it_is_back(start, ba
     assert "device" in gaps(metrics, name="c") and not metrics.select("pmc_nic_mmr_total")
     os.truncate(bar.path, 4096)
     assert total(daemon, "RX") == 4 and not gaps(daemon.scrape(), name="mmio")
+
+
+@pytest.mark.root
+def test_a_bus_error_is_a_gap(start, bar, tmp_path):
+    # A hole in a file on a full tmpfs faults as the BAR of an unplugged device does.
+    full = tmp_path / "full"
+    full.mkdir()
+    run("mount", "-t", "tmpfs", "-o", "nr_blocks=1", "tmpfs", full)
+    try:
+        (full / "filler").write_text("x")
+        run("truncate", "-s", "4096", full / "hole")
+        daemon = start(config(bar, path=str(full / "hole")))
+        for _ in range(2):
+            assert daemon.get(f"{REGISTERS}/RX").problem(422)["reason"] == "offline"
+        (full / "filler").unlink()
+        assert daemon.read(f"{REGISTERS}/RX")["raw"] == "0x0"
+    finally:
+        run("umount", "--lazy", full)
 
 
 @pytest.mark.parametrize("line, words", [

@@ -95,9 +95,10 @@ def test_leaving_a_bridge_is_not_taken_for_leaving_the_host(start):
 
 def test_names_follow_every_change_of_queues(start):
     add_veth("a", "b", queues=8)
+    run("ip", "link", "set", "dev", "a", "down")  # so that no link event gives the change away
     daemon = start()
-    # Among these are neighbours with as many statistics under other names.
-    for receive, transmit in [(8, 8), (2, 1), (1, 4), (2, 2), (1, 5), (8, 3), (1, 1)]:
+    # The second and third have as many statistics, under other names.
+    for receive, transmit in [(8, 8), (3, 1), (1, 8), (8, 3), (1, 1)]:
         run("ethtool", "-L", "a", "rx", receive, "tx", transmit)
         assert agrees_with_ethtool(daemon.scrape(), "a"), (receive, transmit)
 
@@ -220,6 +221,18 @@ def test_a_glob_keeps_what_it_matched_when_armed(start):
     run("ethtool", "-L", "a", "rx", 1)
     assert values(daemon.read("contexts/drops")) == {**armed, "rx_queue_1_drops": None}
     assert gaps(daemon.scrape(), name="drops") == {"rx_queue_1_drops": "unsupported"}
+
+
+def test_a_configured_context_serves_what_this_host_has(start):
+    add_veth("a", "b")
+    contexts = {"some": {"device": "ethtool/a", "mmrs": ["rx_queue_0_drops", "rx_out_of_buffer"]},
+                "none": {"device": "ethtool/ib0", "mmrs": "*"}}
+    daemon = start({**NOTHING_ARMED, "contexts": contexts})
+    metrics = daemon.scrape()
+    assert metrics.value("pmc_nic_mmr_total", context="some") == 0
+    assert gaps(metrics, name="some") == {"rx_out_of_buffer": "unsupported"}
+    assert daemon.read("contexts/none")["state"] == "unavailable"
+    daemon.put("contexts/asked", contexts["some"]).problem(422)
 
 
 def test_no_thread_is_started_for_nothing(start):
