@@ -8,7 +8,7 @@ PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS))
                  $(PYTHON) -B -m pytest -c tests/pytest.ini
 SUBMAKE        = $(MAKE) --no-print-directory -j$$(nproc)
 
-.PHONY: test test-programs test-unit test-e2e test-sanitize lint format
+.PHONY: test test-programs test-unit test-e2e test-soak test-sanitize lint format
 
 test: deps ## Set up, then run the unit and end-to-end tests
 	@$(SUBMAKE) all test-programs $(UNITS)
@@ -21,7 +21,10 @@ test-unit: $(UNITS)
 		grep -E '^\[  (PASSED|SKIPPED) +\]' $$unit.log; done
 
 test-e2e: all test-programs
-	$(PYTEST) tests/e2e $(ARGS)
+	$(PYTEST) tests/e2e -m 'not soak' $(ARGS)
+
+test-soak: all test-programs ## Run the long tests: kills at random moments, and the soak
+	$(PYTEST) tests/e2e -m soak $(ARGS)
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(LIBRARY)
 	@mkdir -p $(@D)

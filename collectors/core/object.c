@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct pmc_object *pmc_object_new(const struct pmc_kind *kind, void *module, const char *name,
                                   json_t *given, struct pmc_error *error)
@@ -38,6 +39,16 @@ void pmc_object_free(struct pmc_object *object)
     json_decref(object->filled);
     free(object->spec);
     free(object);
+}
+
+bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *error)
+{
+    if (!job || (strncmp(name, job, strlen(job)) == 0 && name[strlen(job)] == '.'))
+        return true;
+    pmc_error_set(error, PMC_INVALID, NULL, "the names of job %s must start with its id and a dot",
+                  job);
+    pmc_error_hint(error, "call it %s.%s", job, name);
+    return false;
 }
 
 void pmc_object_finish(struct pmc_object *object)

@@ -17,33 +17,24 @@ static struct pmc_rights rights_of(const struct pmc_access *access, const char *
     return grant ? grant->rights : (struct pmc_rights){0};
 }
 
-static bool is_named_for(const char *name, const char *job)
-{
-    size_t length = strlen(job);
-
-    return strncmp(name, job, length) == 0 && name[length] == '.';
-}
-
 bool pmc_access_check_name(const struct pmc_access *access, const char *job, const char *name,
                            bool local, struct pmc_error *error)
 {
-    const struct pmc_grant *grant;
-
     /* A name with no dot can never be one that a job is entitled to. */
     if (!job || (lifted(access, local) && !strchr(name, '.')))
         return true;
-    if (!is_named_for(name, job)) {
-        pmc_error_set(error, PMC_FORBIDDEN, NULL,
-                      "the names of job %s must start with its id and a dot", job);
-        pmc_error_hint(error, "call it %s.%s", job, name);
+    if (!pmc_name_check_owner(name, job, error)) {
+        error->kind = PMC_FORBIDDEN;
         return false;
     }
     /* Ids may hold dots: "42.1.cache" belongs to the job 42.1, if there is one, and not to 42. */
-    if (strchr(name + strlen(job) + 1, '.'))
-        TAILQ_FOREACH(grant, &access->grants, link)
-            if (strlen(grant->job) > strlen(job) && is_named_for(name, grant->job))
-                return pmc_fail(error, PMC_FORBIDDEN, "use no further dot after your id",
-                                "the name %s is kept for another job", name);
+    for (const char *dot = name + strlen(job); (dot = strchr(dot + 1, '.'));) {
+        char longer[PMC_NAME_SIZE] = "";
+
+        if (pmc_grant_find(access, memcpy(longer, name, dot - name)))
+            return pmc_fail(error, PMC_FORBIDDEN, "use no further dot after your id",
+                            "the name %s is kept for another job", name);
+    }
     return true;
 }
 

@@ -10,7 +10,8 @@ static bool check_section(const struct pmc_config *config, json_t *section, stru
 
     json_object_foreach(section, name, spec) {
         struct pmc_entry *entry = pmc_entry_new(shelf, name, spec, true, error);
-        bool planned = entry && pmc_entry_plan(entry, error);
+        bool planned = entry && pmc_name_check_owner(name, entry->object->job, error) &&
+                       pmc_entry_plan(entry, error);
 
         if (warn && planned)
             pmc_gaps_announce(&entry->object->gaps);
@@ -56,6 +57,27 @@ bool pmc_config_check(const struct pmc_config *config, struct pmc_registry *regi
     return check_contexts(config, registry, warn, error);
 }
 
+static void keep_counts(struct pmc_entry *old, struct pmc_entry *entry)
+{
+    const struct pmc_kind *kind = old->shelf->kind;
+    struct pmc_error error;
+
+    /* A stop over the API, and the ttl, stand for as long as the file says nothing new. */
+    if (json_equal(old->object->filled, entry->object->filled)) {
+        entry->wanted = old->wanted;
+        pmc_entry_end_at(entry, old->end.due);
+    }
+    /* The same globs may match other registers in a new map. */
+    if (kind->inherit && pmc_entry_open(entry, old, false, &error)) {
+        kind->inherit(entry->object, old->object);
+        pmc_registry_replace(old, entry);
+        return;
+    }
+    pmc_entry_swap_terms(old, entry);
+    pmc_entry_settle(old);
+    pmc_entry_free(entry);
+}
+
 static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
 {
     struct pmc_entry *old = pmc_shelf_find(shelf, name), *entry;
@@ -69,11 +91,7 @@ static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
     }
     planned = pmc_entry_plan(entry, &error);
     if (old && planned && pmc_entry_matches(old, entry)) {
-        /* A stop over the API stands for as long as the file says nothing new. */
-        if (!json_equal(old->object->filled, entry->object->filled))
-            pmc_entry_swap_terms(old, entry);
-        pmc_entry_settle(old);
-        pmc_entry_free(entry);
+        keep_counts(old, entry);
         return;
     }
 

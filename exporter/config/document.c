@@ -177,6 +177,7 @@ static json_t *read_node(struct reader *reader, const char *path, int depth)
 static bool read_stream(struct reader *reader)
 {
     while (advance(reader) && reader->event.type != YAML_STREAM_END_EVENT) {
+        yaml_mark_t start = reader->event.start_mark;
         json_t *root;
 
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
@@ -187,6 +188,7 @@ static bool read_stream(struct reader *reader)
             reader->document->root = root;
         } else if (!json_is_null(root)) {
             json_decref(root);
+            reader->event.start_mark = start;
             return refuse(reader, "the file holds a second document", "remove the --- line");
         }
     }

@@ -58,6 +58,12 @@ class Daemon(Client):
                 pass
         return count
 
+    def refusal(self, *flags):
+        """The exit code and the output of a run that is expected to end by itself."""
+        done = subprocess.run([*self.command, *flags], capture_output=True, text=True, timeout=30,
+                              errors="replace", **self.options)
+        return done.returncode, done.stdout + done.stderr
+
     def start(self):
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(self.command, stderr=log, **self.options)

@@ -1,0 +1,97 @@
+"""Idle, trickling and greedy clients cannot keep Prometheus or the admin out."""
+
+import contextlib
+import http.client
+import select
+import socket
+
+import pytest
+
+from support.system import eventually
+
+ALICE = 50001
+FEW_DESCRIPTORS = ["prlimit", "--nofile=256:256"]  # which makes the connection limit 32
+
+
+def is_closed(connection):
+    try:
+        return bool(select.select([connection], [], [], 0)[0]) and connection.recv(1 << 16) == b""
+    except ConnectionError:
+        return True
+
+
+@pytest.mark.parametrize("opening", [b"", b"GET /metrics HT", b"PUT / HTTP/1.1\r\nHost: x\r\n"
+                                                              b"Content-Length: 9\r\n\r\n{"])
+def test_a_crowd_of_stalled_clients_gives_way(start, opening):
+    daemon = start(prefix=FEW_DESCRIPTORS)
+    prometheus = http.client.HTTPConnection(*daemon.tcp.address, source_address=("127.0.0.2", 0))
+    prometheus.connect()
+    with contextlib.ExitStack() as stack:
+        crowd = [stack.enter_context(daemon.tcp.connect()) for _ in range(400)]
+        for connection in crowd:
+            with contextlib.suppress(ConnectionError):
+                connection.send(opening)
+        assert daemon.tcp.scrape() and daemon.arm("slices/a")
+        eventually(lambda: sum(not is_closed(connection) for connection in crowd) <= 32)
+
+        prometheus.request("GET", "/metrics")  # the oldest of all, but not of the crowd's address
+        assert prometheus.getresponse().status == 200
+        prometheus.close()
+
+
+@pytest.mark.root
+def test_a_user_cannot_fill_the_control_socket(start):
+    daemon = start(prefix=FEW_DESCRIPTORS)
+    with contextlib.ExitStack() as stack:
+        admin = stack.enter_context(daemon.connect())
+        for _ in range(400):
+            stack.enter_context(daemon.as_user(ALICE).connect())
+        assert daemon.arm("slices/a") and daemon.tcp.scrape() and not is_closed(admin)
+
+
+@pytest.mark.soak
+def test_a_trickle_does_not_extend_the_deadline(daemon):
+    with daemon.tcp.connect() as connection:
+        connection.send(b"GET /metrics HTTP/1.1\r\nX-Slow: ")
+        with pytest.raises(ConnectionError):
+            for _ in range(200):
+                select.select([], [], [], 0.1)
+                connection.send(b"x")
+
+
+def test_an_announced_giant_is_refused_before_it_is_sent(daemon):
+    for headers in b"Content-Length: 99999999999", b"Content-Length: 2000000\r\nExpect: 100-continue":
+        with daemon.connect() as connection:
+            connection.send(b"PUT /api/v1/slices/a HTTP/1.1\r\nHost: x\r\n" + headers + b"\r\n\r\n")
+            assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_chunked_body_has_the_same_limit(daemon):
+    connection = http.client.HTTPConnection("localhost")
+    connection.sock = daemon.connect()
+    connection.request("PUT", "/api/v1/slices/a", iter([b" " * 65536] * 17 + [b"{}"]))
+    assert connection.getresponse().status == 413
+    connection.close()
+
+
+def test_a_client_that_hangs_up_early_leaves_no_descriptor_behind(daemon):
+    before = daemon.scrape().value("process_open_fds")
+    for opening in [b"", b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n", b"GET /met", b"\0\xff\r\n"] * 10:
+        with daemon.tcp.connect() as connection:
+            connection.send(opening)
+            connection.shutdown(socket.SHUT_RDWR)
+    eventually(lambda: daemon.scrape().value("process_open_fds") <= before, timeout=20)
+
+
+def test_scrapes_are_limited_for_each_peer_apart(start):
+    daemon = start({"limits": {"scrapes_per_second": 0.01}})
+    daemon.tcp.scrape()
+    refusal = daemon.tcp.get("/metrics")
+    assert "limits.scrapes_per_second" in refusal.problem(429)["hint"] and refusal.headers["Retry-After"]
+    assert daemon.scrape() and daemon.tcp.get("/-/ready").status == 200
+
+
+def test_counters_are_refused_past_the_series_limit_with_the_figures(start):
+    daemon = start({"groups": {}, "slices": {}, "limits": {"series": 3}})
+    problem = daemon.put("contexts/a", {"device": "netdev/lo", "mmrs": ["*"]}).problem(422)
+    assert "the limit is 3" in problem["detail"] and "limits.series" in problem["hint"]

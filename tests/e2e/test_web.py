@@ -1,0 +1,198 @@
+"""The web config file: TLS, client certificates and passwords."""
+
+import base64
+import http.client
+import shutil
+import ssl
+
+import pytest
+import yaml
+
+from support.client import Client
+from support.prometheus import Prometheus, scraping
+from support.system import eventually, run
+
+# The bcrypt test vector for "U*U" from Openwall's crypt_blowfish.
+PASSWORD, HASH = "U*U", "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyoeW"
+TLS = {"cert_file": "server.crt", "key_file": "server.key"}
+VERIFIED = {**TLS, "client_auth_type": "RequireAndVerifyClientCert", "client_ca_file": "ca.crt"}
+
+
+@pytest.fixture(scope="module")
+def pki(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pki")
+
+    def issue(name, authority=None, *extensions):
+        signer = ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key",
+                  "-addext", "basicConstraints=CA:FALSE"] if authority else []
+        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+            "-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt",
+            *signer, *(f"-addext={extension}" for extension in extensions), cwd=folder)
+
+    issue("ca")
+    issue("other-ca")
+    for name in "server", "renewed":
+        issue(name, "ca", "subjectAltName=DNS:localhost,IP:127.0.0.1", "extendedKeyUsage=serverAuth")
+    issue("client", "ca", "subjectAltName=IP:192.0.2.7,DNS:prometheus.example")
+    issue("colleague", "ca", "subjectAltName=DNS:colleague.example")
+    issue("outsider", "other-ca", "subjectAltName=DNS:prometheus.example")
+    return folder
+
+
+@pytest.fixture
+def guarded(new_daemon, pki):
+    """Makes a daemon, not yet started, with this web config and the certificates beside it."""
+    def make(*flags, **web):
+        daemon = new_daemon()
+        shutil.copytree(pki, daemon.folder / "web")
+        daemon.web_file = daemon.folder / "web/web.yml"
+        daemon.web_file.write_text(yaml.safe_dump(web))
+        daemon.command += [f"--web.config.file={daemon.web_file}", *flags]
+        return daemon
+    return make
+
+
+def https(daemon, pki, certificate=None, **options):
+    context = ssl.create_default_context(cafile=pki / "ca.crt")
+    if certificate:
+        context.load_cert_chain(pki / f"{certificate}.crt", pki / f"{certificate}.key")
+    return Client(daemon.tcp.address, tls=context, **options)
+
+
+def basic(user, password):
+    return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
+
+
+def test_a_real_prometheus_scrapes_with_a_password_or_a_certificate(guarded, pki, tmp_path):
+    by_password = guarded(tls_server_config=TLS, basic_auth_users={"prom": HASH}).start()
+    by_certificate = guarded(tls_server_config=VERIFIED).start()
+
+    def job(name, daemon, certificate=None, **keys):
+        tls = {"ca_file": f"{pki}/ca.crt"}
+        if certificate:
+            tls.update(cert_file=f"{pki}/{certificate}.crt", key_file=f"{pki}/{certificate}.key")
+        return scraping(daemon.tcp, job_name=name, scheme="https", tls_config=tls,
+                        **keys)["scrape_configs"][0]
+
+    config = {**scraping(), "scrape_configs": [
+        job("password", by_password, basic_auth={"username": "prom", "password": PASSWORD}),
+        job("guess", by_password, basic_auth={"username": "prom", "password": "guess"}),
+        job("certificate", by_certificate, "client"),
+        job("outsider", by_certificate, "outsider")]}
+    with Prometheus(tmp_path, config) as prometheus:
+        for name in "password", "certificate":
+            assert prometheus.value(f'pmc_exporter_build_info{{job="{name}"}}') == 1
+        for name in "guess", "outsider":
+            assert prometheus.value(f'up{{job="{name}"}}') == 0
+        assert sum("401" in error for error in prometheus.errors()) == 2
+
+
+def test_only_an_allowed_certificate_gets_more_than_the_probes(guarded, pki):
+    sans = {**VERIFIED, "client_allowed_sans": ["prometheus.example"]}
+    daemon = guarded(tls_server_config=sans).start()
+    token = daemon.put("permissions/1", {"token": True}).json["token"]
+    assert https(daemon, pki, "client").scrape()
+    for certificate in None, "outsider", "colleague", "server":
+        client = https(daemon, pki, certificate, headers={"Authorization": f"Bearer {token}"})
+        assert "certificate" in client.get("/metrics").problem(401)["detail"]
+        assert client.get("/-/healthy").status == 200
+
+
+def test_a_certificate_that_is_optional_must_still_be_good(guarded, pki):
+    optional = {**VERIFIED, "client_auth_type": "VerifyClientCertIfGiven"}
+    daemon = guarded(tls_server_config=optional).start()
+    statuses = [https(daemon, pki, name).get("/metrics").status for name in (None, "client", "server")]
+    assert statuses == [200, 200, 401]
+
+
+def test_a_password_or_a_token_opens_what_is_otherwise_anonymous(guarded):
+    daemon = guarded("--log.level=debug", basic_auth_users={"prom": HASH}).start()
+    refusal = daemon.tcp.get("/metrics")
+    assert refusal.status == 401 and refusal.headers["WWW-Authenticate"].startswith("Basic")
+    for _ in range(2):  # the second time, the right password is cached
+        for user, password, status in [("prom", PASSWORD, 200), ("prom", "U*V", 401),
+                                       ("prom", "", 401), ("nobody", PASSWORD, 401)]:
+            assert daemon.tcp.get("/metrics", headers=basic(user, password)).status == status
+    daemon.tcp.get("groups", headers=basic("prom", PASSWORD)).problem(401)
+
+    token = daemon.put("permissions/1", {"token": True}).json["token"]
+    assert daemon.tcp.scrape(headers={"Authorization": f"bearer {token}"})
+    assert daemon.tcp.get("/-/ready").status == 200
+    assert PASSWORD not in daemon.log and HASH not in daemon.log
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("web", [{"basic_auth_users": {"a": HASH}}, {"tls_server_config": VERIFIED}])
+def test_the_control_socket_is_no_way_around_the_web_config(guarded, web):
+    daemon = guarded(**web).start()
+    stranger = daemon.as_user(50001)
+    assert [stranger.get(path).status for path in ("/metrics", "/", "pmus", "/-/ready")] == \
+        [403, 403, 403, 200]
+    assert daemon.scrape()
+
+
+def test_a_certificate_is_renewed_without_a_restart_and_a_bad_one_is_not(guarded, pki):
+    def served():
+        with https(daemon, pki).connect() as connection:
+            return connection.getpeercert()["subject"][0][0][1]
+
+    daemon = guarded(tls_server_config=TLS).start()
+    shutil.copy(pki / "renewed.crt", daemon.folder / "web/server.crt")
+    assert served() == "server" and "the last good one stays" in daemon.log
+    shutil.copy(pki / "renewed.key", daemon.folder / "web/server.key")
+    assert served() == "renewed"
+
+
+def test_a_connection_does_not_outlive_its_authority(guarded, pki):
+    def status():
+        connection.request("GET", "/metrics")
+        response = connection.getresponse()
+        response.read()
+        return response.status
+
+    daemon = guarded(tls_server_config=VERIFIED).start()
+    connection = http.client.HTTPSConnection(*daemon.tcp.address,
+                                             context=https(daemon, pki, "client").tls)
+    assert status() == 200
+    shutil.copy(pki / "other-ca.crt", daemon.folder / "web/ca.crt")
+    daemon.post("/-/reload").expect(200)
+    eventually(lambda: status() == 401)
+    connection.close()
+
+
+def test_tls_cannot_be_switched_off_by_a_reload(guarded, pki):
+    daemon = guarded(tls_server_config=TLS).start()
+    daemon.web_file.write_text("")
+    assert "restart" in daemon.post("/-/reload").problem(400)["hint"]
+    assert https(daemon, pki).scrape()
+
+
+def test_versions_and_headers_are_honoured_and_the_harmless_noted(guarded, pki):
+    daemon = guarded(tls_server_config={"cert": (pki / "server.crt").read_text(),
+                                        "key": (pki / "server.key").read_text(),
+                                        "min_version": "TLS13"},
+                     http_server_config={"http2": True, "headers": {"X-Frame-Options": "deny"}})
+    client = https(daemon.start(), pki)
+    assert client.get("/metrics").headers["X-Frame-Options"] == "deny" and "http2" in daemon.log
+    client.tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    with pytest.raises(OSError):
+        client.connect()
+
+
+@pytest.mark.parametrize("web, complaint", [
+    ({"tls_server_config": {**TLS, "cipher_suites": ["X"]}}, "cipher_suites: this list is not"),
+    ({"tls_server_config": {**TLS, "curve_preferences": ["X"]}}, "curve_preferences: this list"),
+    ({"tls_server_config": {**TLS, "max_version": "TLS11"}}, "max_version: this is below"),
+    ({"tls_server_config": {**TLS, "client_ca_file": "ca.crt"}}, "this type verifies none"),
+    ({"tls_server_config": {**VERIFIED, "client_ca_file": None}}, "required to verify clients"),
+    ({"tls_server_config": {**TLS, "key_file": "client.key"}}, "do not match"),
+    ({"tls_server_config": {**TLS, "key_file": "absent"}}, "key_file: cannot read"),
+    ({"tls_config": TLS}, "tls_config: unknown field"),
+    ({"rate_limit": {"interval": "1s"}}, "rate_limit: this is not supported"),
+    ({"basic_auth_users": {"prom": "hunter2"}}, "basic_auth_users.prom: this is not a bcrypt"),
+    ({"basic_auth_users": "prom:hunter2"}, "not a mapping"),
+    ({"http_server_config": {"headers": {"X-Frame-Options": "a\r\nb: c"}}}, "line break"),
+])
+def test_what_cannot_be_honoured_safely_is_refused_by_name(guarded, web, complaint):
+    status, output = guarded(**web).refusal("--config.check")
+    assert status == 1 and "web.yml:" in output and complaint in output and "hunter2" not in output
