@@ -24,16 +24,21 @@ size_t pmc_raise_descriptor_limit(void)
 
 static uint64_t useful(const struct pmc_host *host, uint64_t held, bool counts, bool has_devices)
 {
-    /* tracefs is root's alone, and so are devices and, often, keys and the state file. */
-    uint64_t keep = BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_DAC_OVERRIDE);
+    /* tracefs is root's alone, and so, often, are keys. */
+    uint64_t keep = BIT(CAP_DAC_READ_SEARCH);
     int paranoid;
 
     if (has_devices)
-        keep |= BIT(CAP_SYS_RAWIO) | BIT(CAP_SYS_ADMIN);
+        keep |= BIT(CAP_DAC_OVERRIDE) | BIT(CAP_SYS_RAWIO) | BIT(CAP_SYS_ADMIN);
+    /* Whoever runs it as root expects it to write its state in any folder. */
+    if (geteuid() == 0)
+        keep |= BIT(CAP_DAC_OVERRIDE);
     if (!counts)
         return keep;
-    /* Rings are locked memory; hidepid and kernels before 5.9 guard other users' processes. */
-    keep |= BIT(CAP_PERFMON) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_PTRACE);
+    /* Rings are locked memory, and must be drained ahead of the work that fills them. */
+    keep |= BIT(CAP_PERFMON) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_NICE);
+    /* hidepid, and kernels before 5.9, guard other users' processes. */
+    keep |= BIT(CAP_SYS_PTRACE);
     /* At Debian's level, 3, CAP_PERFMON is not enough. */
     if (!(held & BIT(CAP_PERFMON)) || !pmc_host_paranoia(host, &paranoid) || paranoid > 2)
         keep |= BIT(CAP_SYS_ADMIN);

@@ -8,11 +8,13 @@ PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS))
                  $(PYTHON) -B -m pytest -c tests/pytest.ini
 SUBMAKE        = $(MAKE) --no-print-directory -j$$(nproc)
 
-.PHONY: test test-programs test-unit test-e2e test-soak test-sanitize lint format
+.PHONY: test test-build test-programs test-unit test-e2e test-soak test-sanitize lint format
 
 test: deps ## Set up, then run the unit and end-to-end tests
-	@$(SUBMAKE) all test-programs $(UNITS)
+	@$(SUBMAKE) test-build
 	@$(MAKE) --no-print-directory -j1 test-unit test-e2e
+
+test-build: all test-programs $(UNITS)
 
 test-programs: $(TEST_PROGRAMS) $(STANDINS)
 
@@ -42,16 +44,17 @@ $(BUILD)/tests/standins/%.so: tests/standins/%.c
 	@mkdir -p $(@D)
 	@$(filter-out -fsanitize%,$(COMPILE) $(LDFLAGS)) -shared -fPIC -o $@ $<
 
+COMMA    := ,
+ADDRESS  := address,undefined
 sanitized = CC=clang BUILD=$(BUILD)/$(1) SERVERS=$(SERVERS) \
             CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(2) -fno-sanitize-recover=all'
 
-test-sanitize: deps ## Run the tests under ASan and UBSan, then under TSan
+test-sanitize: deps ## Run the tests and the soak under ASan and UBSan, then under TSan
 	@deploy/packages install lint
-	@$(SUBMAKE) $(call sanitized,asan,address$(COMMA)undefined) all test-programs test-unit
-	@PMC_SANITIZER=address $(MAKE) $(call sanitized,asan,address$(COMMA)undefined) test-e2e
-	@$(SUBMAKE) $(call sanitized,tsan,thread) all test-programs test-unit
-	@PMC_SANITIZER=thread $(MAKE) $(call sanitized,tsan,thread) test-e2e
-COMMA := ,
+	@$(SUBMAKE) $(call sanitized,asan,$(ADDRESS)) test-build
+	@PMC_SANITIZER=address $(MAKE) $(call sanitized,asan,$(ADDRESS)) test-unit test-e2e test-soak
+	@$(SUBMAKE) $(call sanitized,tsan,thread) test-build
+	@PMC_SANITIZER=thread $(MAKE) $(call sanitized,tsan,thread) test-unit test-e2e test-soak
 
 C_FILES     = $(sort $(shell find include collectors exporter tests -name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^\#!.*(/sh|bash)$$|^\# shellcheck' .ci deploy tests)

@@ -90,6 +90,11 @@ static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
         return;
     }
     planned = pmc_entry_plan(entry, &error);
+    /* A device that is away or stuck just now must not cost an unchanged entry its counts. */
+    if (!planned && old && old->open && old->object->standing && json_equal(old->given, spec)) {
+        pmc_entry_free(entry);
+        return;
+    }
     if (old && planned && pmc_entry_matches(old, entry)) {
         keep_counts(old, entry);
         return;

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.system import eventually
+from support.system import eventually, run
 
 CLEAN = """\
 groups:
@@ -152,3 +152,12 @@ def test_configured_entries_can_be_stopped_but_not_replaced_or_deleted(start):
     assert daemon.post("slices/tick/stop").expect(200)["state"] == "stopped"
     daemon.put("slices/tick", {"period": "2s"}).problem(409)
     daemon.delete("slices/tick").problem(409)
+
+
+@pytest.mark.root
+def test_a_reload_spares_a_context_whose_device_is_away(network, start):
+    run("ip", "link", "add", "a0", "type", "veth", "peer", "name", "a1")
+    daemon = start({"contexts": {"a": {"device": "netdev/a0", "mmrs": ["rx_bytes"]}}})
+    run("ip", "link", "delete", "a0")
+    daemon.post("/-/reload").expect(200)
+    assert daemon.read("contexts/a")["state"] == "running"

@@ -74,6 +74,7 @@ def test_a_chunked_body_has_the_same_limit(daemon):
     connection.close()
 
 
+@pytest.mark.soak
 def test_a_client_that_hangs_up_early_leaves_no_descriptor_behind(daemon):
     before = daemon.scrape().value("process_open_fds")
     for opening in [b"", b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n", b"GET /met", b"\0\xff\r\n"] * 10:

@@ -12,8 +12,8 @@ from support.client import Client
 from support.prometheus import Prometheus, scraping
 from support.system import eventually, run
 
-# The bcrypt test vector for "U*U" from Openwall's crypt_blowfish.
-PASSWORD, HASH = "U*U", "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyoeW"
+# Made by crypt(3), at the low cost of 5.
+PASSWORD, HASH = "U*U", "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW"
 TLS = {"cert_file": "server.crt", "key_file": "server.key"}
 VERIFIED = {**TLS, "client_auth_type": "RequireAndVerifyClientCert", "client_ca_file": "ca.crt"}
 

@@ -1,0 +1,24 @@
+# libFuzzer on each parser. A failing input lands in $(BUILD)/fuzz: mend the fault, then keep the
+# input under tests/fuzz/inputs, where `make test` replays it.
+
+FUZZ_SECONDS ?= 20
+FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/inputs/*))
+FUZZ_OBJECTS := $(call objects,tests/fuzz/targets.c exporter/pmcctl/hostlist.c \
+                               exporter/pmcctl/sample.c)
+
+.PHONY: fuzz
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS
+	@deploy/packages install build lint
+	@$(SUBMAKE) $(call sanitized,fuzz,$(ADDRESS)$(COMMA)fuzzer-no-link) $(BUILD)/fuzz/fuzzer
+	@for target in $(FUZZ_TARGETS); do \
+		corpus=$(BUILD)/fuzz/corpus/$$target; mkdir -p $$corpus; \
+		FUZZ_TARGET=$$target $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+			-artifact_prefix=$(BUILD)/fuzz/$$target- $$corpus tests/fuzz/inputs/$$target \
+			2>$$corpus.log || { tail -n 60 $$corpus.log; exit 1; }; \
+		echo "$$target: $$(tail -n 1 $$corpus.log)"; done
+
+$(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzzer.c) $(FUZZ_OBJECTS) $(LIBRARY)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(DAEMON_LIBS)
+
+$(BUILD)/tests/unit/test_fuzz_inputs: $(FUZZ_OBJECTS)
