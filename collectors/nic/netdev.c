@@ -35,6 +35,8 @@ static const struct pmc_traffic_rule traffic[] = {
     {0},
 };
 
+enum { TRAFFIC_STATS = PMC_COUNT(traffic) - 1 }; /* they come first, and are all a scrape needs */
+
 static int discover(struct pmc_bank *bank)
 {
     if (!bank->state && !(bank->state = calloc(1, sizeof(struct pmc_links))))
@@ -63,10 +65,16 @@ static int describe(struct pmc_registers *catalogue)
     return number;
 }
 
+struct query {
+    struct pmc_bank *bank;
+    size_t stats; /* how many of the catalogue's first to take */
+};
+
 static int take_stats(const struct nlmsghdr *message, void *data)
 {
+    const struct query *query = data;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
-    struct pmc_device *device = pmc_roster_get(data, header->ifindex);
+    struct pmc_device *device = pmc_roster_get(query->bank, header->ifindex);
     const struct nlattr *link = pmc_netlink_attribute(message, sizeof *header, IFLA_STATS_LINK_64);
     if (!device || !device->catalogue || !link ||
         mnl_attr_get_payload_len(link) < PMC_COUNT(stats) * sizeof(uint64_t))
@@ -76,7 +84,7 @@ static int take_stats(const struct nlmsghdr *message, void *data)
         return ENOMEM;
 
     const char *values = mnl_attr_get_payload(link);
-    for (size_t i = 0; i < device->catalogue->count; i++) {
+    for (size_t i = 0; i < PMC_MIN(query->stats, device->catalogue->count); i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
         uint64_t raw;
         memcpy(&raw, values + mmr->address, sizeof raw);
@@ -87,7 +95,7 @@ static int take_stats(const struct nlmsghdr *message, void *data)
 }
 
 /* Asks for one interface, or with 0 for all. This is several times cheaper than RTM_GETLINK. */
-static int ask(struct pmc_bank *bank, uint32_t ifindex)
+static int ask(struct pmc_bank *bank, uint32_t ifindex, size_t count)
 {
     union pmc_netlink_request request;
     struct if_stats_msg *header =
@@ -95,13 +103,13 @@ static int ask(struct pmc_bank *bank, uint32_t ifindex)
     header->ifindex = ifindex;
     header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
     const struct pmc_links *links = bank->state;
-    return pmc_netlink_ask(links->requests, &request, take_stats, bank);
+    return pmc_netlink_ask(links->requests, &request, take_stats, &(struct query){bank, count});
 }
 
 static int read_one(struct pmc_bank *bank, struct pmc_device *device,
                     PMC_UNUSED const struct pmc_batch *batch)
 {
-    return ask(bank, device->id);
+    return ask(bank, device->id, PMC_COUNT(stats));
 }
 
 static int read_all(struct pmc_bank *bank)
@@ -109,13 +117,13 @@ static int read_all(struct pmc_bank *bank)
     for (size_t i = 0; i < bank->count; i++)
         if (!bank->devices[i]->failure)
             bank->devices[i]->failure = ENODEV;
-    int number = ask(bank, 0);
+    int number = ask(bank, 0, TRAFFIC_STATS);
     if (number && number != EAGAIN)
         return number;
     /* A dump that races with a change can skip an interface that is still there. */
     for (size_t i = 0; i < bank->count; i++)
         if (bank->devices[i]->failure == ENODEV)
-            ask(bank, bank->devices[i]->id);
+            ask(bank, bank->devices[i]->id, TRAFFIC_STATS);
     return 0;
 }
 
