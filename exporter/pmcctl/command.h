@@ -20,6 +20,7 @@ enum pmc_value {
     PMC_VALUE_USER,   /* a login name or a uid */
     PMC_VALUE_NAME,   /* of an object or a job */
     PMC_VALUE_DEVICE, /* SOURCE/DEVICE */
+    PMC_VALUE_ROUTE,  /* starts with a slash */
     /* These may be repeated. */
     PMC_VALUE_LIST,  /* split on commas, and added to one list */
     PMC_VALUE_LISTS, /* split on commas, as a list of its own */

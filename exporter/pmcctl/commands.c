@@ -31,7 +31,7 @@ const struct pmc_command pmc_commands[] = {
     {"top", "Watch rates and IPC per CPU and NIC",
      "top\n"
      "top --interval 5s --frames 12 --json",
-     .options = {pmc_top_options}, .run = pmc_run_top},
+     .options = {pmc_top_options, pmc_scrape_options}, .run = pmc_run_top},
     {"stat", "Count one command, from its first instruction",
      "stat -- make -j8\n"
      "stat -e page-faults,context-switches --json -o counts.json -- ./solver input",
@@ -120,7 +120,7 @@ const struct pmc_command pmc_commands[] = {
     {"grants", "List the grants", "grants", .route = "permissions", VIEWS(&pmc_view_grants)},
     {"push", "Send a job's totals to a Pushgateway",
      "push 42 --gateway http://gateway:9091 --label user=1234",
-     OPERANDS(JOB), .options = {pmc_push_options}, .run = pmc_run_push},
+     OPERANDS(JOB), .options = {pmc_push_options, pmc_scrape_options}, .run = pmc_run_push},
     {"revoke", "End a grant, and the job's objects with it", "revoke 42",
      OPERANDS(JOB), .method = "DELETE", .route = "permissions/{JOB}"},
     {"enforcement", "Show or set whether grants are checked", "enforcement on",

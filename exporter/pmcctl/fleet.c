@@ -41,6 +41,7 @@ static bool set_up(struct pmc_fleet *fleet, const struct pmc_invocation *invocat
     const json_t *parallel = pmc_setting(invocation, "parallel");
 
     fleet->is_many = hosts;
+    fleet->metrics_path = pmc_setting_text(invocation, "metrics-path") ?: "/metrics";
     fleet->pace = (struct pmc_pace){
         .parallel = parallel ? json_integer_value(parallel) : DEFAULT_PARALLEL,
         .timeout = pmc_setting_duration(invocation, "timeout", 30 * PMC_SECOND),

@@ -7,6 +7,7 @@ struct pmc_fleet {
     struct pmc_credentials credentials;
     struct pmc_pace pace;
     bool is_many; /* --hosts was given, even if it names only one */
+    const char *metrics_path;
     size_t count;
     struct pmc_server *servers;
     struct pmc_call *calls; /* the latest to each */

@@ -179,10 +179,9 @@ static void print_section(FILE *out, const struct section *section)
     fputc('\n', out);
     pmc_table_print(out, section->columns, section->rows);
     if (left_out)
-        fprintf(out, "(%zu more rows)%s", left_out, section->columns_left_out ? " " : "\n");
+        fprintf(out, "(rows left out: %zu)%s", left_out, section->columns_left_out ? " " : "\n");
     if (section->columns_left_out)
-        fprintf(out, "(%zu more columns: widen the window, or use --only)\n",
-                section->columns_left_out);
+        fprintf(out, "(columns left out: %zu; see --only)\n", section->columns_left_out);
 }
 
 static void print_gaps(FILE *out, json_t *gaps)

@@ -40,7 +40,8 @@ const struct pmc_option pmc_object_options[] = {
 };
 
 const struct pmc_option pmc_arm_options[] = {
-    {"dry_run", "dry-run", NULL, "Say whether it fits and what it costs; arm nothing", LETTER('n'), QUERY,
+    {"dry_run", "dry-run", NULL, "Say whether it fits and what it costs; arm nothing",
+     LETTER('n'), QUERY,
      AS(TRUE)},
     {0},
 };
@@ -63,20 +64,24 @@ const struct pmc_option pmc_target_options[] = {
     {"cgroup", "cgroup", "CGROUP", "Count one cgroup", AS(TEXT)},
     {"pid", "pid", "PID", "Count one process, with its threads and later children", AS(NUMBER)},
     {"wait", "wait", NULL, "Wait for the cgroup to exist, or for the process to exec", AS(TRUE)},
-    {"interrupts", "interrupts", "include|exclude|only", "What happens in interrupt handlers", AS(TEXT)},
+    {"interrupts", "interrupts", "include|exclude|only", "What happens in interrupt handlers",
+     AS(TEXT)},
     {"idle", "idle", "include|exclude", "What happens while a CPU is idle", AS(TEXT)},
     {0},
 };
 
 const struct pmc_option pmc_slice_options[] = {
-    {"workload", "workload", "observe|nop|atomic|crc32|conic|turbo|monte_carlo", "What to run", AS(TEXT)},
+    {"workload", "workload", "observe|nop|atomic|crc32|conic|turbo|monte_carlo", "What to run",
+     AS(TEXT)},
     {"variant", "variant", "SURFACE", "Which surface conic solves, such as ellipsoid", AS(TEXT)},
-    {"period", "period", "DURATION", "The time between runs; 0s for a burn-in, with --ttl", AS(TEXT)},
+    {"period", "period", "DURATION", "The time between runs; 0s for a burn-in, with --ttl",
+     AS(TEXT)},
     {"iterations", "iterations", "N", "The work of one run", AS(NUMBER)},
     {"cpus", "cpus", "CPUS", "Run on these CPUs only: 0-3,8", LETTER('C')},
     {"pattern", "pattern", "all|round_robin|random", "Which of them run in each period", AS(TEXT)},
     {"clock", "clock", "auto|rdtscp|rdtsc", "How time is read", AS(TEXT)},
-    {"counter", "counter", "auto|rdpmc|read|none", "How instructions and cycles are read", AS(TEXT)},
+    {"counter", "counter", "auto|rdpmc|read|none", "How instructions and cycles are read",
+     AS(TEXT)},
     {0},
 };
 
@@ -153,6 +158,12 @@ const struct pmc_option pmc_top_options[] = {
     {SETTING("frames"), "N", "Print this many frames, then exit", LETTER('n'), LOCAL, AS(NUMBER)},
     {SETTING("cpus"), "CPUS", "Show these CPUs only: 0-3,8", LETTER('C'), LOCAL},
     {SETTING("only"), "NAME", "Show this group or slice only", LOCAL, AS(NAME)},
+    {0},
+};
+
+const struct pmc_option pmc_scrape_options[] = {
+    {SETTING("metrics-path"), "ROUTE", "The daemon's telemetry path, if it is not /metrics", LOCAL,
+     AS(ROUTE), .environment = "PMC_METRICS_PATH"},
     {0},
 };
 

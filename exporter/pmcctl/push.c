@@ -143,7 +143,7 @@ static int push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
     struct pmc_error error;
 
     if (!deletes)
-        pmc_fleet_call(fleet, "GET", "/metrics", NULL);
+        pmc_fleet_call(fleet, "GET", fleet->metrics_path, NULL);
     for (size_t i = 0; i < fleet->count; i++) {
         struct pmc_call *call = &fleet->calls[i];
         struct parcel *parcel = &parcels[i];

@@ -103,7 +103,7 @@ static void print_tables(FILE *out, const struct pmc_fleet *fleet,
     fflush(out);
     if (fleet->is_many)
         print_other_nodes(out, fleet, shown);
-    else if (views && views[0]->list && !fleet->calls->failed)
+    else if (views && views[0] && views[0]->list && !fleet->calls->failed)
         tell_remainder(fleet->calls->document, views[0], json_object_size(shown));
     json_decref(shown);
 }

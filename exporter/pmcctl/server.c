@@ -30,13 +30,15 @@ static bool load_secret(char **secret, const char *path, const char *variable,
                         struct pmc_error *error)
 {
     const char *inherited = getenv(variable), *start;
-    size_t length;
+    size_t length = 0;
 
     if (!path && !(inherited && *inherited))
         return true;
     *secret = path ? pmc_file_load(path, SECRET_LIMIT, &length, error) : strdup(inherited);
     if (!*secret)
         return path ? false : pmc_fail_memory(error);
+    if (path && strlen(*secret) != length)
+        return pmc_fail(error, PMC_INVALID, "save it as UTF-8", "%s is not plain text", path);
 
     start = *secret + (strncmp(*secret, "\xef\xbb\xbf", 3) ? 0 : 3); /* a byte-order mark */
     start += strspn(start, " \t\r\n");

@@ -111,6 +111,8 @@ static int show(FILE *out, const struct measurement *measurement, int64_t elapse
     int status;
 
     json_array_append(json_object_get(reading, "unavailable"), measurement->without_pmu);
+    if (out == stderr && !pmc_setting(invocation, "json"))
+        fputc('\n', out);
     status = pmc_report(out, invocation, measurement->fleet,
                         PMC_VIEWS(&pmc_view_group_values, &pmc_view_gaps));
     if (status || pmc_setting(invocation, "json"))

@@ -58,7 +58,7 @@ static bool sample(struct top *top)
 {
     bool has_baseline = top->rates.totals;
     int64_t asked = pmc_now();
-    bool scraped = pmc_fleet_call(top->fleet, "GET", "/metrics", NULL);
+    bool scraped = pmc_fleet_call(top->fleet, "GET", top->fleet->metrics_path, NULL);
     json_t *frame = scraped ? pmc_rates_update(&top->rates, top->fleet->calls->text, asked) : NULL;
 
     json_decref(top->frame);

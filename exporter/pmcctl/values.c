@@ -79,6 +79,9 @@ static bool check_text(enum pmc_value type, const char *text, struct pmc_error *
         return (slash && slash != text && slash[1]) ||
                pmc_fail(error, PMC_INVALID, "write SOURCE/DEVICE, as `pmcctl devices` does",
                         "\"%s\" is no device", text);
+    case PMC_VALUE_ROUTE:
+        return slash == text ||
+               pmc_fail(error, PMC_INVALID, "start it with a slash", "\"%s\" is no route", text);
     case PMC_VALUE_DURATION:
         return pmc_duration_parse(text, &duration, error) &&
                (duration || pmc_fail(error, PMC_INVALID, "give a time such as 10s", "is zero"));

@@ -84,7 +84,8 @@ const struct pmc_view pmc_view_slices = OBJECTS("slices", "SLICE");
 const struct pmc_view pmc_view_contexts = OBJECTS("contexts", "CONTEXT");
 
 const struct pmc_view pmc_view_encodings = {"events", .keeps = "encoding", .columns = {
-    TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("CPUS", "cpus"), TEXT("ENCODING", "encoding")}};
+    TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("CPUS", "cpus"),
+    TEXT("ENCODING", "encoding")}};
 
 const struct pmc_view pmc_view_gaps = {"unavailable", .columns = {
     TEXT("NOT MEASURED", "item"), TEXT("REASON", "reason"), TEXT("DETAIL", "detail"), REMEDY}};

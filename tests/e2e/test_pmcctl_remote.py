@@ -33,8 +33,8 @@ def recorder():
 
 
 @pytest.fixture(scope="module")
-def gateway():
-    with Pushgateway() as running:
+def gateway(tmp_path_factory):
+    with Pushgateway(tmp_path_factory.mktemp("gateway")) as running:
         yield running
 
 
@@ -121,6 +121,15 @@ def test_a_token_file_is_read_as_people_save_it(recorder, tmp_path, saved):
     pmcctl = Pmcctl("--url", recorder.url, env={"PMC_TOKEN": "overruled"})
     pmcctl("pmus", "--token-file", tmp_path / "token")
     assert recorder.requests[0].headers["Authorization"] == f"Bearer {TOKEN}"
+
+
+@pytest.mark.parametrize("content, said", [
+    (b"\n", "holds nothing"), (TOKEN.encode("utf-16"), "UTF-8"), (b"x" * 20000, "16 KiB"),
+], ids=["blank", "utf-16", "huge"])
+def test_a_file_that_holds_no_token_is_named(recorder, tmp_path, content, said):
+    (tmp_path / "token").write_bytes(content)
+    pmcctl = Pmcctl("--url", recorder.url, "--token-file", tmp_path / "token")
+    assert said in pmcctl.refusal("pmus", status=2)
 
 
 def test_secrets_travel_in_the_clear_to_loopback_addresses_only(recorder):

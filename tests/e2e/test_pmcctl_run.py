@@ -133,7 +133,8 @@ def test_pause_without_a_command_holds_until_resume(daemon):
 
 @pytest.mark.root
 def test_top_shows_cpus_and_nics_with_the_defaults_on_any_host(start):
-    shown = pmcctl_of(start(None))("top", "-n", 2, "-i", "50ms")
+    daemon = start(None, flags=["--web.telemetry-path=/counters"])
+    shown = pmcctl_of(daemon)("top", "-n", 2, "-i", "50ms", "--metrics-path", "/counters")
     assert shown.count("rates per second") == 2 and "\x1b" not in shown
     firsts = [cells[0] for cells in rows(shown)]
     assert {"CPU", "all", "0", "NIC", "netdev/lo"} <= set(firsts) and "page-faults" in shown
@@ -184,4 +185,4 @@ def test_top_fits_the_terminal_and_leaves_it_as_it_was(end):
             assert terminal.process.wait(30) == 0
             assert termios.tcgetattr(terminal.theirs)[3] & termios.ECHO
     screen = terminal.seen.split(b"\x1b[H\x1b[J")[-1]
-    assert b"more rows" in screen and screen.count(b"\n") < 24
+    assert b"rows left out" in screen and screen.count(b"\n") < 24

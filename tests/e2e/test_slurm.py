@@ -90,7 +90,7 @@ def test_a_cgroup_that_exists_already_is_taken_as_it_is(daemon, node, scope):
 
 
 def test_a_whole_jobs_count_reaches_the_gateway_after_its_cgroup_is_gone(daemon, node, scope):
-    with Pushgateway() as gateway:
+    with Pushgateway(node.folder) as gateway:
         node.settings(PMC_GATEWAY=gateway.url, PMC_CPU="system", PMC_EVENTS=GETPPID)
         assert node.run("prolog") == ""
         for step in "batch", "0":

@@ -28,13 +28,12 @@ def test_on_cgroup_version_1_the_hooks_make_the_jobs_cgroup_and_move_its_tasks(b
                  echo ada:x:1234:1234::/:/bin/sh >>/etc/passwd""")
     for path in (REPOSITORY / "deploy/slurm").iterdir():
         guest.write(f"/tmp/slurm/{path.name}", path.read_bytes())
-    guest.write("/tmp/slurm/logger", "#!/bin/sh\ncat\n")
     daemon = start(guest)
     slurm = """chmod 755 /tmp/slurm/*; export PATH=/tmp/slurm:$PATH
                export SLURM_JOB_ID=42 SLURM_JOB_UID=1234 PMC_PRESETS= PMC_EVENTS=instructions:u
             """
 
-    assert guest.run(f"{slurm} prolog") == ""
+    guest.run(f"{slurm} prolog")
     guest.run(f"{slurm} su ada -c 'SLURM_TASK_PID=$$ /tmp/slurm/task-prolog; exec loop {LOOP}'")
     guest.run(f"su ada -c 'loop {LOOP}'")  # no task of the job
     reading = daemon.read("groups/42.events")

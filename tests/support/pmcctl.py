@@ -10,14 +10,15 @@ import select
 import subprocess
 import threading
 
-from support.client import Client
 from support.metrics import Metrics
-from support.system import BUILD, SERVERS, eventually, free_port
+from support.prometheus import Prometheus
+from support.system import BUILD, SERVERS, eventually
 
 PMCCTL = BUILD / "pmcctl"
 GETPPID = "syscalls:sys_enter_getppid"
 # Nothing of the tester's own: no PMC_ setting, proxy or Slurm job.
-ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
+ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8",
+               "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}  # 1 is ours
 
 
 class Pmcctl:
@@ -93,33 +94,15 @@ class Terminal:
         eventually(shown)
 
 
-class Pushgateway(Client):
-    """A real one, for the length of a `with` block."""
+class Pushgateway(Prometheus):
+    """A real one, which starts and stops as Prometheus does."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", free_port()))
-        self.url, self.process = "http://{}:{}".format(*self.address), None
-
-    def __enter__(self):
-        self.process = subprocess.Popen(
-            [SERVERS / "prometheus-pushgateway", "--persistence.file=", "--log.level=error",
-             "--web.listen-address={}:{}".format(*self.address)])
-        try:
-            eventually(self._ready, timeout=30)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-
-    def _ready(self):
-        try:
-            return self.get("/-/ready").status == 200
-        except OSError:
-            return False
+    def __init__(self, folder):
+        super().__init__(folder, config={})
+        address = "{}:{}".format(*self.address)
+        self.url = f"http://{address}"
+        self.command = [SERVERS / "prometheus-pushgateway", "--persistence.file=",
+                        f"--web.listen-address={address}"]
 
     def pushed(self):
         return Metrics(self.get("/metrics").body.decode())
