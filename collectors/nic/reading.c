@@ -109,9 +109,9 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
         }
     }
     if (fetched && context->unchosen)
-        pmc_error_set(&error, PMC_LIMIT, "remove the context and arm it again",
-                      "its globs now match %zu more registers than when it was armed",
-                      context->unchosen);
+        pmc_error_set(
+            &error, PMC_LIMIT, "reload; or, if the API armed it, remove it and arm it again",
+            "its globs now match %zu more registers than when it was armed", context->unchosen);
     if (!fetched || context->unchosen)
         pmc_faults_note(&context->faults, fetched ? "mmrs" : "device", &error);
     pmc_faults_settle(&context->faults);

@@ -213,6 +213,20 @@ def test_a_reload_changes_the_device_under_a_live_context(daemon, bar):
     assert read(daemon)["TX"] == 7
 
 
+def test_a_configured_glob_takes_in_an_edited_map_and_keeps_its_counts(start, bar):
+    bar.map.write_text("RX 0\n")
+    standing = config(bar, {"c": {"device": "mmio/fpga0", "mmrs": "*"}})
+    daemon = start(standing)
+    bar.set(0, 5)
+    reload(daemon, standing)
+    bar.set(0, 7)
+    bar.map.write_text("TX 4\nRX 0\n")
+    reload(daemon, standing)
+    bar.set(0, 8)
+    bar.set(4, 1)
+    assert read(daemon) == {"RX": 8, "TX": 1} and not gaps(daemon.scrape(), name="c")
+
+
 def test_a_file_that_is_missing_or_cut_short_is_a_gap_until_it_is_back(start, bar):
     bar.path.unlink()
     daemon = start(config(bar, {"c": {"device": "mmio/fpga0", "mmrs": "RX"}}))

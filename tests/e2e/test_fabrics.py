@@ -156,7 +156,11 @@ def test_what_is_filtered_out_is_never_opened(sysfs, counters, start):
 def test_a_hanging_source_fails_alone_and_recovers(sysfs, counters, start):
     os.mkfifo(counters / "slow")
     sysfs.put("cxi/cxi0/device/telemetry", {"fine": "1@2.3"})
-    daemon = start(flags=sysfs.flags)
+    config = {**NOTHING_ARMED,
+              "contexts": {"c": {"device": "infiniband/mlx5_0", "mmrs": "port1.symbol_error"}}}
+    sysfs.put(f"{PORT}/counters", {"symbol_error": 2})
+    daemon = start(config, flags=sysfs.flags)
+    sysfs.put(f"{PORT}/counters", COUNTERS)
     for _ in range(3):
         metrics = daemon.scrape(headers=HURRIED)
         assert not succeeded(metrics, "infiniband") and not stats(metrics, source="infiniband")
@@ -166,12 +170,13 @@ def test_a_hanging_source_fails_alone_and_recovers(sysfs, counters, start):
     problem = daemon.get("devices/infiniband/mlx5_0/mmrs").problem(422)
     assert problem["reason"] == "timeout" and "still" in problem["detail"]
     assert daemon.read("devices")["unavailable"][0]["item"] == "infiniband"
-    daemon.configure({**NOTHING_ARMED, "nics": {"stats": {"exclude": "slow"}}})
+    daemon.configure({**config, "nics": {"stats": {"exclude": "slow"}}})
     daemon.post("/-/reload").expect(200, 204)
 
     (counters / "slow").write_text("1\n")
     eventually(lambda: stats(daemon.scrape(), source="infiniband") == COUNTERS)
     assert not gaps(daemon.scrape(), name="infiniband")
+    assert values(daemon.read("contexts/c")) == {"port1.symbol_error": 5}
 
 
 def test_a_hanging_source_does_not_hold_up_shutdown(sysfs, counters, start):
