@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "pmc/duration.h"
 #include "pmc/kernel.h"
 
 struct pmc_anchor {
@@ -29,12 +30,17 @@ void pmc_anchors_add(struct pmc_anchor **anchors, const struct perf_event_attr *
     pmc_perf_close(fd);
 }
 
+/* Each release holds the lock that opening any tracepoint needs, so leave it free half the time. */
 static void *unmap_all(void *first)
 {
     for (struct pmc_anchor *anchor = first, *next; anchor; anchor = next) {
+        int64_t began = pmc_now();
+
         next = anchor->next;
         pmc_perf_unmap(anchor->page, sysconf(_SC_PAGESIZE));
         free(anchor);
+        if (next)
+            usleep((pmc_now() - began) / PMC_MICROSECOND);
     }
     return NULL;
 }

@@ -24,26 +24,26 @@ static struct pmc_bundle *new_bundle(const struct pmc_group *group, size_t set,
     else if (spec->pid && !bundle->anywhere)
         bundle->lineup.timing = PMC_TIMING_WITNESS;
 
-    bundle->entries = calloc(room, sizeof *bundle->entries);
+    bundle->members = calloc(room, sizeof *bundle->members);
     bundle->lineup.events = calloc(room, sizeof *bundle->lineup.events);
-    if (bundle->entries && bundle->lineup.events)
+    if (bundle->members && bundle->lineup.events)
         return bundle;
     pmc_bundle_free(bundle);
     return NULL;
 }
 
-bool pmc_bundle_enrol(struct pmc_group *group, struct pmc_entry *entry,
+bool pmc_bundle_enrol(struct pmc_group *group, struct pmc_member *member,
                       const struct pmc_encoding *encoding)
 {
     struct pmc_bundle **link = &group->bundles;
 
-    while (*link && ((*link)->set != entry->set || (*link)->pmu != encoding->pmu))
+    while (*link && ((*link)->set != member->set || (*link)->pmu != encoding->pmu))
         link = &(*link)->next;
-    if (!*link && !(*link = new_bundle(group, entry->set, encoding->pmu)))
+    if (!*link && !(*link = new_bundle(group, member->set, encoding->pmu)))
         return false;
 
     struct pmc_bundle *bundle = *link;
-    bundle->entries[bundle->lineup.count] = entry;
+    bundle->members[bundle->lineup.count] = member;
     bundle->lineup.events[bundle->lineup.count++] = &encoding->attr;
     group->names_pmus |= bundle->pmu != group->bundles->pmu;
     return true;
@@ -60,7 +60,7 @@ void pmc_bundle_free(struct pmc_bundle *bundle)
         pmc_labels_free(scope->labels);
         free(scope);
     }
-    free(bundle->entries);
+    free(bundle->members);
     free(bundle->lineup.events);
     free(bundle);
 }

@@ -129,11 +129,11 @@ static void destroy(struct pmc_object *object)
     pmc_anchors_drop(&group->anchors);
     if (group->target->release)
         group->target->release(group);
-    for (size_t i = 0; i < group->entry_count; i++) {
-        free(group->entries[i].event);
-        pmc_labels_free(group->entries[i].labels);
+    for (size_t i = 0; i < group->member_count; i++) {
+        free(group->members[i].event);
+        pmc_labels_free(group->members[i].labels);
     }
-    free(group->entries);
+    free(group->members);
     free(group->markers);
     free(group->home);
     json_decref(group->sets);

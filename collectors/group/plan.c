@@ -7,17 +7,18 @@
 enum { SERIES_OF_ANY_GROUP = 5 };
 enum { DRAIN_DESCRIPTORS = 2 };
 
-bool pmc_group_do_without(struct pmc_group *group, struct pmc_entry *entry, struct pmc_error *error)
+bool pmc_group_do_without(struct pmc_group *group, struct pmc_member *member,
+                          struct pmc_error *error)
 {
-    pmc_group_spec_blame(group->spec, entry->set, entry->index, error);
+    pmc_group_spec_blame(group->spec, member->set, member->index, error);
     if (!group->object->standing || !pmc_error_is_hosts(error))
         return false;
-    entry->fault = error->kind;
-    pmc_gaps_set(&group->object->gaps, entry->name, error);
+    member->fault = error->kind;
+    pmc_gaps_set(&group->object->gaps, member->name, error);
     return true;
 }
 
-static bool list_entries(struct pmc_group *group, struct pmc_error *error)
+static bool list_members(struct pmc_group *group, struct pmc_error *error)
 {
     const struct pmc_group_spec *spec = group->spec;
     size_t total = 0, set, index;
@@ -34,12 +35,12 @@ static bool list_entries(struct pmc_group *group, struct pmc_error *error)
 
     json_array_foreach(group->sets, set, list)
         total += json_array_size(list);
-    if (!total || !(group->entries = calloc(total, sizeof *group->entries)))
+    if (!total || !(group->members = calloc(total, sizeof *group->members)))
         return pmc_fail_memory(error);
     json_array_foreach(group->sets, set, list)
         json_array_foreach(list, index, name)
-            group->entries[group->entry_count++] =
-                (struct pmc_entry){.name = json_string_value(name), .set = set, .index = index};
+            group->members[group->member_count++] =
+                (struct pmc_member){.name = json_string_value(name), .set = set, .index = index};
     return true;
 }
 
@@ -48,10 +49,10 @@ static bool is_filtered(const struct pmc_group_spec *spec)
     return spec->interrupts != PMC_INCLUDE || spec->idle != PMC_INCLUDE;
 }
 
-static bool resolve(struct pmc_group *group, struct pmc_entry *entry, struct pmc_error *error)
+static bool resolve(struct pmc_group *group, struct pmc_member *member, struct pmc_error *error)
 {
     const struct pmc_group_spec *spec = group->spec;
-    struct pmc_event *event = pmc_event_resolve(group->module->catalogue, entry->name,
+    struct pmc_event *event = pmc_event_resolve(group->module->catalogue, member->name,
                                                 pmc_group_spec_levels(spec), error);
     if (!event)
         return false;
@@ -59,15 +60,16 @@ static bool resolve(struct pmc_group *group, struct pmc_entry *entry, struct pmc
         free(event);
         return pmc_fail(error, PMC_UNSUPPORTED,
                         "count it in a group with no cgroup, pid, interrupts or idle",
-                        "%s counts for a whole package, whatever runs on it", entry->name);
+                        "%s counts for a whole package, whatever runs on it", member->name);
     }
 
-    entry->event = event;
-    entry->labels = pmc_labels_new("event", entry->name, "unit", *event->unit ? event->unit : NULL);
+    member->event = event;
+    member->labels =
+        pmc_labels_new("event", member->name, "unit", *event->unit ? event->unit : NULL);
     for (size_t i = 0; i < event->count; i++)
-        if (!pmc_bundle_enrol(group, entry, &event->encodings[i]))
+        if (!pmc_bundle_enrol(group, member, &event->encodings[i]))
             return pmc_fail_memory(error);
-    return entry->labels || pmc_fail_memory(error);
+    return member->labels || pmc_fail_memory(error);
 }
 
 /* What is wrong on any host is reported ahead of what this one lacks. */
@@ -75,13 +77,13 @@ static bool resolve_all(struct pmc_group *group, struct pmc_error *error)
 {
     bool lacking = false;
 
-    for (struct pmc_entry *entry = group->entries; entry < group->entries + group->entry_count;
-         entry++) {
+    for (struct pmc_member *member = group->members; member < group->members + group->member_count;
+         member++) {
         struct pmc_error cause;
 
-        if (resolve(group, entry, &cause))
+        if (resolve(group, member, &cause))
             continue;
-        pmc_group_do_without(group, entry, &cause);
+        pmc_group_do_without(group, member, &cause);
         if (!lacking || !pmc_error_is_hosts(&cause))
             *error = cause;
         if (!pmc_error_is_hosts(&cause))
@@ -190,7 +192,7 @@ bool pmc_group_plan(struct pmc_group *group, struct pmc_error *error)
     struct pmc_needs *needs = &group->object->needs;
     size_t copies = 1;
 
-    if (!list_entries(group, error) || !resolve_all(group, error) || !plan_filters(group, error) ||
+    if (!list_members(group, error) || !resolve_all(group, error) || !plan_filters(group, error) ||
         !check_cpus(group, error) ||
         (group->target->plan && !group->target->plan(group, &copies, error)))
         return false;

@@ -28,7 +28,7 @@ struct pmc_groups {
 };
 
 /* One event as the user named it. */
-struct pmc_entry {
+struct pmc_member {
     const char *name;
     size_t set, index;
     struct pmc_event *event;   /* NULL if this host has none such */
@@ -48,9 +48,9 @@ struct pmc_bundle {
     size_t set;
     const struct pmc_pmu *pmu;
     struct pmc_lineup lineup;
-    struct pmc_entry **entries; /* beside the lineup's events */
-    bool anywhere;              /* one cell follows the process from CPU to CPU */
-    bool tried;                 /* the kernel has accepted it on one of its CPUs */
+    struct pmc_member **members; /* beside the lineup's events */
+    bool anywhere;               /* one cell follows the process from CPU to CPU */
+    bool tried;                  /* the kernel has accepted it on one of its CPUs */
     struct pmc_cell *cells;
     struct pmc_scope *scopes;
     enum pmc_error_kind gap; /* the reason that the group's gaps now give for it */
@@ -64,8 +64,8 @@ struct pmc_group {
     LIST_ENTRY(pmc_group) link;
 
     json_t *sets; /* arrays of names */
-    struct pmc_entry *entries;
-    size_t entry_count;
+    struct pmc_member *members;
+    size_t member_count;
     struct pmc_bundle *bundles;
     struct pmc_markers *markers;
     struct pmc_anchor *anchors;
@@ -107,14 +107,14 @@ extern const struct pmc_target pmc_cgroup_target, pmc_process_target;
 #define pmc_cells_foreach(cell, bundle)                                                            \
     for (struct pmc_cell * (cell) = (bundle)->cells; (cell); (cell) = (cell)->next)
 
-/* plan.c: from the spec to entries, bundles and needs. */
+/* plan.c: from the spec to members, bundles and needs. */
 bool pmc_group_plan(struct pmc_group *group, struct pmc_error *error);
 /* A standing group notes why it must do without an event, and goes on. Any other fails. */
-bool pmc_group_do_without(struct pmc_group *group, struct pmc_entry *entry,
+bool pmc_group_do_without(struct pmc_group *group, struct pmc_member *member,
                           struct pmc_error *error);
 
 /* bundle.c */
-bool pmc_bundle_enrol(struct pmc_group *group, struct pmc_entry *entry,
+bool pmc_bundle_enrol(struct pmc_group *group, struct pmc_member *member,
                       const struct pmc_encoding *encoding);
 void pmc_bundle_free(struct pmc_bundle *bundle);
 /* The CPUs on which it should count now. */

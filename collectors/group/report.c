@@ -38,13 +38,13 @@ static void collect_scope(const struct pmc_bundle *bundle, const struct pmc_scop
         return;
 
     for (size_t i = 0; i < events; i++) {
-        const struct pmc_entry *entry = bundle->entries[i];
+        const struct pmc_member *member = bundle->members[i];
 
-        if (entry->event->scale == 1)
-            scrape->count(scrape, &events_family, scope->labels, entry->labels, sums[i]);
+        if (member->event->scale == 1)
+            scrape->count(scrape, &events_family, scope->labels, member->labels, sums[i]);
         else
-            scrape->real(scrape, &events_family, scope->labels, entry->labels,
-                         (double)sums[i] * entry->event->scale);
+            scrape->real(scrape, &events_family, scope->labels, member->labels,
+                         (double)sums[i] * member->event->scale);
     }
 }
 
@@ -102,7 +102,7 @@ static void put_value(json_t *row, const struct stopwatch *stopwatch, double sca
 
 static void put_counts(json_t *row, const struct pmc_bundle *bundle, size_t index)
 {
-    double scale = bundle->entries[index]->event->scale;
+    double scale = bundle->members[index]->event->scale;
     struct stopwatch all = {0};
     json_t *cpus = json_array();
 
@@ -137,13 +137,14 @@ static void put_plan(json_t *row, const struct pmc_bundle *bundle, size_t index)
     json_object_set_new(row, "cpus", pmc_cpus_json(&cpus));
 }
 
-static json_t *add_row(json_t *rows, const struct pmc_group *group, const struct pmc_entry *entry,
+static json_t *add_row(json_t *rows, const struct pmc_group *group, const struct pmc_member *member,
                        const struct pmc_pmu *pmu)
 {
-    json_t *row = json_pack("{s:s, s:o*, s:s*, s:o*}", "event", entry->name, "set",
-                            group->names_sets ? pmc_json_count(entry->set) : NULL, "pmu",
-                            pmu && group->names_pmus ? pmu->name : NULL, "unit",
-                            pmu && *entry->event->unit ? pmc_json_text(entry->event->unit) : NULL);
+    json_t *row =
+        json_pack("{s:s, s:o*, s:s*, s:o*}", "event", member->name, "set",
+                  group->names_sets ? pmc_json_count(member->set) : NULL, "pmu",
+                  pmu && group->names_pmus ? pmu->name : NULL, "unit",
+                  pmu && *member->event->unit ? pmc_json_text(member->event->unit) : NULL);
     return json_array_append_new(rows, row) == 0 ? row : NULL;
 }
 
@@ -153,16 +154,16 @@ static json_t *list_events(const struct pmc_group *group,
 {
     json_t *rows = json_array();
 
-    for (const struct pmc_entry *entry = group->entries;
-         entry < group->entries + group->entry_count; entry++) {
+    for (const struct pmc_member *member = group->members;
+         member < group->members + group->member_count; member++) {
         size_t before = json_array_size(rows);
 
         pmc_bundles_foreach(bundle, group)
             for (size_t i = 0; bundle->cells && i < bundle->lineup.count; i++)
-                if (bundle->entries[i] == entry)
-                    fill(add_row(rows, group, entry, bundle->pmu), bundle, i);
+                if (bundle->members[i] == member)
+                    fill(add_row(rows, group, member, bundle->pmu), bundle, i);
         if (json_array_size(rows) == before)
-            put_reason(add_row(rows, group, entry, NULL), entry->fault);
+            put_reason(add_row(rows, group, member, NULL), member->fault);
     }
     return rows;
 }

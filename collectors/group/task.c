@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -67,6 +68,7 @@ bool pmc_task_hold(struct pmc_task *task, const struct pmc_host *host, pid_t pid
                         "run the daemon in the pid namespace of that procfs, with no hidepid",
                         "%s does not show process %d", host->procfs, pid);
     task->started = process.started;
+    task->uid = process.uid;
     return true;
 }
 
@@ -197,6 +199,19 @@ static bool is_exiting(const struct pmc_task *task)
     return !at || strtoul(at, NULL, 10) & PF_EXITING;
 }
 
+/* Procfs hands the files of such a process to root. Exec from another thread leaves them alone. */
+static bool is_shielded(const struct pmc_task *task)
+{
+    struct pmc_process process;
+    struct stat status;
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/%d/stat", task->host->procfs, task->pid);
+    return stat(path, &status) == 0 && status.st_uid == 0 &&
+           pmc_process_read(task->host, task->pid, &process) && (process.uid || task->uid) &&
+           !is_exiting(task);
+}
+
 enum pmc_task_news pmc_task_news(struct pmc_task *task)
 {
     if (!task->page)
@@ -212,5 +227,5 @@ enum pmc_task_news pmc_task_news(struct pmc_task *task)
     if (!hung_up)
         return PMC_TASK_QUIET;
     dismiss_sentinel(task);
-    return is_exiting(task) ? PMC_TASK_EXECUTED : PMC_TASK_SHIELDED;
+    return is_shielded(task) ? PMC_TASK_SHIELDED : PMC_TASK_EXECUTED;
 }

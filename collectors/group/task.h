@@ -10,6 +10,7 @@
 struct pmc_task {
     const struct pmc_host *host; /* NULL unless it is held */
     pid_t pid;
+    uid_t uid; /* when it was first held */
     uint64_t started;
     int pidfd;
     int sentinel; /* an event on the main thread, which tells of exec; or -1 */

@@ -25,9 +25,9 @@ bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *b
             "or mount the version 1 hierarchy that has perf_event",
             "the perf_event controller does not know the cgroup %s", group->spec->cgroup);
 
-    const char *what = culprit < bundle->lineup.count ? bundle->entries[culprit]->name
+    const char *what = culprit < bundle->lineup.count ? bundle->members[culprit]->name
                        : group->markers               ? "the tracepoints that the filter needs"
-                                                      : bundle->entries[0]->name;
+                                                      : bundle->members[0]->name;
     return pmc_host_refusal(group->module->host, what, number, error);
 }
 
@@ -52,7 +52,7 @@ static void explain(const struct pmc_group *group, const struct pmc_bundle *bund
         return;
     pmc_error_set(error, PMC_LIMIT, "",
                   "%s does not fit on the PMU %s beside the %zu events before it",
-                  bundle->entries[culprit]->name, bundle->pmu->name, culprit);
+                  bundle->members[culprit]->name, bundle->pmu->name, culprit);
     pmc_error_hint(error, "split the list into sets, which take turns, of at most %zu events",
                    culprit);
 }
@@ -61,7 +61,7 @@ static void expel(struct pmc_bundle *bundle, size_t index)
 {
     size_t behind = --bundle->lineup.count - index;
 
-    memmove(&bundle->entries[index], &bundle->entries[index + 1], behind * sizeof *bundle->entries);
+    memmove(&bundle->members[index], &bundle->members[index + 1], behind * sizeof *bundle->members);
     memmove(&bundle->lineup.events[index], &bundle->lineup.events[index + 1],
             behind * sizeof *bundle->lineup.events);
 }
@@ -84,18 +84,18 @@ static bool try_bundle(struct pmc_group *group, struct pmc_bundle *bundle, struc
         if (culprit >= bare.count || pmc_errno_kind(errno) == PMC_LIMIT)
             return pmc_group_refusal(group, bundle, culprit, error); /* no fault of the event's */
         explain(group, bundle, culprit, place, error);
-        if (!pmc_group_do_without(group, bundle->entries[culprit], error))
+        if (!pmc_group_do_without(group, bundle->members[culprit], error))
             return false;
         expel(bundle, culprit);
     }
     return true;
 }
 
-static bool was_tried(const struct pmc_group *group, const struct pmc_entry *entry)
+static bool was_tried(const struct pmc_group *group, const struct pmc_member *member)
 {
     pmc_bundles_foreach(bundle, group)
         for (size_t i = 0; bundle->tried && i < bundle->lineup.count; i++)
-            if (bundle->entries[i] == entry)
+            if (bundle->members[i] == member)
                 return true;
     return false;
 }
@@ -116,14 +116,14 @@ bool pmc_group_try(struct pmc_group *group, struct pmc_error *error)
         }
     }
 
-    for (size_t i = 0; i < group->entry_count; i++) {
-        struct pmc_entry *entry = &group->entries[i];
+    for (size_t i = 0; i < group->member_count; i++) {
+        struct pmc_member *member = &group->members[i];
 
-        if (entry->fault != PMC_NO_FAULT || was_tried(group, entry))
+        if (member->fault != PMC_NO_FAULT || was_tried(group, member))
             continue;
         pmc_error_set(error, PMC_OFFLINE, "name other cpus",
-                      "no online CPU of those chosen counts %s", entry->name);
-        if (!pmc_group_do_without(group, entry, error))
+                      "no online CPU of those chosen counts %s", member->name);
+        if (!pmc_group_do_without(group, member, error))
             return false;
     }
     return any; /* or else the error holds the last event's cause */

@@ -20,10 +20,10 @@ static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bund
         pmc_error_set(&cause, fault,
                       "use smaller sets, or free a counter: stop other profilers, or set the "
                       "sysctl kernel.nmi_watchdog to 0",
-                      "the set with %s gets no turn on the PMU", bundle->entries[0]->name);
+                      "the set with %s gets no turn on the PMU", bundle->members[0]->name);
     else
         pmc_error_set(&cause, fault, "arm the group again if this lasts",
-                      "the kernel gives no counts for the set with %s", bundle->entries[0]->name);
+                      "the kernel gives no counts for the set with %s", bundle->members[0]->name);
 
     if (fault == PMC_NO_FAULT)
         pmc_gaps_clear(&group->object->gaps, item);

@@ -45,6 +45,16 @@ def test_packets_fall_inside_interrupts_and_system_calls_outside(daemon, cgroup)
     eventually(lambda: drain_threads(daemon) == 0)
 
 
+def test_timers_expire_inside_interrupts_which_take_a_part_of_the_time(daemon):
+    events = ["timer:hrtimer_expire_entry", "cpu-clock"]
+    for name in ("only", "exclude"):
+        daemon.arm(f"groups/{name}", events=events, cpus=str(CPU), interrupts=name)
+    run("taskset", "-c", CPU, "sleep", 0.1)
+    inside, outside = values(daemon, "only"), values(daemon, "exclude")
+    assert inside[0] > 0 == outside[0]
+    assert 0 < inside[1] < outside[1]
+
+
 @pytest.mark.unsanitized
 def test_a_ring_is_drained_many_times_over_and_any_loss_is_told(daemon, cgroup):
     daemon.arm("groups/g", events=[GETPPID], cpus=str(CPU), cgroup=cgroup.path,

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -159,6 +160,26 @@ def test_wait_starts_at_exec_exactly(daemon, spawn):
     assert act(daemon, "g", "start")["state"] == "pending"
     process.communicate("\n")
     assert values(daemon, "g") == [77]
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_a_process_is_followed_when_another_thread_than_the_first_calls_exec(daemon, spawn, wait):
+    process = spawn(sys.executable, "-c", f"""if True:
+        import os, threading
+        print(flush=True), input()
+        script = "echo; read go; {CALLS} 77"
+        threading.Thread(target=os.execv, args=("/bin/sh", ["sh", "-c", script])).start()""")
+    process.stdout.readline()
+    daemon.arm("groups/g", events=[GETPPID], pid=process.pid, wait=wait)
+    daemon.process.send_signal(signal.SIGSTOP)  # so that it hears of the exec only afterwards
+    try:
+        print(file=process.stdin, flush=True)
+        process.stdout.readline()
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert act(daemon, "g", "reset")["state"] == "running"
+    process.communicate("\n")
+    assert values(daemon, "g") == [77] and not gaps(daemon, "g")
 
 
 @pytest.mark.parametrize("halt, resume", [(("POST", "groups/g/stop"), ("POST", "groups/g/start")),
