@@ -3,7 +3,9 @@
 VERSION  := 0.1.0
 REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 BUILD    ?= build
+SERVERS  ?= $(BUILD)/servers
 PYTHON   ?= /usr/bin/python3
+SUBMAKE   = $(MAKE) --no-print-directory -j$$(nproc)
 
 CFLAGS  ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
@@ -27,16 +29,21 @@ PROGRAMS        := $(BUILD)/pmc_exporter $(BUILD)/pmcctl
 .SECONDARY:
 .DELETE_ON_ERROR:
 
+# What is built under sudo goes back to the checkout's owner, who can then still build.
+GIVE_BACK = [ -z "$$SUDO_UID" ] || [ "$$(id -u)" != 0 ] || chown -hR --reference=. $(BUILD)
+
 all: $(PROGRAMS) ## Build the daemon and its client
+	@$(GIVE_BACK)
 
 run: ## Install missing packages, build, and serve with the defaults (ARGS adds flags)
 	@deploy/packages install build
-	@$(MAKE) --no-print-directory -j$$(nproc) all
+	@$(SUBMAKE) all
 	$(BUILD)/pmc_exporter $(ARGS)
 
 deps: ## Install the packages for building and testing
 	@deploy/packages install build test
-	@deploy/packages unpack $(BUILD)/servers
+	@deploy/packages unpack $(SERVERS)
+	@mkdir -p $(BUILD); $(GIVE_BACK)
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \

@@ -3,10 +3,8 @@
 UNITS         := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 STANDINS      := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/standins/*.c))
-SERVERS       ?= $(BUILD)/servers
 PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) \
                  $(PYTHON) -B -m pytest -c tests/pytest.ini
-SUBMAKE        = $(MAKE) --no-print-directory -j$$(nproc)
 
 .PHONY: test test-build test-programs test-unit test-e2e test-soak test-sanitize lint format
 
@@ -15,12 +13,13 @@ test: deps ## Set up, then run the unit and end-to-end tests
 	@$(MAKE) --no-print-directory -j1 test-unit test-e2e
 
 test-build: all test-programs $(UNITS)
+	@$(GIVE_BACK)
 
 test-programs: $(TEST_PROGRAMS) $(STANDINS)
 
 test-unit: $(UNITS)
-	@for unit in $^; do echo "  RUN $$unit"; $$unit >$$unit.log 2>&1 || { cat $$unit.log; exit 1; }; \
-		grep -E '^\[  (PASSED|SKIPPED) +\]' $$unit.log; done
+	@for unit in $^; do output=$$($$unit 2>&1) || { echo "$$output"; exit 1; }; \
+		echo "$$output" | sed -En "/^\[  (PASSED|SKIPPED) +\]/s|$$| $${unit##*/}|p"; done
 
 test-e2e: all test-programs
 	$(PYTEST) tests/e2e -m 'not soak' $(ARGS)

@@ -9,18 +9,6 @@ from support import system
 from support.daemon import Daemon
 
 
-def pytest_sessionstart():
-    if system.IS_ROOT:
-        system.isolate()
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("root") and not system.IS_ROOT:
-        pytest.skip("needs root")
-    if item.get_closest_marker("unsanitized") and system.SANITIZER:
-        pytest.skip("says nothing about a sanitized build")
-
-
 @pytest.fixture
 def new_daemon():
     """Makes daemons, not yet started, and stops them afterwards. See Daemon for the arguments."""

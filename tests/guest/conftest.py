@@ -9,16 +9,6 @@ from support.daemon import NOTHING_ARMED, Daemon
 from support.guest import PPC64EL, Guest, GuestDaemon
 
 
-def pytest_sessionstart():
-    if system.IS_ROOT:
-        system.isolate()
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("root") and not system.IS_ROOT:
-        pytest.skip("needs root")
-
-
 def new_folder(stack):
     # Not tmp_path: a socket's path must be short.
     return pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pmc")))
