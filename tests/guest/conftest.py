@@ -4,7 +4,6 @@ import tempfile
 
 import pytest
 
-from support import system
 from support.daemon import NOTHING_ARMED, Daemon
 from support.guest import PPC64EL, Guest, GuestDaemon
 
