@@ -163,8 +163,7 @@ static const char *beyond_the_job(const struct pmc_group *group)
     return NULL;
 }
 
-/* Any CPU that is offline now may come to need a cell, except for a process: its cells are fixed.
- */
+/* Any CPU that is offline now may come to need a cell, but a process's cells are fixed. */
 static void add_up_needs(const struct pmc_group *group, size_t copies, struct pmc_needs *needs)
 {
     const struct pmc_host *host = group->module->host;

@@ -1,5 +1,4 @@
-/* Opens each bundle once, stopped, to learn what the kernel makes of it before a target is there.
- */
+/* Opens each bundle once, stopped, to learn what the kernel makes of it without a target. */
 #include <errno.h>
 #include <string.h>
 
@@ -19,11 +18,11 @@ bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *b
                         PMC_RING_SIZE >> 20);
 
     if (number == ENOENT && bundle->tried && group->spec->cgroup)
-        return pmc_fail(
-            error, PMC_UNSUPPORTED,
-            "write any controller, such as +pids, to the root's cgroup.subtree_control; "
-            "or mount the version 1 hierarchy that has perf_event",
-            "the perf_event controller does not know the cgroup %s", group->spec->cgroup);
+        return pmc_fail(error, PMC_UNSUPPORTED,
+                        "write any controller, such as +pids, to the root's "
+                        "cgroup.subtree_control; or mount perf_event's version 1 hierarchy",
+                        "the perf_event controller does not know the cgroup %s",
+                        group->spec->cgroup);
 
     const char *what = culprit < bundle->lineup.count ? bundle->members[culprit]->name
                        : group->markers               ? "the tracepoints that the filter needs"
