@@ -5,7 +5,7 @@ SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:/=)),/etc,$(PREFIX)/etc)
 MAINTAINER ?= Local build <root@localhost>
 
 # What is installed, as SOURCE:PLACE. Places are under PREFIX, and those of settings under SYSCONFDIR.
-examples    := $(shell find deploy/prometheus deploy/grafana deploy/slurm -type f 2>/dev/null)
+examples    := $(shell find deploy/prometheus deploy/grafana deploy/slurm -type f)
 INSTALLED   := $(foreach program,$(PROGRAMS),$(program):bin/$(notdir $(program))) \
                $(BUILD)/pmc_exporter.service:lib/systemd/system/pmc_exporter.service \
                docs/man/pmc_exporter.8:share/man/man8/pmc_exporter.8 \
@@ -24,6 +24,7 @@ each = set -e; for entry in $(1); do from=$${entry%:*} to="$(DESTDIR)$(2)/$${ent
 .PHONY: install uninstall deb
 
 install: all ## Install under PREFIX (/usr/local), keeping any settings that are there
+	@rm -f $(BUILD)/pmc_exporter.service # an earlier install may have left it to root
 	@sed 's|@PREFIX@|$(PREFIX)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
 		deploy/systemd/pmc_exporter.service.in >$(BUILD)/pmc_exporter.service
 	@$(call each,$(INSTALLED),$(PREFIX),install -D -m $$([ -x $$from ] && echo 755 || echo 644) $$from "$$to")
@@ -37,7 +38,8 @@ uninstall: ## Remove what install put there, but for settings that were edited
 		elif [ -e "$$to" ]; then echo "Keeping $$to: it was edited"; fi)
 	@for folder in $(OWN_FOLDERS); do [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 
-deb: all ## Build a Debian package in build/
+deb: ## Install missing packages, and build a Debian package in build/
+	@deploy/packages install build
 	@rm -rf $(BUILD)/deb
-	@$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb/root PREFIX=/usr SYSCONFDIR=/etc
+	@$(SUBMAKE) install DESTDIR=$(BUILD)/deb/root PREFIX=/usr SYSCONFDIR=/etc
 	@deploy/debian/pack $(BUILD)/deb/root $(BUILD) $(VERSION) "$(MAINTAINER)"

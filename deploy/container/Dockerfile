@@ -5,7 +5,7 @@ WORKDIR /src
 COPY deploy/packages deploy/
 RUN deploy/packages install build && apt-get -qq install --no-install-recommends dpkg-dev make
 COPY . .
-RUN make -j"$(nproc)" deb
+RUN make deb
 
 FROM debian:12-slim
 RUN --mount=from=build,source=/src/build,target=/mnt \

@@ -20,7 +20,7 @@ services:
     cgroup: host
     read_only: true
     cap_drop: [ALL]
-    cap_add: [PERFMON, SYS_ADMIN, DAC_READ_SEARCH, IPC_LOCK]
+    cap_add: [PERFMON, SYS_ADMIN, DAC_READ_SEARCH, IPC_LOCK, SYS_NICE]
     security_opt: ["no-new-privileges:true"]
     ulimits:
       nofile: 1048576

@@ -42,8 +42,11 @@ def nics(stage):
     run("ip", "-batch", "-", input="".join(
         f"link add a{pair} {queues} type veth peer name b{pair} {queues}\n" for pair in range(100)))
     ours = stage.pmc_exporter({"groups": {}, "slices": {}}, "netdev", "ethtool")
-    peer = stage.node_exporter("netdev", "ethtool")
-    assert ours.series("pmc_nic_stat") > 200 * 4 < peer.series("node_ethtool_")
+    sysfs = stage.folder()  # the peer lists devices there, and /sys shows another namespace's
+    run("mount", "-o", "ro", "-t", "sysfs", "sysfs", sysfs)
+    stage.callback(run, "umount", sysfs)
+    peer = stage.node_exporter("netdev", "ethtool", flags=[f"--path.sysfs={sysfs}"])
+    assert min(ours.series("pmc_nic_stat"), peer.series("node_ethtool_")) > 200 * 4
     servers = ours, peer, stage.floor(ours.body, "nics")
     yield beside(f"200 veth devices: {ours.series():,} series (the peer has {peer.series():,})",
                  duration, scrape_costs(servers, 5), 100)
@@ -119,13 +122,14 @@ def seam(stage):
 
 def jitter(stage):
     """The time that a busy loop loses on one CPU while all else runs on another: to one scrape
-    of the counters case, and to one period of the default slice; less what it loses anyway."""
+    of the counters case, and to one period of the default slice; less what it loses anyway.
+    Only a quiet machine gives a usable figure."""
     if len(CPUS) < 2:
         return
     stage.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
     os.sched_setaffinity(0, CPUS[:1])
     file = stage.file(bytes(8))
-    stage.spawn("taskset", "-c", CPUS[1], PROGRAMS / "spinner", stdin=file)
+    stage.spawn("nice", "-n", -20, "taskset", "-c", CPUS[1], PROGRAMS / "spinner", stdin=file)
     lost = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
 
     def loss(action):
