@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from support.gpcd import Gpcd
 from support.system import eventually, run
 
 pytest.importorskip("selenium")
@@ -98,6 +99,9 @@ def test_the_curl_line_arms_the_events_that_were_chosen(daemon, visit):
     assert armed["spec"]["events"] == events
     page.wait_for("#armed .row", armed["name"], "running")
     page.wait_for("#groups .tile", events[0], "/s")
+    daemon.post(f"groups/{armed['name']}/stop").expect(200)
+    page.wait_for("#armed .row", armed["name"], "stopped")
+    assert page.texts("#groups .tile") == []
 
 
 def test_the_curl_line_keeps_any_event_name_from_the_shell(daemon, visit):
@@ -119,6 +123,13 @@ def test_device_names_stay_text(start, visit, request):
     page = visit(start())
     assert set(page.texts("#nics b")) == {"lo", *names}
     assert page.texts("main img, main script") == []
+
+
+def test_it_charts_the_tiles_of_a_chip(start, visit, tmp_path):
+    chip = Gpcd(tmp_path, "gemini", advancing=True)
+    page = visit(start({"groups": {}, "devices": {"gpcd0": chip.entry()}}, env=chip.env))
+    page.wait_for("#armed .row", "gpcd0.tiles", "context", "running")
+    page.wait_for("#registers .tile", "GM_TILE_PERFORMANCE_COUNTERS_0", "/s")
 
 
 def test_a_large_host_gives_right_figures_on_a_bounded_page(daemon, visit):
