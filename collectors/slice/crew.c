@@ -4,12 +4,14 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "pmc/duration.h"
 
-enum { STACK_SIZE = 64 * 1024 };
+enum { STACK_SIZE = 64 * 1024, RETRY_MICROSECONDS = 50 };
 
 TAILQ_HEAD(pmc_queue, pmc_task);
 
@@ -17,7 +19,8 @@ struct worker {
     struct pmc_crew *crew;
     int cpu;
     pthread_t thread;
-    pthread_cond_t wake;
+    sem_t bell;
+    bool asleep;
     unsigned tasks;    /* at 0 the thread ends */
     unsigned counting; /* how many of them want counters */
     bool ended;
@@ -69,6 +72,31 @@ void pmc_crew_unlock(struct pmc_crew *crew)
     pthread_mutex_unlock(&crew->lock);
 }
 
+/*
+ * A worker never queues for the lock. On a busy CPU it would be slow to take its turn, and a scrape
+ * would have to wait behind it.
+ */
+static void lock_politely(struct pmc_crew *crew)
+{
+    while (pthread_mutex_trylock(&crew->lock) != 0)
+        usleep(RETRY_MICROSECONDS);
+}
+
+static void doze(struct worker *worker)
+{
+    worker->asleep = true;
+    pmc_crew_unlock(worker->crew);
+    sem_wait(&worker->bell);
+    lock_politely(worker->crew);
+}
+
+static void wake(struct worker *worker)
+{
+    if (worker->asleep)
+        sem_post(&worker->bell);
+    worker->asleep = false;
+}
+
 static void enqueue(struct pmc_queue *queue, struct pmc_task *task)
 {
     task->queue = queue;
@@ -95,7 +123,7 @@ void pmc_crew_post(struct pmc_crew *crew, struct pmc_task *task)
         crew->soloist = task;
     }
     enqueue(&worker->queue, task);
-    pthread_cond_signal(&worker->wake);
+    wake(worker);
 }
 
 /* Ends a posting, and gives the next soloist its turn. */
@@ -161,7 +189,7 @@ static void serve(struct worker *worker, struct pmc_task *task)
     worker->cancelled = false;
     pmc_crew_unlock(crew);
     perform(worker, &recipe, &plan, &outcome);
-    pmc_crew_lock(crew);
+    lock_politely(crew);
     if (!worker->current)
         return;
 
@@ -183,14 +211,14 @@ static void *work(void *data)
     /* A batch thread waits for its turn on a busy CPU, and then has a whole time slice. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 
-    pmc_crew_lock(crew);
+    lock_politely(crew);
     while (worker->tasks || worker->counters.opened) {
         if (!worker->counting && worker->counters.opened) {
             pmc_crew_unlock(crew);
             pmc_counters_close(&worker->counters);
-            pmc_crew_lock(crew);
+            lock_politely(crew);
         } else if (TAILQ_EMPTY(&worker->queue)) {
-            pthread_cond_wait(&worker->wake, &crew->lock);
+            doze(worker);
         } else {
             serve(worker, TAILQ_FIRST(&worker->queue));
         }
@@ -203,7 +231,7 @@ static void *work(void *data)
 static void worker_free(struct worker *worker)
 {
     worker->crew->workers[worker->cpu] = NULL;
-    pthread_cond_destroy(&worker->wake);
+    sem_destroy(&worker->bell);
     free(worker);
 }
 
@@ -215,7 +243,7 @@ static bool hire(struct pmc_crew *crew, int cpu, struct pmc_error *error)
     if (!worker)
         return pmc_fail_memory(error);
     *worker = (struct worker){.crew = crew, .cpu = cpu};
-    pthread_cond_init(&worker->wake, NULL);
+    sem_init(&worker->bell, 0, 0);
     TAILQ_INIT(&worker->queue);
     crew->workers[cpu] = worker;
 
@@ -262,7 +290,7 @@ void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_task *task)
     }
     worker->tasks--;
     worker->counting -= task->recipe->counter != PMC_COUNTER_NONE;
-    pthread_cond_signal(&worker->wake);
+    wake(worker);
     pmc_crew_unlock(crew);
 }
 

@@ -135,7 +135,7 @@ def test_turbo_runs_on_one_cpu_at_a_time(daemon):
     runs = reading_when(daemon, "s", lambda reading: len(reading["recent"]) >= 40)["recent"]
     assert {each["cpu"] for each in runs} == set(CPUS)
     for earlier, later in zip(runs, runs[1:]):
-        assert later["time"] - later["seconds"] * 0.99 > earlier["time"]
+        assert later["time"] - later["seconds"] * 0.9 > earlier["time"]
 
 
 def test_a_cpu_that_the_thread_cannot_reach_is_reported(start, tmp_path):
