@@ -4,8 +4,20 @@
 
 #include "pmc/duration.h"
 
-/* A reading that only warms the caches, two back to back, and one after the work. */
-enum { WARM_UP, FIRST, SECOND, THIRD, READINGS };
+enum { LAST = PMC_READINGS - 1 };
+
+uint64_t pmc_meter_net(const uint64_t readings[PMC_READINGS])
+{
+    uint64_t step = 0, least = UINT64_MAX;
+
+    for (int i = 0; i < LAST; i++) {
+        if (readings[i + 1] < readings[i])
+            return 0;
+        step = readings[i + 1] - readings[i];
+        least = PMC_MIN(least, step);
+    }
+    return step - least;
+}
 
 static long context_switches(void)
 {
@@ -20,14 +32,14 @@ void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *c
 {
     struct pmc_work work = {.variant = recipe->variant, .cancelled = cancelled};
     /* Volatile, so that every reading is reached by the same instructions and they cancel out. */
-    const volatile uint64_t iterations[READINGS] = {[THIRD] = recipe->iterations};
-    struct pmc_counts counts[READINGS] = {0};
-    uint64_t ticks[READINGS] = {0};
+    const volatile uint64_t iterations[PMC_READINGS] = {[LAST] = recipe->iterations};
+    struct pmc_counts counts[PMC_READINGS] = {0};
+    uint64_t ticks[PMC_READINGS] = {0};
     bool right = true, counted = true;
 
     *run = (struct pmc_run){.began = pmc_now()};
     long switches = context_switches();
-    for (volatile int i = 0; i < READINGS; i++) {
+    for (volatile int i = 0; i < PMC_READINGS; i++) {
         work.iterations = iterations[i];
         right &= recipe->workload->run(&work);
         ticks[i] = pmc_machine_ticks(recipe->clock);
@@ -37,8 +49,12 @@ void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *c
     run->time = pmc_wall_clock();
     run->wrong = !right;
     run->counted = counted;
-    run->ticks = pmc_meter_net(ticks[FIRST], ticks[SECOND], ticks[THIRD]);
-    for (int i = 0; counted && i < PMC_PAIR; i++)
-        run->counts[i] = pmc_meter_net(counts[FIRST].values[i], counts[SECOND].values[i],
-                                       counts[THIRD].values[i]);
+    run->ticks = pmc_meter_net(ticks);
+    for (int event = 0; counted && event < PMC_PAIR; event++) {
+        uint64_t values[PMC_READINGS];
+
+        for (int i = 0; i < PMC_READINGS; i++)
+            values[i] = counts[i].values[event];
+        run->counts[event] = pmc_meter_net(values);
+    }
 }

@@ -31,10 +31,9 @@ struct pmc_run {
 void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *counters,
                    const atomic_bool *cancelled, struct pmc_run *run);
 
-/* What passed from the second of three readings to the third, less the cost of one; at least 0. */
-static inline uint64_t pmc_meter_net(uint64_t first, uint64_t second, uint64_t third)
-{
-    if (second < first || third < second)
-        return 0;
-    return third - second - PMC_MIN(second - first, third - second);
-}
+/* Back to back, and then the last after the work. Two would do, but for an interrupt between them.
+ */
+enum { PMC_READINGS = 4 };
+
+/* What passed between the last two readings, less the least cost of one; at least 0. */
+uint64_t pmc_meter_net(const uint64_t readings[PMC_READINGS]);

@@ -180,7 +180,7 @@ def test_every_workload_is_right_on_ppc64le(start_ppc64le):
 def assert_all_right(daemon, clock):
     for workload in "nop", "atomic", "crc32", "conic", "turbo", "monte_carlo":
         daemon.arm("slices/s", workload=workload, iterations=4096, period="0s", ttl="1h", cpus="0")
-        reading = reading_when(daemon, "s", lambda reading: len(reading["recent"]) > 2, TIMEOUT)
+        reading = reading_when(daemon, "s", lambda reading: len(timed(reading)) > 2, TIMEOUT)
         daemon.delete("slices/s").expect(204)
         assert (reading["clock"], reading["cpus"][0]["errors"]) == (clock, 0)
-        assert all(each["tsc_ticks"] > 0 for each in reading["recent"][1:])
+        assert all(each["tsc_ticks"] > 0 for each in timed(reading))

@@ -74,11 +74,12 @@ static void an_endless_run_ends_when_cancelled(void **state PMC_UNUSED)
 
 static void the_cost_of_reading_is_subtracted_but_never_below_zero(void **state PMC_UNUSED)
 {
-    assert_int_equal(pmc_meter_net(1000, 1030, 1560), 500);
-    assert_int_equal(pmc_meter_net(1000, 1030, 1060), 0);
-    assert_int_equal(pmc_meter_net(1000, 9000, 9100), 0);
-    assert_int_equal(pmc_meter_net(1000, 1030, 900), 0);
-    assert_int_equal(pmc_meter_net(1000, 900, 2000), 0);
+    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 1030, 1560}), 500);
+    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 9000, 9530}), 500);
+    assert_int_equal(pmc_meter_net((uint64_t[]){100, 1000, 1030, 1560}), 500);
+    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 1030, 1050}), 0);
+    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 1030, 900}), 0);
+    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 900, 2000}), 0);
 }
 
 static bool doze_and_err(const struct pmc_work *work)
