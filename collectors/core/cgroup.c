@@ -37,7 +37,7 @@ static char *tidy(const char *path, char *out, struct pmc_error *error)
 
 char *pmc_cgroup_canonical(const char *path, struct pmc_error *error)
 {
-    char *canonical = malloc(strlen(path) + 2);
+    char *canonical = calloc(1, strlen(path) + 2);
 
     if (!canonical)
         pmc_fail_memory(error);

@@ -27,7 +27,7 @@ static json_t *field_schema(const struct pmc_field *field)
         [PMC_FIELD_CHOICES] = "{\"type\": \"string\"}",
         [PMC_FIELD_CPUS] = "{\"type\": \"string\", \"example\": \"0-3,8\"}",
         [PMC_FIELD_TEXTS] = TEXT_LIST,
-        [PMC_FIELD_LISTS] = "{\"type\": \"array\", \"items\": " TEXT_LIST "}",
+        [PMC_FIELD_LISTS] = ("{\"type\": \"array\", \"items\": " TEXT_LIST "}"),
         [PMC_FIELD_OBJECT] = "{\"type\": \"object\"}",
     };
     json_t *schema = load(schemas[field->type]), *choices = field->choices ? json_array() : NULL;

@@ -106,7 +106,7 @@ static struct line open_line(struct pmc_scrape *scrape, const struct pmc_family 
         (inner && !inner->rendered && !render(inner)))
         goto fail;
     need += (outer ? outer->rendered_length : 0) + (inner ? inner->rendered_length : 0);
-    if (need > block->capacity && !resize(block, need + need / 2))
+    if ((!block->text || need > block->capacity) && !resize(block, need + need / 2))
         goto fail;
 
     at = mempcpy(block->text + block->length, family->name, block->name_length);

@@ -31,7 +31,8 @@ def test_every_kind_has_the_same_life_cycle(daemon, kind, spec):
             ("stop", "stopped"), ("stop", "stopped"), ("restart", "running"):
         assert daemon.post(f"{kind}/a/{action}").expect(200)["state"] == state() == after
 
-    assert daemon.post(f"{kind}/a/clone", {"name": "b", "start": None}).expect(201)["state"] == "running"
+    clone = daemon.post(f"{kind}/a/clone", {"name": "b", "start": None}).expect(201)
+    assert clone["state"] == "running"
     daemon.delete(f"{kind}/a").expect(204)
     daemon.get(f"{kind}/a").problem(404)
     assert [reading["name"] for reading in daemon.read(kind)[kind]] == ["b"]
@@ -76,7 +77,8 @@ def test_a_pause_stops_what_uses_the_pmu_until_its_ttl(daemon):
 
     daemon.put("pause", {"ttl": "20ms"}).expect(200)
     eventually(lambda: not daemon.read("pause")["paused"])
-    assert [s["state"] for s in daemon.read("slices")["slices"]] == ["running", "stopped", "running"]
+    states = [reading["state"] for reading in daemon.read("slices")["slices"]]
+    assert states == ["running", "stopped", "running"]
 
 
 def test_a_bare_curl_arms(daemon):
@@ -111,7 +113,7 @@ def test_a_bare_curl_arms(daemon):
     ("widgets/a", {}, 404, "no route"),
     ("groups", {}, 405, "use GET, HEAD"),
 ], ids=range(24))
-def test_a_bad_request_gets_a_problem_document_and_arms_nothing(daemon, path, body, status, complaint):
+def test_a_bad_request_is_explained_and_arms_nothing(daemon, path, body, status, complaint):
     problem = daemon.put(path, body).problem(status)
     assert complaint in f"{problem['detail']} {problem['hint']}"
     assert daemon.read("groups") == {"groups": []} and daemon.read("slices") == {"slices": []}

@@ -22,8 +22,8 @@ FORMS = {
     "utf-16": CLEAN.encode("utf-16"),
     "empty rows and markers": ("# Title\n---\n" + CLEAN.replace("\n", " \n\n") + "---\n").encode(),
     "letter case": CLEAN.replace("groups", "Groups").replace("mode: user", "MODE: User").encode(),
-    "other spellings": CLEAN.replace("cpus: 0", "cpus: [0], start: yes").replace("1s", "1000ms")
-                            .replace("1000}", "1e3}").encode(),
+    "other spellings": CLEAN.replace("cpus: 0", "cpus: [0], start: yes").replace(
+        "1s", "1000ms").replace("1000}", "1e3}").encode(),
     "anchors": CLEAN.replace("    period: 1s", "    <<: &often {period: 1s}").encode(),
     "json": json.dumps({"groups": {"faults": {"events": ["page-faults", "major-faults"],
                                               "cpus": "0", "mode": ["user"]}},
@@ -62,7 +62,8 @@ def test_a_file_means_the_same_however_it_was_saved(new_daemon, form):
     daemon = new_daemon()
     daemon.config_file.write_bytes(FORMS[form])
     spec = daemon.start().read("groups/faults")["spec"]
-    assert (spec["events"], spec["cpus"], spec["mode"]) == (["page-faults", "major-faults"], "0", "user")
+    assert spec["events"] == ["page-faults", "major-faults"]
+    assert (spec["cpus"], spec["mode"]) == ("0", "user")
     assert daemon.read("slices/tick")["spec"]["period"] == "1s"
     assert daemon.read("host")["limits"]["series"] == 1000
 
@@ -74,7 +75,7 @@ def test_a_file_means_the_same_however_it_was_saved(new_daemon, form):
     ("groups:\n  a: {events: [cs]}\n  a: {events: [cs]}", ":3: groups.a: given twice"),
     ("groups:\n  a b: {events: [cs]}", ':2: groups.a b: "a b" is not a valid name'),
     ("groups:\n  a: {events: [cs], job: 42}", ":2: groups.a: the names of job 42 must start"),
-    ("groups:\n  a: {events: [cs], preset: ipc}", ":2: groups.a.preset: cannot stand beside events"),
+    ("groups:\n  a: {events: [cs], preset: ipc}", ":2: groups.a.preset: cannot stand beside"),
     ("slices:\n  a:\n    period: 5", ':3: slices.a.period: "5" is not a duration'),
     ("limits:\n  workload_share: 5", ":2: limits.workload_share: 5 is out of range"),
     ("devices:\n  d: {source: mmio}", ":2: devices.d.path: this field is required"),

@@ -17,7 +17,8 @@ CAP_SYS_MODULE, CAP_NET_ADMIN, CAP_SETUID, CAP_PERFMON = 16, 12, 7, 38
 
 def test_version_and_help_need_no_daemon():
     assert re.match(r"pmc_exporter \d+\.\d+\.\d+ ", run(BUILD / "pmc_exporter", "--version"))
-    assert "group, slice, mmr, netdev, ethtool, infiniband, cxi" in run(BUILD / "pmc_exporter", "-h")
+    usage = run(BUILD / "pmc_exporter", "-h")
+    assert "group, slice, mmr, netdev, ethtool, infiniband, cxi" in usage
 
 
 @pytest.mark.parametrize("flag, complaint", [

@@ -27,7 +27,7 @@ def test_every_link_leads_somewhere():
 def test_the_metrics_page_lists_exactly_the_families():
     source = "".join(file.read_text() for folder in ("collectors", "exporter")
                      for file in (REPOSITORY / folder).rglob("*.c"))
-    defined = re.findall(r'"((?:pmc|process)_\w+)",\s*PMC_(?:COUNTER|GAUGE|UNTYPED|HISTOGRAM)', source)
+    defined = re.findall(r'"(\w+)",\s*PMC_(?:COUNTER|GAUGE|UNTYPED|HISTOGRAM),', source)
     listed = re.findall(r"`((?:pmc|process)_\w+)`", (REPOSITORY / "docs/metrics.md").read_text())
     assert set(listed) == set(defined)
 

@@ -60,7 +60,8 @@ def test_a_trickle_does_not_extend_the_deadline(daemon):
 
 
 def test_an_announced_giant_is_refused_before_it_is_sent(daemon):
-    for headers in b"Content-Length: 99999999999", b"Content-Length: 2000000\r\nExpect: 100-continue":
+    for headers in [b"Content-Length: 99999999999",
+                    b"Content-Length: 2000000\r\nExpect: 100-continue"]:
         with daemon.connect() as connection:
             connection.send(b"PUT /api/v1/slices/a HTTP/1.1\r\nHost: x\r\n" + headers + b"\r\n\r\n")
             assert connection.recv(12) == b"HTTP/1.1 413"
@@ -77,7 +78,8 @@ def test_a_chunked_body_has_the_same_limit(daemon):
 @pytest.mark.soak
 def test_a_client_that_hangs_up_early_leaves_no_descriptor_behind(daemon):
     before = daemon.scrape().value("process_open_fds")
-    for opening in [b"", b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n", b"GET /met", b"\0\xff\r\n"] * 10:
+    openings = [b"", b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n", b"GET /met", b"\0\xff\r\n"]
+    for opening in openings * 10:
         with daemon.tcp.connect() as connection:
             connection.send(opening)
             connection.shutdown(socket.SHUT_RDWR)
@@ -88,7 +90,8 @@ def test_scrapes_are_limited_for_each_peer_apart(start):
     daemon = start({"limits": {"scrapes_per_second": 0.01}})
     daemon.tcp.scrape()
     refusal = daemon.tcp.get("/metrics")
-    assert "limits.scrapes_per_second" in refusal.problem(429)["hint"] and refusal.headers["Retry-After"]
+    assert "limits.scrapes_per_second" in refusal.problem(429)["hint"]
+    assert refusal.headers["Retry-After"]
     assert daemon.scrape() and daemon.tcp.get("/-/ready").status == 200
 
 

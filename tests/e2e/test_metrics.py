@@ -28,7 +28,8 @@ def test_text_is_the_default(daemon):
 def test_prometheus_gets_openmetrics_with_the_same_series(start):
     daemon = start(None)
     response = daemon.tcp.get("/metrics", headers={"Accept": PROMETHEUS_2})
-    assert response.headers["Content-Type"].startswith("application/openmetrics-text; version=1.0.0")
+    assert response.headers["Content-Type"] == \
+        "application/openmetrics-text; version=1.0.0; charset=utf-8"
     assert response.body.endswith(b"\n# EOF\n")
     metrics = Metrics(response.body.decode())
     assert metrics.types["pmc_nic_receive_bytes"] == "counter"

@@ -62,7 +62,8 @@ def test_a_file_of_format_version_1_opens_whole(new_daemon):
     daemon = new_daemon()
     daemon.state_file.write_text(VERSION_1.read_text())
     assert states(daemon.start()) == {"traffic": "stopped", "42.nic": "running", "7.nic": "running"}
-    assert states(daemon, "slices") == {"fast": "running"} and states(daemon, "groups").keys() == {"cs"}
+    assert states(daemon, "slices") == {"fast": "running"}
+    assert states(daemon, "groups").keys() == {"cs"}
     token = {"Authorization": "Bearer " + "0123456789abcdef" * 4}
     assert daemon.tcp.get("contexts/42.nic", headers=token).expect(200)["spec"]["job"] == "42"
     assert "dropped" not in daemon.log

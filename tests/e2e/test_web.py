@@ -32,7 +32,8 @@ def pki(tmp_path_factory):
     issue("ca")
     issue("other-ca")
     for name in "server", "renewed":
-        issue(name, "ca", "subjectAltName=DNS:localhost,IP:127.0.0.1", "extendedKeyUsage=serverAuth")
+        issue(name, "ca", "subjectAltName=DNS:localhost,IP:127.0.0.1",
+              "extendedKeyUsage=serverAuth")
     issue("client", "ca", "subjectAltName=IP:192.0.2.7,DNS:prometheus.example")
     issue("colleague", "ca", "subjectAltName=DNS:colleague.example")
     issue("outsider", "other-ca", "subjectAltName=DNS:prometheus.example")
@@ -101,8 +102,8 @@ def test_only_an_allowed_certificate_gets_more_than_the_probes(guarded, pki):
 def test_a_certificate_that_is_optional_must_still_be_good(guarded, pki):
     optional = {**VERIFIED, "client_auth_type": "VerifyClientCertIfGiven"}
     daemon = guarded(tls_server_config=optional).start()
-    statuses = [https(daemon, pki, name).get("/metrics").status for name in (None, "client", "server")]
-    assert statuses == [200, 200, 401]
+    for certificate, status in (None, 200), ("client", 200), ("server", 401):
+        assert https(daemon, pki, certificate).get("/metrics").status == status
 
 
 def test_a_password_or_a_token_opens_what_is_otherwise_anonymous(guarded):
@@ -122,7 +123,8 @@ def test_a_password_or_a_token_opens_what_is_otherwise_anonymous(guarded):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("web", [{"basic_auth_users": {"a": HASH}}, {"tls_server_config": VERIFIED}])
+@pytest.mark.parametrize("web", [{"basic_auth_users": {"a": HASH}},
+                                 {"tls_server_config": VERIFIED}])
 def test_the_control_socket_is_no_way_around_the_web_config(guarded, web):
     daemon = guarded(**web).start()
     stranger = daemon.as_user(50001)
