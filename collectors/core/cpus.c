@@ -74,8 +74,8 @@ bool pmc_cpus_parse(const char *text, struct pmc_cpus *cpus, struct pmc_error *e
                             text, PMC_MAX_CPUS - 1);
         if (first > last)
             return pmc_fail(error, PMC_INVALID, hint, "a range in \"%.64s\" runs backwards", text);
-        while (first <= last)
-            pmc_cpus_add(cpus, (int)first++);
+        for (; first <= last; first = (first | 63) + 1)
+            cpus->words[first / 64] |= UINT64_MAX >> (63 - PMC_MIN(last - first, 63)) << first % 64;
         if (*at == '\0')
             return true;
         if (*at != ',')

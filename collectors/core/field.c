@@ -1,6 +1,7 @@
 #include "field.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@ typedef json_t *reader(const struct pmc_field *field, json_t *value, void *membe
 
 json_t *pmc_field_mismatch(json_t *value, const char *wanted, struct pmc_error *error)
 {
-    char *shown = json_dumps(value, JSON_ENCODE_ANY);
+    char *shown = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 
     pmc_error_set(error, PMC_INVALID, NULL, "%.64s is not %s", shown ? shown : "nothing", wanted);
     pmc_error_hint(error, "give %s", wanted);
@@ -59,7 +60,7 @@ static json_t *text_of(json_t *value, struct pmc_error *error)
     if (json_is_integer(value))
         return json_sprintf("%lld", json_integer_value(value));
     if (!json_is_string(value))
-        return pmc_field_mismatch(value, "a string", error);
+        return pmc_field_mismatch(value, "a string in quotes", error);
     if (json_string_length(value) == 0)
         return refuse(error, "give a value, or leave it out", "the text is empty");
     if (strlen(json_string_value(value)) != json_string_length(value))
@@ -117,9 +118,11 @@ static json_t *read_integer(const struct pmc_field *field, json_t *value, void *
 static json_t *read_number(const struct pmc_field *field, json_t *value, void *member,
                            struct pmc_error *error)
 {
-    double number = json_number_value(value);
+    const char *text = json_string_value(value); /* YAML's .05 is no number to JSON */
+    char *end = NULL;
+    double number = text ? strtod(text, &end) : json_number_value(value);
 
-    if (!json_is_number(value))
+    if (text ? end == text || *end || isnan(number) : !json_is_number(value))
         return pmc_field_mismatch(value, "a number", error);
     if (number < (double)field->min || number > (double)field->max)
         return refuse_range(field, number, error);

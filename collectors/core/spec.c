@@ -1,5 +1,6 @@
 #include "pmc/spec.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "field.h"
@@ -39,6 +40,8 @@ static bool refuse_unknown(const struct pmc_field *fields, const char *key, stru
         pmc_near_offer(&near, field->name);
     }
     pmc_near_hint(&near, error);
+    if (isdigit((unsigned char)key[0])) /* in YAML's braces, "cpus: 0,1" ends at the comma */
+        pmc_error_hint(error, "put a value that holds a comma in quotes");
     return false;
 }
 
@@ -49,15 +52,13 @@ static bool check_key(const struct pmc_field *fields, json_t *given, const char 
 
     if (!field)
         return refuse_unknown(fields, key, error);
-    if (json_is_null(value))
-        return true;
     for (void *at = json_object_iter(given); at != json_object_iter_at(given, key);
          at = json_object_iter_next(given, at)) {
         const char *earlier = json_object_iter_key(at);
         const struct pmc_field *other = find_field(fields, earlier);
+        bool both = !json_is_null(value) && !json_is_null(json_object_iter_value(at));
 
-        if (!json_is_null(json_object_iter_value(at)) &&
-            (other == field || are_rivals(field, other)))
+        if (other == field || (both && are_rivals(field, other)))
             return pmc_fail(error, PMC_INVALID, "keep one of the two", "cannot stand beside %s",
                             earlier);
     }
@@ -118,24 +119,17 @@ bool pmc_spec_take(const struct pmc_field *fields, json_t *given, void *out,
     return filled;
 }
 
-json_t *pmc_spec_merge(const struct pmc_field *fields, json_t *base, json_t *changes)
+json_t *pmc_spec_merge(const struct pmc_field *fields, json_t *filled, json_t *changes)
 {
-    json_t *merged = json_object(), *value;
+    json_t *merged = json_copy(filled), *value;
     const char *key;
 
-    json_object_foreach(base, key, value) {
-        const struct pmc_field *field = find_field(fields, key);
-        const char *changed;
-        json_t *change;
-        bool kept = true;
+    json_object_foreach(changes, key, value) {
+        const struct pmc_field *changed = find_field(fields, key);
 
-        json_object_foreach(changes, changed, change) {
-            const struct pmc_field *other = find_field(fields, changed);
-
-            kept &= other != field && (json_is_null(change) || !are_rivals(field, other));
-        }
-        if (kept)
-            json_object_set(merged, key, value);
+        for (const struct pmc_field *field = fields; changed && field->name; field++)
+            if (field == changed || (!json_is_null(value) && are_rivals(field, changed)))
+                json_object_del(merged, field->name);
     }
     json_object_update(merged, changes);
     return merged;

@@ -62,8 +62,8 @@ struct pmc_grant *pmc_grant_new(struct pmc_access *access, const char *job, json
 void pmc_grant_free(struct pmc_grant *grant);
 struct pmc_grant *pmc_grant_find(const struct pmc_access *access, const char *job);
 void pmc_grant_end_at(struct pmc_grant *grant, int64_t due);
-/* Whether `grant` gives nobody anything that `old` did not. */
-bool pmc_grant_narrows(const struct pmc_grant *grant, const struct pmc_grant *old);
+/* A new grant of what both allow; NULL if that is all that `old` did. */
+struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct pmc_grant *old);
 json_t *pmc_grant_json(const struct pmc_grant *grant);
 
 /* Puts `in` in the list for `out`; either may be NULL. Nothing else happens, so it can be undone.
@@ -94,6 +94,10 @@ const char *pmc_caller_job(const struct pmc_access *access, const struct pmc_cal
 /* Whether the job, which may be NULL, is entitled to give an object this name. */
 bool pmc_access_check_name(const struct pmc_access *access, const char *job, const char *name,
                            bool local, struct pmc_error *error);
+/* Before planning, whose errors tell what the host has: whether the job may arm this kind at all.
+ */
+bool pmc_access_check_kind(const struct pmc_access *access, const struct pmc_object *object,
+                           bool local, struct pmc_error *error);
 /* The one check: whether a planned object lies within the rights of the job that owns it. */
 bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *object, bool local,
                       struct pmc_error *error);
@@ -103,5 +107,8 @@ enum pmc_mmr_level pmc_access_reach(const struct pmc_access *access, const char 
 /* The one check, for an entry that outlives the request that made it. */
 bool pmc_access_keeps(const struct pmc_access *access, const struct pmc_entry *entry,
                       struct pmc_error *error);
-/* Ends every entry that is no longer kept, and all those of the job `revoked`, if not NULL. */
+/*
+ * Ends every entry that is no longer kept, and all those of the job `revoked`, if not NULL. One
+ * that was vouched for and now lies within its job's grant becomes that job's own.
+ */
 void pmc_access_prune(struct pmc_access *access, const char *revoked);

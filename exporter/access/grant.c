@@ -103,16 +103,42 @@ void pmc_grant_end_at(struct pmc_grant *grant, int64_t due)
     pmc_loop_schedule(grant->access->registry->host->loop, &grant->end, due);
 }
 
-bool pmc_grant_narrows(const struct pmc_grant *grant, const struct pmc_grant *old)
+static struct pmc_rights overlap(const struct pmc_rights *a, const struct pmc_rights *b)
 {
-    const struct pmc_rights *now = &grant->rights, *was = &old->rights;
-    bool same_level = now->cpu == PMC_CPU_JOB && was->cpu == PMC_CPU_JOB;
+    struct pmc_rights both = {PMC_MIN(a->cpu, b->cpu), PMC_MIN(a->mmr, b->mmr), b->cgroup,
+                              a->write && b->write};
 
-    return now->cpu <= was->cpu && now->mmr <= was->mmr && now->write <= was->write &&
-           (!same_level || pmc_cgroup_within(now->cgroup, was->cgroup)) &&
-           (grant->uid == old->uid || grant->uid < 0) &&
-           (!grant->token || pmc_digest_equal(&grant->token_digest, &old->token_digest)) &&
-           (!old->ttl || (grant->ttl && grant->ttl <= old->ttl));
+    if (a->cpu != PMC_CPU_JOB || both.cpu != PMC_CPU_JOB)
+        return both;
+    if (b->cpu != PMC_CPU_JOB || pmc_cgroup_within(a->cgroup, b->cgroup))
+        both.cgroup = a->cgroup;
+    else if (!pmc_cgroup_within(b->cgroup, a->cgroup))
+        both.cpu = PMC_CPU_NONE;
+    return both;
+}
+
+struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct pmc_grant *old)
+{
+    struct pmc_rights rights = overlap(&grant->rights, &old->rights);
+    bool sooner = grant->end.due && (!old->end.due || grant->end.due < old->end.due);
+    const struct pmc_grant *briefer = sooner ? grant : old;
+    json_t *fields = json_pack("{s:O*, s:s*, s:s, s:s, s:b, s:O*, s:b}", "uid",
+                               grant->uid == old->uid ? json_object_get(old->filled, "uid") : NULL,
+                               "cgroup", rights.cgroup, "cpu", pmc_cpu_levels[rights.cpu], "mmr",
+                               pmc_mmr_levels[rights.mmr], "write", rights.write, "ttl",
+                               json_object_get(briefer->filled, "ttl"), "token",
+                               pmc_digest_equal(&grant->token_digest, &old->token_digest));
+    struct pmc_grant *both = NULL;
+    struct pmc_error ignored;
+
+    if (sooner || !json_equal(fields, old->filled))
+        both = pmc_grant_new(old->access, old->job, fields, &ignored);
+    if (both && both->token)
+        both->token_digest = old->token_digest;
+    if (both)
+        pmc_grant_end_at(both, briefer->end.due);
+    json_decref(fields);
+    return both;
 }
 
 json_t *pmc_grant_json(const struct pmc_grant *grant)

@@ -48,6 +48,20 @@ static bool refuse_level(const struct pmc_object *object, const char *field, con
     return false;
 }
 
+bool pmc_access_check_kind(const struct pmc_access *access, const struct pmc_object *object,
+                           bool local, struct pmc_error *error)
+{
+    struct pmc_rights rights = rights_of(access, object->job, local);
+    const char *field = object->kind->uses_pmu ? "cpu" : "mmr";
+
+    if (object->kind->uses_pmu ? rights.cpu != PMC_CPU_NONE : rights.mmr != PMC_MMR_NONE)
+        return true;
+    pmc_error_set(error, PMC_FORBIDDEN, NULL, "job %s has %s: none, and may arm no %s", object->job,
+                  field, object->kind->name);
+    pmc_error_hint(error, "ask an admin for a grant with a higher %s level", field);
+    return false;
+}
+
 bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *object, bool local,
                       struct pmc_error *error)
 {
@@ -109,6 +123,8 @@ void pmc_access_prune(struct pmc_access *access, const char *revoked)
         pmc_entries_foreach(entry, shelf) {
             const struct pmc_object *object = entry->object;
 
+            if (entry->vouched && entry->open)
+                entry->vouched = !pmc_access_check(access, object, false, &error);
             if (revoked && object->job && !object->standing && strcmp(object->job, revoked) == 0)
                 pmc_registry_drop(entry, "its grant ended");
             else if (!pmc_access_keeps(access, entry, &error))

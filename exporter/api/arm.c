@@ -1,41 +1,50 @@
 /* The three ways to arm an object: PUT, clone and PATCH. All go through one sequence. */
+#include <string.h>
+
 #include "api.h"
 
 enum manner { PUT, CLONE, PATCH };
 
-/* Settles whose object it is, and writes that into the spec. */
-static bool assign_job(const struct pmc_call *call, json_t **spec, struct pmc_error *error)
+static bool choose_job(const struct pmc_call *call, const char **job, struct pmc_error *error)
 {
-    const struct pmc_field *fields = call->shelf->kind->fields;
-    struct pmc_object *draft = pmc_object_new(call->shelf->kind, NULL, "draft", *spec, error);
-    const char *job;
-    json_t *owner, *owned;
-
-    if (!draft)
-        return false;
-    job = draft->job ? draft->job : call->query.job;
-    if (call->caller.role != PMC_ROLE_ADMIN &&
-        !(job = pmc_caller_job(&call->daemon->access, &call->caller, job, error))) {
-        pmc_object_free(draft);
-        return false;
-    }
-    owner = json_pack("{s:s*}", "job", job);
-    owned = owner ? pmc_spec_merge(fields, *spec, owner) : NULL;
-    json_decref(owner);
-    pmc_object_free(draft);
-    json_decref(*spec);
-    *spec = owned;
-    return owned || pmc_fail_memory(error);
+    if (*job && call->query.job && strcmp(*job, call->query.job) != 0)
+        return pmc_fail(error, PMC_INVALID, "name one job",
+                        "the spec's job is %s, and the query's is %s", *job, call->query.job);
+    if (!*job)
+        *job = call->query.job;
+    return call->caller.role == PMC_ROLE_ADMIN ||
+           (*job = pmc_caller_job(&call->daemon->access, &call->caller, *job, error));
 }
 
-static bool check_name(const struct pmc_call *call, const struct pmc_object *object,
-                       struct pmc_error *error)
+/* Settles whose object it is, and leaves the spec, with that, in its one spelling. */
+static bool assign_job(struct pmc_call *call, json_t *spec, struct pmc_error *error)
 {
-    if (pmc_access_check_name(&call->daemon->access, object->job, object->name, call->caller.local,
-                              error))
+    struct pmc_object *draft = pmc_object_new(call->shelf->kind, NULL, "draft", spec, error);
+    const char *job = draft ? draft->job : NULL;
+    bool done = draft && choose_job(call, &job, error) &&
+                (!job || json_object_set_new(draft->filled, "job", json_string(job)) == 0);
+
+    /* In the body's place, so that the audit line shows what was armed and not how it was spelt. */
+    if (done) {
+        json_decref(call->body);
+        call->body = json_incref(draft->filled);
+    }
+    pmc_object_free(draft);
+    return done;
+}
+
+static bool check_owner(const struct pmc_call *call, const struct pmc_object *object,
+                        struct pmc_error *error)
+{
+    const struct pmc_access *access = &call->daemon->access;
+
+    if (call->caller.role != PMC_ROLE_ADMIN)
+        return pmc_access_check_name(access, object->job, object->name, call->caller.local,
+                                     error) &&
+               pmc_access_check_kind(access, object, call->caller.local, error);
+    if (pmc_access_check_name(access, object->job, object->name, false, error))
         return true;
-    if (call->caller.role == PMC_ROLE_ADMIN)
-        error->kind = PMC_INVALID; /* no right is lacking: the name is just wrong */
+    error->kind = PMC_INVALID; /* no right is lacking: the name is just wrong */
     return false;
 }
 
@@ -59,7 +68,7 @@ static bool authorise(const struct pmc_call *call, struct pmc_entry *entry, stru
 
     if (call->caller.role != PMC_ROLE_ADMIN)
         return pmc_access_check(access, entry->object, call->caller.local, error);
-    entry->vouched = !pmc_access_keeps(access, entry, error);
+    entry->vouched = entry->object->job && !pmc_access_check(access, entry->object, false, error);
     return true;
 }
 
@@ -113,7 +122,7 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum manne
     struct pmc_entry *entry = *made, *old = pmc_shelf_find(call->shelf, entry->object->name);
     bool same;
 
-    if (!check_name(call, entry->object, error) || !check_replaced(call, old, error) ||
+    if (!check_owner(call, entry->object, error) || !check_replaced(call, old, error) ||
         !pmc_entry_plan(entry, error) || !authorise(call, entry, error))
         return false;
     if (manner == PATCH && old) {
@@ -137,8 +146,8 @@ static bool arm(struct pmc_call *call, const char *name, json_t *spec, enum mann
                 struct pmc_error *error)
 {
     struct pmc_entry *entry = NULL;
-    bool done = spec && assign_job(call, &spec, error) &&
-                (entry = pmc_entry_new(call->shelf, name, spec, false, error)) &&
+    bool done = spec && assign_job(call, spec, error) &&
+                (entry = pmc_entry_new(call->shelf, name, call->body, false, error)) &&
                 arm_entry(call, &entry, manner, error);
 
     pmc_entry_free(entry);
@@ -153,17 +162,27 @@ bool pmc_put_object(struct pmc_call *call, struct pmc_error *error)
 
 bool pmc_clone_object(struct pmc_call *call, struct pmc_error *error)
 {
-    const char *name = json_string_value(json_object_get(call->body, "name"));
-    json_t *spec;
+    json_t *name = NULL, *value;
+    const char *key;
+    void *next;
+    bool done;
 
+    json_object_foreach_safe(call->body, next, key, value) {
+        if (!name && strcasecmp(key, "name") == 0 && json_is_string(value)) {
+            name = json_incref(value);
+            json_object_del(call->body, key);
+        }
+    }
     if (!name) {
         pmc_error_set(error, PMC_INVALID, "send {\"name\": \"...\"} and any fields to override",
                       "the clone's name is required, as a string");
         return pmc_fail_within(error, "name");
     }
-    spec = pmc_spec_merge(call->shelf->kind->fields, call->entry->given, call->body);
-    json_object_del(spec, "name");
-    return arm(call, name, spec, CLONE, error);
+    done = arm(call, json_string_value(name),
+               pmc_spec_merge(call->shelf->kind->fields, call->entry->given, call->body), CLONE,
+               error);
+    json_object_set_new(call->body, "name", name); /* for the audit line */
+    return done;
 }
 
 bool pmc_patch_object(struct pmc_call *call, struct pmc_error *error)

@@ -67,6 +67,9 @@ static bool admit_to_object(struct pmc_call *call, bool measured_too, struct pmc
     const char *method = call->request->method;
     bool reading = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
 
+    if (entry && call->query.job &&
+        !(entry->object->job && strcmp(entry->object->job, call->query.job) == 0))
+        entry = NULL;
     call->entry = entry;
     if (entry && call->caller.role == PMC_ROLE_ADMIN)
         return true;

@@ -66,13 +66,13 @@ static bool has_room(const struct pmc_access *access, struct pmc_error *error)
                     "there are %d grants, which is the limit", PMC_GRANT_LIMIT);
 }
 
-/* A token lasts for as long as its grant stays with the same user. A new one goes in `token`. */
+/* A token lasts until its grant passes to another user. A new one goes in `token`. */
 static bool give_token(struct pmc_grant *grant, const struct pmc_grant *old,
                        char token[PMC_SECRET_SIZE], struct pmc_error *error)
 {
     if (!grant->token)
         return true;
-    if (old && old->token && old->uid == grant->uid) {
+    if (old && old->token && (grant->uid == old->uid || grant->uid < 0)) {
         grant->token_digest = old->token_digest;
         return true;
     }
@@ -80,6 +80,20 @@ static bool give_token(struct pmc_grant *grant, const struct pmc_grant *old,
         return false;
     grant->token_digest = pmc_digest_of(token);
     return true;
+}
+
+/* Frees a grant that could not be saved. What it takes away takes effect, and nothing that it
+ * gives. */
+static bool take_away(struct pmc_call *call, struct pmc_grant *unsaved, struct pmc_grant *old)
+{
+    struct pmc_grant *less = old ? pmc_grant_overlap(unsaved, old) : NULL;
+
+    pmc_grant_free(unsaved);
+    if (!less)
+        return false;
+    pmc_grant_swap(old, less);
+    pmc_grant_commit(old, less);
+    return reply_insisting(call, pmc_grant_json(less));
 }
 
 bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
@@ -91,18 +105,15 @@ bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
     char token[PMC_SECRET_SIZE] = "";
     json_t *shown;
 
-    if (!grant || (!old && !has_room(access, error)) || !give_token(grant, old, token, error))
-        goto fail;
-    pmc_grant_swap(old, grant);
-    if (old && pmc_grant_narrows(grant, old)) {
-        pmc_grant_commit(old, grant);
-        return reply_insisting(call, pmc_grant_json(grant));
+    if (!grant || (!old && !has_room(access, error)) || !give_token(grant, old, token, error)) {
+        pmc_grant_free(grant);
+        return false;
     }
-    /* Objects that it ends are still in this save, and the same check would drop them on restore.
-     */
+    pmc_grant_swap(old, grant);
+    /* Objects that it ends are still in this save, and restoring would end them too. */
     if (!pmc_store_save(call->daemon->store, error)) {
         pmc_grant_swap(grant, old);
-        goto fail;
+        return take_away(call, grant, old);
     }
     pmc_grant_commit(old, grant);
 
@@ -110,9 +121,6 @@ bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
     if (token[0])
         json_object_set_new(shown, "token", json_string(token));
     return pmc_reply(call, status, shown);
-fail:
-    pmc_grant_free(grant);
-    return false;
 }
 
 bool pmc_delete_grant(struct pmc_call *call, struct pmc_error *error)

@@ -185,7 +185,7 @@ static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
     }
     done = parse_body(call, error) && route->handler(call, error);
     if (metered)
-        pmc_peer_charge(call->request->peer, began);
+        pmc_peer_charge(call->request->peer, pmc_now() - began);
     return done;
 }
 

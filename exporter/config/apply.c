@@ -62,11 +62,6 @@ static void keep_counts(struct pmc_entry *old, struct pmc_entry *entry)
     const struct pmc_kind *kind = old->shelf->kind;
     struct pmc_error error;
 
-    /* A stop over the API, and the ttl, stand for as long as the file says nothing new. */
-    if (json_equal(old->object->filled, entry->object->filled)) {
-        entry->wanted = old->wanted;
-        pmc_entry_end_at(entry, old->end.due);
-    }
     /* The same globs may match other registers in a new map. */
     if (kind->inherit && pmc_entry_open(entry, old, false, &error)) {
         kind->inherit(entry->object, old->object);
@@ -82,16 +77,22 @@ static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
 {
     struct pmc_entry *old = pmc_shelf_find(shelf, name), *entry;
     struct pmc_error error;
-    bool planned;
+    bool planned, unchanged;
 
     entry = pmc_entry_new(shelf, name, spec, true, &error);
     if (!entry) {
         pmc_log_error(PMC_ERROR, &error, "cannot arm", "kind", shelf->kind->name, "name", name);
         return;
     }
+    /* A stop over the API, and the ttl, stand for as long as the file says nothing new. */
+    unchanged = old && old->object->standing && json_equal(old->given, entry->given);
+    if (unchanged) {
+        entry->wanted = old->wanted;
+        pmc_entry_end_at(entry, old->end.due);
+    }
     planned = pmc_entry_plan(entry, &error);
     /* A device that is away or stuck just now must not cost an unchanged entry its counts. */
-    if (!planned && old && old->open && old->object->standing && json_equal(old->given, spec)) {
+    if (unchanged && old->open && !planned) {
         pmc_entry_free(entry);
         return;
     }

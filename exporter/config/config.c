@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "pmc/log.h"
+
 #define SECTION(key, index)                                                                        \
     .name = (key), .type = PMC_FIELD_OBJECT, .offset = offsetof(struct file, sections[index])
 
@@ -63,6 +65,9 @@ static bool parse(struct pmc_config *config, const struct pmc_host *host, struct
     struct file file = {0};
     const char *key;
 
+    if (json_is_null(root))
+        pmc_log(PMC_WARN, "the configuration is empty, so the defaults apply", "file",
+                config->document.path);
     /* A section with all its entries commented out is present, and so replaces its default. */
     json_object_foreach(root, key, section)
         if (json_is_null(section) || (json_is_array(section) && json_array_size(section) == 0))

@@ -112,13 +112,24 @@ static bool read_pair(struct reader *reader, json_t *mapping, const char *path, 
     return done;
 }
 
+/* YAML's merge key: "<<: *defaults", or a list of them, of which the first wins. */
+static void merge(json_t *mapping)
+{
+    json_t *sources = json_object_get(mapping, "<<"), *source;
+    bool merged = json_object_update_missing(mapping, sources) == 0;
+    size_t i;
+
+    json_array_foreach(sources, i, source)
+        merged = json_object_update_missing(mapping, source) == 0;
+    if (merged)
+        json_object_del(mapping, "<<");
+}
+
 static bool read_mapping(struct reader *reader, json_t *mapping, const char *path, int depth)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT) {
-            /* YAML's merge key: "<<: *defaults". */
-            if (json_object_update_missing(mapping, json_object_get(mapping, "<<")) == 0)
-                json_object_del(mapping, "<<");
+            merge(mapping);
             return true;
         }
         if (!read_pair(reader, mapping, path, depth))

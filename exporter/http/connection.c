@@ -71,6 +71,7 @@ struct pmc_connection *pmc_connection_new(struct pmc_pool *pool, int fd)
     }
     connection->pool = pool;
     connection->fd = fd;
+    connection->peer->connections++;
     connection->deadline = (struct pmc_timer){.fire = expire, .data = connection};
     TAILQ_INSERT_TAIL(&pool->connections, connection, link);
     set_weight(connection, BARE_WEIGHT);
@@ -84,6 +85,7 @@ void pmc_connection_free(struct pmc_connection *connection)
         return;
     TAILQ_REMOVE(&connection->pool->connections, connection, link);
     set_weight(connection, 0);
+    connection->peer->connections--;
     pmc_loop_schedule(connection->pool->loop, &connection->deadline, 0);
     pmc_web_release(connection->web);
     free(connection->body);

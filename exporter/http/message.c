@@ -60,6 +60,23 @@ json_t *pmc_request_query(const struct pmc_request *request, struct pmc_error *e
     return query;
 }
 
+/* bcrypt is slow by design. All guessers share one allowance, and none gets much of it alone. */
+static bool verify(const struct pmc_request *request, const char *user, const char *password,
+                   struct pmc_error *error)
+{
+    enum { PENALTY = 4 };
+    struct pmc_web *web = request->web;
+    int64_t began = pmc_now();
+    bool known;
+
+    if (!pmc_peer_check_time(request->peer, error) || !pmc_peer_check_time(&web->guessers, error))
+        return false;
+    known = pmc_passwords_verify(&web->passwords, user, password);
+    pmc_peer_charge(&web->guessers, pmc_now() - began);
+    pmc_peer_charge(request->peer, PENALTY * (pmc_now() - began));
+    return known;
+}
+
 bool pmc_request_check_password(const struct pmc_request *request, struct pmc_error *error)
 {
     char *password = NULL;
@@ -69,13 +86,8 @@ bool pmc_request_check_password(const struct pmc_request *request, struct pmc_er
     pmc_error_set(error, PMC_UNAUTHENTICATED,
                   "send a user and password from the web config file, or a bearer token",
                   user ? "the user or the password is wrong" : "a password is required");
-    /* bcrypt is slow by design, so guesses are paid for out of the peer's time. */
-    if (!known && user && password && pmc_peer_check_time(request->peer, error)) {
-        int64_t began = pmc_now();
-
-        known = pmc_passwords_verify(&request->web->passwords, user, password);
-        pmc_peer_charge(request->peer, began);
-    }
+    if (!known && user && password)
+        known = verify(request, user, password, error);
     if (password)
         explicit_bzero(password, strlen(password));
     MHD_free(password);

@@ -5,11 +5,25 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "owner.h"
 #include "pmc/duration.h"
 
 /* In the long run a peer gets one part in SHARE of the time; at a stretch, about BURST. */
 #define SHARE 2
 #define BURST (2 * PMC_SECOND)
+
+enum { CROWD = 8 };
+
+/* Anyone on this machine can use any loopback address, and Prometheus may well use the same. */
+static bool identify_loopback(int fd, struct pmc_peer *peer)
+{
+    uid_t owner;
+
+    peer->loopback = true;
+    if (pmc_loopback_owner(fd, &owner))
+        return snprintf(peer->name, sizeof peer->name, "loopback:uid:%u", owner) > 0;
+    return snprintf(peer->name, sizeof peer->name, "loopback") > 0;
+}
 
 static bool identify(int fd, struct pmc_peer *peer, pid_t *pid)
 {
@@ -33,12 +47,14 @@ static bool identify(int fd, struct pmc_peer *peer, pid_t *pid)
         return snprintf(peer->name, sizeof peer->name, "uid:%u", peer->uid) > 0;
     }
     if (address.any.sa_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr)) {
-        peer->loopback = IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
+        if (IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr))
+            return identify_loopback(fd, peer);
         return inet_ntop(AF_INET6, &address.v6.sin6_addr, peer->name, sizeof peer->name);
     }
     if (address.any.sa_family == AF_INET6)
         v4 = &address.v6.sin6_addr.s6_addr[12];
-    peer->loopback = v4[0] == IN_LOOPBACKNET;
+    if (v4[0] == IN_LOOPBACKNET)
+        return identify_loopback(fd, peer);
     return inet_ntop(AF_INET, v4, peer->name, sizeof peer->name);
 }
 
@@ -51,7 +67,7 @@ struct pmc_peer *pmc_peer_of(struct pmc_peers *peers, int fd, pid_t *pid)
     for (struct pmc_peer *peer = peers->all; peer < peers->all + peers->count; peer++) {
         if (strcmp(peer->name, found.name) == 0)
             return peer;
-        if (peer->weight == 0 && (!spare || peer->busy_until < spare->busy_until))
+        if (peer->connections == 0 && (!spare || peer->busy_until < spare->busy_until))
             spare = peer;
     }
     if (peers->count < PMC_PEER_LIMIT)
@@ -61,9 +77,9 @@ struct pmc_peer *pmc_peer_of(struct pmc_peers *peers, int fd, pid_t *pid)
     return spare;
 }
 
-void pmc_peer_charge(struct pmc_peer *peer, int64_t began)
+void pmc_peer_charge(struct pmc_peer *peer, int64_t spent)
 {
-    peer->busy_until = PMC_MAX(peer->busy_until, began) + SHARE * (pmc_now() - began);
+    peer->busy_until = PMC_MAX(peer->busy_until, pmc_now() - spent) + SHARE * spent;
 }
 
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error)
@@ -71,17 +87,22 @@ bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error)
     if (peer->busy_until - pmc_now() <= BURST)
         return true;
     return pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
-                    "the calls of %s have lately taken more than half of the daemon's time",
+                    "the calls of %s have lately taken more than their share of the daemon's time",
                     peer->name);
 }
 
 bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, struct pmc_error *error)
 {
-    int64_t now, interval;
+    int64_t now = pmc_now(), interval;
 
+    /* Connections are served in turn, so one peer's crowd of them would keep everyone waiting. */
+    if (peer->connections > CROWD && (int64_t)peer->connections * peer->scrape_cost > PMC_SECOND &&
+        now < peer->scraped_at + CROWD * peer->scrape_cost)
+        return pmc_fail(error, PMC_TOO_MANY, "scrape over fewer connections at once",
+                        "the %zu connections of %s would hold up others for over a second",
+                        peer->connections, peer->name);
     if (rate <= 0)
         return true;
-    now = pmc_now();
     interval = (int64_t)(PMC_SECOND / PMC_MAX(rate, 1e-6));
     /* A second's worth may come at once, and one on schedule may come a tenth early. */
     if (peer->scrape_time - now > PMC_MAX(PMC_SECOND - interval, interval / 10))
@@ -90,4 +111,10 @@ bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, struct pmc_error 
                         "%s is scraping faster than the limit of %g a second", peer->name, rate);
     peer->scrape_time = PMC_MAX(peer->scrape_time, now) + interval;
     return true;
+}
+
+void pmc_peer_scraped(struct pmc_peer *peer, int64_t began)
+{
+    peer->scraped_at = pmc_now();
+    peer->scrape_cost = peer->scraped_at - began;
 }

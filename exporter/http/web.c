@@ -90,6 +90,7 @@ struct pmc_web *pmc_web_load(const char *path, struct pmc_error *error)
         return NULL;
     }
     web->references = 1;
+    web->guessers = (struct pmc_peer){.name = "those who try passwords"};
     if (!path)
         return web;
 

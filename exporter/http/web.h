@@ -3,6 +3,7 @@
 
 #include "exporter/config/document.h"
 #include "password.h"
+#include "peer.h"
 #include "tls.h"
 
 /* Counted, since a connection keeps the certificate that it began with. */
@@ -10,7 +11,8 @@ struct pmc_web {
     unsigned references;
     struct pmc_tls *tls; /* or NULL */
     struct pmc_passwords passwords;
-    json_t *headers; /* to add to each response, or NULL */
+    struct pmc_peer guessers; /* everyone whose password is not yet cached */
+    json_t *headers;          /* to add to each response, or NULL */
 
     struct pmc_document document;
     json_t *files;  /* the paths that it was read from */

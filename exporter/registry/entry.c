@@ -35,6 +35,7 @@ static void linger(void *data)
 
     if (!entry->end.due || due < entry->end.due)
         pmc_entry_end_at(entry, due);
+    pmc_registry_changed(entry->shelf->registry);
 }
 
 struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
@@ -61,7 +62,7 @@ struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_
     spec = object->spec;
     entry->shelf = shelf;
     entry->object = object;
-    entry->given = json_incref(given);
+    entry->given = json_copy(object->filled);
     entry->wanted = spec->start;
     entry->end = (struct pmc_timer){.fire = end, .data = entry};
     pmc_entry_end_at(entry, spec->ttl ? pmc_now() + spec->ttl : 0);

@@ -97,10 +97,17 @@ void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
     pmc_registry_commit(out, in);
 }
 
+void pmc_registry_changed(struct pmc_registry *registry)
+{
+    if (registry->changed)
+        registry->changed(registry->keeper);
+}
+
 void pmc_registry_drop(struct pmc_entry *entry, const char *why)
 {
     pmc_audit("caller", "daemon", "action", "remove", "kind", entry->shelf->kind->name, "name",
               entry->object->name, "why", why);
+    pmc_registry_changed(entry->shelf->registry);
     pmc_registry_replace(entry, NULL);
 }
 

@@ -27,7 +27,7 @@ struct pmc_entry {
     TAILQ_ENTRY(pmc_entry) link;
     struct pmc_shelf *shelf;
     struct pmc_object *object;
-    json_t *given; /* the spec as it came, for clones and the state file */
+    json_t *given; /* the spec before planning added to it, for clones and the state file */
     struct pmc_labels *labels;
 
     bool open;                    /* false: this host cannot count it, and its gaps say why */
@@ -55,6 +55,10 @@ struct pmc_registry {
     struct pmc_shelf shelves[PMC_KINDS];
     struct pmc_labels *state_labels[PMC_STATES];
     struct pmc_timer pause; /* set while paused */
+
+    /* Optional: told when an entry finishes or is dropped with no request to save it. */
+    void (*changed)(void *keeper);
+    void *keeper;
 };
 
 #define pmc_shelves_foreach(shelf, registry)                                                       \
@@ -109,6 +113,7 @@ void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in);
 void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in);
 /* Both at once. */
 void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
+void pmc_registry_changed(struct pmc_registry *registry);
 /* Removes an entry unasked, and logs why. */
 void pmc_registry_drop(struct pmc_entry *entry, const char *why);
 /* Opens an unavailable entry afresh. Returns the one that has taken its place. */

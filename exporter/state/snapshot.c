@@ -24,7 +24,7 @@ struct grant_record {
 struct object_record {
     const char *kind, *name;
     json_t *spec; /* NULL for an entry of the configuration, of which only `running` is kept */
-    int running, vouched, targeted;
+    int running, vouched;
     json_int_t expires, pid_started;
 };
 
@@ -55,11 +55,11 @@ static bool add_entry(json_t *objects, const struct pmc_entry *entry)
         return true;
     return json_array_append_new(
                objects,
-               json_pack("{s:s, s:s, s:b, s:O*, s:o*, s:o*, s:o*, s:o*}", "kind",
-                         object->kind->plural, "name", object->name, "running", entry->wanted,
-                         "spec", object->standing ? NULL : entry->given, "expires",
+               json_pack("{s:s, s:s, s:b, s:O*, s:o*, s:o*, s:o*}", "kind", object->kind->plural,
+                         "name", object->name, "running", entry->wanted, "spec",
+                         object->standing ? NULL : entry->given, "expires",
                          deadline_json(&entry->end), "vouched", entry->vouched ? json_true() : NULL,
-                         "targeted", needs->cgroup || needs->pid ? json_true() : NULL,
+
                          "pid_started",
                          needs->pid ? json_integer((json_int_t)needs->pid_started) : NULL)) == 0;
 }
@@ -113,10 +113,10 @@ static bool unpack_grant(json_t *item, struct grant_record *record)
 static bool unpack_object(json_t *item, struct object_record *record)
 {
     *record = (struct object_record){.pid_started = -1};
-    return json_unpack(item, "{s:s, s:s, s:b, s?o, s?I, s?b, s?b, s?I !}", "kind", &record->kind,
-                       "name", &record->name, "running", &record->running, "spec", &record->spec,
-                       "expires", &record->expires, "vouched", &record->vouched, "targeted",
-                       &record->targeted, "pid_started", &record->pid_started) == 0 &&
+    return json_unpack(item, "{s:s, s:s, s:b, s?o, s?I, s?b, s?I !}", "kind", &record->kind, "name",
+                       &record->name, "running", &record->running, "spec", &record->spec, "expires",
+                       &record->expires, "vouched", &record->vouched, "pid_started",
+                       &record->pid_started) == 0 &&
            is_deadline(record->expires);
 }
 
@@ -197,8 +197,10 @@ static bool revive(const struct restoration *restoration, const struct object_re
         pmc_entry_open(entry, NULL, false, error))
         return true;
 
-    /* What the admin armed for the host as a whole is kept until the host can count it again. */
-    if (record->targeted || object->job || !pmc_error_is_hosts(error))
+    /* The admin's is kept until the host can count it again, unless its target has gone. */
+    if (!pmc_error_is_hosts(error) || (object->job && !entry->vouched) ||
+        record->pid_started >= 0 ||
+        (error->kind == PMC_OFFLINE && json_object_get(entry->given, "cgroup")))
         return false;
     pmc_entry_give_up(entry, error);
     return true;
@@ -267,6 +269,7 @@ bool pmc_snapshot_restore(json_t *snapshot, struct pmc_access *access, const cha
     json_array_foreach(head.objects, i, item)
         if (unpack_object(item, &object))
             restore_object(&restoration, &object);
+    pmc_access_prune(access, NULL);
     json_decref(restoration.ended);
     return restoration.lossless;
 }

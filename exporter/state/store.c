@@ -27,6 +27,7 @@ struct pmc_store {
     int lock; /* -1 until it could be taken */
     char boot[64];
     json_t *loaded; /* between opening and restoring */
+    bool behind;    /* a change has taken effect, and could not be saved */
     struct pmc_timer retry;
 };
 
@@ -40,7 +41,9 @@ static bool not_saved(const struct pmc_store *store, struct pmc_error *error)
 {
     return pmc_fail(
         error, PMC_NOT_SAVED,
-        "make room there, or start the daemon with another --state.file, or an empty one",
+        errno == ENOSPC || errno == EDQUOT
+            ? "make room there"
+            : "let the daemon write there, or give it another --state.file, or an empty one",
         "cannot write %s: %m", store->path);
 }
 
@@ -48,8 +51,6 @@ static bool lock(struct pmc_store *store, struct pmc_error *error)
 {
     int fd;
 
-    if (store->lock >= 0)
-        return true;
     pmc_make_parents(store->path, 0700); /* if this fails, open says why */
     fd = open(SIBLING(store, ".lock"), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
@@ -61,6 +62,36 @@ static bool lock(struct pmc_store *store, struct pmc_error *error)
     }
     store->lock = fd;
     return true;
+}
+
+/* Moves the file out of the way, under a name that nothing has. */
+static bool set_aside(const struct pmc_store *store, struct pmc_error *error)
+{
+    char kept[PATH_MAX];
+    int serial = 1;
+
+    do
+        snprintf(kept, sizeof kept, "%s.damaged.%d", store->path, serial++);
+    while (access(kept, F_OK) == 0);
+    if (rename(store->path, kept) != 0)
+        return pmc_fail(error, PMC_NOT_SAVED, "move it away, or choose another --state.file",
+                        "%s can be neither used nor set aside: %m", store->path);
+    pmc_log(PMC_ERROR, "the state file cannot be used, and has been set aside", "file", kept,
+            "detail", error->detail);
+    return true;
+}
+
+/* The folder was out of reach at start-up, so a file in it has never been read. */
+static bool lock_late(struct pmc_store *store, struct pmc_error *error)
+{
+    if (!lock(store, error))
+        return false;
+    pmc_error_set(error, PMC_INVALID, NULL, "it could not be reached at start-up");
+    if (access(store->path, F_OK) != 0 || set_aside(store, error))
+        return true;
+    close(store->lock);
+    store->lock = -1;
+    return false;
 }
 
 static bool write_new(const char *path, json_t *snapshot)
@@ -92,6 +123,13 @@ static void sync_folder(const struct pmc_store *store)
     }
 }
 
+static void save_at(struct pmc_store *store, int64_t due)
+{
+    /* Without the lock there has never been a file of ours to fall behind. */
+    if (store->lock >= 0)
+        pmc_loop_schedule(store->access->registry->host->loop, &store->retry, due);
+}
+
 bool pmc_store_save(struct pmc_store *store, struct pmc_error *error)
 {
     const char *draft = SIBLING(store, ".new");
@@ -100,7 +138,7 @@ bool pmc_store_save(struct pmc_store *store, struct pmc_error *error)
 
     if (!store->path[0])
         return true;
-    if (!lock(store, error))
+    if (store->lock < 0 && !lock_late(store, error))
         return false;
     snapshot = pmc_snapshot_take(store->access, store->boot);
     if (!snapshot)
@@ -114,9 +152,10 @@ bool pmc_store_save(struct pmc_store *store, struct pmc_error *error)
         return false;
     }
     sync_folder(store);
-    if (store->retry.due)
+    if (store->behind)
         pmc_log(PMC_INFO, "the state file is up to date again");
-    pmc_loop_schedule(store->access->registry->host->loop, &store->retry, 0);
+    store->behind = false;
+    save_at(store, 0);
     return true;
 }
 
@@ -124,39 +163,27 @@ bool pmc_store_insist(struct pmc_store *store, struct pmc_error *error)
 {
     if (pmc_store_save(store, error))
         return true;
-    pmc_log_error(PMC_ERROR, error, "a change has taken effect, but is not saved");
-    /* Without the lock there has never been a file of ours to fall behind. */
-    if (store->lock >= 0)
-        pmc_loop_schedule(store->access->registry->host->loop, &store->retry,
-                          pmc_now() + RETRY_INTERVAL);
+    if (!store->behind)
+        pmc_log_error(PMC_ERROR, error, "a change has taken effect, but is not saved");
+    store->behind = true;
+    save_at(store, pmc_now() + RETRY_INTERVAL);
     return false;
 }
 
-static void retry(void *data)
+static void retry(void *store)
 {
-    struct pmc_store *store = data;
     struct pmc_error error;
 
-    pmc_loop_schedule(store->access->registry->host->loop, &store->retry,
-                      pmc_now() + RETRY_INTERVAL);
-    pmc_store_save(store, &error);
+    pmc_store_insist(store, &error);
 }
 
-/* Moves the file out of the way, under a name that nothing has. */
-static bool set_aside(const struct pmc_store *store, struct pmc_error *error)
+/* Not at once: many objects may end together. */
+static void save_soon(void *data)
 {
-    char kept[PATH_MAX];
-    int serial = 1;
+    struct pmc_store *store = data;
 
-    do
-        snprintf(kept, sizeof kept, "%s.damaged.%d", store->path, serial++);
-    while (access(kept, F_OK) == 0);
-    if (rename(store->path, kept) != 0)
-        return pmc_fail(error, PMC_NOT_SAVED, "move it away, or choose another --state.file",
-                        "%s is damaged, and cannot be set aside: %m", store->path);
-    pmc_log(PMC_ERROR, "the state file is damaged, and has been set aside", "file", kept, "detail",
-            error->detail);
-    return true;
+    if (!store->retry.due)
+        save_at(store, pmc_now() + 10 * PMC_MILLISECOND);
 }
 
 static bool load(struct pmc_store *store, struct pmc_error *error)
@@ -228,7 +255,8 @@ void pmc_store_close(struct pmc_store *store)
         return;
     if (store->retry.due)
         retry(store);
-    pmc_loop_schedule(store->access->registry->host->loop, &store->retry, 0);
+    save_at(store, 0);
+    store->access->registry->changed = NULL;
     if (store->lock >= 0)
         close(store->lock);
     json_decref(store->loaded);
@@ -239,6 +267,8 @@ void pmc_store_restore(struct pmc_store *store)
 {
     struct pmc_error error;
 
+    store->access->registry->changed = save_soon;
+    store->access->registry->keeper = store;
     if (!store->loaded)
         return;
     if (!pmc_snapshot_restore(store->loaded, store->access, store->boot)) {

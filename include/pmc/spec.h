@@ -53,8 +53,9 @@ json_t *pmc_spec_parse(const struct pmc_field *fields, json_t *given, void *out,
 bool pmc_spec_take(const struct pmc_field *fields, json_t *given, void *out,
                    struct pmc_error *error);
 
-/* A new object: `base` under `changes`. A changed field drops its rivals. Nothing is checked. */
-json_t *pmc_spec_merge(const struct pmc_field *fields, json_t *base, json_t *changes);
+/* A new object: a parsed spec under `changes`. A changed field drops its rivals. Nothing is
+ * checked. */
+json_t *pmc_spec_merge(const struct pmc_field *fields, json_t *filled, json_t *changes);
 
 bool pmc_name_check(const char *name, struct pmc_error *error);
 /* The index of `word` among `choices`, in any letter case, or -1. */

@@ -135,7 +135,7 @@ def test_a_token_is_shown_once_and_kept_nowhere(start, token_flag):
     bearer(daemon, ADMIN_TOKEN).put("permissions/7", {"token": token}).problem(400)
     for secret in token, ADMIN_TOKEN:
         assert secret not in daemon.log + daemon.state_file.read_text()
-    assert "caller=token:job:42,from:127.0.0.1" in daemon.log
+    assert "caller=token:job:42,from:loopback:uid:0" in daemon.log
 
     daemon.kill()
     assert names(bearer(daemon.start(), token), "contexts") == ["42.a"]
@@ -317,3 +317,26 @@ def test_self_control_is_for_the_measured_processes_alone(daemon, cgroup):
     for method, path in [("DELETE", "groups/own"), ("POST", "groups/own/clone"), ("GET", "groups"),
                          ("PUT", "groups/own"), ("GET", "groups/watched")]:
         assert call(method, path) == 403
+
+
+def test_what_an_admin_armed_is_the_jobs_own_once_its_grant_covers_it(daemon):
+    daemon.put("enforcement", {"enabled": False}).expect(200)
+    grant(daemon, 42, uid=ALICE)
+    daemon.arm("contexts/42.a", **LO, job=42)
+    daemon.as_user(ALICE).delete("contexts/42.a").problem(403)
+    daemon.put("enforcement", {"enabled": True}).expect(200)
+    grant(daemon, 42, uid=ALICE, mmr="nic")
+    daemon.as_user(ALICE).post("contexts/42.a/stop").expect(200)
+
+
+def test_a_job_with_no_level_learns_nothing_from_errors(daemon):
+    grant(daemon, 42, uid=ALICE)
+    alice = daemon.as_user(ALICE)
+    alice.put("contexts/42.a", {**LO, "device": "netdev/loo"}).problem(403)
+    alice.put("groups/42.a", {"events": ["cs"], "pid": 4194303}).problem(403)
+
+
+def test_the_job_in_a_query_must_be_the_objects(daemon):
+    daemon.put("contexts/42.a?job=43", {**LO, "job": 42}).problem(400)
+    daemon.put("contexts/42.a?job=42", LO).expect(201)
+    daemon.delete("contexts/42.a?job=43").problem(404)

@@ -93,6 +93,7 @@ def test_a_bare_curl_arms(daemon):
     ("groups/a", '{"events": ["cs"], "events": ["faults"]}', 400, "duplicate"),
     ("groups/a", '{"events": ["cs"], "Events": ["faults"]}', 400, "cannot stand beside events"),
     ("groups/a", '{"events": ["cs\\u0000"]}', 400, "not JSON"),
+    ("groups/a", '{"wait": null, "Wait": null}', 400, "cannot stand beside wait"),
     ("groups/a", '["cs"]', 400, "not a JSON object"),
     ("groups/a", '{"events": ' + "[" * 99 + "]" * 99 + "}", 400, "more than 16 levels"),
     ("groups/a", "[" * 500000, 400, "not JSON"),
@@ -112,7 +113,7 @@ def test_a_bare_curl_arms(daemon):
     ("slices/a?dry_run=true&dry_run=false", {}, 400, "dry_run"),
     ("widgets/a", {}, 404, "no route"),
     ("groups", {}, 405, "use GET, HEAD"),
-], ids=range(24))
+], ids=range(25))
 def test_a_bad_request_is_explained_and_arms_nothing(daemon, path, body, status, complaint):
     problem = daemon.put(path, body).problem(status)
     assert complaint in f"{problem['detail']} {problem['hint']}"

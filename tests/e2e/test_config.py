@@ -24,7 +24,7 @@ FORMS = {
     "letter case": CLEAN.replace("groups", "Groups").replace("mode: user", "MODE: User").encode(),
     "other spellings": CLEAN.replace("cpus: 0", "cpus: [0], start: yes").replace(
         "1s", "1000ms").replace("1000}", "1e3}").encode(),
-    "anchors": CLEAN.replace("    period: 1s", "    <<: &often {period: 1s}").encode(),
+    "anchors": CLEAN.replace("    period: 1s", "    <<: [&a {period: 1s}, {period: 2s}]").encode(),
     "json": json.dumps({"groups": {"faults": {"events": ["page-faults", "major-faults"],
                                               "cpus": "0", "mode": ["user"]}},
                         "slices": {"tick": {"workload": "observe", "period": "1s"}},
@@ -76,6 +76,7 @@ def test_a_file_means_the_same_however_it_was_saved(new_daemon, form):
     ("groups:\n  a b: {events: [cs]}", ':2: groups.a b: "a b" is not a valid name'),
     ("groups:\n  a: {events: [cs], job: 42}", ":2: groups.a: the names of job 42 must start"),
     ("groups:\n  a: {events: [cs], preset: ipc}", ":2: groups.a.preset: cannot stand beside"),
+    ("groups:\n  a: {events: [cs], cpus: 0,1}", "put a value that holds a comma in quotes"),
     ("slices:\n  a:\n    period: 5", ':3: slices.a.period: "5" is not a duration'),
     ("limits:\n  workload_share: 5", ":2: limits.workload_share: 5 is out of range"),
     ("devices:\n  d: {source: mmio}", ":2: devices.d.path: this field is required"),
@@ -85,7 +86,7 @@ def test_a_file_means_the_same_however_it_was_saved(new_daemon, form):
     ("groups: " + "[" * 100, ":1: the file has more than 16 levels"),
     (LAUGHS, "or 500,000 values"),
     ("#" * (5 << 20), " is larger than the limit"),
-], ids=range(16))
+], ids=range(17))
 def test_an_error_names_the_file_the_line_and_the_field(new_daemon, text, complaint):
     daemon = new_daemon(text)
     status, output = daemon.refusal("--config.check")
@@ -162,3 +163,12 @@ def test_a_reload_spares_a_context_whose_device_is_away(network, start):
     run("ip", "link", "delete", "a0")
     daemon.post("/-/reload").expect(200)
     assert daemon.read("contexts/a")["state"] == "running"
+
+
+def test_an_unavailable_entry_stays_stopped_across_a_reload(start):
+    daemon = start({"contexts": {"a": {"device": "netdev/lo", "mmrs": ["rx_bytes"]}},
+                    "nics": {"devices": {"exclude": ["lo"]}}})
+    assert daemon.post("contexts/a/stop").expect(200)["state"] == "unavailable"
+    daemon.configure({"contexts": {"a": {"device": "netdev/lo", "mmrs": ["rx_bytes"]}}})
+    daemon.post("/-/reload").expect(200)
+    assert daemon.read("contexts/a")["state"] == "stopped"

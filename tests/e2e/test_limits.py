@@ -7,7 +7,8 @@ import socket
 
 import pytest
 
-from support.system import eventually
+from support.client import Client
+from support.system import eventually, free_port
 
 ALICE = 50001
 FEW_DESCRIPTORS = ["prlimit", "--nofile=256:256"]  # which makes the connection limit 32
@@ -20,21 +21,23 @@ def is_closed(connection):
         return True
 
 
+@pytest.mark.root
 @pytest.mark.parametrize("opening", [b"", b"GET /metrics HT", b"PUT / HTTP/1.1\r\nHost: x\r\n"
                                                               b"Content-Length: 9\r\n\r\n{"])
 def test_a_crowd_of_stalled_clients_gives_way(start, opening):
     daemon = start(prefix=FEW_DESCRIPTORS)
-    prometheus = http.client.HTTPConnection(*daemon.tcp.address, source_address=("127.0.0.2", 0))
+    prometheus = http.client.HTTPConnection(*daemon.tcp.address)
     prometheus.connect()
     with contextlib.ExitStack() as stack:
-        crowd = [stack.enter_context(daemon.tcp.connect()) for _ in range(400)]
+        alice = Client(daemon.tcp.address, uid=ALICE)
+        crowd = [stack.enter_context(alice.connect()) for _ in range(400)]
         for connection in crowd:
             with contextlib.suppress(ConnectionError):
                 connection.send(opening)
         assert daemon.tcp.scrape() and daemon.arm("slices/a")
         eventually(lambda: sum(not is_closed(connection) for connection in crowd) <= 32)
 
-        prometheus.request("GET", "/metrics")  # the oldest of all, but not of the crowd's address
+        prometheus.request("GET", "/metrics")  # the oldest of all, but another user's
         assert prometheus.getresponse().status == 200
         prometheus.close()
 
@@ -99,3 +102,12 @@ def test_counters_are_refused_past_the_series_limit_with_the_figures(start):
     daemon = start({"groups": {}, "slices": {}, "limits": {"series": 3}})
     problem = daemon.put("contexts/a", {"device": "netdev/lo", "mmrs": ["*"]}).problem(422)
     assert "the limit is 3" in problem["detail"] and "limits.series" in problem["hint"]
+
+
+@pytest.mark.root
+def test_on_loopback_a_peer_is_a_user_and_not_an_address(network, start):
+    port = free_port()
+    start({"limits": {"scrapes_per_second": 0.01}}, flags=[f"--web.listen-address=:{port}"])
+    statuses = [Client((address, port), uid=uid).get("/metrics").status for uid in (ALICE, 0)
+                for address in ("127.0.0.1", "127.0.0.2", "::1")]
+    assert statuses == [200, 429, 429] * 2

@@ -101,6 +101,37 @@ def test_restored_state_is_checked_like_a_request(daemon, cgroup, change, surviv
         assert states(daemon, "groups") == dict.fromkeys(survivors, "running")
 
 
+@pytest.mark.root
+def test_a_cgroups_group_outlasts_a_passing_fault_but_not_its_cgroup(daemon, cgroup):
+    job = cgroup.child("job").create()
+    daemon.arm("groups/a", events=["cs"], cgroup=job.path, wait=True)
+    daemon.stop()
+    daemon.command.append("--no-collector.group")
+    daemon.start().stop()
+    daemon.command.pop()
+    assert states(daemon.start(), "groups") == {"a": "running"}
+    job.remove()
+    eventually(lambda: json.loads(daemon.state_file.read_text())["objects"] == [])
+
+
+def test_a_spec_is_stored_in_one_spelling(daemon):
+    daemon.arm("slices/a", CPUS=[0] * 100000)
+    assert json.loads(daemon.state_file.read_text())["objects"][0]["spec"]["cpus"] == "0"
+    assert r'\"cpus\":\"0\"' in daemon.log
+    assert daemon.post("slices/a/clone", {"Name": "b", "Period": "2s"}).expect(201)["name"] == "b"
+
+
+def test_a_file_that_was_out_of_reach_at_start_up_is_not_overwritten(new_daemon, tmp_path):
+    (tmp_path / "folder").write_text("in the way")
+    daemon = new_daemon(flags=[f"--state.file={tmp_path}/folder/state"]).start()
+    daemon.put("contexts/a", LO).problem(507)
+    (tmp_path / "folder").unlink()
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/state").write_text("precious")
+    daemon.arm("contexts/a", **LO)
+    assert (tmp_path / "folder/state.damaged.1").read_text() == "precious"
+
+
 def test_what_cannot_be_counted_after_a_restart_is_not_forgotten(daemon):
     daemon.arm("contexts/a", **LO)
     daemon.stop()
@@ -160,7 +191,8 @@ def test_a_full_disk_fails_every_change_but_taking_rights_away(small_disk, start
             ("PUT", "contexts/b", LO), ("PUT", "contexts/a", {**LO, "mmrs": ["tx_bytes"]}),
             ("PUT", "contexts/a", {**LO, "ttl": "1ms"}), ("PATCH", "contexts/a", {"add": ["tx_*"]}),
             ("POST", "contexts/a/stop", None), ("DELETE", "contexts/a", None), ("PUT", "pause", {}),
-            ("PUT", "permissions/3", {}), ("PUT", "permissions/1", {"uid": 9, "mmr": "nic"}),
+            ("PUT", "permissions/3", {}),
+            ("PUT", "permissions/1", {"uid": ALICE + 1, "mmr": "all"}),
             ("PUT", "enforcement", {"enabled": False})]:
         assert "No space left" in daemon.request(method, path, body).problem(507)["detail"]
     assert states(daemon) == dict.fromkeys(["a", "1.a", "2.a"], "running")
@@ -168,7 +200,9 @@ def test_a_full_disk_fails_every_change_but_taking_rights_away(small_disk, start
     assert sorted(grants(daemon)) == ["1", "2"] and daemon.read("permissions/1")["uid"] == ALICE + 1
     assert daemon.read("enforcement")["enabled"] and not daemon.read("pause")["paused"]
 
-    for answer in daemon.delete("permissions/1"), daemon.put("permissions/2", {"uid": ALICE + 2}):
+    mixed = daemon.put("permissions/2", {"uid": ALICE + 2, "mmr": "none", "cpu": "system"})
+    assert (mixed.json["mmr"], mixed.json["cpu"]) == ("none", "none")
+    for answer in mixed, daemon.delete("permissions/1"):
         assert answer.expect(200)["saved"] is False and "was not saved" in answer.json["detail"]
     assert states(daemon) == {"a": "running"}
 

@@ -39,19 +39,25 @@ class Client:
         self.headers = headers or {}
 
     def connect(self):
-        if isinstance(self.address, tuple):
-            plain = socket.create_connection(self.address, self.timeout)
-            return self.tls.wrap_socket(plain, server_hostname="localhost") if self.tls else plain
-        connection = socket.socket(socket.AF_UNIX)
         own = os.geteuid()
-        os.seteuid(own if self.uid is None else self.uid)  # what SO_PEERCRED will report
+        os.seteuid(own if self.uid is None else self.uid)  # whose the kernel will say it is
+        try:
+            connection = self._dial()
+        finally:
+            os.seteuid(own)
+        if self.tls:
+            return self.tls.wrap_socket(connection, server_hostname="localhost")
+        return connection
+
+    def _dial(self):
+        if isinstance(self.address, tuple):
+            return socket.create_connection(self.address, self.timeout)
+        connection = socket.socket(socket.AF_UNIX)
         try:
             connection.connect(str(self.address))
         except OSError:
             connection.close()
             raise
-        finally:
-            os.seteuid(own)
         connection.settimeout(self.timeout)
         return connection
 

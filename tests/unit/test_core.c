@@ -30,20 +30,11 @@ static void expect(const struct example *example, const char *got)
 static void cpu_lists_have_one_spelling(PMC_UNUSED void **state)
 {
     static const struct example examples[] = {
-        {"0", "0"},
-        {"3,1,2,8", "1-3,8"},
-        {" 0 - 3, 8 ", "0-3,8"},
-        {"63,64", "63-64"},
-        {"0-8191", "0-8191"},
-        {"", NULL},
-        {"1,", NULL},
-        {"3-1", NULL},
-        {"-1", NULL},
-        {"0-", NULL},
-        {"1 2", NULL},
-        {"8192", NULL},
-        {"0x1", NULL},
-        {"18446744073709551617", NULL},
+        {"0", "0"},         {"3,1,2,8", "1-3,8"}, {" 0 - 3, 8 ", "0-3,8"},
+        {"63,64", "63-64"}, {"0-8191", "0-8191"}, {"5-200,255-256", "5-200,255-256"},
+        {"", NULL},         {"1,", NULL},         {"3-1", NULL},
+        {"-1", NULL},       {"0-", NULL},         {"1 2", NULL},
+        {"8192", NULL},     {"0x1", NULL},        {"18446744073709551617", NULL},
     };
     struct pmc_error error;
     struct pmc_cpus cpus;
