@@ -212,10 +212,8 @@ bool pmc_cray_encode(enum pmc_chip chip, const struct pmc_mmr *mmr, json_t *fiel
         return pmc_fail(error, PMC_INVALID, "give a raw value",
                         "only the set-up registers of Gemini's tiles have fields");
     struct filter filter = {0};
-    json_t *filled = pmc_spec_parse(filter_fields, fields, &filter, error);
-    if (!filled)
+    if (!pmc_spec_take(filter_fields, fields, &filter, error))
         return false;
-    json_decref(filled);
     const uint64_t valid = 1 << 9;
     *raw = valid | filter.phit << 10 | filter.pattern << 16 | (uint64_t)filter.mask << 40;
     return true;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmc/file.h"
 #include "pmc/text.h"
 
 #define LINE_FORM "write NAME ADDRESS [width=BITS] [kind=KIND] [clear-on-read], or # for a comment"
@@ -223,8 +224,7 @@ bool pmc_map_parse(struct pmc_registers *catalogue, const char *text, size_t len
     char *copy = strndup(text, length);
     if (!copy)
         return pmc_fail_memory(error);
-    size_t mark = strncmp(copy, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    bool parsed = parse_lines(catalogue, copy + mark, rules, error);
+    bool parsed = parse_lines(catalogue, copy + pmc_byte_order_mark(copy), rules, error);
     free(copy);
     return parsed;
 }

@@ -40,7 +40,7 @@ static bool load_secret(char **secret, const char *path, const char *variable,
     if (path && strlen(*secret) != length)
         return pmc_fail(error, PMC_INVALID, "save it as UTF-8", "%s is not plain text", path);
 
-    start = *secret + (strncmp(*secret, "\xef\xbb\xbf", 3) ? 0 : 3); /* a byte-order mark */
+    start = *secret + pmc_byte_order_mark(*secret);
     start += strspn(start, " \t\r\n");
     length = strlen(start);
     while (length && strchr(" \t\r\n", start[length - 1]))
