@@ -5,6 +5,7 @@
 #pragma once
 
 #include "module.h"
+#include "search.h"
 
 struct pmc_context_spec {
     struct pmc_common_spec common;
@@ -57,9 +58,6 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
 bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalogue,
                       struct pmc_error *error);
 struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name);
-bool pmc_globs_check(const json_t *list, struct pmc_error *error);
-/* Whether a name or glob in a spec stands for a register. */
-bool pmc_glob_covers(const char *glob, const char *name);
 /* Fills the error for a name or glob that the context lacks, with near names; yields false. */
 bool pmc_context_lacks(const struct pmc_context *context, const char *name,
                        struct pmc_error *error);

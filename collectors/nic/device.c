@@ -115,8 +115,12 @@ bool pmc_device_open(struct pmc_device *device, struct pmc_error *error)
     struct stat status;
     device->fd = open(device->path, access | O_CLOEXEC | O_NOCTTY | O_SYNC);
     if (device->fd < 0 || fstat(device->fd, &status) != 0) {
-        pmc_error_set(error, errno == ENOENT ? PMC_OFFLINE : pmc_errno_kind(errno),
-                      "check the path, the driver, and that the daemon's user may open it",
+        enum pmc_error_kind kind = errno == ENOENT ? PMC_OFFLINE : pmc_errno_kind(errno);
+        pmc_error_set(error, kind,
+                      kind == PMC_PERMISSION
+                          ? "let the daemon's user open it; if a reload brought the first device, "
+                            "restart the daemon, which has given up the capabilities for devices"
+                          : "check the path and the driver",
                       "cannot open %s: %m", device->path);
         pmc_device_close(device);
         return false;

@@ -1,4 +1,7 @@
 /* A context's spec with registers added and removed, or with another NIC address. */
+#include <fnmatch.h>
+#include <stdlib.h>
+
 #include "context.h"
 #include "pmc/text.h"
 
@@ -14,61 +17,76 @@ static const struct pmc_field fields[] = {
     {0},
 };
 
-/* Enters the context's registers that a name or glob stands for in a set, and counts them. */
-static size_t gather(const struct pmc_context *context, const char *glob, json_t *set)
+/* The registers that a patch takes out of a context. */
+struct removal {
+    const struct pmc_context *context;
+    struct pmc_search search;
+    bool *removed;   /* by position in the context */
+    size_t *covered; /* the positions that `cover` found last */
+};
+
+/* Finds the context's registers that a name or glob stands for, and counts them. */
+static size_t cover(struct removal *removal, const char *glob)
 {
-    if (pmc_context_find(context, glob))
-        return json_object_set_nocheck(set, glob, json_null()) == 0;
+    const struct pmc_context *context = removal->context;
+    const struct pmc_context_entry *named = pmc_context_find(context, glob);
     size_t count = 0;
-    for (size_t i = 0; i < context->count; i++)
-        if (pmc_glob_covers(glob, context->entries[i].name))
-            count += json_object_set_nocheck(set, context->entries[i].name, json_null()) == 0;
+    if (named)
+        removal->covered[count++] = named - context->entries;
+    else if (pmc_is_glob(glob))
+        for (size_t i = 0; i < context->count && pmc_search_step(&removal->search); i++)
+            if (fnmatch(glob, context->entries[i].name, 0) == 0)
+                removal->covered[count++] = i;
     return count;
 }
 
-static bool gather_removed(const struct pmc_context *context, json_t *remove, json_t *removed,
-                           struct pmc_error *error)
+static bool mark_removed(struct removal *removal, json_t *remove, struct pmc_error *error)
 {
     if (!pmc_globs_check(remove, error))
         return pmc_fail_within(error, "remove");
     size_t i;
     json_t *item;
     json_array_foreach(remove, i, item) {
-        if (!gather(context, json_string_value(item), removed)) {
-            pmc_context_lacks(context, json_string_value(item), error);
+        size_t count = cover(removal, json_string_value(item));
+        if (!pmc_search_finished(&removal->search, error))
+            return pmc_fail_within(error, "remove");
+        if (!count) {
+            pmc_context_lacks(removal->context, json_string_value(item), error);
             return pmc_fail_within(error, "remove[%zu]", i);
         }
+        while (count--)
+            removal->removed[removal->covered[count]] = true;
     }
     return true;
 }
 
 /* A glob that loses some of its registers gives way to the names of the rest. */
-static void keep(const struct pmc_context *context, const char *glob, const json_t *removed,
-                 json_t *kept)
+static void keep(struct removal *removal, const char *glob, json_t *kept)
 {
-    json_t *covered = json_object(), *rest = json_object(), *unused;
-    const char *name;
-    gather(context, glob, covered);
-    json_object_foreach(covered, name, unused) {
-        if (!json_object_get(removed, name))
-            json_object_set_nocheck(rest, name, json_null());
-    }
-    if (json_object_size(rest) == json_object_size(covered))
+    size_t count = cover(removal, glob);
+    bool whole = true;
+    for (size_t i = 0; i < count; i++)
+        whole = whole && !removal->removed[removal->covered[i]];
+    if (whole)
         json_object_set(kept, glob, json_null());
-    else
-        json_object_update(kept, rest);
-    json_decref(covered);
-    json_decref(rest);
+    for (size_t i = 0; i < count && !whole; i++)
+        if (!removal->removed[removal->covered[i]])
+            json_object_set_nocheck(kept, removal->context->entries[removal->covered[i]].name,
+                                    json_null());
 }
 
-static json_t *patched_mmrs(const struct pmc_context *context, const json_t *removed, json_t *add)
+static json_t *patched_mmrs(struct removal *removal, const struct patch *patch)
 {
-    const struct pmc_context_spec *spec = context->object->spec;
+    const struct pmc_context_spec *spec = removal->context->object->spec;
     json_t *kept = json_object(), *mmrs = json_array(), *item;
     size_t i;
-    json_array_foreach(spec->mmrs, i, item)
-        keep(context, json_string_value(item), removed, kept);
-    json_array_foreach(add, i, item)
+    json_array_foreach(spec->mmrs, i, item) {
+        if (json_array_size(patch->remove))
+            keep(removal, json_string_value(item), kept);
+        else
+            json_object_set(kept, json_string_value(item), json_null());
+    }
+    json_array_foreach(patch->add, i, item)
         json_object_set(kept, json_string_value(item), json_null());
     const char *name;
     json_object_foreach(kept, name, item)
@@ -77,22 +95,34 @@ static json_t *patched_mmrs(const struct pmc_context *context, const json_t *rem
     return mmrs;
 }
 
+static bool apply(struct removal *removal, const struct patch *patch, json_t *spec,
+                  struct pmc_error *error)
+{
+    if (!removal->removed || !removal->covered)
+        return pmc_fail_memory(error);
+    if (!mark_removed(removal, patch->remove, error))
+        return false;
+    if (json_object_set_new(spec, "mmrs", patched_mmrs(removal, patch)) != 0 ||
+        json_object_set_new(spec, "nic_addr", json_integer(patch->nic_addr)) != 0)
+        return pmc_fail_memory(error);
+    return pmc_search_finished(&removal->search, error) || pmc_fail_within(error, "remove");
+}
+
 json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc_error *error)
 {
     const struct pmc_context *context = object->self;
     struct patch patch = {.nic_addr = context->nic_addr};
     json_t *filled = pmc_spec_parse(fields, changes, &patch, error);
-    json_t *removed = json_object(), *spec = NULL;
-    if (filled && gather_removed(context, patch.remove, removed, error)) {
-        spec = json_copy(object->filled);
-        if (json_object_set_new(spec, "mmrs", patched_mmrs(context, removed, patch.add)) != 0 ||
-            json_object_set_new(spec, "nic_addr", json_integer(patch.nic_addr)) != 0) {
-            json_decref(spec);
-            spec = NULL;
-            pmc_fail_memory(error);
-        }
+    struct removal removal = {.context = context,
+                              .removed = calloc(context->count + 1, sizeof *removal.removed),
+                              .covered = calloc(context->count + 1, sizeof *removal.covered)};
+    json_t *spec = json_copy(object->filled);
+    if (!filled || !apply(&removal, &patch, spec, error)) {
+        json_decref(spec);
+        spec = NULL;
     }
-    json_decref(removed);
+    free(removal.removed);
+    free(removal.covered);
     json_decref(filled);
     return spec;
 }

@@ -1,9 +1,11 @@
 /* Calls on one device: its catalogue, and single registers. */
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "module.h"
 #include "pmc/text.h"
+#include "search.h"
 
 bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr, struct pmc_error *error)
 {
@@ -83,12 +85,22 @@ json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *reques
     if (!device)
         return NULL;
 
-    json_t *mmrs = json_array();
-    for (size_t i = 0; i < device->catalogue->count; i++) {
-        const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
-        if ((wanted < 0 || (int)mmr->class == wanted) && (!match || matches(match, mmr->name)))
-            json_array_append_new(mmrs, pmc_mmr_describe(mmr, bank->configured));
+    const struct pmc_registers *catalogue = device->catalogue;
+    bool *chosen = calloc(catalogue->count + 1, sizeof *chosen);
+    if (!chosen) {
+        pmc_fail_memory(error);
+        return NULL;
     }
+    struct pmc_search search = {0};
+    for (size_t i = 0; i < catalogue->count && pmc_search_step(&search); i++)
+        chosen[i] = (wanted < 0 || (int)catalogue->mmrs[i].class == wanted) &&
+                    (!match || matches(match, catalogue->mmrs[i].name));
+
+    json_t *mmrs = pmc_search_finished(&search, error) ? json_array() : NULL;
+    for (size_t i = 0; mmrs && i < catalogue->count; i++)
+        if (chosen[i])
+            json_array_append_new(mmrs, pmc_mmr_describe(&catalogue->mmrs[i], bank->configured));
+    free(chosen);
     return json_pack("{s:o}", "mmrs", mmrs);
 }
 

@@ -1,33 +1,9 @@
 /* Which registers a context has, and where they are in its device's catalogue. */
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "context.h"
 #include "pmc/near.h"
-
-/* Each glob is held against every register, while a plain name is one look-up. */
-enum { GLOB_LIMIT = 256 };
-
-static bool is_glob(const char *text)
-{
-    return strpbrk(text, "*?[");
-}
-
-bool pmc_globs_check(const json_t *list, struct pmc_error *error)
-{
-    size_t globs = 0;
-    for (size_t i = 0; i < json_array_size(list); i++)
-        globs += is_glob(json_string_value(json_array_get(list, i)));
-    return globs <= GLOB_LIMIT ||
-           pmc_fail(error, PMC_INVALID, "use fewer and wider globs, or plain names",
-                    "a list takes %d globs at most", GLOB_LIMIT);
-}
-
-bool pmc_glob_covers(const char *glob, const char *name)
-{
-    return strcmp(glob, name) == 0 || (is_glob(glob) && fnmatch(glob, name, 0) == 0);
-}
 
 struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name)
 {
@@ -38,7 +14,8 @@ struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, co
 bool pmc_context_lacks(const struct pmc_context *context, const char *name, struct pmc_error *error)
 {
     struct pmc_near near = {.wanted = name};
-    for (size_t i = 0; i < context->count; i++)
+    struct pmc_search search = {0};
+    for (size_t i = 0; i < context->count && pmc_search_step(&search); i++)
         pmc_near_offer(&near, context->entries[i].name);
     pmc_error_set(error, PMC_INVALID, "a reading of the context lists its registers",
                   "no register of the context matches %s", name);
@@ -53,14 +30,17 @@ static void enter(json_t *names, const char *name)
 }
 
 /* Enters the registers that a name or glob stands for. False if there are none. */
-static bool expand(const struct pmc_registers *catalogue, const char *glob, json_t *names)
+static bool expand(const struct pmc_registers *catalogue, const char *glob, json_t *names,
+                   struct pmc_search *search)
 {
     if (pmc_registers_find(catalogue, glob)) {
         enter(names, glob);
         return true;
     }
+    if (!pmc_is_glob(glob))
+        return false;
     bool found = false;
-    for (size_t i = 0; is_glob(glob) && i < catalogue->count; i++) {
+    for (size_t i = 0; i < catalogue->count && pmc_search_step(search); i++) {
         if (fnmatch(glob, catalogue->mmrs[i].name, 0) == 0) {
             enter(names, catalogue->mmrs[i].name);
             found = true;
@@ -77,11 +57,15 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
     bool same_everywhere = !context->source->discover || context->source->only_traffic;
     if (!pmc_globs_check(spec->mmrs, error))
         return pmc_fail_within(error, "mmrs");
+    struct pmc_search search = {.unbounded = context->object->standing};
     size_t i;
     json_t *item;
     json_array_foreach(spec->mmrs, i, item) {
         const char *glob = json_string_value(item);
-        if (expand(catalogue, glob, context->positions))
+        bool found = expand(catalogue, glob, context->positions, &search);
+        if (!pmc_search_finished(&search, error))
+            return pmc_fail_within(error, "mmrs");
+        if (found)
             continue;
         if (same_everywhere || !context->object->standing) {
             pmc_registers_lacks(catalogue, glob, same_everywhere ? PMC_INVALID : PMC_UNSUPPORTED,
@@ -133,9 +117,10 @@ static size_t count_unchosen(const struct pmc_context *context)
 {
     const struct pmc_context_spec *spec = context->object->spec;
     json_t *names = json_object(), *item;
+    struct pmc_search search = {.unbounded = context->object->standing};
     size_t i;
     json_array_foreach(spec->mmrs, i, item)
-        expand(context->catalogue, json_string_value(item), names);
+        expand(context->catalogue, json_string_value(item), names, &search);
     size_t unchosen = 0;
     const char *name;
     json_object_foreach(names, name, item)

@@ -5,6 +5,9 @@
 #include "pmc/log.h"
 #include "pmc/text.h"
 
+/* Each register costs an audit line. This is twice what the tiles of an Aries have. */
+enum { WRITE_LIMIT = 4096 };
+
 #define RAW_FORM "give a string of hexadecimal or decimal digits, as in {\"raw\": \"0x1f\"}"
 
 static bool parse_raw(const json_t *value, uint64_t *raw, struct pmc_error *error)
@@ -116,6 +119,11 @@ json_t *pmc_write_values(const struct pmc_write *write, json_t *values, struct p
         return NULL;
     }
     size_t count = json_object_size(values);
+    if (count > WRITE_LIMIT) {
+        pmc_error_set(error, PMC_INVALID, "split it into several writes",
+                      "a write takes %d registers at most", WRITE_LIMIT);
+        return NULL;
+    }
     uint32_t *indexes = calloc(count + 1, sizeof *indexes);
     uint64_t *raws = calloc(count + 1, sizeof *raws);
     const struct pmc_transfer transfer = {device, write->nic_addr, count, indexes, raws};

@@ -274,3 +274,49 @@ def test_a_bad_map_stops_start_up_and_names_its_line(new_daemon, bar, line, word
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert done.returncode == 1
     assert all(part in done.stderr for part in ("devices.fpga0.map", "device.map: line 8", words))
+
+
+def test_a_device_without_a_context_that_will_not_open_is_logged_once_by_a_scrape(start, bar):
+    bar.path.unlink()
+    daemon = start(config(bar))
+    assert "cannot open" not in daemon.log
+    for _ in range(2):
+        assert gaps(daemon.scrape(), kind="source", name="mmio") == {"fpga0": "offline"}
+        assert daemon.log.count("cannot open") == 1
+
+
+@pytest.mark.root
+def test_a_device_that_may_not_be_opened_suggests_a_restart(start, bar):
+    bar.path.chmod(0)
+    daemon = start(prefix=["setpriv", "--bounding-set=-dac_override,-dac_read_search"])
+    reload(daemon, config(bar))
+    problem = daemon.get(f"{REGISTERS}/RX").problem(422)
+    assert problem["reason"] == "permission" and "restart" in problem["hint"]
+
+
+MANY = [f"{'R' * 100}{i:04}" for i in range(8192)]
+# Every place in every name is held against a thousand characters: minutes for 256 of these.
+COSTLY = f"*[{'x' * 1000}0]"
+
+
+@pytest.fixture
+def large(start, tmp_path):
+    lines = "".join(f"{name} {4 * i}\n" for i, name in enumerate(MANY))
+    return start(config(Bar(tmp_path, lines, size=4 * len(MANY)), writable=True))
+
+
+def test_globs_that_would_hold_the_daemon_are_refused_and_change_nothing(large):
+    arm(large, "*")
+    for response in (large.put("contexts/c", {"device": "mmio/fpga0", "mmrs": [COSTLY] * 256}),
+                     large.patch("contexts/c", {"remove": [COSTLY] * 256})):
+        problem = response.problem(422)
+        assert problem["reason"] == "limit" and "globs" in problem["hint"]
+    assert list(read(large)) == MANY
+
+
+def test_a_write_of_too_many_registers_is_refused_whole(large):
+    arm(large, "*")
+    too_many = {"values": dict.fromkeys(MANY[:4097], 1)}
+    assert "4096" in large.post("contexts/c/write", too_many).problem(400)["detail"]
+    assert large.read(f"{REGISTERS}/{MANY[0]}")["raw"] == "0x0"
+    large.post("contexts/c/write", {"values": dict.fromkeys(MANY[:4096], 1)}).expect(200)

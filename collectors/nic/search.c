@@ -1,0 +1,48 @@
+#include "search.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "pmc/duration.h"
+
+/* Each glob is held against every register, while a plain name is one look-up. */
+enum { GLOB_LIMIT = 256 };
+/* The clock is a system call, and most steps are cheaper than that. */
+enum { BUDGET_MILLISECONDS = 250, STEPS_BETWEEN_CLOCKS = 32 };
+
+bool pmc_search_step(struct pmc_search *search)
+{
+    if (search->unbounded || search->spent || ++search->steps % STEPS_BETWEEN_CLOCKS != 0)
+        return !search->spent;
+    /* The thread's own time, so that a busy host refuses nothing that an idle one takes. */
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    int64_t now = used.tv_sec * PMC_SECOND + used.tv_nsec;
+    if (!search->began)
+        search->began = now;
+    search->spent = now - search->began > BUDGET_MILLISECONDS * PMC_MILLISECOND;
+    return !search->spent;
+}
+
+bool pmc_search_finished(const struct pmc_search *search, struct pmc_error *error)
+{
+    return !search->spent ||
+           pmc_fail(error, PMC_LIMIT, "use fewer or simpler globs, or plain names",
+                    "matching the registers takes more than the limit of %d ms",
+                    BUDGET_MILLISECONDS);
+}
+
+bool pmc_is_glob(const char *text)
+{
+    return strpbrk(text, "*?[");
+}
+
+bool pmc_globs_check(const json_t *list, struct pmc_error *error)
+{
+    size_t globs = 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        globs += pmc_is_glob(json_string_value(json_array_get(list, i)));
+    return globs <= GLOB_LIMIT ||
+           pmc_fail(error, PMC_INVALID, "use fewer and wider globs, or plain names",
+                    "a list takes %d globs at most", GLOB_LIMIT);
+}
