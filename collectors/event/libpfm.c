@@ -1,4 +1,5 @@
 /* libpfm4's spelling: "[table::]EVENT[:MASK...][:modifier=value...]", with dots for colons too. */
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,7 +171,8 @@ static bool try_host(struct pmc_draft *draft, const struct spelling *spelling,
     if (pmc_table_of_host(&model) && !try_table(draft, spelling, &model, error))
         return false;
     pmc_tables_foreach(table)
-        if (table.is_present && !try_table(draft, spelling, &table, error))
+        if (table.is_present && table.pmu != model.pmu &&
+            !try_table(draft, spelling, &table, error))
             return false;
     return true;
 }
@@ -192,18 +194,33 @@ static bool not_here(const struct pmc_draft *draft, const pfm_pmu_info_t *table,
                     draft->name, table->name, table->desc);
 }
 
+/* The boxes of one kind, such as skx_unc_cha0 to skx_unc_cha27, repeat the events of the first. */
+static bool repeats(const pfm_pmu_info_t *table, const char *previous)
+{
+    size_t stem = strlen(table->name);
+
+    while (stem > 0 && isdigit((unsigned char)table->name[stem - 1]))
+        stem--;
+    return table->type == PFM_PMU_TYPE_UNCORE && strncmp(table->name, previous, stem) == 0 &&
+           isdigit((unsigned char)previous[stem]);
+}
+
 /* Tells a foreign name from a misspelt one. Shows a detected table, or else the latest CPU's. */
 static bool try_elsewhere(struct pmc_draft *draft, const struct spelling *spelling,
                           struct pmc_error *error)
 {
     const struct pmc_near own_masks = draft->near;
     pfm_pmu_info_t chosen = {0};
+    const char *previous = "";
     struct perf_event_attr attr;
 
     pmc_tables_foreach(table) {
         bool core = table.type == PFM_PMU_TYPE_CORE;
+        bool adds_nothing =
+            (chosen.name && !core) || (!spelling->table[0] && repeats(&table, previous));
 
-        if (chosen.is_present || (chosen.name && !core && !table.is_present) ||
+        previous = table.name;
+        if (chosen.is_present || (adds_nothing && !table.is_present) ||
             !encode(draft, spelling, &table, &attr, error))
             continue;
         chosen = table;

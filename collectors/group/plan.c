@@ -6,6 +6,8 @@
 /* pmc_group_info and the lost records, and the gaps for CPUs, the target and those records. */
 enum { SERIES_OF_ANY_GROUP = 5 };
 enum { DRAIN_DESCRIPTORS = 2 };
+/* To tell why a name fails takes milliseconds, and a refusal shows only one cause. */
+enum { MOST_LACKING = 8 };
 
 bool pmc_group_do_without(struct pmc_group *group, struct pmc_member *member,
                           struct pmc_error *error)
@@ -75,7 +77,7 @@ static bool resolve(struct pmc_group *group, struct pmc_member *member, struct p
 /* What is wrong on any host is reported ahead of what this one lacks. */
 static bool resolve_all(struct pmc_group *group, struct pmc_error *error)
 {
-    bool lacking = false;
+    size_t lacking = 0;
 
     for (struct pmc_member *member = group->members; member < group->members + group->member_count;
          member++) {
@@ -86,9 +88,8 @@ static bool resolve_all(struct pmc_group *group, struct pmc_error *error)
         pmc_group_do_without(group, member, &cause);
         if (!lacking || !pmc_error_is_hosts(&cause))
             *error = cause;
-        if (!pmc_error_is_hosts(&cause))
+        if (!pmc_error_is_hosts(&cause) || (++lacking == MOST_LACKING && !group->object->standing))
             return false;
-        lacking = true;
     }
     return !lacking || (group->object->standing && group->bundles);
 }

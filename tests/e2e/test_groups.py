@@ -170,6 +170,24 @@ def test_bad_specs_are_refused_by_field_and_leave_the_old_group_counting(daemon,
     assert values(daemon, "g") == [111]
 
 
+def test_a_request_is_refused_at_the_eighth_event_that_the_host_lacks(daemon):
+    lacking = [f"sched:sched_swatch{number}" for number in range(319)]
+
+    problem = daemon.put("groups/g", {"events": [*lacking[:7], "cylces"]}).problem(400)
+    assert "events[7]" in problem["detail"] and "did you mean cycles" in problem["hint"]
+    for count in 8, 319:
+        problem = daemon.put("groups/g", {"events": [*lacking[:count], "cylces"]}).problem(422)
+        assert "events[0]" in problem["detail"]
+        assert "did you mean sched:sched_switch" in problem["hint"]
+
+
+def test_a_configured_group_tells_of_every_event_that_the_host_lacks(start):
+    lacking = [f"sched:sched_swatch{number}" for number in range(12)]
+    daemon = start({"groups": {"g": {"events": [*lacking, "cs"]}}, "slices": {}})
+
+    assert gaps(daemon, "g") == dict.fromkeys(lacking, "unsupported")
+
+
 def test_too_few_descriptors_are_refused_with_the_remedy(start):
     daemon = start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400)))
     daemon.arm("groups/g", events=["page-faults"], cpus=str(CPUS[0]))
