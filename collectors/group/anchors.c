@@ -1,6 +1,5 @@
 #include "collectors/group/anchors.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,28 +29,67 @@ void pmc_anchors_add(struct pmc_anchor **anchors, const struct perf_event_attr *
     pmc_perf_close(fd);
 }
 
-/* Each release holds the lock that opening any tracepoint needs, so leave it free half the time. */
-static void *unmap_all(void *first)
+static void release(struct pmc_anchor *anchor)
 {
-    for (struct pmc_anchor *anchor = first, *next; anchor; anchor = next) {
+    pmc_perf_unmap(anchor->page, sysconf(_SC_PAGESIZE));
+    free(anchor);
+}
+
+static struct pmc_anchor *take(struct pmc_reaper *reaper)
+{
+    pthread_mutex_lock(&reaper->lock);
+    struct pmc_anchor *anchor = reaper->anchors;
+    if (anchor)
+        reaper->anchors = anchor->next;
+    else
+        reaper->busy = false;
+    pthread_mutex_unlock(&reaper->lock);
+    return anchor;
+}
+
+/*
+ * Each release holds the kernel's lock on all tracepoints, which the loop needs to look one up, to
+ * open it or to close it. So leave that free half the time.
+ */
+static void *reap(void *reaper)
+{
+    pthread_setname_np(pthread_self(), "pmc-reaper");
+    for (struct pmc_anchor *anchor; (anchor = take(reaper));) {
         int64_t began = pmc_now();
 
-        next = anchor->next;
-        pmc_perf_unmap(anchor->page, sysconf(_SC_PAGESIZE));
-        free(anchor);
-        if (next)
-            usleep((pmc_now() - began) / PMC_MICROSECOND);
+        release(anchor);
+        usleep((pmc_now() - began) / PMC_MICROSECOND);
     }
     return NULL;
 }
 
-void pmc_anchors_drop(struct pmc_anchor **anchors)
+static void join(struct pmc_reaper *reaper)
 {
-    pthread_t thread;
+    if (reaper->joinable)
+        pthread_join(reaper->thread, NULL);
+    reaper->joinable = false;
+}
 
-    if (*anchors && pthread_create(&thread, NULL, unmap_all, *anchors) == 0)
-        pthread_detach(thread);
-    else
-        unmap_all(*anchors);
-    *anchors = NULL;
+/* Where no thread can be had, the anchors wait for the next call. */
+void pmc_anchors_drop(struct pmc_anchor **anchors, struct pmc_reaper *reaper)
+{
+    pthread_mutex_lock(&reaper->lock);
+    for (struct pmc_anchor *anchor; (anchor = *anchors);) {
+        *anchors = anchor->next;
+        anchor->next = reaper->anchors;
+        reaper->anchors = anchor;
+    }
+    if (reaper->anchors && !reaper->busy) {
+        join(reaper);
+        reaper->busy = reaper->joinable = pthread_create(&reaper->thread, NULL, reap, reaper) == 0;
+    }
+    pthread_mutex_unlock(&reaper->lock);
+}
+
+void pmc_reaper_end(struct pmc_reaper *reaper)
+{
+    for (struct pmc_anchor *anchor; (anchor = take(reaper));)
+        release(anchor);
+    join(reaper);
+    pthread_mutex_destroy(&reaper->lock);
 }

@@ -126,7 +126,7 @@ static void destroy(struct pmc_object *object)
         next = bundle->next;
         pmc_bundle_free(bundle);
     }
-    pmc_anchors_drop(&group->anchors);
+    pmc_anchors_drop(&group->anchors, &group->module->reaper);
     if (group->target->release)
         group->target->release(group);
     for (size_t i = 0; i < group->member_count; i++) {

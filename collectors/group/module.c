@@ -65,6 +65,7 @@ struct pmc_groups *pmc_groups_new(struct pmc_host *host, struct pmc_catalogue *c
     groups->catalogue = catalogue;
     groups->uevents = listen_for_cpus(groups);
     pthread_mutex_init(&groups->drain.lock, NULL);
+    pthread_mutex_init(&groups->reaper.lock, NULL);
     pmc_hierarchy_start(&groups->hierarchy, host);
     return groups;
 }
@@ -74,6 +75,7 @@ void pmc_groups_free(struct pmc_groups *groups)
     if (!groups)
         return;
     pmc_hierarchy_end(&groups->hierarchy);
+    pmc_reaper_end(&groups->reaper);
     pthread_mutex_destroy(&groups->drain.lock);
     if (groups->uevents >= 0)
         close(groups->uevents);

@@ -22,6 +22,7 @@ struct pmc_groups {
     struct pmc_catalogue *catalogue;
     struct pmc_hierarchy hierarchy;
     struct pmc_drain drain;
+    struct pmc_reaper reaper;
     int uevents; /* or -1 */
     struct pmc_watch hotplug;
     LIST_HEAD(, pmc_group) all;

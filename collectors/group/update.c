@@ -147,7 +147,7 @@ void pmc_group_finish(struct pmc_group *group)
 {
     group->running = false;
     pmc_group_wind_up(group);
-    pmc_anchors_drop(&group->anchors);
+    pmc_anchors_drop(&group->anchors, &group->module->reaper);
     group->target->release(group);
     pmc_object_finish(group->object);
 }

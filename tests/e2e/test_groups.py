@@ -1,6 +1,7 @@
 """Counter groups on the real kernel: known answers, and bad input."""
 
 import os
+import pathlib
 import resource
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ from support.system import eventually, program, run
 pytestmark = pytest.mark.root
 
 CPUS = sorted(os.sched_getaffinity(0))
+# TSan starts a thread of its own beside a program's first.
+SANITIZER_THREADS = int(os.environ.get("PMC_SANITIZER") == "thread")
 
 
 def test_system_calls_are_counted_on_the_cpu_that_made_them(daemon):
@@ -186,6 +189,24 @@ def test_a_configured_group_tells_of_every_event_that_the_host_lacks(start):
     daemon = start({"groups": {"g": {"events": [*lacking, "cs"]}}, "slices": {}})
 
     assert gaps(daemon, "g") == dict.fromkeys(lacking, "unsupported")
+
+
+def test_one_thread_releases_the_tracepoints_of_all_deleted_groups_and_ends(daemon):
+    process = pathlib.Path(f"/proc/{daemon.process.pid}")
+    listed = daemon.read("events?pmu=tracepoint&match=sched:*&limit=9")["events"]
+
+    def threads():
+        return len(list((process / "task").iterdir()))
+
+    for group in range(3):
+        daemon.arm(f"groups/g{group}", events=[event["name"] for event in listed[group::3]])
+    assert (process / "maps").read_text().count("perf_event") == 9
+    before = threads()
+    for group in range(3):
+        daemon.delete(f"groups/g{group}").expect(204)
+    assert threads() <= before + 1 + SANITIZER_THREADS
+    eventually(lambda: "perf_event" not in (process / "maps").read_text())
+    eventually(lambda: threads() <= before + SANITIZER_THREADS)
 
 
 def test_too_few_descriptors_are_refused_with_the_remedy(start):
