@@ -8,6 +8,7 @@
 
 #include "api/router.h"
 #include "daemon.h"
+#include "footprint.h"
 #include "pmc/log.h"
 #include "version.h"
 
@@ -114,6 +115,7 @@ int main(int argc, char **argv)
     if (options.help || options.version)
         return EXIT_SUCCESS;
 
+    pmc_shed_loader_pages();
     daemon = pmc_daemon_new(&options, &error);
     done = daemon && (options.config_check ? pmc_daemon_check : serve)(daemon, &error);
     pmc_daemon_free(daemon);

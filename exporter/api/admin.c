@@ -25,7 +25,7 @@ const struct pmc_field pmc_log_fields[] = {
 bool pmc_post_reload(struct pmc_call *call, struct pmc_error *error)
 {
     return pmc_daemon_reload(call->daemon, error) &&
-           pmc_reply(call, 200, json_pack("{s:b}", "reloaded", true));
+           (pmc_reply(call, 200, json_pack("{s:b}", "reloaded", true)) || pmc_fail_memory(error));
 }
 
 bool pmc_get_pause(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)

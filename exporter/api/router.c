@@ -1,5 +1,6 @@
 #include "router.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "pmc/log.h"
 #include "pmc/text.h"
 
-enum { PATH_LIMIT = 2048, SEGMENT_LIMIT = 8, NESTING_LIMIT = 16 };
+enum { PATH_LIMIT = 2048, SEGMENT_LIMIT = 8, NESTING_LIMIT = 16, LARGE_DOCUMENT = 64 << 10 };
 
 /* A request's path, split at its slashes and only then decoded. */
 struct path {
@@ -183,6 +184,7 @@ static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
         pmc_response_header(call->response, "Retry-After", "1");
         return false;
     }
+    pmc_fail_memory(error); /* stands if a handler gets no document, and knows no better cause */
     done = parse_body(call, error) && route->handler(call, error);
     if (metered)
         pmc_peer_charge(call->request->peer, pmc_now() - began);
@@ -199,7 +201,6 @@ static bool handle(struct pmc_call *call, const struct pmc_route *route, struct 
         return pmc_fail(error, PMC_TOO_LARGE, "send less; a glob can stand for many registers",
                         "the body is larger than the limit of 1 MiB");
     pmc_host_refresh(call->daemon->host);
-    pmc_fail_memory(error); /* stands if a handler gets no document, and knows no better cause */
     done = (!is_api || (query = parse_query(call, route->query, error))) &&
            pmc_guard(call, route->audience, error) &&
            (is_api ? handle_api(call, route, error) : route->handler(call, error));
@@ -207,6 +208,9 @@ static bool handle(struct pmc_call *call, const struct pmc_route *route, struct 
         audit(call);
     json_decref(query);
     json_decref(call->body);
+    /* A large document is many small blocks, which malloc would keep for good. */
+    if (is_api && call->response->length + call->request->body_length > LARGE_DOCUMENT)
+        malloc_trim(0);
     return done;
 }
 

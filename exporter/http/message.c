@@ -34,6 +34,8 @@ static enum MHD_Result add_argument(void *data, PMC_UNUSED enum MHD_ValueKind ki
     json_t **query = data, *name = decoded(key);
     const char *spelled = json_string_value(name);
 
+    if (json_is_null(*query))
+        *query = json_object();
     if (name && !json_object_get(*query, spelled))
         json_object_set_new(*query, spelled, json_array());
     /* A bare name, as in ?dry_run, is a switch. */
@@ -47,7 +49,7 @@ static enum MHD_Result add_argument(void *data, PMC_UNUSED enum MHD_ValueKind ki
 
 json_t *pmc_request_query(const struct pmc_request *request, struct pmc_error *error)
 {
-    json_t *query = json_object();
+    json_t *query = json_null();
 
     if (MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument,
                                   &query) > PMC_QUERY_LIMIT) {

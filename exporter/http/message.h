@@ -36,7 +36,7 @@ typedef void pmc_handler(void *data, const struct pmc_request *request,
                          struct pmc_response *response);
 
 const char *pmc_request_header(const struct pmc_request *request, const char *name);
-/* A new object of the decoded query: each name to the list of its values. */
+/* A new object of the decoded query, each name to the list of its values; JSON's null for none. */
 json_t *pmc_request_query(const struct pmc_request *request, struct pmc_error *error);
 /* Whether the request has a password that the web config knows. */
 bool pmc_request_check_password(const struct pmc_request *request, struct pmc_error *error);

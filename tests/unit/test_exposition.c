@@ -78,8 +78,7 @@ static void openmetrics_goes_to_those_who_prefer_it(PMC_UNUSED void **state)
     static const char *const prefer[] = {
         "application/openmetrics-text",
         "Application/OpenMetrics-Text ; version=\"1.0.0\" , */*;q=0.1",
-        "application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.5,text/"
-        "plain;version=1.0.0;q=0.9,*/*;q=0.2",
+        "application/openmetrics-text;escaping=allow-utf-8;q=0.5,text/plain;version=1.0.0;q=0.9",
     };
     static const char *const others[] = {
         NULL,
