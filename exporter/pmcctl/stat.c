@@ -90,16 +90,27 @@ static bool arm(struct measurement *measurement, pid_t pid)
     return pmc_fleet_call(fleet, "PUT", measurement->path, spec);
 }
 
-/* The sum over its PMUs, of which a hybrid CPU has two. */
+/*
+ * The sum over its PMUs, of which a hybrid CPU has two. Sets that repeat an event each estimate the
+ * whole of it, so the first that measured it stands for all.
+ */
 static double total_of(const json_t *reading, const char *name)
 {
+    json_int_t counted = -1;
     double total = 0;
     json_t *event;
     size_t index;
 
-    json_array_foreach(json_object_get(reading, "events"), index, event)
-        if (!strcmp(pmc_member_text(event, "event") ?: "", name))
-            total += json_number_value(json_object_get(event, "value"));
+    json_array_foreach(json_object_get(reading, "events"), index, event) {
+        json_int_t set = json_integer_value(json_object_get(event, "set"));
+        const json_t *value = json_object_get(event, "value");
+
+        if (value && !strcmp(pmc_member_text(event, "event") ?: "", name) &&
+            (counted < 0 || counted == set)) {
+            total += json_number_value(value);
+            counted = set;
+        }
+    }
     return total;
 }
 

@@ -48,6 +48,16 @@ def test_stat_leaves_the_commands_output_and_status_alone(daemon):
     assert "instructions per cycle" in done.stderr or row(done.stderr, "instructions,cycles")
 
 
+def test_stat_counts_an_event_once_towards_ipc_though_two_sets_have_it():
+    reading = {"events": [{"event": "instructions", "set": 0, "value": 3000},
+                          {"event": "cycles", "set": 0, "value": 2000},
+                          {"event": "instructions", "set": 1, "value": 3100}]}
+    with scripted_server(lambda _: (200, reading)) as server:
+        done = Pmcctl("--url", server.url).run("stat", "--set=instructions,cycles",
+                                               "--set=instructions", "true")
+    assert "1.50 instructions per cycle" in done.stderr
+
+
 @pytest.mark.root
 @pytest.mark.parametrize("command, status", [("/nonexistent", 127), ("/dev/null", 126)])
 def test_stat_of_what_cannot_run_exits_as_a_shell_would(daemon, command, status):
