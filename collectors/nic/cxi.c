@@ -5,11 +5,11 @@
 
 /* Packets and drops are kept for each of eight traffic classes. */
 static const struct pmc_traffic_rule traffic[] = {
-    {"hni_sts_rx_ok_octets", PMC_RECEIVE_BYTES, 1},
-    {"hni_sts_tx_ok_octets", PMC_TRANSMIT_BYTES, 1},
-    {"hni_pkts_recv_by_tc_[0-7]", PMC_RECEIVE_PACKETS, 1},
-    {"hni_pkts_sent_by_tc_[0-7]", PMC_TRANSMIT_PACKETS, 1},
-    {"hni_discard_cntr_[0-7]", PMC_RECEIVE_DROPS, 1},
+    {"hni_sts_rx_ok_octets", PMC_RECEIVE_BYTES, 1, 1},
+    {"hni_sts_tx_ok_octets", PMC_TRANSMIT_BYTES, 1, 1},
+    {"hni_pkts_recv_by_tc_[0-7]", PMC_RECEIVE_PACKETS, 1, 8},
+    {"hni_pkts_sent_by_tc_[0-7]", PMC_TRANSMIT_PACKETS, 1, 8},
+    {"hni_discard_cntr_[0-7]", PMC_RECEIVE_DROPS, 1, 8},
     {0},
 };
 

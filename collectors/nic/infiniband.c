@@ -8,21 +8,21 @@
 
 static const struct pmc_traffic_rule traffic[] = {
     /* These two count words of four bytes, however many lanes the link has. */
-    {"port_rcv_data", PMC_RECEIVE_BYTES, 4},
-    {"port_xmit_data", PMC_TRANSMIT_BYTES, 4},
-    {"port_rcv_packets", PMC_RECEIVE_PACKETS, 1},
-    {"port_xmit_packets", PMC_TRANSMIT_PACKETS, 1},
-    {"port_rcv_errors", PMC_RECEIVE_ERRORS, 1},
-    {"port_xmit_discards", PMC_TRANSMIT_DROPS, 1},
+    {"port_rcv_data", PMC_RECEIVE_BYTES, 4, 1},
+    {"port_xmit_data", PMC_TRANSMIT_BYTES, 4, 1},
+    {"port_rcv_packets", PMC_RECEIVE_PACKETS, 1, 1},
+    {"port_xmit_packets", PMC_TRANSMIT_PACKETS, 1, 1},
+    {"port_rcv_errors", PMC_RECEIVE_ERRORS, 1, 1},
+    {"port_xmit_discards", PMC_TRANSMIT_DROPS, 1, 1},
     /* EFA */
-    {"rx_bytes", PMC_RECEIVE_BYTES, 1},
-    {"tx_bytes", PMC_TRANSMIT_BYTES, 1},
-    {"rx_pkts", PMC_RECEIVE_PACKETS, 1},
-    {"tx_pkts", PMC_TRANSMIT_PACKETS, 1},
-    {"rx_drops", PMC_RECEIVE_DROPS, 1},
+    {"rx_bytes", PMC_RECEIVE_BYTES, 1, 1},
+    {"tx_bytes", PMC_TRANSMIT_BYTES, 1, 1},
+    {"rx_pkts", PMC_RECEIVE_PACKETS, 1, 1},
+    {"tx_pkts", PMC_TRANSMIT_PACKETS, 1, 1},
+    {"rx_drops", PMC_RECEIVE_DROPS, 1, 1},
     /* Soft RoCE */
-    {"rcvd_pkts", PMC_RECEIVE_PACKETS, 1},
-    {"sent_pkts", PMC_TRANSMIT_PACKETS, 1},
+    {"rcvd_pkts", PMC_RECEIVE_PACKETS, 1, 1},
+    {"sent_pkts", PMC_TRANSMIT_PACKETS, 1, 1},
     {0},
 };
 

@@ -24,14 +24,14 @@ static const struct {
 // clang-format on
 
 static const struct pmc_traffic_rule traffic[] = {
-    {"rx_bytes", PMC_RECEIVE_BYTES, 1},
-    {"rx_packets", PMC_RECEIVE_PACKETS, 1},
-    {"rx_errors", PMC_RECEIVE_ERRORS, 1},
-    {"rx_dropped", PMC_RECEIVE_DROPS, 1},
-    {"tx_bytes", PMC_TRANSMIT_BYTES, 1},
-    {"tx_packets", PMC_TRANSMIT_PACKETS, 1},
-    {"tx_errors", PMC_TRANSMIT_ERRORS, 1},
-    {"tx_dropped", PMC_TRANSMIT_DROPS, 1},
+    {"rx_bytes", PMC_RECEIVE_BYTES, 1, 1},
+    {"rx_packets", PMC_RECEIVE_PACKETS, 1, 1},
+    {"rx_errors", PMC_RECEIVE_ERRORS, 1, 1},
+    {"rx_dropped", PMC_RECEIVE_DROPS, 1, 1},
+    {"tx_bytes", PMC_TRANSMIT_BYTES, 1, 1},
+    {"tx_packets", PMC_TRANSMIT_PACKETS, 1, 1},
+    {"tx_errors", PMC_TRANSMIT_ERRORS, 1, 1},
+    {"tx_dropped", PMC_TRANSMIT_DROPS, 1, 1},
     {0},
 };
 

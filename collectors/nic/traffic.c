@@ -8,9 +8,9 @@ struct pmc_traffic {
     struct pmc_traffic *next;
     const struct pmc_traffic_rule *rule;
     struct pmc_labels *port; /* NULL for the whole device */
-    bool withheld;           /* it lacks a part, or would count another's traffic again */
+    bool withheld;           /* it would count another's traffic again */
     size_t parts;
-    uint32_t slots[16];
+    uint32_t slots[8];
 };
 
 static const struct pmc_family families[] = {
@@ -59,12 +59,8 @@ bool pmc_traffic_offer(struct pmc_traffic **list, const struct pmc_traffic_rule 
         return true;
 
     struct pmc_traffic *sum = sum_for(list, rule, port);
-    if (sum && sum->rule == rule) {
-        if (mmr && sum->parts < PMC_COUNT(sum->slots))
-            sum->slots[sum->parts++] = mmr->slot;
-        else
-            sum->withheld = true;
-    }
+    if (sum && sum->rule == rule && mmr && sum->parts < PMC_COUNT(sum->slots))
+        sum->slots[sum->parts++] = mmr->slot;
     return sum;
 }
 
@@ -77,11 +73,16 @@ void pmc_traffic_free(struct pmc_traffic *list)
     }
 }
 
+static bool is_exported(const struct pmc_traffic *sum)
+{
+    return !sum->withheld && sum->parts == sum->rule->parts;
+}
+
 size_t pmc_traffic_count(const struct pmc_traffic *list)
 {
     size_t count = 0;
     for (; list; list = list->next)
-        count += !list->withheld;
+        count += is_exported(list);
     return count;
 }
 
@@ -90,7 +91,7 @@ void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_tally 
 {
     for (const struct pmc_traffic *sum = list; sum; sum = sum->next) {
         uint64_t total = 0;
-        bool whole = !sum->withheld;
+        bool whole = is_exported(sum);
         for (size_t i = 0; i < sum->parts; i++) {
             const struct pmc_tally *tally = &tallies[sum->slots[i]];
             total += tally->total;

@@ -19,6 +19,7 @@ struct pmc_traffic_rule {
     const char *glob; /* NULL ends the table */
     enum pmc_traffic_family family;
     unsigned scale;
+    unsigned parts; /* how many match; a sum of fewer would seem to have fallen */
 };
 
 /* The series that a catalogue's statistics feed: a list, which starts as NULL. */

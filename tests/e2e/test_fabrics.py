@@ -92,6 +92,8 @@ def test_slingshot_telemetry(sysfs, start):
     assert daemon.scrape().value("pmc_nic_mmr_value", mmr="credits") == -4
     (folder / "hni_pkts_sent_by_tc_3").write_text("?")
     assert "transmit_packets" not in traffic(daemon.scrape(), device="cxi0")
+    (folder / "hni_pkts_sent_by_tc_3").unlink()  # the other seven would be a total that fell
+    assert "transmit_packets" not in traffic(daemon.scrape(), device="cxi0")
 
 
 @pytest.mark.parametrize("content", ["N/A (no PMA)", "", "12 apples", "9" * 30, None])
