@@ -22,10 +22,10 @@ test-unit: $(UNITS)
 		echo "$$output" | sed -En "/^\[  (PASSED|SKIPPED) +\]/s|$$| $${unit##*/}|p"; done
 
 test-e2e: all test-programs
-	$(PYTEST) tests/e2e -m 'not soak' $(ARGS)
+	@$(PYTEST) tests/e2e -m 'not soak' $(ARGS)
 
 test-soak: all test-programs ## Run the long tests: kills at random moments, and the soak
-	$(PYTEST) tests/e2e -m soak $(ARGS)
+	@$(PYTEST) tests/e2e -m soak $(ARGS)
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(LIBRARY)
 	@mkdir -p $(@D)

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 import select
 import socket
 
@@ -111,3 +112,13 @@ def test_on_loopback_a_peer_is_a_user_and_not_an_address(network, start):
     statuses = [Client((address, port), uid=uid).get("/metrics").status for uid in (ALICE, 0)
                 for address in ("127.0.0.1", "127.0.0.2", "::1")]
     assert statuses == [200, 429, 429] * 2
+
+
+@pytest.mark.root
+def test_a_busy_job_is_held_to_its_share_of_the_time_and_no_one_else_is(daemon):
+    daemon.put("permissions/1", {"uid": ALICE, "cpu": "system"}).expect(201)
+    costly = json.dumps({"cpus": ["0-8191"] * 100000})
+    assert any(daemon.as_user(ALICE).attempt("PUT", "slices/1.a", costly).status == 429
+               for _ in range(1000))
+    assert daemon.attempt("PUT", "slices/a").status == 201
+    assert daemon.tcp.attempt("GET", "/metrics").status == 200

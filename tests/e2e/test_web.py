@@ -198,3 +198,12 @@ def test_versions_and_headers_are_honoured_and_the_harmless_noted(guarded, pki):
 def test_what_cannot_be_honoured_safely_is_refused_by_name(guarded, web, complaint):
     status, output = guarded(**web).refusal("--config.check")
     assert status == 1 and "web.yml:" in output and complaint in output and "hunter2" not in output
+
+
+def test_guessing_is_slowed_down_and_a_cached_password_is_not(guarded):
+    slow = HASH.replace("$05$", "$10$")
+    daemon = guarded(basic_auth_users={"prom": HASH, "slow": slow}).start()
+    assert daemon.tcp.scrape(headers=basic("prom", PASSWORD))
+    assert any(daemon.tcp.attempt("GET", "/metrics", headers=basic("slow", guess)).status == 429
+               for guess in range(200))
+    assert daemon.tcp.attempt("GET", "/metrics", headers=basic("prom", PASSWORD)).status == 200

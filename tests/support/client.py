@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import socket
+import time
 
 from support.metrics import Metrics
 
@@ -61,7 +62,16 @@ class Client:
         connection.settimeout(self.timeout)
         return connection
 
-    def request(self, method, path, body=None, headers=None):
+    def request(self, *arguments, **options):
+        """Waits out a caller's share of the daemon's time, which a slow machine soon uses up."""
+        for _ in range(100):
+            response = self.attempt(*arguments, **options)
+            if response.status != 429 or b"daemon's time" not in response.body:
+                break
+            time.sleep(0.2)
+        return response
+
+    def attempt(self, method, path, body=None, headers=None):
         if not isinstance(body, (bytes, str, type(None))):
             body = json.dumps(body)
         connection = http.client.HTTPConnection("localhost")
