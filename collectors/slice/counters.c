@@ -1,6 +1,8 @@
 #include "counters.h"
 
 #include <errno.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,6 +10,25 @@
 #include "pmc/kernel.h"
 
 static const char *const event_names[PMC_PAIR] = {"cycles", "instructions"};
+
+/* Set only while this thread reads counters from user space. */
+static _Thread_local sigjmp_buf *volatile way_out;
+
+/* Access can be withdrawn at any moment, with no word in the page, and then the CPU faults. */
+static void on_fault(int number)
+{
+    if (way_out)
+        siglongjmp(*way_out, 1);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void catch_faults(void)
+{
+    const struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_NODEFER};
+
+    sigaction(PMC_USER_READ_FAULT, &action, NULL);
+}
 
 static const struct pmc_encoding *encoding_for(const struct pmc_catalogue *catalogue,
                                                const struct pmc_event *event, int cpu)
@@ -59,6 +80,8 @@ bool pmc_counters_open(struct pmc_counters *counters, const struct pmc_counters_
             break;
         counters->fds[i] = fd;
         counters->pages[i] = own ? pmc_perf_map(fd, getpagesize()) : NULL;
+        if (counters->pages[i])
+            catch_faults();
         counters->opened++;
     }
     if (counters->opened == PMC_PAIR &&
@@ -102,6 +125,21 @@ static bool read_page(const volatile struct perf_event_mmap_page *page, uint64_t
     return true;
 }
 
+static bool read_pages(const struct pmc_counters *counters, struct pmc_counts *counts)
+{
+    sigjmp_buf refused;
+
+    if (sigsetjmp(refused, false)) {
+        way_out = NULL;
+        return false;
+    }
+    way_out = &refused;
+    bool seen = read_page(counters->pages[0], &counts->values[0]) &&
+                read_page(counters->pages[1], &counts->values[1]);
+    way_out = NULL;
+    return seen;
+}
+
 bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter how,
                        struct pmc_counts *counts)
 {
@@ -113,8 +151,7 @@ bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter how
     if (how == PMC_COUNTER_NONE || !counters->opened)
         return false;
     if (how == PMC_COUNTER_RDPMC)
-        return read_page(counters->pages[0], &counts->values[0]) &&
-               read_page(counters->pages[1], &counts->values[1]);
+        return read_pages(counters, counts);
     if (pmc_perf_read(counters->fds[0], &group, sizeof group) != sizeof group ||
         group.members != PMC_PAIR)
         return false;

@@ -1,6 +1,7 @@
 /* The few instructions that slices need from each architecture. Any thread may call. */
 #pragma once
 
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "pmc/util.h"
@@ -25,6 +26,7 @@ enum { PMC_CHAIN_LENGTH = 100 };
 
 #define PMC_NATIVE_CLOCK      "tsc"
 #define PMC_USER_READ_CONFIG1 0
+#define PMC_USER_READ_FAULT   SIGSEGV
 #define PMC_USER_READ_HINT                                                                         \
     "use counter: read, or write 1 to /sys/bus/event_source/devices/cpu/rdpmc"
 #define PMC_CYCLES_PER_ADD 1
@@ -77,6 +79,7 @@ static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
 
 #define PMC_NATIVE_CLOCK      "cntvct"
 #define PMC_USER_READ_CONFIG1 2
+#define PMC_USER_READ_FAULT   SIGILL
 #define PMC_USER_READ_HINT    "use counter: read, or run sysctl kernel.perf_user_access=1"
 #define PMC_CYCLES_PER_ADD    1
 
@@ -129,6 +132,7 @@ static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
 
 #define PMC_NATIVE_CLOCK      "timebase"
 #define PMC_USER_READ_CONFIG1 0
+#define PMC_USER_READ_FAULT   SIGILL
 #define PMC_USER_READ_HINT    "use counter: read"
 #define PMC_CYCLES_PER_ADD    2
 

@@ -17,7 +17,7 @@
 #include "pmc/kernel.h"
 #include "pmc/slice.h"
 
-enum { CPUS = 256, FIRST_SMALL_CORE = 128, MOST_EVENTS = 2 * CPUS + 2 };
+enum { CPUS = 256, FIRST_SMALL_CORE = 128, MOST_EVENTS = 2 * CPUS + 2, NO_SUCH_COUNTER = 0x1000 };
 
 /* Between two reads, a pair is enabled for 100 ns, at 30 cycles and 45 instructions each. */
 enum { ENABLED = 100, CYCLES = 30, INSTRUCTIONS = 45 };
@@ -33,6 +33,7 @@ static struct {
     atomic_int open, reads;
     atomic_int running; /* of those 100 ns */
     atomic_int refusal;
+    atomic_bool false_promise; /* pages offer a counter that the CPU will not let us read */
 } kernel = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 int pmc_perf_open(const struct perf_event_attr *attr, pid_t pid PMC_UNUSED, int cpu,
@@ -78,7 +79,12 @@ int pmc_perf_ioctl(int fd PMC_UNUSED, unsigned long request PMC_UNUSED,
 
 struct perf_event_mmap_page *pmc_perf_map(int fd PMC_UNUSED, size_t size)
 {
-    return calloc(1, size);
+    struct perf_event_mmap_page *page = calloc(1, size);
+
+    page->cap_user_rdpmc = kernel.false_promise;
+    page->index = NO_SUCH_COUNTER;
+    page->pmc_width = 48;
+    return page;
 }
 
 void pmc_perf_unmap(struct perf_event_mmap_page *page, size_t size PMC_UNUSED)
@@ -141,6 +147,7 @@ static int set_up(void **state)
     bench->slices = pmc_slices_new(&bench->host, NULL, &bench->error);
     kernel.running = ENABLED;
     kernel.refusal = 0;
+    kernel.false_promise = false;
     return 0;
 }
 
@@ -299,6 +306,21 @@ static void rdpmc_is_refused_where_the_kernel_does_not_offer_it(void **state)
     assert_string_equal(bench->error.field, "counter");
 }
 
+static void a_read_that_the_cpu_refuses_is_survived_each_time(void **state)
+{
+    struct bench *bench = *state;
+
+#ifndef __x86_64__
+    skip();
+#endif
+    kernel.false_promise = true;
+    for (int i = 0; i < 2; i++) {
+        pmc_object_free(bench->slice);
+        assert_false(arm_workload(bench, "rdpmc"));
+        assert_int_equal(bench->error.kind, PMC_UNSUPPORTED);
+    }
+}
+
 static void a_workload_outlives_starvation_and_lets_go_when_stopped(void **state)
 {
     struct bench *bench = *state;
@@ -332,6 +354,7 @@ int main(void)
         TEST(counters_that_died_between_two_periods_are_opened_again),
         TEST(counters_that_will_not_open_are_tried_each_period),
         TEST(rdpmc_is_refused_where_the_kernel_does_not_offer_it),
+        TEST(a_read_that_the_cpu_refuses_is_survived_each_time),
         TEST(a_workload_outlives_starvation_and_lets_go_when_stopped),
     };
 
