@@ -2,7 +2,7 @@
  * Terms to configs, by a PMU's format/ and events/ folders. Drivers differ from host to host, so
  * what a PMU lacks is the host's error. A user's word reaches a path only as a folder's entry.
  */
-#include "collectors/event/box.h"
+#include "box.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -309,7 +309,8 @@ void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pm
     int count = scandir(path, &entries, is_word, versionsort);
     for (int i = 0; i < count; i++) {
         snprintf(name, sizeof name, "%s/%s/", pmu->name, entries[i]->d_name);
-        walk->visit(walk, &(struct pmc_entry){name, pmu->name, "Named by the kernel driver", NULL});
+        walk->visit(walk,
+                    &(struct pmc_event_entry){name, pmu->name, "Named by the kernel driver", NULL});
         free(entries[i]);
     }
     free(entries);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "collectors/event/libpfm.h"
+#include "libpfm.h"
 #include "pmc/check.h"
 #include "pmc/kernel.h"
 

@@ -5,8 +5,7 @@
 
 #include "pmc/event.h"
 
-/* Printf's format for a file of a PMU; its first arguments are the sysfs root and the PMU's name.
- */
+/* Printf's format for a PMU's folder, from the sysfs root and the PMU's name. */
 #define PMC_PMU_PATH "%s/bus/event_source/devices/%s"
 /* The catalogue's name for the generic hardware events, which belong to no one PMU. */
 #define PMC_HARDWARE "hardware"
@@ -49,7 +48,7 @@ bool pmc_is_probe_source(const char *name);
 bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error);
 
 /* One event of a walk. The texts last only for the call. */
-struct pmc_entry {
+struct pmc_event_entry {
     const char *name;
     const char *pmu;
     const char *description;
@@ -57,7 +56,7 @@ struct pmc_entry {
 };
 
 struct pmc_walk {
-    void (*visit)(struct pmc_walk *walk, const struct pmc_entry *entry);
+    void (*visit)(struct pmc_walk *walk, const struct pmc_event_entry *entry);
 };
 
 bool pmc_pmu_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,

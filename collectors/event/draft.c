@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/draft.h"
+#include "draft.h"
 
 struct choice {
     unsigned on, off;

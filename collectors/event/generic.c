@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/draft.h"
+#include "draft.h"
 
 /* Each list of names has perf's own first, then its aliases, then the kernel's, as libpfm4 has. */
 #define HARDWARE(id, names, text)                                                                  \
@@ -192,7 +192,7 @@ static void walk_cache(const struct cache *cache, struct pmc_walk *walk)
                      endings[operation][missed]);
             snprintf(description, sizeof description, "%s: %s%s", cache->description,
                      endings[operation][0], missed ? " that missed" : "");
-            walk->visit(walk, &(struct pmc_entry){name, PMC_HARDWARE, description, NULL});
+            walk->visit(walk, &(struct pmc_event_entry){name, PMC_HARDWARE, description, NULL});
         }
     }
 }
@@ -206,7 +206,7 @@ void pmc_generic_walk(bool hardware, struct pmc_walk *walk)
         if (hardware != (row->type == PERF_TYPE_HARDWARE))
             continue;
         snprintf(name, sizeof name, "%.*s", first_length(row->names), row->names);
-        walk->visit(walk, &(struct pmc_entry){name, pmu, row->description, NULL});
+        walk->visit(walk, &(struct pmc_event_entry){name, pmu, row->description, NULL});
     }
     for (size_t i = 0; hardware && i < PMC_COUNT(caches); i++)
         walk_cache(&caches[i], walk);

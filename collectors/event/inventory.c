@@ -1,5 +1,5 @@
 /* The answer to /pmus: the kernel's PMUs, then libpfm4's tables. */
-#include "collectors/event/libpfm.h"
+#include "libpfm.h"
 #include "pmc/text.h"
 
 struct tally {
@@ -7,7 +7,7 @@ struct tally {
     size_t count;
 };
 
-static void count_entry(struct pmc_walk *walk, const struct pmc_entry *entry PMC_UNUSED)
+static void count_entry(struct pmc_walk *walk, const struct pmc_event_entry *entry PMC_UNUSED)
 {
     ((struct tally *)walk)->count++;
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/draft.h"
-#include "collectors/event/libpfm.h"
+#include "draft.h"
+#include "libpfm.h"
 #include "pmc/text.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };
@@ -94,7 +94,7 @@ static json_t *level_modifiers(const struct page *page, const struct pmc_draft *
     return modifiers;
 }
 
-static json_t *event_json(const struct page *page, const struct pmc_entry *entry,
+static json_t *event_json(const struct page *page, const struct pmc_event_entry *entry,
                           const struct pmc_libpfm_event *event, const char *name)
 {
     struct pmc_draft draft;
@@ -116,13 +116,14 @@ static json_t *event_json(const struct page *page, const struct pmc_entry *entry
 }
 
 /* Reading an event's attributes is slow, so it waits until they are needed. */
-static void load(struct page *page, const struct pmc_entry *entry, struct pmc_libpfm_event *event)
+static void load(struct page *page, const struct pmc_event_entry *entry,
+                 struct pmc_libpfm_event *event)
 {
     if (entry->libpfm && !event->attributes && !pmc_libpfm_load(entry->libpfm->idx, event))
         page->failed = true;
 }
 
-static void list_entry(struct pmc_walk *walk, const struct pmc_entry *entry)
+static void list_entry(struct pmc_walk *walk, const struct pmc_event_entry *entry)
 {
     struct page *page = (struct page *)walk;
     const char *match = page->query.match ?: "", *name = entry->name;

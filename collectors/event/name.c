@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/draft.h"
-#include "collectors/event/libpfm.h"
+#include "draft.h"
+#include "libpfm.h"
 
 struct suggester {
     struct pmc_walk walk;
@@ -12,7 +12,7 @@ struct suggester {
     bool with_table; /* whether the user wrote "table::" */
 };
 
-static void suggest(struct pmc_walk *walk, const struct pmc_entry *entry)
+static void suggest(struct pmc_walk *walk, const struct pmc_event_entry *entry)
 {
     const struct suggester *suggester = (struct suggester *)walk;
 

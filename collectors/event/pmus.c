@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/libpfm.h"
+#include "libpfm.h"
 #include "pmc/file.h"
 
 /* These two need no sysfs: their types are part of the kernel's interface. */
@@ -79,8 +79,7 @@ static bool insert(struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu, u
     return true;
 }
 
-/* Notes whether a file is there. Fails if it cannot tell, since a guess would give a wrong class.
- */
+/* Notes whether a file is there. Fails if it cannot tell: a guess could give a wrong class. */
 static bool look_for(const char *sysfs, const char *pmu, const char *file, bool *found)
 {
     char text[2];

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/catalogue.h"
+#include "catalogue.h"
 #include "pmc/duration.h"
 #include "pmc/near.h"
 

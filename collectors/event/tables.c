@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/draft.h"
-#include "collectors/event/libpfm.h"
+#include "draft.h"
+#include "libpfm.h"
 #include "pmc/check.h"
 
 bool pmc_libpfm_prepare(void)
@@ -49,7 +49,7 @@ void pmc_table_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk)
         if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
             continue;
         snprintf(name, sizeof name, "%s::%s", table->name, info.name);
-        walk->visit(walk, &(struct pmc_entry){name, table->name, info.desc, &info});
+        walk->visit(walk, &(struct pmc_event_entry){name, table->name, info.desc, &info});
     }
 }
 

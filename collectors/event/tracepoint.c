@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "collectors/event/draft.h"
+#include "draft.h"
 #include "pmc/text.h"
 
 #define LOWER_WORD "abcdefghijklmnopqrstuvwxyz0123456789_-"
@@ -200,7 +200,8 @@ bool pmc_tracepoints_walk(const struct pmc_catalogue *catalogue, struct pmc_walk
 
     for (char *rest = list, *name; (name = strsep(&rest, "\n"));)
         if (pmc_is_tracepoint_name(name) && !is_dynamic(&tracefs, name))
-            walk->visit(walk, &(struct pmc_entry){name, "tracepoint", "Kernel tracepoint", NULL});
+            walk->visit(walk,
+                        &(struct pmc_event_entry){name, "tracepoint", "Kernel tracepoint", NULL});
     free(list);
     tracefs_close(&tracefs);
     return ok;

@@ -1,4 +1,4 @@
-#include "collectors/group/anchors.h"
+#include "anchors.h"
 
 #include <stdlib.h>
 #include <unistd.h>

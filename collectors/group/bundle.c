@@ -1,9 +1,9 @@
 /* Which events make a bundle, which CPUs it counts on, and which series they go to. */
 #include <stdlib.h>
 
-#include "collectors/group/private.h"
 #include "pmc/file.h"
 #include "pmc/text.h"
+#include "private.h"
 
 static struct pmc_bundle *new_bundle(const struct pmc_group *group, size_t set,
                                      const struct pmc_pmu *pmu)

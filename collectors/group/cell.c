@@ -1,4 +1,4 @@
-#include "collectors/group/cell.h"
+#include "cell.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The totals of one bundle on one CPU. They outlive the counters that feed them, and never fall. */
 #pragma once
 
-#include "collectors/group/counter.h"
+#include "counter.h"
 #include "pmc/duration.h"
 
 /* The kernel gives the next set its turn at each tick, and ticks are at most this far apart. */

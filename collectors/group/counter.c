@@ -1,4 +1,4 @@
-#include "collectors/group/counter.h"
+#include "counter.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* One of the kernel's event groups, open on one CPU or one thread, and read with one call. */
 #pragma once
 
-#include "collectors/group/sieve.h"
+#include "sieve.h"
 
 /* Where the time for which counting was wanted comes from. */
 enum pmc_timing {

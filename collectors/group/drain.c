@@ -1,4 +1,4 @@
-#include "collectors/group/drain.h"
+#include "drain.h"
 
 #include <errno.h>
 #include <sys/epoll.h>

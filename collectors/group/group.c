@@ -1,7 +1,7 @@
 /* A group's life cycle. */
 #include <stdlib.h>
 
-#include "collectors/group/private.h"
+#include "private.h"
 
 static const struct pmc_target system_target = {.open = pmc_group_spread};
 

@@ -1,4 +1,4 @@
-#include "collectors/group/hierarchy.h"
+#include "hierarchy.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "collectors/group/markers.h"
+#include "markers.h"
 
 #include <stdlib.h>
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "collectors/group/drain.h"
-#include "collectors/group/sample.h"
+#include "drain.h"
 #include "pmc/event.h"
+#include "sample.h"
 
 enum { PMC_RING_SIZE = 4 << 20 };
 

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "collectors/group/private.h"
 #include "pmc/check.h"
+#include "private.h"
 
 enum { KERNEL_UEVENTS = 1 };
 

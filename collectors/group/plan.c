@@ -1,7 +1,7 @@
 /* From a spec to what it would take, without opening a counter. */
 #include <stdlib.h>
 
-#include "collectors/group/private.h"
+#include "private.h"
 
 /* pmc_group_info and the lost records, and the gaps for CPUs, the target and those records. */
 enum { SERIES_OF_ANY_GROUP = 5 };

@@ -8,12 +8,12 @@
  */
 #pragma once
 
-#include "collectors/group/anchors.h"
-#include "collectors/group/cell.h"
-#include "collectors/group/hierarchy.h"
-#include "collectors/group/spec.h"
-#include "collectors/group/task.h"
+#include "anchors.h"
+#include "cell.h"
+#include "hierarchy.h"
 #include "pmc/group.h"
+#include "spec.h"
+#include "task.h"
 
 enum { PMC_ITEM_SIZE = 96 };
 

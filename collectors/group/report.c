@@ -1,9 +1,9 @@
 /* A group's totals as series, as a reading, and as the report of a dry run. */
 #include <string.h>
 
-#include "collectors/group/private.h"
 #include "pmc/duration.h"
 #include "pmc/text.h"
+#include "private.h"
 
 static const struct pmc_family events_family = {
     "pmc_group_events_total", PMC_COUNTER,

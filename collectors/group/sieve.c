@@ -1,4 +1,4 @@
-#include "collectors/group/sieve.h"
+#include "sieve.h"
 
 #include <errno.h>
 #include <sched.h>

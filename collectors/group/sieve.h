@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collectors/group/markers.h"
+#include "markers.h"
 
 struct pmc_sieve;
 

@@ -1,4 +1,4 @@
-#include "collectors/group/spec.h"
+#include "spec.h"
 
 #include <ctype.h>
 #include <stdio.h>

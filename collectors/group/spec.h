@@ -1,7 +1,7 @@
 /* What a user asks of a group. */
 #pragma once
 
-#include "collectors/group/markers.h"
+#include "markers.h"
 #include "pmc/object.h"
 
 enum pmc_aggregate { PMC_BY_CPU, PMC_BY_SOCKET, PMC_BY_HOST };

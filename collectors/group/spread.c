@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collectors/group/private.h"
+#include "private.h"
 
 /* The CPUs on which something is not counted, and why if not because they are offline. */
 struct shortfall {

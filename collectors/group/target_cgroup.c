@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collectors/group/private.h"
 #include "pmc/cgroup.h"
+#include "private.h"
 
 static bool is_same(int a, int b)
 {

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collectors/group/private.h"
 #include "pmc/duration.h"
 #include "pmc/process.h"
+#include "private.h"
 
 #define ATTACH_TIME (250 * PMC_MILLISECOND)
 

@@ -1,4 +1,4 @@
-#include "collectors/group/task.h"
+#include "task.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collectors/group/counter.h"
+#include "counter.h"
 #include "pmc/file.h"
 #include "pmc/kernel.h"
 #include "pmc/process.h"

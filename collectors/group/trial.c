@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "collectors/group/private.h"
+#include "private.h"
 
 bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *bundle,
                        size_t culprit, struct pmc_error *error)

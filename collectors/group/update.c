@@ -1,7 +1,7 @@
 /* From the kernel's counters to a group's totals and gaps. */
 #include <stdio.h>
 
-#include "collectors/group/private.h"
+#include "private.h"
 
 enum { OTHER_SETS = 4 };
 

@@ -31,8 +31,7 @@ struct pmc_run {
 void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *counters,
                    const atomic_bool *cancelled, struct pmc_run *run);
 
-/* Back to back, and then the last after the work. Two would do, but for an interrupt between them.
- */
+/* Three back to back, since an interrupt may fall between two; and the last after the work. */
 enum { PMC_READINGS = 4 };
 
 /* What passed between the last two readings, less the least cost of one; at least 0. */

@@ -44,8 +44,7 @@ static void leave(struct pmc_lane *lane)
     pmc_counters_close(&lane->observation.counters);
 }
 
-/* False if the counters have died, as they do when their CPU is offline for however short a time.
- */
+/* False if the counters have died, as they do when their CPU is offline, however briefly. */
 static bool count(struct pmc_lane *lane, struct pmc_run *run)
 {
     struct pmc_observation *last = &lane->observation;

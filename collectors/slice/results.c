@@ -85,8 +85,7 @@ void pmc_results_add(struct pmc_results *results, struct pmc_tally *tally,
                      const struct pmc_run *run)
 {
     sum_up(&tally->total, run);
-    /* A reading holds nothing from before its reset, so it leaves out the run that was under way.
-     */
+    /* A reading holds nothing from before its reset, not even the run that was under way. */
     if (run->began >= results->reset_at) {
         sum_up(&tally->reading, run);
         results->recent[results->written++ % results->room] = *run;

@@ -293,8 +293,6 @@ static void slice_destroy(struct pmc_object *object)
 {
     struct pmc_slice *slice = object->self;
 
-    if (!slice)
-        return;
     pmc_schedule_stop(slice);
     pmc_share_release(slice);
     pmc_results_free(slice->results);

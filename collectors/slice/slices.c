@@ -22,7 +22,7 @@ struct pmc_slices *pmc_slices_new(struct pmc_host *host, struct pmc_catalogue *c
         slices->crew = pmc_crew_new(cpus);
     if (!slices || !slices->crew) {
         free(slices);
-        (void)pmc_fail_memory(error);
+        pmc_fail_memory(error);
         return NULL;
     }
     slices->host = host;
