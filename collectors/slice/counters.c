@@ -15,8 +15,9 @@ static const char *const event_names[PMC_PAIR] = {"cycles", "instructions"};
 static _Thread_local sigjmp_buf *volatile way_out;
 
 /* Access can be withdrawn at any moment, with no word in the page, and then the CPU faults. */
-static void on_fault(int number)
+static void on_fault(int number, siginfo_t *info PMC_UNUSED, void *context)
 {
+    pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
     if (way_out)
         siglongjmp(*way_out, 1);
     signal(number, SIG_DFL);
@@ -25,7 +26,7 @@ static void on_fault(int number)
 
 static void catch_faults(void)
 {
-    const struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_NODEFER};
+    const struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
 
     sigaction(PMC_USER_READ_FAULT, &action, NULL);
 }
