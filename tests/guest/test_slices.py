@@ -86,12 +86,16 @@ def test_auto_reads_from_user_space_only_where_that_is_allowed(guest, user_acces
     reading_when(daemon, "after", lambda reading: gaps(reading) == {"cpu0": "unsupported"}, TIMEOUT)
 
 
-def test_access_withdrawn_in_mid_run_leaves_ticks_and_a_gap(guest, user_access, start):
-    daemon = start(user_access(guest))
-    daemon.arm("slices/s", workload="nop", iterations=1000, period="0s", ttl="10m", counter="rdpmc")
+def test_access_withdrawn_in_mid_run_leaves_ticks_and_a_gap(boot, user_access, start):
+    # From another CPU, since a thread that is switched out gets the news in its page.
+    guest = user_access(boot(smp=2))
+    daemon = start(guest)
+    guest.run(f"taskset -p 1 {daemon.pid}")
+    daemon.arm("slices/s", workload="nop", iterations=100_000, period="0s", ttl="10m", cpus="1",
+               counter="rdpmc")
     after_runs(daemon, "s", 1, TIMEOUT)
-    guest.run(f"echo 0 >{USER_ACCESS}")
-    reading_when(daemon, "s", lambda reading: gaps(reading) == {"cpu0": "unsupported"}, TIMEOUT)
+    guest.run(f"taskset 1 sh -c 'usleep 50000; echo 0 >{USER_ACCESS}'")
+    reading_when(daemon, "s", lambda reading: gaps(reading) == {"cpu1": "unsupported"}, TIMEOUT)
 
 
 def test_an_x86_clock_is_refused(guest, start):
