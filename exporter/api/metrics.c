@@ -96,8 +96,11 @@ static bool run_collector(struct pmc_daemon *daemon, size_t collector, struct pm
 
 static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrape *scrape)
 {
-    size_t limit = daemon->host->limits.series;
-    size_t used = pmc_registry_usage(&daemon->registry).series, room = limit - PMC_MIN(used, limit);
+    size_t room = daemon->host->limits.series, used = 0;
+
+    if (chosen >> PMC_KINDS)
+        used = pmc_registry_usage(&daemon->registry).series;
+    room -= PMC_MIN(used, room);
 
     for (size_t i = 0; daemon->options->collectors[i]; i++) {
         struct pmc_labels *labels = daemon->collector_labels[i];

@@ -3,6 +3,7 @@
 import json
 import mmap
 import os
+import resource
 import statistics
 import time
 
@@ -95,7 +96,15 @@ def cgroups(stage):
         server.control.delete("groups/more").expect(204)
         return cost
 
-    yield growth("50 and 500 cgroup groups: a scrape", duration, *scrape_costs(servers, 10), 12)
+    stage.callback(resource.setrlimit, resource.RLIMIT_NOFILE,
+                   limits := resource.getrlimit(resource.RLIMIT_NOFILE))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
+    places = [f"{cpu}{parent.child(number).directory}" for number in range(500) for cpu in CPUS]
+    floors = [stage.floor(server.scrape(), "counters", *places[:groups * len(CPUS)])
+              for server, groups in zip(servers, (50, 500))]
+    *ours, few, many = scrape_costs(servers + floors, 10)
+    yield growth("50 and 500 cgroup groups: a scrape", duration, *ours, 12)._replace(
+        floor=f"{duration(few)}, {duration(many)}: {figure(many / few)} times")
     yield growth("The same: arming one more", duration, *alternate(arm_one_more, servers), 12)
 
 

@@ -2,10 +2,11 @@
  * The least that a scrape can cost: the kernel calls that fetch fresh values, and then a body that
  * is already written. Serves one connection at a time.
  *
- *     floor PORT counters CPU... <BODY
+ *     floor PORT counters CPU[/CGROUP/FOLDER]... <BODY
  *     floor PORT nics <BODY
  */
 #include <err.h>
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <net/if.h>
 #include <netinet/in.h>
@@ -22,11 +23,11 @@
 
 #include "pmc/kernel.h"
 
-enum { MOST_CPUS = 64, MOST_BYTES = 1 << 24, MOST_STATISTICS = 1024 };
+enum { MOST_GROUPS = 1024, MOST_BYTES = 1 << 24, MOST_STATISTICS = 1024 };
 
 struct floor {
-    int leaders[MOST_CPUS];
-    int cpus;
+    int leaders[MOST_GROUPS];
+    int groups;
     int netlink;
     struct if_nameindex *devices;
     struct libdeflate_compressor *compressor;
@@ -41,12 +42,14 @@ static long must(long result, const char *what)
     return result;
 }
 
-static int open_counters(int cpu)
+static int open_counters(const char *place)
 {
     static const int events[] = {PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MIN,
                                  PERF_COUNT_SW_PAGE_FAULTS_MAJ, PERF_COUNT_SW_CONTEXT_SWITCHES,
                                  PERF_COUNT_SW_CPU_MIGRATIONS};
-    int leader = -1;
+    char *folder;
+    int cpu = (int)strtol(place, &folder, 10), leader = -1;
+    int cgroup = *folder ? (int)must(open(folder, O_RDONLY | O_CLOEXEC), folder) : -1;
 
     for (size_t i = 0; i < sizeof events / sizeof *events; i++) {
         struct perf_event_attr attr = {
@@ -56,7 +59,9 @@ static int open_counters(int cpu)
             .read_format =
                 PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         };
-        int fd = (int)must(pmc_perf_open(&attr, -1, cpu, leader, 0), "perf_event_open");
+        int fd =
+            (int)must(pmc_perf_open(&attr, cgroup, cpu, leader, *folder ? PERF_FLAG_PID_CGROUP : 0),
+                      "perf_event_open");
 
         if (leader < 0)
             leader = fd;
@@ -108,7 +113,7 @@ static void answer(struct floor *floor, int client, int gzip)
     __u64 counts[8];
     struct iovec parts[] = {{head, 0}, {floor->body, floor->size}};
 
-    for (int i = 0; i < floor->cpus; i++)
+    for (int i = 0; i < floor->groups; i++)
         must(pmc_perf_read(floor->leaders[i], counts, sizeof counts), "read");
     if (floor->devices) {
         read_links(floor->netlink);
@@ -146,12 +151,12 @@ int main(int count, char **words)
 {
     static struct floor floor;
 
-    if (count < 3 || count - 3 > MOST_CPUS)
+    if (count < 3 || count - 3 > MOST_GROUPS)
         errx(2, "usage: floor PORT counters CPU... | floor PORT nics");
     floor.size = fread(floor.body, 1, sizeof floor.body, stdin);
     floor.compressor = libdeflate_alloc_compressor(1);
     for (int i = 3; i < count; i++)
-        floor.leaders[floor.cpus++] = open_counters((int)strtol(words[i], NULL, 10));
+        floor.leaders[floor.groups++] = open_counters(words[i]);
     if (strcmp(words[2], "nics") == 0) {
         floor.netlink =
             (int)must(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), "socket");
