@@ -5,7 +5,7 @@
 
 struct pmc_labels *pmc_labels_from(const char *const *pairs)
 {
-    size_t slots = 1, bytes = 0;
+    size_t slots = 1, bytes = 0, room;
     struct pmc_labels *labels;
     const char **slot;
     char *text;
@@ -14,11 +14,14 @@ struct pmc_labels *pmc_labels_from(const char *const *pairs)
         slots += pair[1] ? 2 : 0;
         bytes += pair[1] ? strlen(pair[0]) + strlen(pair[1]) + 2 : 0;
     }
-    labels = calloc(1, sizeof *labels + slots * sizeof(char *) + bytes);
+    /* Enough for the same text with a little punctuation, and keeping the pairs aligned. */
+    room = (bytes + slots + sizeof(char *)) / sizeof(char *) * sizeof(char *);
+    labels = calloc(1, sizeof *labels + room + slots * sizeof(char *) + bytes);
     if (!labels)
         return NULL;
 
-    slot = labels->pairs;
+    labels->room_size = room;
+    slot = labels->pairs = (const char **)(labels->room + room);
     text = (char *)(slot + slots);
     for (; pairs[0]; pairs += 2) {
         for (int i = 0; pairs[1] && i < 2; i++) {
@@ -31,7 +34,7 @@ struct pmc_labels *pmc_labels_from(const char *const *pairs)
 
 void pmc_labels_free(struct pmc_labels *labels)
 {
-    if (labels)
+    if (labels && labels->rendered != labels->room)
         free(labels->rendered);
     free(labels);
 }

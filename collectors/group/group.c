@@ -100,8 +100,17 @@ static void read_group(struct pmc_object *object, json_t *reading)
 static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
 {
     struct pmc_group *group = polled(object);
-    bool good = pmc_group_update(group);
 
+    /* Hundreds of groups outgrow the caches. What comes next is fetched while the kernel reads. */
+    __builtin_prefetch(group->info);
+    for (size_t i = 0; i < group->member_count; i++)
+        __builtin_prefetch(group->members[i].labels);
+    pmc_bundles_foreach(bundle, group) {
+        __builtin_prefetch(bundle->members);
+        __builtin_prefetch(bundle->scopes);
+    }
+
+    bool good = pmc_group_update(group);
     pmc_group_collect(group, scrape);
     return good;
 }

@@ -66,6 +66,7 @@ static bool resolve(struct pmc_group *group, struct pmc_member *member, struct p
     }
 
     member->event = event;
+    member->scale = event->scale;
     member->labels =
         pmc_labels_new("event", member->name, "unit", *event->unit ? event->unit : NULL);
     for (size_t i = 0; i < event->count; i++)

@@ -35,6 +35,7 @@ struct pmc_member {
     struct pmc_event *event;   /* NULL if this host has none such */
     enum pmc_error_kind fault; /* why a standing group does without it, on some PMU or on all */
     struct pmc_labels *labels;
+    double scale; /* the event's, here so that a scrape need not fetch the event */
 };
 
 struct pmc_scope {

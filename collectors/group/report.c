@@ -40,11 +40,11 @@ static void collect_scope(const struct pmc_bundle *bundle, const struct pmc_scop
     for (size_t i = 0; i < events; i++) {
         const struct pmc_member *member = bundle->members[i];
 
-        if (member->event->scale == 1)
+        if (member->scale == 1)
             scrape->count(scrape, &events_family, scope->labels, member->labels, sums[i]);
         else
             scrape->real(scrape, &events_family, scope->labels, member->labels,
-                         (double)sums[i] * member->event->scale);
+                         (double)sums[i] * member->scale);
     }
 }
 
@@ -102,7 +102,7 @@ static void put_value(json_t *row, const struct stopwatch *stopwatch, double sca
 
 static void put_counts(json_t *row, const struct pmc_bundle *bundle, size_t index)
 {
-    double scale = bundle->members[index]->event->scale;
+    double scale = bundle->members[index]->scale;
     struct stopwatch all = {0};
     json_t *cpus = json_array();
 

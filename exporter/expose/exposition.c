@@ -79,6 +79,10 @@ static bool render(struct pmc_labels *labels)
     if (out && (fclose(out) != 0 || !done)) {
         free(labels->rendered);
         labels->rendered = NULL;
+    } else if (out && labels->rendered_length <= labels->room_size) {
+        memcpy(labels->room, labels->rendered, labels->rendered_length);
+        free(labels->rendered);
+        labels->rendered = labels->room;
     }
     return labels->rendered;
 }

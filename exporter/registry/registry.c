@@ -63,6 +63,11 @@ bool pmc_shelf_collect(struct pmc_shelf *shelf, struct pmc_scrape *scrape)
     bool success = true;
 
     pmc_entries_foreach(entry, shelf) {
+        if (next) {
+            __builtin_prefetch(TAILQ_NEXT(next, link));
+            __builtin_prefetch(next->labels);
+            __builtin_prefetch(next->object->self);
+        }
         if (entry->open)
             success &= shelf->kind->collect(entry->object, scrape);
         pmc_gaps_collect(&entry->object->gaps, scrape);

@@ -20,9 +20,13 @@ struct pmc_family {
 };
 
 struct pmc_labels {
-    char *rendered; /* the exposition's cache, freed with the labels */
+    const char **pairs; /* names and values in turn, then NULL */
+
+    /* The exposition's cache: in `room`, which saves a scrape a cache miss, or else from malloc. */
+    char *rendered;
     size_t rendered_length;
-    const char *pairs[]; /* names and values in turn, then NULL */
+    size_t room_size;
+    char room[];
 };
 
 /* pmc_labels_new("cpu", PMC_DECIMAL(cpu), "job_id", job). Values are copied, and hold any bytes. */
