@@ -124,12 +124,6 @@ static bool split_list(const struct pmc_group_spec *spec, size_t set, json_t *li
     return good;
 }
 
-static bool refuse(const char *field, const char *hint, const char *detail, struct pmc_error *error)
-{
-    pmc_error_set(error, PMC_INVALID, hint, "%s", detail);
-    return pmc_fail_within(error, "%s", field);
-}
-
 bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, struct pmc_error *error)
 {
     bool targeted = spec->cgroup || spec->pid;
@@ -137,14 +131,15 @@ bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, struct
     json_t *list;
 
     if (!spec->events && !spec->sets && !spec->preset)
-        return refuse("events", "give events, sets or a preset, as in {\"preset\": \"software\"}",
-                      "there is nothing to count", error);
+        return pmc_fail_field(error, "events", "there is nothing to count",
+                              "give events, sets or a preset, as in {\"preset\": \"software\"}");
     if (!targeted && (spec->wait || spec->self_control))
-        return refuse(spec->wait ? "wait" : "self_control", "add a cgroup or a pid",
-                      "this needs a target", error);
+        return pmc_fail_field(error, spec->wait ? "wait" : "self_control", "this needs a target",
+                              "add a cgroup or a pid");
     if (spec->idle == PMC_EXCLUDE && json_array_size(spec->sets) > 1)
-        return refuse("idle", "count one list at a time, with events",
-                      "a set that waits for its turn cannot see its CPU go idle", error);
+        return pmc_fail_field(error, "idle",
+                              "a set that waits for its turn cannot see its CPU go idle",
+                              "count one list at a time, with events");
 
     if (spec->events && !split_list(spec, 0, spec->events, &total, error))
         return false;

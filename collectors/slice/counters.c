@@ -45,7 +45,7 @@ static const struct pmc_encoding *encoding_for(const struct pmc_catalogue *catal
 }
 
 bool pmc_counters_plan(struct pmc_counters_plan *plan, struct pmc_catalogue *catalogue,
-                       enum pmc_scope scope, int cpu, struct pmc_error *error)
+                       enum pmc_counter_scope scope, int cpu, struct pmc_error *error)
 {
     bool own = scope == PMC_SCOPE_THREAD;
 
@@ -141,7 +141,7 @@ static bool read_pages(const struct pmc_counters *counters, struct pmc_counts *c
     return seen;
 }
 
-bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter how,
+bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter_choice how,
                        struct pmc_counts *counts)
 {
     struct {
@@ -177,8 +177,10 @@ bool pmc_counters_shut_out(struct pmc_error *error)
                     "the kernel does not let user space read the counters");
 }
 
-enum pmc_counter pmc_counters_probe(const struct pmc_host *host, struct pmc_catalogue *catalogue,
-                                    enum pmc_scope scope, int cpu, struct pmc_error *error)
+enum pmc_counter_choice pmc_counters_probe(const struct pmc_host *host,
+                                           struct pmc_catalogue *catalogue,
+                                           enum pmc_counter_scope scope, int cpu,
+                                           struct pmc_error *error)
 {
     struct pmc_counters_plan plan;
     struct pmc_counters counters = {0};

@@ -3,8 +3,8 @@
 
 #include "pmc/event.h"
 
-enum pmc_counter { PMC_COUNTER_AUTO, PMC_COUNTER_RDPMC, PMC_COUNTER_READ, PMC_COUNTER_NONE };
-enum pmc_scope { PMC_SCOPE_CPU, PMC_SCOPE_THREAD };
+enum pmc_counter_choice { PMC_COUNTER_AUTO, PMC_COUNTER_RDPMC, PMC_COUNTER_READ, PMC_COUNTER_NONE };
+enum pmc_counter_scope { PMC_SCOPE_CPU, PMC_SCOPE_THREAD };
 enum { PMC_CYCLES, PMC_INSTRUCTIONS, PMC_PAIR };
 
 struct pmc_counts {
@@ -27,21 +27,23 @@ struct pmc_counters_plan {
 
 /* For the loop's thread alone. A hybrid machine's encodings depend on the CPU. */
 bool pmc_counters_plan(struct pmc_counters_plan *plan, struct pmc_catalogue *catalogue,
-                       enum pmc_scope scope, int cpu, struct pmc_error *error);
+                       enum pmc_counter_scope scope, int cpu, struct pmc_error *error);
 /* Starts counting, or fails with errno and stays closed. */
 bool pmc_counters_open(struct pmc_counters *counters, const struct pmc_counters_plan *plan);
 void pmc_counters_close(struct pmc_counters *counters);
 
 /* False when the pair is off the PMU for good, or its CPU has been offline: open it anew. */
-bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter how,
+bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter_choice how,
                        struct pmc_counts *counts);
 
 /*
  * For the loop's thread alone. Tries a pair, and gives the best way to read it. With less than
  * RDPMC, the error says why.
  */
-enum pmc_counter pmc_counters_probe(const struct pmc_host *host, struct pmc_catalogue *catalogue,
-                                    enum pmc_scope scope, int cpu, struct pmc_error *error);
+enum pmc_counter_choice pmc_counters_probe(const struct pmc_host *host,
+                                           struct pmc_catalogue *catalogue,
+                                           enum pmc_counter_scope scope, int cpu,
+                                           struct pmc_error *error);
 /* Fills the error for a pmc_counters_open that failed with `number`; yields false. */
 bool pmc_counters_refusal(const struct pmc_host *host, int number, struct pmc_error *error);
 /* The same for a pair that opened and then did not get the PMU. */

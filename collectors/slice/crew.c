@@ -13,7 +13,7 @@
 
 enum { STACK_SIZE = 64 * 1024, RETRY_MICROSECONDS = 50 };
 
-TAILQ_HEAD(pmc_queue, pmc_task);
+TAILQ_HEAD(pmc_queue, pmc_crew_task);
 
 struct worker {
     struct pmc_crew *crew;
@@ -25,7 +25,7 @@ struct worker {
     unsigned counting; /* how many of them want counters */
     bool ended;
     struct pmc_queue queue;
-    struct pmc_task *current;
+    struct pmc_crew_task *current;
     atomic_bool cancelled;
     struct pmc_counters_plan plan;
 
@@ -36,8 +36,8 @@ struct worker {
 
 struct pmc_crew {
     pthread_mutex_t lock;
-    struct pmc_task *soloist;  /* the one solo task that may run now */
-    struct pmc_queue soloists; /* those that wait for it */
+    struct pmc_crew_task *soloist; /* the one solo task that may run now */
+    struct pmc_queue soloists;     /* those that wait for it */
     int cpus;
     struct worker *workers[];
 };
@@ -97,20 +97,20 @@ static void wake(struct worker *worker)
     worker->asleep = false;
 }
 
-static void enqueue(struct pmc_queue *queue, struct pmc_task *task)
+static void enqueue(struct pmc_queue *queue, struct pmc_crew_task *task)
 {
     task->queue = queue;
     TAILQ_INSERT_TAIL(queue, task, link);
 }
 
-static void dequeue(struct pmc_task *task)
+static void dequeue(struct pmc_crew_task *task)
 {
     if (task->queue)
         TAILQ_REMOVE(task->queue, task, link);
     task->queue = NULL;
 }
 
-void pmc_crew_post(struct pmc_crew *crew, struct pmc_task *task)
+void pmc_crew_post(struct pmc_crew *crew, struct pmc_crew_task *task)
 {
     struct worker *worker = crew->workers[task->cpu];
 
@@ -127,14 +127,14 @@ void pmc_crew_post(struct pmc_crew *crew, struct pmc_task *task)
 }
 
 /* Ends a posting, and gives the next soloist its turn. */
-static void withdraw(struct pmc_crew *crew, struct pmc_task *task)
+static void withdraw(struct pmc_crew *crew, struct pmc_crew_task *task)
 {
     dequeue(task);
     task->posted = false;
     if (crew->soloist != task)
         return;
 
-    struct pmc_task *next = TAILQ_FIRST(&crew->soloists);
+    struct pmc_crew_task *next = TAILQ_FIRST(&crew->soloists);
     crew->soloist = NULL;
     if (next) {
         dequeue(next);
@@ -152,7 +152,7 @@ static int pin(pthread_t thread, int cpu)
 }
 
 static void perform(struct worker *worker, const struct pmc_recipe *recipe,
-                    const struct pmc_counters_plan *plan, struct pmc_outcome *outcome)
+                    const struct pmc_counters_plan *plan, struct pmc_run_outcome *outcome)
 {
     bool counts = recipe->counter != PMC_COUNTER_NONE;
 
@@ -177,12 +177,12 @@ static void perform(struct worker *worker, const struct pmc_recipe *recipe,
 }
 
 /* Works from copies while it is unlocked, since the task may be dismissed and freed meanwhile. */
-static void serve(struct worker *worker, struct pmc_task *task)
+static void serve(struct worker *worker, struct pmc_crew_task *task)
 {
     struct pmc_crew *crew = worker->crew;
     const struct pmc_recipe recipe = *task->recipe;
     const struct pmc_counters_plan plan = worker->plan;
-    struct pmc_outcome outcome = {0};
+    struct pmc_run_outcome outcome = {0};
 
     dequeue(task);
     worker->current = task;
@@ -260,7 +260,7 @@ static bool hire(struct pmc_crew *crew, int cpu, struct pmc_error *error)
                     "cannot start a thread for CPU %d: %m", cpu);
 }
 
-bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_task *task,
+bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_crew_task *task,
                      const struct pmc_counters_plan *plan, struct pmc_error *error)
 {
     pmc_crew_lock(crew);
@@ -278,7 +278,7 @@ bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_task *task,
     return staffed;
 }
 
-void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_task *task)
+void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_crew_task *task)
 {
     struct worker *worker = crew->workers[task->cpu];
 

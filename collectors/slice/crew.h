@@ -12,7 +12,7 @@
 struct pmc_crew;
 
 /* How a run went. */
-struct pmc_outcome {
+struct pmc_run_outcome {
     struct pmc_run run;
     int64_t cost;      /* the thread's CPU time, waking included */
     int pin_errno;     /* the thread could not get to its CPU, so there is no run */
@@ -21,16 +21,17 @@ struct pmc_outcome {
 };
 
 /* One slice's work on one CPU. Its owner fills the first four and zeroes the rest. */
-struct pmc_task {
+struct pmc_crew_task {
     const struct pmc_recipe *recipe;
     int cpu;
-    void (*done)(void *data, const struct pmc_outcome *outcome); /* on the CPU's thread, locked */
+    void (*done)(void *data,
+                 const struct pmc_run_outcome *outcome); /* on the CPU's thread, locked */
     void *data;
 
     bool repeats; /* it is posted again after each run; the owner's to change, locked */
     bool posted;  /* it is waiting or running */
     struct pmc_queue *queue;
-    TAILQ_ENTRY(pmc_task) link;
+    TAILQ_ENTRY(pmc_crew_task) link;
 };
 
 /* For CPUs numbered below `cpus`. It starts no thread yet. */
@@ -42,11 +43,11 @@ void pmc_crew_lock(struct pmc_crew *crew);
 void pmc_crew_unlock(struct pmc_crew *crew);
 
 /* Sees to a thread for the task. The plan is copied, and NULL if the recipe counts nothing. */
-bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_task *task,
+bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_crew_task *task,
                      const struct pmc_counters_plan *plan, struct pmc_error *error);
 /* Asks for one run of a task that is not posted. The caller holds the lock. */
-void pmc_crew_post(struct pmc_crew *crew, struct pmc_task *task);
+void pmc_crew_post(struct pmc_crew *crew, struct pmc_crew_task *task);
 /* Cancels the task's run without waiting for it. The crew will not touch the task again. */
-void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_task *task);
+void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_crew_task *task);
 /* Waits for the threads that have lost their last task, and so for their counters to close. */
 void pmc_crew_reap(struct pmc_crew *crew);

@@ -9,7 +9,7 @@
 /* The turns for which a skipped run keeps its gap open, so that it does not come and go. */
 enum { SKIP_MEMORY = 10 };
 
-static void done(void *data, const struct pmc_outcome *outcome)
+static void done(void *data, const struct pmc_run_outcome *outcome)
 {
     struct pmc_lane *lane = data;
     struct pmc_exercise *exercise = &lane->exercise;
@@ -65,7 +65,7 @@ static bool admit(struct pmc_lane *lane)
 static void visit(struct pmc_lane *lane, bool chosen)
 {
     struct pmc_crew *crew = lane->slice->slices->crew;
-    struct pmc_task *task = &lane->exercise.task;
+    struct pmc_crew_task *task = &lane->exercise.task;
     bool burn_in = lane->slice->spec->period == 0;
 
     pmc_crew_lock(crew);
@@ -80,7 +80,7 @@ static bool is_whole(const struct pmc_lane *lane, const struct pmc_exercise *exe
                      struct pmc_error *error)
 {
     const struct pmc_host *host = lane->slice->slices->host;
-    const struct pmc_outcome *last = &exercise->last;
+    const struct pmc_run_outcome *last = &exercise->last;
 
     errno = last->pin_errno;
     if (errno == EINVAL)

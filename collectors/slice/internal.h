@@ -31,7 +31,7 @@ struct pmc_slice_spec {
     struct pmc_cpus cpus; /* empty unless named */
     enum pmc_pattern pattern;
     enum pmc_clock clock;
-    enum pmc_counter counter;
+    enum pmc_counter_choice counter;
 };
 
 /* An observed CPU, as it was at the last visit. */
@@ -44,10 +44,10 @@ struct pmc_observation {
 
 /* A CPU that is given work. The crew's lock covers it. */
 struct pmc_exercise {
-    struct pmc_task task;
+    struct pmc_crew_task task;
     double credit; /* the nanoseconds of CPU time that it may still use */
     int64_t credited_at;
-    struct pmc_outcome last;
+    struct pmc_run_outcome last;
     bool overdrawn; /* why a run was last skipped */
     int skip_memory;
     bool accused; /* a wrong answer is in the log */

@@ -11,7 +11,7 @@ struct pmc_recipe {
     uint64_t iterations;
     unsigned variant;
     enum pmc_clock clock;
-    enum pmc_counter counter;
+    enum pmc_counter_choice counter;
 };
 
 /* One run of a workload, or one period of an observed CPU. */

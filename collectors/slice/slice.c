@@ -37,36 +37,31 @@ static const struct pmc_field fields[] = {
 static const struct pmc_family info_family = {"pmc_slice_info", PMC_GAUGE,
                                               "What a slice runs, and how it is measured."};
 
-static bool refuse(struct pmc_error *error, const char *field, const char *detail, const char *hint)
-{
-    pmc_error_set(error, PMC_INVALID, hint, "%s", detail);
-    return pmc_fail_within(error, "%s", field);
-}
-
 static bool check(const struct pmc_object *object, struct pmc_error *error)
 {
     const struct pmc_slice_spec *spec = object->spec;
     const struct pmc_workload *workload = &pmc_workloads[spec->workload];
 
     if (json_object_get(object->filled, "variant") && !workload->has_variants)
-        return refuse(error, "variant", "only conic has variants",
-                      "leave it out, or set workload to conic");
+        return pmc_fail_field(error, "variant", "only conic has variants",
+                              "leave it out, or set workload to conic");
     if (spec->period > 0 && spec->period < SHORTEST_PERIOD)
-        return refuse(error, "period", "the shortest period is 10ms",
-                      "use 10ms or more, or 0s with a ttl for a burn-in");
+        return pmc_fail_field(error, "period", "the shortest period is 10ms",
+                              "use 10ms or more, or 0s with a ttl for a burn-in");
     if (workload->run)
         return spec->period || spec->common.ttl ||
-               refuse(error, "ttl", "a period of 0s is a burn-in, which needs a ttl",
-                      "say how long it may take its CPUs, such as \"ttl\": \"10m\"");
+               pmc_fail_field(error, "ttl", "a period of 0s is a burn-in, which needs a ttl",
+                              "say how long it may take its CPUs, such as \"ttl\": \"10m\"");
     if (spec->period == 0)
-        return refuse(error, "period", "a period of 0s is a burn-in, which needs a workload",
-                      "use 10ms or more, or name a workload such as crc32");
+        return pmc_fail_field(error, "period",
+                              "a period of 0s is a burn-in, which needs a workload",
+                              "use 10ms or more, or name a workload such as crc32");
     if (spec->iterations)
-        return refuse(error, "iterations", "observe runs no work",
-                      "leave it out, or name a workload such as crc32");
+        return pmc_fail_field(error, "iterations", "observe runs no work",
+                              "leave it out, or name a workload such as crc32");
     if (spec->counter == PMC_COUNTER_RDPMC)
-        return refuse(error, "counter", "rdpmc cannot read another CPU, as observe must",
-                      "use auto or read, or name a workload such as crc32");
+        return pmc_fail_field(error, "counter", "rdpmc cannot read another CPU, as observe must",
+                              "use auto or read, or name a workload such as crc32");
     return true;
 }
 
@@ -151,8 +146,8 @@ static bool choose_clock(struct pmc_slice *slice, struct pmc_error *error)
     return do_without(slice->object, "clock", error);
 }
 
-static enum pmc_counter best_counter(const struct pmc_slice *slice, const struct pmc_cpus *cpus,
-                                     struct pmc_error *error)
+static enum pmc_counter_choice best_counter(const struct pmc_slice *slice,
+                                            const struct pmc_cpus *cpus, struct pmc_error *error)
 {
     const struct pmc_slices *slices = slice->slices;
     bool works = slice->recipe.workload->run;
@@ -168,8 +163,9 @@ static enum pmc_counter best_counter(const struct pmc_slice *slice, const struct
 static bool choose_counter(struct pmc_slice *slice, const struct pmc_cpus *cpus,
                            struct pmc_error *error)
 {
-    enum pmc_counter wanted = slice->spec->counter;
-    enum pmc_counter best = wanted == PMC_COUNTER_NONE ? wanted : best_counter(slice, cpus, error);
+    enum pmc_counter_choice wanted = slice->spec->counter;
+    enum pmc_counter_choice best =
+        wanted == PMC_COUNTER_NONE ? wanted : best_counter(slice, cpus, error);
 
     /* The better ways come first here too. */
     slice->recipe.counter = PMC_MAX(wanted, best);

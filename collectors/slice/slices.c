@@ -47,8 +47,8 @@ void pmc_slices_collect(struct pmc_slices *slices, struct pmc_scrape *scrape)
 void pmc_slices_check(struct pmc_slices *slices, json_t *checks)
 {
     struct pmc_error error;
-    enum pmc_counter best = pmc_counters_probe(slices->host, slices->catalogue, PMC_SCOPE_THREAD,
-                                               sched_getcpu(), &error);
+    enum pmc_counter_choice best = pmc_counters_probe(slices->host, slices->catalogue,
+                                                      PMC_SCOPE_THREAD, sched_getcpu(), &error);
 
     pmc_check_passed(checks, "slice_clock", "%s, at %.3f MHz",
                      pmc_clock_name(slices->timebase.best),

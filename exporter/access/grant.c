@@ -52,11 +52,9 @@ static bool parse(struct pmc_grant *grant, const char *job, json_t *given, struc
         grant->rights.cpu = grant->rights.cgroup ? PMC_CPU_JOB : PMC_CPU_NONE;
         json_object_set_new(grant->filled, "cpu", json_string(pmc_cpu_levels[grant->rights.cpu]));
     }
-    if (grant->rights.cpu == PMC_CPU_JOB && !grant->rights.cgroup) {
-        pmc_error_set(error, PMC_INVALID, "name the job's cgroup; it need not exist yet",
-                      "this field is required when cpu is job");
-        return pmc_fail_within(error, "cgroup");
-    }
+    if (grant->rights.cpu == PMC_CPU_JOB && !grant->rights.cgroup)
+        return pmc_fail_field(error, "cgroup", "this field is required when cpu is job",
+                              "name the job's cgroup; it need not exist yet");
     return true;
 }
 

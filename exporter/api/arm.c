@@ -173,11 +173,9 @@ bool pmc_clone_object(struct pmc_call *call, struct pmc_error *error)
             json_object_del(call->body, key);
         }
     }
-    if (!name) {
-        pmc_error_set(error, PMC_INVALID, "send {\"name\": \"...\"} and any fields to override",
-                      "the clone's name is required, as a string");
-        return pmc_fail_within(error, "name");
-    }
+    if (!name)
+        return pmc_fail_field(error, "name", "the clone's name is required, as a string",
+                              "send {\"name\": \"...\"} and any fields to override");
     done = arm(call, json_string_value(name),
                pmc_spec_merge(call->shelf->kind->fields, call->entry->given, call->body), CLONE,
                error);

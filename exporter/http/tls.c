@@ -62,35 +62,30 @@ static const struct pmc_field fields[] = {
     {0},
 };
 
-static bool refuse(const char *field, const char *cause, const char *hint, struct pmc_error *error)
-{
-    pmc_error_set(error, PMC_INVALID, hint, "%s", cause);
-    return pmc_fail_within(error, "%s", field);
-}
-
 static bool check(const struct pmc_tls *tls, struct pmc_error *error)
 {
     static const char unheeded[] = "this list is not supported, and ignoring it would allow more";
     bool verifies = client_auths[tls->client_auth_type].verifies;
 
     if (!tls->cert && !tls->cert_file)
-        return refuse("cert_file", "this field is required", "name the certificate", error);
+        return pmc_fail_field(error, "cert_file", "this field is required", "name the certificate");
     if (!tls->key && !tls->key_file)
-        return refuse("key_file", "this field is required", "name the private key", error);
+        return pmc_fail_field(error, "key_file", "this field is required", "name the private key");
     if (json_array_size(tls->cipher_suites))
-        return refuse("cipher_suites", unheeded, "remove it; min_version: TLS13 is stricter",
-                      error);
+        return pmc_fail_field(error, "cipher_suites", unheeded,
+                              "remove it; min_version: TLS13 is stricter");
     if (json_array_size(tls->curve_preferences))
-        return refuse("curve_preferences", unheeded, "remove it", error);
+        return pmc_fail_field(error, "curve_preferences", unheeded, "remove it");
     if (tls->max_version < PMC_MAX(tls->min_version, TLS12))
-        return refuse("max_version", "this is below min_version, or below TLS12", "raise it",
-                      error);
+        return pmc_fail_field(error, "max_version", "this is below min_version, or below TLS12",
+                              "raise it");
     if (verifies && !tls->client_ca && !tls->client_ca_file)
-        return refuse("client_ca_file", "this field is required to verify clients",
-                      "name the authority that signs their certificates", error);
+        return pmc_fail_field(error, "client_ca_file", "this field is required to verify clients",
+                              "name the authority that signs their certificates");
     if (!verifies && (tls->client_ca || tls->client_ca_file || tls->client_allowed_sans))
-        return refuse("client_auth_type", "clients are restricted, but this type verifies none",
-                      "use RequireAndVerifyClientCert", error);
+        return pmc_fail_field(error, "client_auth_type",
+                              "clients are restricted, but this type verifies none",
+                              "use RequireAndVerifyClientCert");
     if (tls->min_version < TLS12)
         pmc_log(PMC_WARN, "web config: min_version is raised to TLS12");
     return true;
@@ -124,11 +119,12 @@ static bool use_pems(struct pmc_tls *tls, const gnutls_datum_t *cert, const gnut
         status =
             gnutls_certificate_set_x509_key_mem(tls->credentials, cert, key, GNUTLS_X509_FMT_PEM);
     if (status < 0)
-        return refuse("cert_file", gnutls_strerror(status),
-                      "give a PEM certificate and the unencrypted key that belongs to it", error);
+        return pmc_fail_field(error, "cert_file", gnutls_strerror(status),
+                              "give a PEM certificate and the unencrypted key that belongs to it");
     if (authority->data && gnutls_certificate_set_x509_trust_mem(tls->credentials, authority,
                                                                  GNUTLS_X509_FMT_PEM) <= 0)
-        return refuse("client_ca_file", "it holds no certificate", "give a PEM certificate", error);
+        return pmc_fail_field(error, "client_ca_file", "it holds no certificate",
+                              "give a PEM certificate");
     return true;
 }
 
@@ -162,8 +158,9 @@ static bool set_priority(struct pmc_tls *tls, struct pmc_error *error)
              tls->min_version <= TLS12 ? ":+VERS-TLS1.2" : "",
              tls->prefer_server_cipher_suites ? ":%SERVER_PRECEDENCE" : "");
     return gnutls_priority_init(&tls->priority, priority, NULL) == 0 ||
-           refuse("min_version", "the system's GnuTLS policy allows none of these versions",
-                  "allow TLS13", error);
+           pmc_fail_field(error, "min_version",
+                          "the system's GnuTLS policy allows none of these versions",
+                          "allow TLS13");
 }
 
 struct pmc_tls *pmc_tls_new(json_t *section, const char *anchor, json_t *files,

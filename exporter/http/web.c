@@ -66,11 +66,10 @@ static bool parse(struct pmc_web *web, struct pmc_error *error)
 
     if (!pmc_spec_take(section_fields, web->document.root, &file, error))
         return false;
-    if (json_object_size(file.rate_limit)) {
-        pmc_error_set(error, PMC_INVALID, "remove it, and set limits.scrapes_per_second instead",
-                      "this is not supported, and ignoring it would allow more");
-        return pmc_fail_within(error, "rate_limit");
-    }
+    if (json_object_size(file.rate_limit))
+        return pmc_fail_field(error, "rate_limit",
+                              "this is not supported, and ignoring it would allow more",
+                              "remove it, and set limits.scrapes_per_second instead");
     if (!parse_http(web, file.http_server_config, error))
         return pmc_fail_within(error, "http_server_config");
     if (!pmc_passwords_load(&web->passwords, file.basic_auth_users, error))

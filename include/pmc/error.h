@@ -60,6 +60,14 @@ void pmc_error_hint(struct pmc_error *error, const char *format, ...) PMC_PRINTF
 /* Puts a step in front of the field, on the way out of a document: "events[%zu]". */
 void pmc_error_within(struct pmc_error *error, const char *format, ...) PMC_PRINTF(2, 3);
 
+/* Refuses a field for a fixed reason that holds on any host. Yields false. */
+static inline bool pmc_fail_field(struct pmc_error *error, const char *field, const char *detail,
+                                  const char *hint)
+{
+    pmc_error_set(error, PMC_INVALID, hint, "%s", detail);
+    return pmc_fail_within(error, "%s", field);
+}
+
 static inline bool pmc_error_is_hosts(const struct pmc_error *error)
 {
     return error->kind >= PMC_NO_PMU;
