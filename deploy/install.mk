@@ -29,6 +29,7 @@ install: all ## Install under PREFIX (/usr/local), keeping any settings that are
 	@rm -f $(BUILD)/pmc_exporter.service # an earlier install may have left it to root
 	@sed 's|@PREFIX@|$(PREFIX)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
 		deploy/systemd/pmc_exporter.service.in >$(BUILD)/pmc_exporter.service
+	@$(GIVE_BACK)
 	@$(call each,$(INSTALLED),$(PREFIX),\
 		install -D -m $$([ -x $$from ] && echo 755 || echo 644) $$from "$$to")
 	@$(call each,$(SETTINGS),$(SYSCONFDIR),[ -e "$$to" ] || install -D -m 644 $$from "$$to")

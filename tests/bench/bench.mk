@@ -8,6 +8,7 @@ bench: ## Measure the cost beside node_exporter, as root (ARGS names cases; ARGS
 	@deploy/packages install build test
 	@deploy/packages unpack $(SERVERS)
 	@$(SUBMAKE) -s $(BUILD)/pmc_exporter $(BENCH_PROGRAMS)
+	@$(GIVE_BACK)
 	@PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) PYTHONPATH=tests \
 		$(PYTHON) -B -m bench $(ARGS)
 
