@@ -37,6 +37,11 @@ int64_t pmc_wall_clock(void)
     return clock_read(CLOCK_REALTIME);
 }
 
+int64_t pmc_thread_time(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
 bool pmc_duration_parse(const char *text, int64_t *duration, struct pmc_error *error)
 {
     const struct unit *unit = units, *end = units + PMC_COUNT(units);

@@ -1,7 +1,6 @@
 #include "search.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "pmc/duration.h"
 
@@ -15,9 +14,7 @@ bool pmc_search_step(struct pmc_search *search)
     if (search->unbounded || search->spent || ++search->steps % STEPS_BETWEEN_CLOCKS != 0)
         return !search->spent;
     /* The thread's own time, so that a busy host refuses nothing that an idle one takes. */
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    int64_t now = used.tv_sec * PMC_SECOND + used.tv_nsec;
+    int64_t now = pmc_thread_time();
     if (!search->began)
         search->began = now;
     search->spent = now - search->began > BUDGET_MILLISECONDS * PMC_MILLISECOND;

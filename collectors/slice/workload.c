@@ -5,7 +5,6 @@
 #include "workload.h"
 
 #include <math.h>
-#include <time.h>
 
 #include "machine.h"
 #include "pmc/duration.h"
@@ -166,14 +165,6 @@ const struct pmc_workload pmc_workloads[] = {
                             .cycles = PMC_CHAIN_LENGTH * PMC_CYCLES_PER_ADD, .solo = true},
     [PMC_WORKLOAD_MONTE_CARLO] = {run_monte_carlo, .iterations = 300000},
 };
-
-int64_t pmc_thread_time(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * PMC_SECOND + time.tv_nsec;
-}
 
 double pmc_workload_estimate(const struct pmc_workload *workload, unsigned variant,
                              uint64_t iterations)

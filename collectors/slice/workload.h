@@ -38,5 +38,3 @@ extern const char *const pmc_surface_names[];  /* then NULL */
 /* The nanoseconds of CPU time that this much work should take, from a trial of under 1 ms. */
 double pmc_workload_estimate(const struct pmc_workload *workload, unsigned variant,
                              uint64_t iterations);
-/* The CPU time of the calling thread, in nanoseconds. */
-int64_t pmc_thread_time(void);

@@ -140,7 +140,7 @@ bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
     retry_unavailable(daemon, now);
     collect(daemon, chosen, pmc_exposition_begin(daemon->exposition, deadline_of(request, now)));
     page = pmc_exposition_finish(daemon->exposition, format, gzip, &length);
-    pmc_peer_scraped(request->peer, now);
+    pmc_peer_scraped(request->peer);
     if (!page)
         return pmc_fail_memory(error);
 

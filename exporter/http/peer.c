@@ -12,7 +12,7 @@
 #define SHARE 2
 #define BURST (2 * PMC_SECOND)
 
-enum { CROWD = 8 };
+enum { CROWD = 32, REST = 8 };
 
 /* Anyone on this machine can use any loopback address, and Prometheus may well use the same. */
 static bool identify_loopback(int fd, struct pmc_peer *peer)
@@ -95,12 +95,12 @@ bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, struct pmc_error 
 {
     int64_t now = pmc_now(), interval;
 
-    /* Connections are served in turn, so one peer's crowd of them would keep everyone waiting. */
-    if (peer->connections > CROWD && (int64_t)peer->connections * peer->scrape_cost > PMC_SECOND &&
-        now < peer->scraped_at + CROWD * peer->scrape_cost)
+    if (now < peer->rest_until)
         return pmc_fail(error, PMC_TOO_MANY, "scrape over fewer connections at once",
-                        "the %zu connections of %s would hold up others for over a second",
-                        peer->connections, peer->name);
+                        "a scrape on each connection of %s would hold up others for seconds",
+                        peer->name);
+    if (peer->connections > CROWD)
+        peer->scrape_began = pmc_thread_time();
     if (rate <= 0)
         return true;
     interval = (int64_t)(PMC_SECOND / PMC_MAX(rate, 1e-6));
@@ -113,8 +113,12 @@ bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, struct pmc_error 
     return true;
 }
 
-void pmc_peer_scraped(struct pmc_peer *peer, int64_t began)
+/* Connections are served in turn, so one peer's crowd of them could keep everyone waiting. */
+void pmc_peer_scraped(struct pmc_peer *peer)
 {
-    peer->scraped_at = pmc_now();
-    peer->scrape_cost = peer->scraped_at - began;
+    /* CPU time, since a source that hangs is not the peer's doing. */
+    int64_t cost = peer->connections > CROWD ? pmc_thread_time() - peer->scrape_began : 0;
+
+    if ((int64_t)peer->connections * cost > BURST)
+        peer->rest_until = pmc_now() + REST * cost;
 }

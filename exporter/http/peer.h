@@ -17,10 +17,11 @@ struct pmc_peer {
     uid_t uid;
 
     size_t connections;
-    size_t weight;                   /* the memory of its connections, real and notional */
-    int64_t busy_until;              /* when the time spent on it will have been made up for */
-    int64_t scrape_time;             /* when the scrapes that it made would all have been due */
-    int64_t scraped_at, scrape_cost; /* of the last one */
+    size_t weight;        /* the memory of its connections, real and notional */
+    int64_t busy_until;   /* when the time spent on it will have been made up for */
+    int64_t scrape_time;  /* when the scrapes that it made would all have been due */
+    int64_t scrape_began; /* on the thread's clock; kept only while it has a crowd of connections */
+    int64_t rest_until;   /* until when that crowd's scrapes are refused */
 };
 
 enum { PMC_PEER_LIMIT = 1024 }; /* more than there can be connections */
@@ -39,4 +40,5 @@ void pmc_peer_charge(struct pmc_peer *peer, int64_t spent);
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error);
 /* Counts a scrape, or refuses it for coming faster than `rate` a second. 0 is no limit. */
 bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, struct pmc_error *error);
-void pmc_peer_scraped(struct pmc_peer *peer, int64_t began);
+/* Ends a scrape that was let through. */
+void pmc_peer_scraped(struct pmc_peer *peer);
