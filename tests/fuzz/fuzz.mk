@@ -13,7 +13,7 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS
 	@$(SUBMAKE) $(call sanitized,fuzz,$(ADDRESS)$(COMMA)fuzzer-no-link) $(BUILD)/fuzz/fuzzer
 	@for target in $(FUZZ_TARGETS); do \
 		corpus=$(BUILD)/fuzz/corpus/$$target; mkdir -p $$corpus; \
-		FUZZ_TARGET=$$target $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		FUZZ_TARGET=$$target $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 $(ARGS) \
 			-artifact_prefix=$(BUILD)/fuzz/$$target- $$corpus tests/fuzz/inputs/$$target \
 			2>$$corpus.log || { tail -n 60 $$corpus.log; exit 1; }; \
 		echo "$$target: $$(tail -n 1 $$corpus.log)"; done
