@@ -108,3 +108,14 @@ class Client:
         response = self.get(f"/metrics{query}", **options)
         response.expect(200)
         return Metrics(response.body.decode())
+
+
+class Server(Client):
+    """A client of a program that it started itself, which has a `process` and a `log`."""
+
+    def _ready(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return self.get("/-/ready").status == 200
+        except OSError:
+            return False

@@ -6,13 +6,13 @@ import subprocess
 
 import yaml
 
-from support.client import Client
+from support.client import Client, Server
 from support.system import BUILD, eventually, free_port
 
 NOTHING_ARMED = {"groups": {}, "slices": {}}
 
 
-class Daemon(Client):
+class Daemon(Server):
     """A client of its control socket, with `tcp` as an anonymous client of its port.
 
     `config` is a dict, YAML text, or None for the built-in defaults. `prefix` is a command to run
@@ -69,13 +69,6 @@ class Daemon(Client):
             self.process = subprocess.Popen(self.command, stderr=log, **self.options)
         eventually(self._ready, timeout=30)
         return self
-
-    def _ready(self):
-        assert self.process.poll() is None, self.log
-        try:
-            return self.get("/-/ready").status == 200
-        except OSError:
-            return False
 
     def stop(self):
         """Ends it, and insists on a clean exit: that is where sanitizers report."""

@@ -6,7 +6,7 @@ import urllib.parse
 
 import yaml
 
-from support.client import Client
+from support.client import Server
 from support.system import REPOSITORY, SERVERS, eventually, free_port, run
 
 SHIPPED = REPOSITORY / "deploy/prometheus"
@@ -25,7 +25,7 @@ def scraping(*clients, interval="200ms", **keys):
                                 **keys}]}
 
 
-class Prometheus(Client):
+class Prometheus(Server):
     """Runs in `folder` for the length of a `with` block:
 
         with Prometheus(tmp_path, scraping(daemon.tcp, scheme="https")) as prometheus:
@@ -59,13 +59,6 @@ class Prometheus(Client):
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
-
-    def _ready(self):
-        assert self.process.poll() is None, self.log
-        try:
-            return self.get("/-/ready").status == 200
-        except OSError:
-            return False
 
     def data(self, route, **parameters):
         return self.read(f"{route}?{urllib.parse.urlencode(parameters)}")["data"]
