@@ -7,8 +7,8 @@
 #include "kinds.h"
 #include "paths.h"
 #include "pmc/log.h"
-#include "pmc/near.h"
 #include "pmc/nic.h"
+#include "pmc/suggest.h"
 
 #define AT(member) offsetof(struct pmc_options, member)
 
@@ -64,17 +64,17 @@ static const char *after(const char *text, const char *prefix)
 
 static const struct flag *find_flag(const char *argument, struct pmc_error *error)
 {
-    char name[PMC_NEAR_LENGTH];
-    struct pmc_near near = {.wanted = name};
+    char name[PMC_SUGGESTION_SIZE];
+    struct pmc_suggestions suggestions = {.wanted = name};
 
     snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
     for (const struct flag *flag = flags; flag < flags + PMC_COUNT(flags); flag++) {
         if (strcmp(flag->name, strcmp(name, "-h") == 0 ? "--help" : name) == 0)
             return flag;
-        pmc_near_offer(&near, flag->name);
+        pmc_suggestions_offer(&suggestions, flag->name);
     }
     pmc_error_set(error, PMC_INVALID, "see --help", "unknown flag %s", name);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return NULL;
 }
 

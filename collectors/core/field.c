@@ -8,7 +8,7 @@
 #include "pmc/cgroup.h"
 #include "pmc/cpus.h"
 #include "pmc/duration.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 #include "pmc/text.h"
 
 #define refuse(error, ...) (pmc_error_set(error, PMC_INVALID, __VA_ARGS__), NULL)
@@ -39,7 +39,7 @@ bool pmc_name_check(const char *name, struct pmc_error *error)
 
 int pmc_choice_find(const char *const *choices, const char *word, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = word};
+    struct pmc_suggestions suggestions = {.wanted = word};
 
     for (int i = 0; choices[i]; i++)
         if (strcasecmp(choices[i], word) == 0)
@@ -48,9 +48,9 @@ int pmc_choice_find(const char *const *choices, const char *word, struct pmc_err
     pmc_error_set(error, PMC_INVALID, "use one of", "\"%.64s\" is not a known value", word);
     for (int i = 0; choices[i]; i++) {
         pmc_error_hint(error, "%s%s %s", error->hint, i ? "," : ":", choices[i]);
-        pmc_near_offer(&near, choices[i]);
+        pmc_suggestions_offer(&suggestions, choices[i]);
     }
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return -1;
 }
 

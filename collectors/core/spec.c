@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "field.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 
 static const struct pmc_field *find_field(const struct pmc_field *fields, const char *name)
 {
@@ -32,14 +32,14 @@ static json_t *find_value(json_t *given, const char *name)
 
 static bool refuse_unknown(const struct pmc_field *fields, const char *key, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = key};
+    struct pmc_suggestions suggestions = {.wanted = key};
 
     pmc_error_set(error, PMC_INVALID, "use one of", "unknown field");
     for (const struct pmc_field *field = fields; field->name; field++) {
         pmc_error_hint(error, "%s%s %s", error->hint, field == fields ? ":" : ",", field->name);
-        pmc_near_offer(&near, field->name);
+        pmc_suggestions_offer(&suggestions, field->name);
     }
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     if (isdigit((unsigned char)key[0])) /* in YAML's braces, "cpus: 0,1" ends at the comma */
         pmc_error_hint(error, "put a value that holds a comma in quotes");
     return false;

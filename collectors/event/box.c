@@ -117,11 +117,11 @@ static bool cannot_read(const struct box *box, struct pmc_error *error)
 static bool lack(struct box *box, const struct pmc_term *term, struct pmc_error *error)
 {
     DIR *listing = open_folder(box->sysfs, box->pmu, term->value ? "format" : "events");
-    struct pmc_near near = {.wanted = term->name};
+    struct pmc_suggestions suggestions = {.wanted = term->name};
 
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (is_word(entry))
-            pmc_near_offer(&near, entry->d_name);
+            pmc_suggestions_offer(&suggestions, entry->d_name);
     if (listing)
         closedir(listing);
     box->lacks_term = true;
@@ -129,7 +129,7 @@ static bool lack(struct box *box, const struct pmc_term *term, struct pmc_error 
                   box->draft->name, box->pmu->name, term->value ? "term" : "event", term->name);
     pmc_error_hint(error, "see what it has in " PMC_PMU_PATH "/%s", "/sys", box->pmu->name,
                    term->value ? "format" : "events");
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalogue.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 
 #define PMC_HINT_SEARCH "search for events with `pmcctl events PATTERN` or GET /api/v1/events"
 
@@ -20,7 +20,7 @@ struct pmc_draft {
     const char *name;               /* as it was spelled */
     char base[PMC_EVENT_NAME_SIZE]; /* the same, less its levels */
     unsigned levels;                /* of PMC_RINGS and PMC_SIDES */
-    struct pmc_near near;
+    struct pmc_suggestions suggestions;
     struct pmc_event *event;
 
     /* What another host would open. It is kept out of `event`, so that it cannot be armed. */

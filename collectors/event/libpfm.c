@@ -56,13 +56,13 @@ static size_t weigh(const struct pmc_libpfm_event *event, const char *list)
 static void offer_masks(struct pmc_draft *draft, const struct pmc_libpfm_event *event,
                         const char *from, const char *to)
 {
-    char name[PMC_NEAR_LENGTH];
+    char name[PMC_SUGGESTION_SIZE];
 
     for (int i = 0; i < event->info.nattrs; i++)
         if (event->attributes[i].type == PFM_ATTR_UMASK &&
             snprintf(name, sizeof name, "%.*s:%s%s", (int)(from - draft->base), draft->base,
                      event->attributes[i].name, to) < (int)sizeof name)
-            pmc_near_offer(&draft->near, name);
+            pmc_suggestions_offer(&draft->suggestions, name);
 }
 
 static bool check_attributes(struct pmc_draft *draft, const struct pmc_libpfm_event *event,
@@ -209,7 +209,7 @@ static bool repeats(const pfm_pmu_info_t *table, const char *previous)
 static bool try_elsewhere(struct pmc_draft *draft, const struct spelling *spelling,
                           struct pmc_error *error)
 {
-    const struct pmc_near own_masks = draft->near;
+    const struct pmc_suggestions own_masks = draft->suggestions;
     pfm_pmu_info_t chosen = {0};
     const char *previous = "";
     struct perf_event_attr attr;
@@ -229,23 +229,23 @@ static bool try_elsewhere(struct pmc_draft *draft, const struct spelling *spelli
     }
     if (!chosen.name)
         return false;
-    draft->near = own_masks;
+    draft->suggestions = own_masks;
     return not_here(draft, &chosen, error);
 }
 
 /* It may be a table of another architecture, or of a later libpfm4. */
 static bool check_table(const struct pmc_draft *draft, const char *name, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = name};
+    struct pmc_suggestions suggestions = {.wanted = name};
 
     pmc_tables_foreach(table) {
         if (strcasecmp(table.name, name) == 0)
             return true;
-        pmc_near_offer(&near, table.name);
+        pmc_suggestions_offer(&suggestions, table.name);
     }
     pmc_error_set(error, PMC_UNSUPPORTED, "see the tables in `pmcctl pmus` or GET /api/v1/pmus",
                   "%s: this host's libpfm4 has no table called %s", draft->name, name);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 

@@ -146,12 +146,13 @@ static void list_entry(struct pmc_walk *walk, const struct pmc_event_entry *entr
     free(event.attributes);
 }
 
-static bool is_wanted(const char *name, const struct page *page, struct pmc_near *near, bool *found)
+static bool is_wanted(const char *name, const struct page *page,
+                      struct pmc_suggestions *suggestions, bool *found)
 {
     bool wanted = !page->query.pmu || strcasecmp(page->query.pmu, name) == 0;
 
     if (!wanted)
-        pmc_near_offer(near, name);
+        pmc_suggestions_offer(suggestions, name);
     *found |= wanted;
     return wanted;
 }
@@ -160,13 +161,13 @@ static bool is_wanted(const char *name, const struct page *page, struct pmc_near
 static bool fill(struct page *page, struct pmc_error *error)
 {
     const char *only = page->query.pmu;
-    struct pmc_near near = {.wanted = only};
+    struct pmc_suggestions suggestions = {.wanted = only};
     bool found = false;
 
-    if (is_wanted(PMC_HARDWARE, page, &near, &found))
+    if (is_wanted(PMC_HARDWARE, page, &suggestions, &found))
         pmc_generic_walk(true, &page->walk);
     pmc_pmus_foreach(node, page->catalogue)
-        if (is_wanted(node->name, page, &near, &found) &&
+        if (is_wanted(node->name, page, &suggestions, &found) &&
             !pmc_pmu_walk(page->catalogue, &node->pmu, &page->walk, error) && only)
             return false;
     if (only && found)
@@ -174,14 +175,14 @@ static bool fill(struct page *page, struct pmc_error *error)
     pmc_tables_foreach(table) {
         /* A server has a hundred uncore tables, with too many masks to search them all at once. */
         page->search_masks = only || table.type == PFM_PMU_TYPE_CORE;
-        if ((only || table.is_present) && is_wanted(table.name, page, &near, &found))
+        if ((only || table.is_present) && is_wanted(table.name, page, &suggestions, &found))
             pmc_table_walk(&table, &page->walk);
     }
     if (found)
         return true;
     pmc_error_set(error, PMC_NOT_FOUND, "`pmcctl pmus` and GET /api/v1/pmus list them",
                   "no PMU is called %.64s", only);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return pmc_fail_within(error, "pmu");
 }
 

@@ -8,7 +8,7 @@
 
 struct suggester {
     struct pmc_walk walk;
-    struct pmc_near *near;
+    struct pmc_suggestions *suggestions;
     bool with_table; /* whether the user wrote "table::" */
 };
 
@@ -16,13 +16,14 @@ static void suggest(struct pmc_walk *walk, const struct pmc_event_entry *entry)
 {
     const struct suggester *suggester = (struct suggester *)walk;
 
-    pmc_near_offer(suggester->near,
-                   entry->libpfm && !suggester->with_table ? entry->libpfm->name : entry->name);
+    pmc_suggestions_offer(suggester->suggestions, entry->libpfm && !suggester->with_table
+                                                      ? entry->libpfm->name
+                                                      : entry->name);
 }
 
 static void suggest_tracepoints(struct pmc_draft *draft)
 {
-    struct suggester suggester = {{suggest}, &draft->near, false};
+    struct suggester suggester = {{suggest}, &draft->suggestions, false};
     struct pmc_error ignored;
 
     pmc_tracepoints_walk(draft->catalogue, &suggester.walk, &ignored);
@@ -30,7 +31,7 @@ static void suggest_tracepoints(struct pmc_draft *draft)
 
 static void suggest_aliases(struct pmc_draft *draft)
 {
-    struct suggester suggester = {{suggest}, &draft->near, false};
+    struct suggester suggester = {{suggest}, &draft->suggestions, false};
 
     pmc_pmus_foreach(node, draft->catalogue)
         pmc_aliases_walk(draft->catalogue, &node->pmu, &suggester.walk);
@@ -39,11 +40,11 @@ static void suggest_aliases(struct pmc_draft *draft)
 static bool unknown(struct pmc_draft *draft, struct pmc_error *error)
 {
     char *colons = strstr(draft->base, "::"), *event = colons ? colons + 2 : draft->base;
-    struct suggester suggester = {{suggest}, &draft->near, colons != NULL};
+    struct suggester suggester = {{suggest}, &draft->suggestions, colons != NULL};
 
     if (!colons)
         suggest_tracepoints(draft);
-    if (draft->near.count == 0) /* then look for the event alone, without its unit masks */
+    if (draft->suggestions.count == 0) /* then look for the event alone, without its unit masks */
         event[strcspn(event, ":.")] = '\0';
     pmc_generic_walk(true, &suggester.walk);
     pmc_generic_walk(false, &suggester.walk);
@@ -151,7 +152,8 @@ static bool check_text(const char *name, struct pmc_error *error)
 bool pmc_draft_parse(struct pmc_draft *draft, struct pmc_catalogue *catalogue, const char *name,
                      unsigned levels, struct pmc_error *error)
 {
-    *draft = (struct pmc_draft){.catalogue = catalogue, .name = name, .near.wanted = draft->base};
+    *draft =
+        (struct pmc_draft){.catalogue = catalogue, .name = name, .suggestions.wanted = draft->base};
     if (!check_text(name, error))
         return false;
     pmc_draft_split(draft, levels);
@@ -160,7 +162,7 @@ bool pmc_draft_parse(struct pmc_draft *draft, struct pmc_catalogue *catalogue, c
                         "the modifiers of %s leave nothing to count", name);
     if (parse(draft, error))
         return true;
-    pmc_near_hint(&draft->near, error);
+    pmc_suggestions_hint(&draft->suggestions, error);
     free(draft->event);
     draft->event = NULL;
     return false;

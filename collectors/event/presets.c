@@ -4,7 +4,7 @@
 
 #include "catalogue.h"
 #include "pmc/duration.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 
 /* PromQL for an event's rate, in a group that is named after its preset. */
 #define RATE(group, event)                                                                         \
@@ -159,10 +159,10 @@ static json_t *events_json(const struct choice *choice)
 
 json_t *pmc_preset_sets(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = name};
+    struct pmc_suggestions suggestions = {.wanted = name};
 
     for (const struct preset *preset = presets; preset < presets + PMC_COUNT(presets); preset++) {
-        pmc_near_offer(&near, preset->name);
+        pmc_suggestions_offer(&suggestions, preset->name);
         if (strcmp(preset->name, name) != 0)
             continue;
 
@@ -174,7 +174,7 @@ json_t *pmc_preset_sets(struct pmc_catalogue *catalogue, const char *name, struc
     }
     pmc_error_set(error, PMC_INVALID, "GET /api/v1/presets lists them", "unknown preset %.64s",
                   name);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return NULL;
 }
 

@@ -23,17 +23,17 @@ static bool covers(const char *wanted, const char *name)
 
 static bool no_such_pmu(struct pmc_draft *draft, const char *wanted, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = wanted};
+    struct pmc_suggestions suggestions = {.wanted = wanted};
 
     if (covers(wanted, "cpu") && !pmc_pmu_of_class(draft->catalogue, PMC_PMU_CORE))
         return pmc_draft_no_core(draft, error);
     pmc_pmus_foreach(node, draft->catalogue)
-        pmc_near_offer(&near, node->name);
+        pmc_suggestions_offer(&suggestions, node->name);
     pmc_error_set(error, PMC_NO_PMU,
                   "`pmcctl pmus` lists this host's PMUs; one that is missing may need its kernel "
                   "module, and virtual machines have few",
                   "%s needs a PMU called %s, which this host does not have", draft->name, wanted);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 

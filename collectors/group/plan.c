@@ -13,7 +13,7 @@ bool pmc_group_do_without(struct pmc_group *group, struct pmc_member *member,
                           struct pmc_error *error)
 {
     pmc_group_spec_blame(group->spec, member->set, member->index, error);
-    if (!group->object->standing || !pmc_error_is_hosts(error))
+    if (!group->object->from_config || !pmc_error_is_hosts(error))
         return false;
     member->fault = error->kind;
     pmc_gaps_set(&group->object->gaps, member->name, error);
@@ -89,10 +89,11 @@ static bool resolve_all(struct pmc_group *group, struct pmc_error *error)
         pmc_group_do_without(group, member, &cause);
         if (!lacking || !pmc_error_is_hosts(&cause))
             *error = cause;
-        if (!pmc_error_is_hosts(&cause) || (++lacking == MOST_LACKING && !group->object->standing))
+        if (!pmc_error_is_hosts(&cause) ||
+            (++lacking == MOST_LACKING && !group->object->from_config))
             return false;
     }
-    return !lacking || (group->object->standing && group->bundles);
+    return !lacking || (group->object->from_config && group->bundles);
 }
 
 static bool check_cpus(const struct pmc_group *group, struct pmc_error *error)
@@ -100,7 +101,7 @@ static bool check_cpus(const struct pmc_group *group, struct pmc_error *error)
     const struct pmc_host *host = group->module->host;
 
     pmc_cpus_foreach(cpu, &group->spec->cpus) {
-        if (group->object->standing || pmc_cpus_has(&host->online, cpu))
+        if (group->object->from_config || pmc_cpus_has(&host->online, cpu))
             continue;
         if (pmc_cpus_has(&host->possible, cpu))
             pmc_error_set(error, PMC_OFFLINE, "", "CPU %d is offline", cpu);

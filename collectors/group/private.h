@@ -33,7 +33,7 @@ struct pmc_member {
     const char *name;
     size_t set, index;
     struct pmc_event *event;   /* NULL if this host has none such */
-    enum pmc_error_kind fault; /* why a standing group does without it, on some PMU or on all */
+    enum pmc_error_kind fault; /* why a configured group does without it, on some PMU or on all */
     struct pmc_labels *labels;
     double scale; /* the event's, here so that a scrape need not fetch the event */
 };
@@ -111,7 +111,7 @@ extern const struct pmc_target pmc_cgroup_target, pmc_process_target;
 
 /* plan.c: from the spec to members, bundles and needs. */
 bool pmc_group_plan(struct pmc_group *group, struct pmc_error *error);
-/* A standing group notes why it must do without an event, and goes on. Any other fails. */
+/* A configured group notes why it must do without an event, and goes on. Any other fails. */
 bool pmc_group_do_without(struct pmc_group *group, struct pmc_member *member,
                           struct pmc_error *error);
 

@@ -53,11 +53,11 @@ static void changed(void *data)
     if (object->phase == PMC_PHASE_LIVE) {
         bool same = fd >= 0 && is_same(fd, group->place.target);
 
-        if (fd >= 0 && (same || !object->standing))
+        if (fd >= 0 && (same || !object->from_config))
             close(fd);
         if (same)
             return;
-        if (!object->standing) {
+        if (!object->from_config) {
             pmc_group_finish(group);
             return;
         }
@@ -84,7 +84,8 @@ static bool open_cgroup(struct pmc_group *group, struct pmc_error *error)
                                       .data = group};
 
     int fd = pmc_trail_follow(&group->trail, error);
-    if (fd < 0 && (error->kind != PMC_OFFLINE || !(group->spec->wait || group->object->standing)))
+    if (fd < 0 &&
+        (error->kind != PMC_OFFLINE || !(group->spec->wait || group->object->from_config)))
         return pmc_fail_within(error, "cgroup");
     return settle_in(group, fd, error);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 #include "roster.h"
 #include "tasks.h"
 
@@ -180,14 +180,14 @@ struct pmc_device *pmc_bank_find(struct pmc_bank *bank, const char *name, int64_
     if (bank->device)
         return bank->device;
 
-    struct pmc_near near = {.wanted = name};
+    struct pmc_suggestions suggestions = {.wanted = name};
     for (size_t i = 0; i < bank->count; i++)
         if (strcmp(bank->devices[i]->name, name) != 0)
-            pmc_near_offer(&near, bank->devices[i]->name);
+            pmc_suggestions_offer(&suggestions, bank->devices[i]->name);
     pmc_error_set(error, PMC_OFFLINE,
                   "GET /api/v1/devices lists those that have registers and pass the nics filters",
                   "there is no device %s/%s", bank->source->name, name);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return NULL;
 }
 

@@ -59,7 +59,7 @@ static bool open_context(struct pmc_object *object, PMC_UNUSED const struct pmc_
                          struct pmc_error *error)
 {
     struct pmc_context *context = object->self;
-    if (object->standing || context->source->discover)
+    if (object->from_config || context->source->discover)
         return true;
     struct pmc_bank *bank = pmc_nics_bank(object->module, context->source, context->device, error);
     return (bank && pmc_nics_attend(object->module, bank, PMC_NO_DEADLINE, error)) ||

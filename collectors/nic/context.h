@@ -58,7 +58,7 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
 bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalogue,
                       struct pmc_error *error);
 struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name);
-/* Fills the error for a name or glob that the context lacks, with near names; yields false. */
+/* Fills the error for a name or glob that the context lacks, with suggestions; yields false. */
 bool pmc_context_lacks(const struct pmc_context *context, const char *name,
                        struct pmc_error *error);
 

@@ -5,7 +5,7 @@
 #include "module.h"
 #include "pmc/check.h"
 #include "pmc/log.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 #include "pmc/text.h"
 
 const char *pmc_nic_collector(size_t index)
@@ -105,18 +105,18 @@ void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config)
 struct pmc_bank *pmc_nics_bank(struct pmc_nics *nics, const struct pmc_source *source,
                                const char *device, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = device};
+    struct pmc_suggestions suggestions = {.wanted = device};
     for (size_t i = 0; i < nics->count; i++) {
         struct pmc_bank *bank = nics->banks[i];
         if (bank->source != source)
             continue;
         if (!bank->configured || strcmp(bank->configured->name, device) == 0)
             return bank;
-        pmc_near_offer(&near, bank->configured->name);
+        pmc_suggestions_offer(&suggestions, bank->configured->name);
     }
     pmc_error_set(error, PMC_OFFLINE, "add it to the configuration's `devices`",
                   "there is no device %s/%s", source->name, device);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return NULL;
 }
 

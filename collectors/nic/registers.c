@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "filter.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 #include "search.h"
 
 struct pmc_registers *pmc_registers_new(const char *listing, size_t length)
@@ -130,12 +130,12 @@ const struct pmc_mmr *pmc_registers_find(const struct pmc_registers *catalogue, 
 bool pmc_registers_lacks(const struct pmc_registers *catalogue, const char *name,
                          enum pmc_error_kind kind, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = name};
+    struct pmc_suggestions suggestions = {.wanted = name};
     struct pmc_search search = {0};
     for (size_t i = 0; i < catalogue->count && pmc_search_step(&search); i++)
-        pmc_near_offer(&near, catalogue->mmrs[i].name);
+        pmc_suggestions_offer(&suggestions, catalogue->mmrs[i].name);
     pmc_error_set(error, kind, "GET /api/v1/devices/SOURCE/DEVICE/mmrs lists the registers",
                   "no register of the device matches %s", name);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return false;
 }

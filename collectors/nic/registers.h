@@ -49,6 +49,6 @@ void pmc_registers_seal(struct pmc_registers *catalogue);
 
 bool pmc_registers_lists(const struct pmc_registers *catalogue, const char *listing, size_t length);
 const struct pmc_mmr *pmc_registers_find(const struct pmc_registers *catalogue, const char *name);
-/* Fills the error for a name or glob that nothing matches, with near names; yields false. */
+/* Fills the error for a name or glob that nothing matches, with suggestions; yields false. */
 bool pmc_registers_lacks(const struct pmc_registers *catalogue, const char *name,
                          enum pmc_error_kind kind, struct pmc_error *error);

@@ -1,5 +1,5 @@
 /*
- * A pass over register names, under a budget of CPU time. Globs and near names cost the product of
+ * A pass over register names, under a budget of CPU time. Globs and suggestions cost the product of
  * four sizes, each of which is reasonable alone, and the loop's thread pays for it.
  */
 #pragma once

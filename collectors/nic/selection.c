@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "context.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 
 struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name)
 {
@@ -13,13 +13,13 @@ struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, co
 
 bool pmc_context_lacks(const struct pmc_context *context, const char *name, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = name};
+    struct pmc_suggestions suggestions = {.wanted = name};
     struct pmc_search search = {0};
     for (size_t i = 0; i < context->count && pmc_search_step(&search); i++)
-        pmc_near_offer(&near, context->entries[i].name);
+        pmc_suggestions_offer(&suggestions, context->entries[i].name);
     pmc_error_set(error, PMC_INVALID, "a reading of the context lists its registers",
                   "no register of the context matches %s", name);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 
@@ -57,7 +57,7 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
     bool same_everywhere = !context->source->discover || context->source->only_traffic;
     if (!pmc_globs_check(spec->mmrs, error))
         return pmc_fail_within(error, "mmrs");
-    struct pmc_search search = {.unbounded = context->object->standing};
+    struct pmc_search search = {.unbounded = context->object->from_config};
     size_t i;
     json_t *item;
     json_array_foreach(spec->mmrs, i, item) {
@@ -67,7 +67,7 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
             return pmc_fail_within(error, "mmrs");
         if (found)
             continue;
-        if (same_everywhere || !context->object->standing) {
+        if (same_everywhere || !context->object->from_config) {
             pmc_registers_lacks(catalogue, glob, same_everywhere ? PMC_INVALID : PMC_UNSUPPORTED,
                                 error);
             return pmc_fail_within(error, "mmrs[%zu]", i);
@@ -117,7 +117,7 @@ static size_t count_unchosen(const struct pmc_context *context)
 {
     const struct pmc_context_spec *spec = context->object->spec;
     json_t *names = json_object(), *item;
-    struct pmc_search search = {.unbounded = context->object->standing};
+    struct pmc_search search = {.unbounded = context->object->from_config};
     size_t i;
     json_array_foreach(spec->mmrs, i, item)
         expand(context->catalogue, json_string_value(item), names, &search);

@@ -108,7 +108,7 @@ static bool slice_plan(struct pmc_object *object, struct pmc_error *error)
 /* What the host lacks refuses a request, and is a gap in an entry of the configuration. */
 static bool do_without(struct pmc_object *object, const char *field, struct pmc_error *error)
 {
-    if (!object->standing)
+    if (!object->from_config)
         return pmc_fail_within(error, "%s", field);
     pmc_gaps_set(&object->gaps, field, error);
     return true;

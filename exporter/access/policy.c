@@ -107,7 +107,7 @@ bool pmc_access_keeps(const struct pmc_access *access, const struct pmc_entry *e
     const struct pmc_object *object = entry->object;
     const struct pmc_grant *grant;
 
-    if (!object->job || object->standing || entry->vouched)
+    if (!object->job || object->from_config || entry->vouched)
         return true;
     grant = pmc_grant_find(access, object->job);
     if (!grant && access->enforcing)
@@ -125,7 +125,7 @@ void pmc_access_prune(struct pmc_access *access, const char *revoked)
 
             if (entry->vouched && entry->open)
                 entry->vouched = !pmc_access_check(access, object, false, &error);
-            if (revoked && object->job && !object->standing && strcmp(object->job, revoked) == 0)
+            if (revoked && object->job && !object->from_config && strcmp(object->job, revoked) == 0)
                 pmc_registry_drop(entry, "its grant ended");
             else if (!pmc_access_keeps(access, entry, &error))
                 pmc_registry_drop(entry, error.detail);

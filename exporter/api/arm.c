@@ -51,7 +51,7 @@ static bool check_owner(const struct pmc_call *call, const struct pmc_object *ob
 static bool check_replaced(const struct pmc_call *call, const struct pmc_entry *old,
                            struct pmc_error *error)
 {
-    if (old && old->object->standing)
+    if (old && old->object->from_config)
         return pmc_fail(error, PMC_CONFLICT,
                         "choose another name, or change the configuration and reload",
                         "%s comes from the configuration", old->object->name);

@@ -84,7 +84,7 @@ static bool admit_to_object(struct pmc_call *call, bool measured_too, struct pmc
         pmc_error_hint(error, "GET /api/v1/%s lists them", call->shelf->kind->plural);
         return false;
     }
-    if (!reading && (entry->vouched || entry->object->standing))
+    if (!reading && (entry->vouched || entry->object->from_config))
         return pmc_fail(error, PMC_FORBIDDEN, "read it, or ask an admin",
                         "an admin armed %s beyond your grant", call->name);
     return true;

@@ -25,7 +25,7 @@ bool pmc_get_object(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
 
 bool pmc_delete_object(struct pmc_call *call, struct pmc_error *error)
 {
-    if (call->entry->object->standing)
+    if (call->entry->object->from_config)
         return pmc_fail(error, PMC_CONFLICT, "stop it, or change the configuration and reload",
                         "%s comes from the configuration", call->name);
     pmc_registry_swap(call->entry, NULL);

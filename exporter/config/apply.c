@@ -85,7 +85,7 @@ static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
         return;
     }
     /* A stop over the API, and the ttl, stand for as long as the file says nothing new. */
-    unchanged = old && old->object->standing && json_equal(old->given, entry->given);
+    unchanged = old && old->object->from_config && json_equal(old->given, entry->given);
     if (unchanged) {
         entry->wanted = old->wanted;
         pmc_entry_end_at(entry, old->end.due);
@@ -101,7 +101,7 @@ static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
         return;
     }
 
-    if (old && !old->object->standing)
+    if (old && !old->object->from_config)
         pmc_registry_drop(old, "the configuration took its name");
     else if (old)
         pmc_registry_replace(old, NULL);
@@ -122,7 +122,7 @@ void pmc_config_apply(struct pmc_config *config, struct pmc_registry *registry)
         const char *name;
 
         pmc_entries_foreach(entry, shelf)
-            if (entry->object->standing && !json_object_get(section, entry->object->name))
+            if (entry->object->from_config && !json_object_get(section, entry->object->name))
                 pmc_registry_drop(entry, "it left the configuration");
         json_object_foreach(section, name, spec)
             apply_entry(shelf, name, spec);

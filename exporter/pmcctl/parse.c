@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "command.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 
-enum { WORD_SIZE = PMC_NEAR_LENGTH };
+enum { WORD_SIZE = PMC_SUGGESTION_SIZE };
 
 static const struct {
     const char *word, *plural;
@@ -63,17 +63,17 @@ static bool refuse_second_word(const struct parser *parser, const char *word,
 
 static bool refuse_first_word(const char *word, struct pmc_error *error)
 {
-    struct pmc_near near = {.wanted = word};
+    struct pmc_suggestions suggestions = {.wanted = word};
 
     for (size_t i = 0; i < PMC_COUNT(kinds); i++)
-        pmc_near_offer(&near, kinds[i].word);
-    pmc_near_offer(&near, "mmr");
+        pmc_suggestions_offer(&suggestions, kinds[i].word);
+    pmc_suggestions_offer(&suggestions, "mmr");
     for (const struct pmc_command *command = pmc_commands; command->name; command++)
         if (!strchr(command->name, ' '))
-            pmc_near_offer(&near, command->name);
+            pmc_suggestions_offer(&suggestions, command->name);
     pmc_error_set(error, PMC_INVALID, "`pmcctl --help` lists the commands",
                   "no command is called \"%s\"", word);
-    pmc_near_hint(&near, error);
+    pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 
@@ -116,7 +116,7 @@ static const struct pmc_option *table_of(const struct pmc_command *command, size
 
 /* `name` is "--long" or "-l". No abbreviations: they break scripts when an option is added. */
 static const struct pmc_option *find_option(const struct pmc_command *command, const char *name,
-                                            struct pmc_near *near)
+                                            struct pmc_suggestions *suggestions)
 {
     const struct pmc_option *option;
 
@@ -127,14 +127,14 @@ static const struct pmc_option *find_option(const struct pmc_command *command, c
             snprintf(spelled, sizeof spelled, "--%s", option->name);
             if (!strcmp(name, spelled) || name[1] == option->letter)
                 return option;
-            if (near)
-                pmc_near_offer(near, spelled);
+            if (suggestions)
+                pmc_suggestions_offer(suggestions, spelled);
         }
     return NULL;
 }
 
 static bool refuse_option(const struct pmc_command *command, const char *name,
-                          const struct pmc_near *near, struct pmc_error *error)
+                          const struct pmc_suggestions *suggestions, struct pmc_error *error)
 {
     pmc_error_set(error, PMC_INVALID, "a command's own options go after it; see `pmcctl --help`",
                   "no option is called %s", name);
@@ -149,7 +149,7 @@ static bool refuse_option(const struct pmc_command *command, const char *name,
             return false;
         }
     }
-    pmc_near_hint(near, error);
+    pmc_suggestions_hint(suggestions, error);
     return false;
 }
 
@@ -160,12 +160,12 @@ static bool take_option(struct parser *parser, const char *word, struct pmc_erro
     size_t length = is_long ? strcspn(word, "=") : 2;
     const char *text = word[length] ? word + length + is_long : NULL;
     char name[WORD_SIZE];
-    struct pmc_near near = {.wanted = name};
+    struct pmc_suggestions suggestions = {.wanted = name};
     const struct pmc_option *option;
 
     snprintf(name, sizeof name, "%.*s", (int)length, word);
-    if (!(option = find_option(invocation->command, name, &near)))
-        return refuse_option(invocation->command, name, &near, error);
+    if (!(option = find_option(invocation->command, name, &suggestions)))
+        return refuse_option(invocation->command, name, &suggestions, error);
     if (!option->argument && text)
         return pmc_fail(error, PMC_INVALID, "give it alone", "%s takes no value", name);
     if (option->argument && !text) {

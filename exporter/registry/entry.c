@@ -39,7 +39,7 @@ static void linger(void *data)
 }
 
 struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
-                                bool standing, struct pmc_error *error)
+                                bool from_config, struct pmc_error *error)
 {
     struct pmc_object *object = pmc_object_new(shelf->kind, shelf->module, name, given, error);
     const struct pmc_common_spec *spec;
@@ -55,7 +55,7 @@ struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_
         free(entry);
         return NULL;
     }
-    object->standing = standing;
+    object->from_config = from_config;
     object->finished = linger;
     object->owner = entry;
 
@@ -143,7 +143,7 @@ bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *ot
     json_decref(ours);
     json_decref(theirs);
     return equal && entry->open && entry->object->phase != PMC_PHASE_FINISHED &&
-           entry->object->standing == other->object->standing;
+           entry->object->from_config == other->object->from_config;
 }
 
 static void put_or_remove(json_t *object, const char *key, json_t *value)
@@ -190,7 +190,7 @@ json_t *pmc_entry_reading(struct pmc_entry *entry)
     struct pmc_object *object = entry->object;
     json_t *gaps = json_array();
     json_t *reading = json_pack("{s:s, s:n, s:s, s:O}", "name", object->name, "state", "origin",
-                                object->standing ? "config" : "api", "spec", object->filled);
+                                object->from_config ? "config" : "api", "spec", object->filled);
 
     if (entry->open)
         object->kind->read(object, reading);

@@ -119,7 +119,7 @@ void pmc_registry_drop(struct pmc_entry *entry, const char *why)
 struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error)
 {
     struct pmc_entry *fresh = pmc_entry_new(entry->shelf, entry->object->name, entry->given,
-                                            entry->object->standing, error);
+                                            entry->object->from_config, error);
 
     if (!fresh || !pmc_entry_plan(fresh, error) || !pmc_entry_open(fresh, entry, false, error)) {
         pmc_entry_free(fresh);

@@ -74,7 +74,7 @@ struct pmc_registry {
 
 /* Validates each field of the spec, and nothing more. */
 struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
-                                bool standing, struct pmc_error *error);
+                                bool from_config, struct pmc_error *error);
 /* For an entry that is not, or no longer, in the registry. */
 void pmc_entry_free(struct pmc_entry *entry);
 bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error);

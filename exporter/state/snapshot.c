@@ -51,13 +51,14 @@ static bool add_entry(json_t *objects, const struct pmc_entry *entry)
     const struct pmc_needs *needs = &object->needs;
     const struct pmc_common_spec *spec = object->spec;
 
-    if (object->phase == PMC_PHASE_FINISHED || (object->standing && entry->wanted == spec->start))
+    if (object->phase == PMC_PHASE_FINISHED ||
+        (object->from_config && entry->wanted == spec->start))
         return true;
     return json_array_append_new(
                objects,
                json_pack("{s:s, s:s, s:b, s:O*, s:o*, s:o*, s:o*}", "kind", object->kind->plural,
                          "name", object->name, "running", entry->wanted, "spec",
-                         object->standing ? NULL : entry->given, "expires",
+                         object->from_config ? NULL : entry->given, "expires",
                          deadline_json(&entry->end), "vouched", entry->vouched ? json_true() : NULL,
 
                          "pid_started",
@@ -219,7 +220,7 @@ static void restore_object(struct restoration *restoration, const struct object_
     }
     if (!record->spec) {
         entry = pmc_shelf_find(shelf, record->name);
-        if (entry && entry->object->standing) {
+        if (entry && entry->object->from_config) {
             entry->wanted = record->running;
             pmc_entry_settle(entry);
         }

@@ -49,7 +49,7 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue);
 
 /*
  * A new event that this host may open, for the caller to free(). It counts at `levels`, unless its
- * name has modifiers of its own. A name that no host knows is PMC_INVALID, with near names; one
+ * name has modifiers of its own. A name that no host knows is PMC_INVALID, with suggestions; one
  * that another host might count is one of the host's errors.
  */
 struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue, const char *name,

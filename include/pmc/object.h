@@ -57,7 +57,7 @@ struct pmc_object {
      * From the configuration: where a request would be refused whole, measure what can be measured
      * and leave gaps for the rest; and outlast a target that comes back.
      */
-    bool standing;
+    bool from_config;
 
     /* The kind's to set. */
     void *self;

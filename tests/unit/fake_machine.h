@@ -28,7 +28,7 @@ static struct machine {
     struct pmc_groups *groups;
     struct pmc_object *group; /* the one last armed */
     struct pmc_error error;   /* why it was not */
-    bool standing;
+    bool from_config;
     json_t *series; /* of the last scrape: "family label=value ..." to its value */
     json_t *reading;
 } machine;
@@ -101,7 +101,7 @@ static inline PMC_PRINTF(1, 2) bool machine_arm(const char *format, ...)
     json_decref(spec);
     assert_non_null(machine.group);
 
-    machine.group->standing = machine.standing;
+    machine.group->from_config = machine.from_config;
     if (pmc_group_kind.plan(machine.group, &machine.error) &&
         pmc_group_kind.open(machine.group, NULL, &machine.error)) {
         assert_true(fake_kernel.open <= machine.group->needs.descriptors);

@@ -8,7 +8,7 @@
 #include "pmc/cpus.h"
 #include "pmc/duration.h"
 #include "pmc/loop.h"
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 #include "pmc/text.h"
 
 #include <cmocka.h>
@@ -173,12 +173,12 @@ static void near_names_come_closest_first(PMC_UNUSED void **state)
     };
 
     examples_foreach(example, examples) {
-        struct pmc_near near = {.wanted = example->given};
+        struct pmc_suggestions suggestions = {.wanted = example->given};
         struct pmc_error error = {0};
 
         for (size_t i = 0; i < PMC_COUNT(names); i++)
-            pmc_near_offer(&near, names[i]);
-        pmc_near_hint(&near, &error);
+            pmc_suggestions_offer(&suggestions, names[i]);
+        pmc_suggestions_hint(&suggestions, &error);
         expect(example, error.hint);
     }
 }

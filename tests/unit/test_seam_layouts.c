@@ -221,7 +221,7 @@ static void a_standing_group_counts_what_it_can(void **state PMC_UNUSED)
     assert_false(machine_arm("{'events': 'r7,r1,r2'}"));
     assert_int_equal(machine.error.kind, PMC_UNSUPPORTED);
 
-    machine.standing = true;
+    machine.from_config = true;
     assert_true(machine_arm("{'events': 'r7,r1,r2,r3'}"));
     fake_kernel_pass(10, 10);
     machine_scrape();

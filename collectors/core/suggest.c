@@ -1,4 +1,4 @@
-#include "pmc/near.h"
+#include "pmc/suggest.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@ static bool same(char a, char b)
 /* Edit distance, in which two swapped neighbours are one slip. Gives up once it passes `bound`. */
 static unsigned distance(const char *a, size_t rows, const char *b, size_t columns, unsigned bound)
 {
-    unsigned table[3][PMC_NEAR_LENGTH] = {0};
+    unsigned table[3][PMC_SUGGESTION_SIZE] = {0};
 
     for (size_t j = 0; j <= columns; j++)
         table[0][j] = j;
@@ -35,46 +35,46 @@ static unsigned distance(const char *a, size_t rows, const char *b, size_t colum
     return table[rows % 3][columns];
 }
 
-void pmc_near_offer(struct pmc_near *near, const char *name)
+void pmc_suggestions_offer(struct pmc_suggestions *suggestions, const char *name)
 {
-    size_t wanted = strlen(near->wanted), length = strlen(name), place = near->count;
+    size_t wanted = strlen(suggestions->wanted), length = strlen(name), place = suggestions->count;
     unsigned bound = PMC_MIN(1 + wanted / 4, 4), slips = bound + 1;
 
-    if (wanted >= PMC_NEAR_LENGTH || length >= PMC_NEAR_LENGTH)
+    if (wanted >= PMC_SUGGESTION_SIZE || length >= PMC_SUGGESTION_SIZE)
         return;
     if (labs((long)wanted - (long)length) <= bound)
-        slips = distance(near->wanted, wanted, name, length, bound);
+        slips = distance(suggestions->wanted, wanted, name, length, bound);
     if (slips > bound) {
         /* A name that merely contains the wanted one ranks behind every misspelling. */
-        if (wanted < 3 || !strcasestr(name, near->wanted))
+        if (wanted < 3 || !strcasestr(name, suggestions->wanted))
             return;
         slips = bound + length - wanted;
     }
 
-    for (size_t i = 0; i < near->count; i++)
-        if (strcmp(near->names[i].text, name) == 0)
+    for (size_t i = 0; i < suggestions->count; i++)
+        if (strcmp(suggestions->names[i].text, name) == 0)
             return;
-    while (place > 0 && near->names[place - 1].distance > slips)
+    while (place > 0 && suggestions->names[place - 1].distance > slips)
         place--;
-    if (place == PMC_NEAR_NAMES)
+    if (place == PMC_SUGGESTIONS)
         return;
-    near->count = PMC_MIN(near->count + 1, PMC_NEAR_NAMES);
-    for (size_t i = near->count - 1; i > place; i--)
-        near->names[i] = near->names[i - 1];
-    near->names[place].distance = slips;
-    memcpy(near->names[place].text, name, length + 1);
+    suggestions->count = PMC_MIN(suggestions->count + 1, PMC_SUGGESTIONS);
+    for (size_t i = suggestions->count - 1; i > place; i--)
+        suggestions->names[i] = suggestions->names[i - 1];
+    suggestions->names[place].distance = slips;
+    memcpy(suggestions->names[place].text, name, length + 1);
 }
 
-void pmc_near_hint(const struct pmc_near *near, struct pmc_error *error)
+void pmc_suggestions_hint(const struct pmc_suggestions *suggestions, struct pmc_error *error)
 {
-    char list[PMC_NEAR_NAMES * (PMC_NEAR_LENGTH + 4)], *end = list;
+    char list[PMC_SUGGESTIONS * (PMC_SUGGESTION_SIZE + 4)], *end = list;
 
-    if (near->count == 0)
+    if (suggestions->count == 0)
         return;
-    for (size_t i = 0; i < near->count; i++) {
+    for (size_t i = 0; i < suggestions->count; i++) {
         if (i > 0)
-            end = stpcpy(end, i + 1 < near->count ? ", " : " or ");
-        end = stpcpy(end, near->names[i].text);
+            end = stpcpy(end, i + 1 < suggestions->count ? ", " : " or ");
+        end = stpcpy(end, suggestions->names[i].text);
     }
     pmc_error_hint(error, "did you mean %s?%s%s", list, error->hint[0] ? " Otherwise " : "",
                    error->hint);
