@@ -14,8 +14,8 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -I.
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK      = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
-DAEMON_LIBS := -lmicrohttpd -lgnutls -lpfm -ljansson -lyaml -ldeflate -lmnl -lcrypt -lm
-PMCCTL_LIBS := -lcurl -ljansson -lm
+DAEMON_LIBS := -lmicrohttpd -lgnutls -lpfm -ljansson -lyaml -ldeflate -lmnl -lcrypt -lcap -lm
+PMCCTL_LIBS := -lcurl -ljansson -lsmartcols -lm
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
