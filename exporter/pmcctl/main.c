@@ -2,9 +2,9 @@
 #include <curl/curl.h>
 #include <locale.h>
 
-#include "command.h"
+#include "exporter/pmcctl/cli/command.h"
+#include "exporter/pmcctl/output/terminal.h"
 #include "exporter/version.h"
-#include "terminal.h"
 
 static int dispatch(const struct pmc_invocation *invocation)
 {

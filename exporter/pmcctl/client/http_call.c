@@ -1,4 +1,4 @@
-#include "call.h"
+#include "http_call.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/text.h"
-#include "terminal.h"
 
 static void add_row(json_t *rows, const struct pmc_view *view, json_t *item, json_t *parent,
                     const char *node)

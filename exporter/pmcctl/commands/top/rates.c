@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "command.h"
+#include "exporter/pmcctl/cli/command.h"
+#include "exporter/pmcctl/client/sample.h"
 #include "pmc/duration.h"
 #include "pmc/text.h"
-#include "sample.h"
 
 enum { KEY_SIZE = 256 };
 

@@ -1,8 +1,8 @@
 /* Showing the answers of a fleet's latest calls. */
 #pragma once
 
+#include "exporter/pmcctl/output/views.h"
 #include "fleet.h"
-#include "views.h"
 
 /*
  * Prints a table for each view that has rows, or JSON if the user asked for it, and tells of

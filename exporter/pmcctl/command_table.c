@@ -1,7 +1,7 @@
 /* Every command. Most are a request and a view of its answer, and need no code of their own. */
-#include "command.h"
-#include "options.h"
-#include "views.h"
+#include "exporter/pmcctl/cli/command.h"
+#include "exporter/pmcctl/cli/options.h"
+#include "exporter/pmcctl/output/views.h"
 
 #define OPERANDS(...) .operands = ((const struct pmc_option[]){__VA_ARGS__, {0}})
 #define VIEWS(...)    .views = PMC_VIEWS(__VA_ARGS__)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report.h"
-#include "terminal.h"
+#include "exporter/pmcctl/client/report.h"
+#include "exporter/pmcctl/output/terminal.h"
 
 /* Percent-encodes all but the first `slashes` slashes. */
 static void put_escaped(FILE *out, const char *text, int slashes)

@@ -8,11 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "fleet.h"
+#include "exporter/pmcctl/client/fleet.h"
+#include "exporter/pmcctl/output/terminal.h"
 #include "frame.h"
 #include "pmc/duration.h"
 #include "rates.h"
-#include "terminal.h"
 
 /* The second screen, with no cursor and no wrapping of long lines; and back. */
 #define ENTER_SCREEN "\033[?1049h\033[?25l\033[?7l"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
-#include "table.h"
-#include "terminal.h"
+#include "exporter/pmcctl/cli/command.h"
+#include "exporter/pmcctl/output/table.h"
+#include "exporter/pmcctl/output/terminal.h"
 
 enum { MAX_COLUMNS = 64, KEY_SIZE = 24, RATE_WIDTH = 5, GAP = 2 };
 enum { SECTIONS = 3 };

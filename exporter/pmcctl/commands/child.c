@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/duration.h"
-#include "terminal.h"
 
 /* As shells have them. */
 enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127, SIGNALLED = 128 };

@@ -1,8 +1,8 @@
 /* pmcctl pause: frees the PMU for another profiler. */
 #include "child.h"
+#include "exporter/pmcctl/client/report.h"
+#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/duration.h"
-#include "report.h"
-#include "terminal.h"
 
 /* With a command the ttl is short and renewed, so that counting resumes even if we are killed. */
 #define TTL_ALONE        (10 * PMC_MINUTE)

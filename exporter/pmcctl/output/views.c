@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "command.h"
+#include "exporter/pmcctl/cli/command.h"
 
 // clang-format off
 #define COLUMN(heading, key, kind) {heading, key, .format = PMC_FORMAT_##kind}

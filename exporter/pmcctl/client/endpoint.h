@@ -1,7 +1,7 @@
 /* Where a daemon or a Pushgateway is, and what we show it to be let in. */
 #pragma once
 
-#include "command.h"
+#include "exporter/pmcctl/cli/command.h"
 
 struct pmc_credentials {
     char *token, *password;

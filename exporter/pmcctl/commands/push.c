@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "exporter/pmcctl/client/report.h"
+#include "exporter/pmcctl/client/sample.h"
+#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/text.h"
-#include "report.h"
-#include "sample.h"
-#include "terminal.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define DIGITS  "0123456789"

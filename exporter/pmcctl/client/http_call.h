@@ -1,7 +1,7 @@
 /* HTTP calls, any number of them at once. */
 #pragma once
 
-#include "server.h"
+#include "endpoint.h"
 
 struct pmc_call {
     /* What to ask. The pointers are borrowed, and a call without a server is passed over. */

@@ -1,7 +1,7 @@
 /* The daemons that a command is for: one, or all those of --hosts. */
 #pragma once
 
-#include "call.h"
+#include "http_call.h"
 
 struct pmc_fleet {
     struct pmc_credentials credentials;

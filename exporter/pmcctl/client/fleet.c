@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "exporter/pmcctl/output/terminal.h"
 #include "hostlist.h"
 #include "pmc/duration.h"
-#include "terminal.h"
 
 enum { DEFAULT_PARALLEL = 64, MAX_PARALLEL = 256 };
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "child.h"
+#include "exporter/pmcctl/client/report.h"
+#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/duration.h"
 #include "pmc/spec.h"
-#include "report.h"
-#include "terminal.h"
 
 enum { PATH_SIZE = sizeof "groups/" + PMC_NAME_SIZE + 32 };
 

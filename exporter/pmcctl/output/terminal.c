@@ -3,7 +3,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "command.h"
+#include "exporter/pmcctl/cli/command.h"
 
 size_t pmc_print_text(FILE *out, const char *text)
 {
