@@ -16,10 +16,10 @@
 #define PATTERN  {"match", .argument = "PATTERN", .place = PMC_IN_QUERY, .optional = true}
 
 #define ON_ANY_OBJECT OPERANDS(NAME), .kind = "groups", .any_kind = true
-#define SHOWS_STATE   VIEWS(&pmc_view_object, &pmc_view_gaps)
+#define SHOWS_STATE   VIEWS(&pmc_view_object, &pmc_view_unavailable)
 #define ACTION(verb)  ON_ANY_OBJECT, .method = "POST", .route = "{KIND}/{NAME}/" verb, SHOWS_STATE
 #define ARM(plural)   OPERANDS(NAME), .kind = (plural), .method = "PUT", .route = "{KIND}/{NAME}", \
-                      VIEWS(&pmc_view_object, &pmc_view_encodings, &pmc_view_gaps)
+                      VIEWS(&pmc_view_object, &pmc_view_encodings, &pmc_view_unavailable)
 #define CLONE(plural) OPERANDS(NAME, NEW_NAME), .kind = (plural), .method = "POST", \
                       .route = "{KIND}/{NAME}/clone", SHOWS_STATE
 

@@ -37,13 +37,13 @@ int main(int argc, char **argv)
     if (pmc_invocation_parse(&invocation, argv + (argc > 0), &error))
         status = dispatch(&invocation);
     else
-        status = pmc_complain(&error);
+        status = pmc_print_error(&error);
     pmc_invocation_free(&invocation);
     curl_global_cleanup();
 
     if (fflush(stdout) || ferror(stdout)) {
         pmc_error_set(&error, PMC_INTERNAL, "check where the output goes", "cannot write: %m");
-        return pmc_complain(&error);
+        return pmc_print_error(&error);
     }
     return status;
 }

@@ -54,7 +54,7 @@ struct pmc_command {
 
     const char *method; /* NULL: PUT when there is something to send, else GET */
     const char *route;  /* under /api/v1/ */
-    const struct pmc_view *const *views;
+    const struct pmc_table_view *const *views;
     /* In place of sending that request and showing the answer. Returns the exit status. */
     int (*run)(const struct pmc_invocation *invocation);
 };

@@ -94,8 +94,8 @@ static const char *find_socket(char path[PATH_MAX])
     return path;
 }
 
-bool pmc_server_at_socket(struct pmc_server *server, const char *path_or_null,
-                          struct pmc_error *error)
+bool pmc_endpoint_at_socket(struct pmc_endpoint *server, const char *path_or_null,
+                            struct pmc_error *error)
 {
     server->is_socket = server->is_local = true;
     server->name = strdup(path_or_null ? path_or_null : find_socket((char[PATH_MAX]){0}));
@@ -125,7 +125,7 @@ static bool is_loopback(CURLU *url)
            has_part(url, CURLUPART_HOST, "[::1]");
 }
 
-static bool complete_url(struct pmc_server *server, CURLU *url, struct pmc_error *error)
+static bool complete_url(struct pmc_endpoint *server, CURLU *url, struct pmc_error *error)
 {
     const struct pmc_credentials *credentials = server->credentials;
     bool has_scheme = strstr(server->name, "://");
@@ -154,7 +154,8 @@ static bool complete_url(struct pmc_server *server, CURLU *url, struct pmc_error
     return true;
 }
 
-bool pmc_server_at_address(struct pmc_server *server, const char *address, struct pmc_error *error)
+bool pmc_endpoint_at_address(struct pmc_endpoint *server, const char *address,
+                             struct pmc_error *error)
 {
     CURLU *url = curl_url();
     char *text = NULL;
@@ -168,7 +169,7 @@ bool pmc_server_at_address(struct pmc_server *server, const char *address, struc
     return valid && (server->url || pmc_fail_memory(error));
 }
 
-void pmc_server_free(struct pmc_server *server)
+void pmc_endpoint_free(struct pmc_endpoint *server)
 {
     free(server->name);
     free(server->url);

@@ -8,7 +8,7 @@ struct pmc_credentials {
     const char *user, *ca_file, *cert_file, *key_file;
 };
 
-struct pmc_server {
+struct pmc_endpoint {
     char *name; /* as the user wrote it, or the socket's path */
     char *url;  /* without a last slash */
     bool is_socket;
@@ -24,8 +24,9 @@ bool pmc_credentials_load(struct pmc_credentials *credentials,
 void pmc_credentials_free(struct pmc_credentials *credentials);
 
 /* These fill in a server that has its credentials. Free it in any case. */
-bool pmc_server_at_socket(struct pmc_server *server, const char *path_or_null,
-                          struct pmc_error *error);
+bool pmc_endpoint_at_socket(struct pmc_endpoint *server, const char *path_or_null,
+                            struct pmc_error *error);
 /* Refuses an address that would carry a secret across the network in the clear. */
-bool pmc_server_at_address(struct pmc_server *server, const char *address, struct pmc_error *error);
-void pmc_server_free(struct pmc_server *server);
+bool pmc_endpoint_at_address(struct pmc_endpoint *server, const char *address,
+                             struct pmc_error *error);
+void pmc_endpoint_free(struct pmc_endpoint *server);

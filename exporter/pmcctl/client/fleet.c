@@ -28,7 +28,7 @@ static bool find_hosts(struct pmc_fleet *fleet, const char *list, struct pmc_err
     const char *host;
 
     json_object_foreach(hosts, host, nothing)
-        found = found && pmc_server_at_address(&fleet->servers[index++], host, error);
+        found = found && pmc_endpoint_at_address(&fleet->servers[index++], host, error);
     json_decref(hosts);
     return found || pmc_fail_within(error, "--hosts");
 }
@@ -42,12 +42,12 @@ static bool set_up(struct pmc_fleet *fleet, const struct pmc_invocation *invocat
 
     fleet->is_many = hosts;
     fleet->metrics_path = pmc_setting_text(invocation, "metrics-path") ?: "/metrics";
-    fleet->pace = (struct pmc_pace){
+    fleet->options = (struct pmc_call_options){
         .parallel = parallel ? json_integer_value(parallel) : DEFAULT_PARALLEL,
         .timeout = pmc_setting_duration(invocation, "timeout", 30 * PMC_SECOND),
         .shows_progress = hosts && isatty(STDERR_FILENO),
     };
-    if (fleet->pace.parallel < 1 || fleet->pace.parallel > MAX_PARALLEL)
+    if (fleet->options.parallel < 1 || fleet->options.parallel > MAX_PARALLEL)
         return pmc_fail(error, PMC_INVALID, "choose a number in that range",
                         "--parallel must be from 1 to %d", MAX_PARALLEL);
     if (!pmc_credentials_load(&fleet->credentials, invocation, false, error))
@@ -57,8 +57,9 @@ static bool set_up(struct pmc_fleet *fleet, const struct pmc_invocation *invocat
     if (!allocate(fleet, 1, error))
         return false;
     if (url)
-        return pmc_server_at_address(fleet->servers, url, error) || pmc_fail_within(error, "--url");
-    return pmc_server_at_socket(fleet->servers, pmc_setting_text(invocation, "socket"), error);
+        return pmc_endpoint_at_address(fleet->servers, url, error) ||
+               pmc_fail_within(error, "--url");
+    return pmc_endpoint_at_socket(fleet->servers, pmc_setting_text(invocation, "socket"), error);
 }
 
 struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *status)
@@ -68,7 +69,7 @@ struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *st
 
     if (fleet ? set_up(fleet, invocation, &error) : pmc_fail_memory(&error))
         return fleet;
-    *status = pmc_complain(&error);
+    *status = pmc_print_error(&error);
     pmc_fleet_free(fleet);
     return NULL;
 }
@@ -78,8 +79,8 @@ void pmc_fleet_free(struct pmc_fleet *fleet)
     if (!fleet)
         return;
     for (size_t i = 0; i < fleet->count; i++) {
-        pmc_call_clear(&fleet->calls[i]);
-        pmc_server_free(&fleet->servers[i]);
+        pmc_http_call_clear(&fleet->calls[i]);
+        pmc_endpoint_free(&fleet->servers[i]);
     }
     pmc_credentials_free(&fleet->credentials);
     free(fleet->servers);
@@ -96,29 +97,29 @@ bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *pat
 
     pmc_error_set(&unsendable, PMC_INVALID, "type it in UTF-8", "a value is not valid text");
     for (size_t i = 0; i < fleet->count; i++) {
-        struct pmc_call *call = &fleet->calls[i];
+        struct pmc_http_call *call = &fleet->calls[i];
 
-        pmc_call_clear(call);
+        pmc_http_call_clear(call);
         if (body && !text)
-            pmc_call_fail(call, &unsendable);
+            pmc_http_call_fail(call, &unsendable);
         else
-            *call = (struct pmc_call){&fleet->servers[i], method, path, .body = text};
+            *call = (struct pmc_http_call){&fleet->servers[i], method, path, .body = text};
     }
-    pmc_calls_run(fleet->calls, fleet->count, &fleet->pace);
+    pmc_http_calls_run(fleet->calls, fleet->count, &fleet->options);
     free(text);
     for (size_t i = 0; i < fleet->count; i++)
         succeeded &= !fleet->calls[i].failed;
     return succeeded;
 }
 
-int pmc_fleet_tell_failures(const struct pmc_fleet *fleet)
+int pmc_fleet_print_failures(const struct pmc_fleet *fleet)
 {
     size_t failures = 0;
 
     for (size_t i = 0; i < fleet->count; i++)
         if (fleet->calls[i].failed) {
-            pmc_tell_problem(fleet->is_many ? fleet->servers[i].name : NULL,
-                             fleet->calls[i].problem);
+            pmc_print_problem(fleet->is_many ? fleet->servers[i].name : NULL,
+                              fleet->calls[i].problem);
             failures++;
         }
     if (failures && fleet->is_many)

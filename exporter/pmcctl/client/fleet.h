@@ -5,20 +5,20 @@
 
 struct pmc_fleet {
     struct pmc_credentials credentials;
-    struct pmc_pace pace;
+    struct pmc_call_options options;
     bool is_many; /* --hosts was given, even if it names only one */
     const char *metrics_path;
     size_t count;
-    struct pmc_server *servers;
-    struct pmc_call *calls; /* the latest to each */
+    struct pmc_endpoint *servers;
+    struct pmc_http_call *calls; /* the latest to each */
 };
 
-/* Complains and gives the exit status in `status` if it fails. */
+/* Prints the error and gives the exit status in `status` if it fails. */
 struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *status);
 void pmc_fleet_free(struct pmc_fleet *fleet);
 
 /* Makes one call on every daemon. True if all succeeded. `body` may be NULL. */
 bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,
                     const json_t *body);
-/* Tells why each call failed, and returns the exit status. */
-int pmc_fleet_tell_failures(const struct pmc_fleet *fleet);
+/* Prints why each call failed, and returns the exit status. */
+int pmc_fleet_print_failures(const struct pmc_fleet *fleet);

@@ -10,8 +10,8 @@
 enum { ANSWER_LIMIT_MIB = 256, CONNECT_MILLISECONDS = 10000, EXCERPT_LENGTH = 300 };
 
 /* A call on its way. */
-struct transfer {
-    struct pmc_call *call; /* NULL while this place is free */
+struct active_transfer {
+    struct pmc_http_call *call; /* NULL while this place is free */
     CURL *easy;
     struct curl_slist *headers;
     FILE *answer;
@@ -19,7 +19,7 @@ struct transfer {
     char message[CURL_ERROR_SIZE];
 };
 
-void pmc_call_fail(struct pmc_call *call, const struct pmc_error *error)
+void pmc_http_call_fail(struct pmc_http_call *call, const struct pmc_error *error)
 {
     call->failed = true;
     free(call->text);
@@ -28,17 +28,17 @@ void pmc_call_fail(struct pmc_call *call, const struct pmc_error *error)
     call->problem = pmc_error_json(error);
 }
 
-void pmc_call_clear(struct pmc_call *call)
+void pmc_http_call_clear(struct pmc_http_call *call)
 {
     free(call->text);
     json_decref(call->document);
     json_decref(call->problem);
-    *call = (struct pmc_call){0};
+    *call = (struct pmc_http_call){0};
 }
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
+    struct active_transfer *transfer = context;
 
     transfer->received += size * count;
     if (transfer->received > (size_t)ANSWER_LIMIT_MIB << 20)
@@ -63,10 +63,10 @@ static void set_credentials(CURL *easy, const struct pmc_credentials *credential
     curl_easy_setopt(easy, CURLOPT_SSLKEY, credentials->key_file);
 }
 
-static bool set_request(struct transfer *transfer, int64_t timeout)
+static bool set_request(struct active_transfer *transfer, int64_t timeout)
 {
-    const struct pmc_call *call = transfer->call;
-    const struct pmc_server *server = call->server;
+    const struct pmc_http_call *call = transfer->call;
+    const struct pmc_endpoint *server = call->server;
     CURL *easy = transfer->easy;
     char *url;
 
@@ -102,7 +102,7 @@ static bool set_request(struct transfer *transfer, int64_t timeout)
     return !server->is_socket || !curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, server->name);
 }
 
-static const char *transport_hint(const struct pmc_server *server, CURLcode code)
+static const char *transport_hint(const struct pmc_endpoint *server, CURLcode code)
 {
     switch (code) {
     case CURLE_OPERATION_TIMEDOUT:
@@ -128,9 +128,10 @@ static const char *transport_hint(const struct pmc_server *server, CURLcode code
     }
 }
 
-static void explain_transport(struct transfer *transfer, CURLcode code, struct pmc_error *error)
+static void explain_transport(struct active_transfer *transfer, CURLcode code,
+                              struct pmc_error *error)
 {
-    const struct pmc_server *server = transfer->call->server;
+    const struct pmc_endpoint *server = transfer->call->server;
     const char *cause = *transfer->message ? transfer->message : curl_easy_strerror(code);
     long number = 0;
 
@@ -146,7 +147,7 @@ static void explain_transport(struct transfer *transfer, CURLcode code, struct p
 }
 
 /* Keeps the API's document or problem. False for any other answer that will not do. */
-static bool take_answer(struct pmc_call *call, struct pmc_error *error)
+static bool take_answer(struct pmc_http_call *call, struct pmc_error *error)
 {
     bool accepted = call->status / 100 == 2;
     json_t *document;
@@ -170,9 +171,9 @@ static bool take_answer(struct pmc_call *call, struct pmc_error *error)
                     (int)PMC_MIN(strcspn(call->text, "\r\n"), EXCERPT_LENGTH), call->text);
 }
 
-static void finish(CURLM *multi, struct transfer *transfer, CURLcode code)
+static void finish(CURLM *multi, struct active_transfer *transfer, CURLcode code)
 {
-    struct pmc_call *call = transfer->call;
+    struct pmc_http_call *call = transfer->call;
     struct pmc_error error;
 
     if (!transfer->answer || fclose(transfer->answer))
@@ -182,7 +183,7 @@ static void finish(CURLM *multi, struct transfer *transfer, CURLcode code)
     else
         curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &call->status);
     if (code || !take_answer(call, &error))
-        pmc_call_fail(call, &error);
+        pmc_http_call_fail(call, &error);
 
     curl_multi_remove_handle(multi, transfer->easy);
     curl_easy_cleanup(transfer->easy);
@@ -190,9 +191,10 @@ static void finish(CURLM *multi, struct transfer *transfer, CURLcode code)
     transfer->call = NULL;
 }
 
-static void start(CURLM *multi, struct transfer *transfer, struct pmc_call *call, int64_t timeout)
+static void start(CURLM *multi, struct active_transfer *transfer, struct pmc_http_call *call,
+                  int64_t timeout)
 {
-    *transfer = (struct transfer){.call = call, .easy = curl_easy_init()};
+    *transfer = (struct active_transfer){.call = call, .easy = curl_easy_init()};
     transfer->answer = open_memstream(&call->text, &transfer->length);
     if (!transfer->easy || !transfer->answer || !set_request(transfer, timeout) ||
         curl_multi_add_handle(multi, transfer->easy))
@@ -211,35 +213,37 @@ static void advance(CURLM *multi)
         char *transfer;
 
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        finish(multi, (struct transfer *)transfer, message->data.result);
+        finish(multi, (struct active_transfer *)transfer, message->data.result);
     }
 }
 
-void pmc_calls_run(struct pmc_call *calls, size_t count, const struct pmc_pace *pace)
+void pmc_http_calls_run(struct pmc_http_call *calls, size_t count,
+                        const struct pmc_call_options *options)
 {
-    struct transfer *transfers = calloc(pace->parallel, sizeof *transfers);
+    struct active_transfer *transfers = calloc(options->parallel, sizeof *transfers);
     CURLM *multi = curl_multi_init();
     size_t next = 0, busy = 0;
     struct pmc_error error;
 
     while (transfers && multi) {
         busy = 0;
-        for (struct transfer *place = transfers; place < transfers + pace->parallel; place++) {
+        for (struct active_transfer *place = transfers; place < transfers + options->parallel;
+             place++) {
             for (; !place->call && next < count; next++)
                 if (calls[next].server)
-                    start(multi, place, &calls[next], pace->timeout);
+                    start(multi, place, &calls[next], options->timeout);
             busy += !!place->call;
         }
         if (!busy)
             break;
-        if (pace->shows_progress)
+        if (options->shows_progress)
             dprintf(STDERR_FILENO, "\r%zu of %zu calls done", next - busy, count);
         advance(multi);
     }
-    if (pace->shows_progress)
+    if (options->shows_progress)
         dprintf(STDERR_FILENO, "\r\033[K");
     while (next < count && !pmc_fail_memory(&error))
-        pmc_call_fail(&calls[next++], &error);
+        pmc_http_call_fail(&calls[next++], &error);
     curl_multi_cleanup(multi);
     free(transfers);
 }

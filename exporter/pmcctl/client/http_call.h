@@ -3,9 +3,9 @@
 
 #include "endpoint.h"
 
-struct pmc_call {
+struct pmc_http_call {
     /* What to ask. The pointers are borrowed, and a call without a server is passed over. */
-    const struct pmc_server *server;
+    const struct pmc_endpoint *server;
     const char *method;
     const char *path; /* under /api/v1/, unless it starts with a slash */
     const char *body; /* or NULL */
@@ -18,13 +18,14 @@ struct pmc_call {
     bool failed;
 };
 
-struct pmc_pace {
+struct pmc_call_options {
     size_t parallel;
     int64_t timeout; /* of each call */
     bool shows_progress;
 };
 
-void pmc_calls_run(struct pmc_call *calls, size_t count, const struct pmc_pace *pace);
-void pmc_call_fail(struct pmc_call *call, const struct pmc_error *error);
+void pmc_http_calls_run(struct pmc_http_call *calls, size_t count,
+                        const struct pmc_call_options *options);
+void pmc_http_call_fail(struct pmc_http_call *call, const struct pmc_error *error);
 /* Frees what came of it. */
-void pmc_call_clear(struct pmc_call *call);
+void pmc_http_call_clear(struct pmc_http_call *call);

@@ -5,7 +5,7 @@
 #include "exporter/pmcctl/output/terminal.h"
 #include "pmc/text.h"
 
-static void add_row(json_t *rows, const struct pmc_view *view, json_t *item, json_t *parent,
+static void add_row(json_t *rows, const struct pmc_table_view *view, json_t *item, json_t *parent,
                     const char *node)
 {
     json_t *kept = view->keeps ? json_object_get(item, view->keeps) : item, *row;
@@ -21,7 +21,8 @@ static void add_row(json_t *rows, const struct pmc_view *view, json_t *item, jso
     json_array_append_new(rows, row);
 }
 
-static void add_rows(json_t *rows, const struct pmc_view *view, json_t *document, const char *node)
+static void add_rows(json_t *rows, const struct pmc_table_view *view, json_t *document,
+                     const char *node)
 {
     json_t *list = view->list ? json_object_get(document, view->list) : NULL, *item, *inner;
     size_t i, k;
@@ -38,7 +39,7 @@ static void add_rows(json_t *rows, const struct pmc_view *view, json_t *document
 }
 
 /* One table for the whole fleet, so that its nodes can be compared. Notes who is in it. */
-static void print_view(FILE *out, const struct pmc_fleet *fleet, const struct pmc_view *view,
+static void print_view(FILE *out, const struct pmc_fleet *fleet, const struct pmc_table_view *view,
                        json_t *shown)
 {
     struct pmc_column columns[1 + PMC_VIEW_COLUMNS] = {{.heading = "NODE", .key = "node"}};
@@ -80,7 +81,8 @@ static void print_other_nodes(FILE *out, const struct pmc_fleet *fleet, const js
 }
 
 /* Says what an empty or partial list would leave the user to guess. */
-static void tell_remainder(const json_t *document, const struct pmc_view *view, bool any_shown)
+static void print_remainder(const json_t *document, const struct pmc_table_view *view,
+                            bool any_shown)
 {
     json_int_t total = json_integer_value(json_object_get(document, "total"));
     json_int_t end = json_integer_value(json_object_get(document, "offset")) +
@@ -94,7 +96,7 @@ static void tell_remainder(const json_t *document, const struct pmc_view *view, 
 }
 
 static void print_tables(FILE *out, const struct pmc_fleet *fleet,
-                         const struct pmc_view *const *views)
+                         const struct pmc_table_view *const *views)
 {
     json_t *shown = json_object();
 
@@ -104,7 +106,7 @@ static void print_tables(FILE *out, const struct pmc_fleet *fleet,
     if (fleet->is_many)
         print_other_nodes(out, fleet, shown);
     else if (views && views[0] && views[0]->list && !fleet->calls->failed)
-        tell_remainder(fleet->calls->document, views[0], json_object_size(shown));
+        print_remainder(fleet->calls->document, views[0], json_object_size(shown));
     json_decref(shown);
 }
 
@@ -122,7 +124,7 @@ static void print_documents(FILE *out, const struct pmc_fleet *fleet)
     }
     nodes = json_array();
     for (size_t i = 0; i < fleet->count; i++) {
-        const struct pmc_call *call = &fleet->calls[i];
+        const struct pmc_http_call *call = &fleet->calls[i];
 
         json_array_append_new(nodes, json_pack("{ss sb sO* sO*}", "node", fleet->servers[i].name,
                                                "ok", !call->failed, "result", call->document,
@@ -134,11 +136,11 @@ static void print_documents(FILE *out, const struct pmc_fleet *fleet)
 }
 
 int pmc_report(FILE *out, const struct pmc_invocation *invocation, const struct pmc_fleet *fleet,
-               const struct pmc_view *const *views)
+               const struct pmc_table_view *const *views)
 {
     if (pmc_setting(invocation, "json"))
         print_documents(out, fleet);
     else
         print_tables(out, fleet, views);
-    return pmc_fleet_tell_failures(fleet);
+    return pmc_fleet_print_failures(fleet);
 }

@@ -9,4 +9,4 @@
  * failures. Returns the exit status. `views` may be NULL.
  */
 int pmc_report(FILE *out, const struct pmc_invocation *invocation, const struct pmc_fleet *fleet,
-               const struct pmc_view *const *views);
+               const struct pmc_table_view *const *views);

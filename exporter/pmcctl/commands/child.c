@@ -102,7 +102,7 @@ bool pmc_child_release(struct pmc_child *child)
     pmc_child_cancel(child);
     pmc_error_set(&error, PMC_NOT_FOUND, "check the command's name, and PATH", "cannot run %s: %s",
                   child->program[0], strerror(number));
-    pmc_complain(&error);
+    pmc_print_error(&error);
     return false;
 }
 

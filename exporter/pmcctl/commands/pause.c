@@ -24,23 +24,23 @@ static int pause_around(struct pmc_fleet *fleet, char **program, int64_t ttl)
     struct pmc_error error;
 
     if (!pmc_child_hold(&child, program, &error))
-        return pmc_complain(&error);
+        return pmc_print_error(&error);
     if (!pause_fleet(fleet, ttl)) {
         pmc_child_cancel(&child);
-        pmc_fleet_tell_failures(fleet);
+        pmc_fleet_print_failures(fleet);
         pmc_fleet_call(fleet, "DELETE", "pause", NULL);
         return PMC_EXIT_FAILURE;
     }
 
-    fleet->pace.shows_progress = false; /* the terminal is the command's now */
+    fleet->options.shows_progress = false; /* the terminal is the command's now */
     if (pmc_child_release(&child))
         while (!pmc_child_wait(&child, ttl / RENEWALS_PER_TTL))
             if (!pause_fleet(fleet, ttl))
-                pmc_fleet_tell_failures(fleet);
+                pmc_fleet_print_failures(fleet);
 
     if (pmc_fleet_call(fleet, "DELETE", "pause", NULL))
         return child.status;
-    pmc_fleet_tell_failures(fleet);
+    pmc_fleet_print_failures(fleet);
     fprintf(stderr, "pmcctl: counting resumes by itself within %s\n", PMC_DURATION(ttl));
     return child.status ? child.status : PMC_EXIT_FAILURE;
 }

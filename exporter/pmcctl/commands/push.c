@@ -13,7 +13,7 @@
 #define DIGITS  "0123456789"
 
 /* What goes to the gateway for one node. */
-struct parcel {
+struct gateway_upload {
     json_t *labels; /* the gateway files it under these, and adds them to every series */
     char *path, *body;
     size_t series;
@@ -54,8 +54,8 @@ static void put_base64url(FILE *out, const char *text)
     }
 }
 
-static bool address(struct parcel *parcel, const struct pmc_invocation *invocation,
-                    const struct pmc_fleet *fleet, const struct pmc_server *node,
+static bool address(struct gateway_upload *upload, const struct pmc_invocation *invocation,
+                    const struct pmc_fleet *fleet, const struct pmc_endpoint *node,
                     struct pmc_error *error)
 {
     char hostname[HOST_NAME_MAX + 1] = "";
@@ -67,13 +67,13 @@ static bool address(struct parcel *parcel, const struct pmc_invocation *invocati
 
     if (node->is_local && !fleet->is_many && !gethostname(hostname, HOST_NAME_MAX))
         instance = hostname;
-    parcel->labels = json_pack("{ss so sO}", "job", "pmcctl", "instance", pmc_json_text(instance),
+    upload->labels = json_pack("{ss so sO}", "job", "pmcctl", "instance", pmc_json_text(instance),
                                "job_id", pmc_setting(invocation, "JOB"));
-    json_object_update(parcel->labels, pmc_setting(invocation, "label"));
-    if (!parcel->labels || !(out = open_memstream(&parcel->path, &length)))
+    json_object_update(upload->labels, pmc_setting(invocation, "label"));
+    if (!upload->labels || !(out = open_memstream(&upload->path, &length)))
         return pmc_fail_memory(error);
     fputs("/metrics", out);
-    json_object_foreach(parcel->labels, name, value) {
+    json_object_foreach(upload->labels, name, value) {
         fprintf(out, "/%s@base64/", name);
         put_base64url(out, json_string_value(value));
     }
@@ -81,22 +81,24 @@ static bool address(struct parcel *parcel, const struct pmc_invocation *invocati
 }
 
 /* The gateway would overwrite the series' own label, and so merge or misname series. */
-static bool check_no_clash(const struct parcel *parcel, json_t *labels, struct pmc_error *error)
+static bool check_no_clash(const struct gateway_upload *upload, json_t *labels,
+                           struct pmc_error *error)
 {
     const char *name;
     json_t *value;
 
     json_object_foreach(labels, name, value)
-        if (strcmp(name, "job_id") != 0 && json_object_get(parcel->labels, name))
+        if (strcmp(name, "job_id") != 0 && json_object_get(upload->labels, name))
             return pmc_fail(error, PMC_CONFLICT, "give your label another name",
                             "--label: the job's series have a label \"%s\" already", name);
     return true;
 }
 
 /* Copies the job's samples, each family under its HELP and TYPE. */
-static bool copy_series(struct parcel *parcel, char *metrics, FILE *out, struct pmc_error *error)
+static bool copy_series(struct gateway_upload *upload, char *metrics, FILE *out,
+                        struct pmc_error *error)
 {
-    const json_t *job = json_object_get(parcel->labels, "job_id");
+    const json_t *job = json_object_get(upload->labels, "job_id");
     const char *help = NULL, *type = NULL;
     bool copied = true;
 
@@ -113,31 +115,31 @@ static bool copy_series(struct parcel *parcel, char *metrics, FILE *out, struct 
                 fprintf(out, "%s\n%s\n", help, type);
             help = type = NULL;
             fprintf(out, "%s\n", line);
-            parcel->series++;
-            copied = check_no_clash(parcel, labels, error);
+            upload->series++;
+            copied = check_no_clash(upload, labels, error);
         }
         json_decref(labels);
     }
     return copied &&
-           (parcel->series ||
+           (upload->series ||
             pmc_fail(error, PMC_NOT_FOUND,
                      "arm its groups with --job, and push before the grant is revoked and within "
                      "five minutes of the job's end",
                      "job %s has no series", json_string_value(job)));
 }
 
-static bool fill(struct parcel *parcel, char *metrics, struct pmc_error *error)
+static bool fill(struct gateway_upload *upload, char *metrics, struct pmc_error *error)
 {
     size_t length;
-    FILE *out = open_memstream(&parcel->body, &length);
-    bool copied = out && copy_series(parcel, metrics, out, error);
+    FILE *out = open_memstream(&upload->body, &length);
+    bool copied = out && copy_series(upload, metrics, out, error);
 
     return out && !fclose(out) ? copied : pmc_fail_memory(error);
 }
 
 /* Each node's call to its daemon gives way to one to the gateway. */
 static int push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
-                const struct pmc_server *gateway, struct parcel *parcels)
+                const struct pmc_endpoint *gateway, struct gateway_upload *uploads)
 {
     bool deletes = pmc_setting(invocation, "delete");
     struct pmc_error error;
@@ -145,32 +147,32 @@ static int push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
     if (!deletes)
         pmc_fleet_call(fleet, "GET", fleet->metrics_path, NULL);
     for (size_t i = 0; i < fleet->count; i++) {
-        struct pmc_call *call = &fleet->calls[i];
-        struct parcel *parcel = &parcels[i];
+        struct pmc_http_call *call = &fleet->calls[i];
+        struct gateway_upload *upload = &uploads[i];
 
         call->server = NULL;
         if (call->failed)
             continue;
-        if (!address(parcel, invocation, fleet, &fleet->servers[i], &error) ||
-            (!deletes && !fill(parcel, call->text, &error))) {
-            pmc_call_fail(call, &error);
+        if (!address(upload, invocation, fleet, &fleet->servers[i], &error) ||
+            (!deletes && !fill(upload, call->text, &error))) {
+            pmc_http_call_fail(call, &error);
             continue;
         }
-        pmc_call_clear(call);
-        *call = (struct pmc_call){gateway, deletes ? "DELETE" : "PUT", parcel->path,
-                                  .body = parcel->body};
+        pmc_http_call_clear(call);
+        *call = (struct pmc_http_call){gateway, deletes ? "DELETE" : "PUT", upload->path,
+                                       .body = upload->body};
     }
-    pmc_calls_run(fleet->calls, fleet->count, &fleet->pace);
+    pmc_http_calls_run(fleet->calls, fleet->count, &fleet->options);
 
     for (size_t i = 0; i < fleet->count; i++) {
         if (!fleet->calls[i].failed)
             fleet->calls[i].document =
-                json_pack("{ss sO so}", "gateway", gateway->url, "labels", parcels[i].labels,
+                json_pack("{ss sO so}", "gateway", gateway->url, "labels", uploads[i].labels,
                           deletes ? "deleted" : "series",
-                          deletes ? json_true() : json_integer(parcels[i].series));
-        json_decref(parcels[i].labels);
-        free(parcels[i].path);
-        free(parcels[i].body);
+                          deletes ? json_true() : json_integer(uploads[i].series));
+        json_decref(uploads[i].labels);
+        free(uploads[i].path);
+        free(uploads[i].body);
     }
     return pmc_report(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_pushed));
 }
@@ -191,22 +193,22 @@ static bool check_usage(const struct pmc_invocation *invocation, struct pmc_erro
 int pmc_run_push(const struct pmc_invocation *invocation)
 {
     struct pmc_credentials credentials = {0};
-    struct pmc_server gateway = {.is_gateway = true, .credentials = &credentials};
+    struct pmc_endpoint gateway = {.is_gateway = true, .credentials = &credentials};
     struct pmc_fleet *fleet = NULL;
-    struct parcel *parcels = NULL;
+    struct gateway_upload *uploads = NULL;
     int status = PMC_EXIT_FAILURE;
     struct pmc_error error;
 
     if (!check_usage(invocation, &error) ||
         !pmc_credentials_load(&credentials, invocation, true, &error) ||
-        !pmc_server_at_address(&gateway, pmc_setting_text(invocation, "gateway"), &error))
-        status = pmc_complain(&error);
+        !pmc_endpoint_at_address(&gateway, pmc_setting_text(invocation, "gateway"), &error))
+        status = pmc_print_error(&error);
     else if ((fleet = pmc_fleet_new(invocation, &status)) &&
-             (parcels = calloc(fleet->count, sizeof *parcels)))
-        status = push(invocation, fleet, &gateway, parcels);
-    free(parcels);
+             (uploads = calloc(fleet->count, sizeof *uploads)))
+        status = push(invocation, fleet, &gateway, uploads);
+    free(uploads);
     pmc_fleet_free(fleet);
-    pmc_server_free(&gateway);
+    pmc_endpoint_free(&gateway);
     pmc_credentials_free(&credentials);
     return status;
 }

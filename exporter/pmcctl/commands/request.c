@@ -59,7 +59,8 @@ static char *new_path(const struct pmc_invocation *invocation)
     return path;
 }
 
-static int request(const struct pmc_invocation *invocation, const struct pmc_view *const *views)
+static int request(const struct pmc_invocation *invocation,
+                   const struct pmc_table_view *const *views)
 {
     const json_t *body = invocation->values[PMC_IN_BODY];
     const char *method = invocation->command->method;
@@ -92,7 +93,7 @@ int pmc_run_read(const struct pmc_invocation *invocation)
     return request(invocation, PMC_VIEWS(&pmc_view_object,
                                          per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
                                          recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
-                                         &pmc_view_context_values, &pmc_view_gaps));
+                                         &pmc_view_context_values, &pmc_view_unavailable));
 }
 
 int pmc_run_pmus(const struct pmc_invocation *invocation)
@@ -102,19 +103,19 @@ int pmc_run_pmus(const struct pmc_invocation *invocation)
 }
 
 /* Asks the nodes that have answered so far for one more list, and adds it to their documents. */
-static void add_list(struct pmc_fleet *fleet, struct pmc_call *more, const char *kind)
+static void add_list(struct pmc_fleet *fleet, struct pmc_http_call *more, const char *kind)
 {
     for (size_t i = 0; i < fleet->count; i++)
         if (!fleet->calls[i].failed)
-            more[i] = (struct pmc_call){&fleet->servers[i], "GET", .path = kind};
-    pmc_calls_run(more, fleet->count, &fleet->pace);
+            more[i] = (struct pmc_http_call){&fleet->servers[i], "GET", .path = kind};
+    pmc_http_calls_run(more, fleet->count, &fleet->options);
     for (size_t i = 0; i < fleet->count; i++) {
         json_object_update(fleet->calls[i].document, more[i].document);
         if (more[i].failed) {
             fleet->calls[i].failed = true;
             fleet->calls[i].problem = json_incref(more[i].problem);
         }
-        pmc_call_clear(&more[i]);
+        pmc_http_call_clear(&more[i]);
     }
 }
 
@@ -122,7 +123,7 @@ int pmc_run_list(const struct pmc_invocation *invocation)
 {
     int status = PMC_EXIT_FAILURE;
     struct pmc_fleet *fleet = pmc_fleet_new(invocation, &status);
-    struct pmc_call *more = fleet ? calloc(fleet->count, sizeof *more) : NULL;
+    struct pmc_http_call *more = fleet ? calloc(fleet->count, sizeof *more) : NULL;
 
     if (more) {
         pmc_fleet_call(fleet, "GET", invocation->kind ? invocation->kind : "groups", NULL);

@@ -76,7 +76,7 @@ static bool arm(struct measurement *measurement, pid_t pid)
     if (!pmc_fleet_call(fleet, "GET", "host", NULL))
         return false;
     if (!choose_job(spec, fleet->calls->document, &error)) {
-        pmc_call_fail(fleet->calls, &error);
+        pmc_http_call_fail(fleet->calls, &error);
         return false;
     }
     choose_events(measurement, fleet->calls->document);
@@ -125,7 +125,7 @@ static int show(FILE *out, const struct measurement *measurement, int64_t elapse
     if (out == stderr && !pmc_setting(invocation, "json"))
         fputc('\n', out);
     status = pmc_report(out, invocation, measurement->fleet,
-                        PMC_VIEWS(&pmc_view_group_values, &pmc_view_gaps));
+                        PMC_VIEWS(&pmc_view_group_values, &pmc_view_unavailable));
     if (status || pmc_setting(invocation, "json"))
         return status;
     fprintf(out, "\n%.3f seconds elapsed", (double)elapsed / PMC_SECOND);
@@ -144,10 +144,10 @@ static int measure(FILE *out, struct measurement *measurement)
     int status = 0;
 
     if (!pmc_child_hold(&child, measurement->invocation->program, &error))
-        return pmc_complain(&error);
+        return pmc_print_error(&error);
     if (!arm(measurement, child.pid)) {
         pmc_child_cancel(&child);
-        return pmc_fleet_tell_failures(fleet);
+        return pmc_fleet_print_failures(fleet);
     }
 
     started = pmc_now();
@@ -174,7 +174,7 @@ static int measure_into(const char *path, struct measurement *measurement)
     if (out && !(ferror(out) | fclose(out)))
         return status;
     pmc_error_set(&error, PMC_INTERNAL, "choose another --output", "cannot write %s: %m", path);
-    pmc_complain(&error);
+    pmc_print_error(&error);
     return status ? status : PMC_EXIT_FAILURE;
 }
 
@@ -190,7 +190,7 @@ int pmc_run_stat(const struct pmc_invocation *invocation)
     if (measurement.fleet->is_many || !measurement.fleet->servers->is_local) {
         pmc_error_set(&error, PMC_INVALID, "run pmcctl stat on each node, such as under srun",
                       "stat counts a process of this host, so it needs this host's daemon");
-        status = pmc_complain(&error);
+        status = pmc_print_error(&error);
     } else {
         status = output ? measure_into(output, &measurement) : measure(stderr, &measurement);
     }

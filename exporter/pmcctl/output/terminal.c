@@ -42,7 +42,7 @@ void pmc_print_json(FILE *out, const json_t *document, size_t layout)
     fputc('\n', out);
 }
 
-void pmc_tell_problem(const char *node, const json_t *problem)
+void pmc_print_problem(const char *node, const json_t *problem)
 {
     const char *detail = pmc_member_text(problem, "detail");
     const char *hint = pmc_member_text(problem, "hint");
@@ -61,11 +61,11 @@ void pmc_tell_problem(const char *node, const json_t *problem)
     fputc('\n', stderr);
 }
 
-int pmc_complain(const struct pmc_error *error)
+int pmc_print_error(const struct pmc_error *error)
 {
     json_t *problem = pmc_error_json(error);
 
-    pmc_tell_problem(NULL, problem);
+    pmc_print_problem(NULL, problem);
     json_decref(problem);
     return error->kind == PMC_INVALID ? PMC_EXIT_USAGE : PMC_EXIT_FAILURE;
 }

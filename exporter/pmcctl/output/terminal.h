@@ -10,7 +10,7 @@ size_t pmc_print_text(FILE *out, const char *text);
 /* `layout` is JSON_COMPACT or JSON_INDENT(n). */
 void pmc_print_json(FILE *out, const json_t *document, size_t layout);
 
-/* Tells a problem document's detail and hint on standard error. `node` may be NULL. */
-void pmc_tell_problem(const char *node, const json_t *problem);
+/* Prints a problem document's detail and hint on standard error. `node` may be NULL. */
+void pmc_print_problem(const char *node, const json_t *problem);
 /* The same for an error of our own. Returns the exit status that it calls for. */
-int pmc_complain(const struct pmc_error *error);
+int pmc_print_error(const struct pmc_error *error);

@@ -22,13 +22,13 @@ static void summarize_spec(json_t *row)
     json_object_foreach(json_object_get(row, "spec"), key, value) {
         const char *word =
             json_string_value(json_array_size(value) == 1 ? json_array_get(value, 0) : value);
-        bool is_dull = !strcmp(key, "start") || !strcmp(key, "ttl") || !strcmp(key, "job") ||
-                       json_is_false(value) ||
-                       (json_is_integer(value) && !json_integer_value(value));
+        bool is_default = !strcmp(key, "start") || !strcmp(key, "ttl") || !strcmp(key, "job") ||
+                          json_is_false(value) ||
+                          (json_is_integer(value) && !json_integer_value(value));
 
         for (size_t i = 0; word && i < PMC_COUNT(defaults); i++)
-            is_dull |= !strcmp(word, defaults[i]);
-        if (!is_dull)
+            is_default |= !strcmp(word, defaults[i]);
+        if (!is_default)
             json_object_set(summary, key, value);
     }
     json_object_set_new(row, "summary", summary);
@@ -78,52 +78,52 @@ static void derive_encoding(json_t *row)
     NUMBER("DESCRIPTORS", "descriptors"), NUMBER("SERIES", "series"), TEXT("ORIGIN", "origin"),    \
     TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF)}}
 
-const struct pmc_view pmc_view_object = OBJECTS(NULL, "NAME");
-const struct pmc_view pmc_view_groups = OBJECTS("groups", "GROUP");
-const struct pmc_view pmc_view_slices = OBJECTS("slices", "SLICE");
-const struct pmc_view pmc_view_contexts = OBJECTS("contexts", "CONTEXT");
+const struct pmc_table_view pmc_view_object = OBJECTS(NULL, "NAME");
+const struct pmc_table_view pmc_view_groups = OBJECTS("groups", "GROUP");
+const struct pmc_table_view pmc_view_slices = OBJECTS("slices", "SLICE");
+const struct pmc_table_view pmc_view_contexts = OBJECTS("contexts", "CONTEXT");
 
-const struct pmc_view pmc_view_encodings = {"events", .keeps = "encoding", .columns = {
+const struct pmc_table_view pmc_view_encodings = {"events", .keeps = "encoding", .columns = {
     TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("CPUS", "cpus"),
     TEXT("ENCODING", "encoding")}};
 
-const struct pmc_view pmc_view_gaps = {"unavailable", .columns = {
+const struct pmc_table_view pmc_view_unavailable = {"unavailable", .columns = {
     TEXT("NOT MEASURED", "item"), TEXT("REASON", "reason"), TEXT("DETAIL", "detail"), REMEDY}};
 
-const struct pmc_view pmc_view_group_values = {"events", .derive = derive_measured, .columns = {
+const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_measured, .columns = {
     TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("PMU", "pmu"), NUMBER("VALUE", "value"),
     TEXT("UNIT", "unit"), COLUMN("MEASURED", "measured", PERCENT), TEXT("REASON", "reason")}};
 
-const struct pmc_view pmc_view_group_cpus = {"events", "cpus", .columns = {
+const struct pmc_table_view pmc_view_group_cpus = {"events", "cpus", .columns = {
     TEXT("EVENT", "parent.event"), TEXT("SET", "parent.set"), TEXT("CPU", "cpu"),
     NUMBER("VALUE", "value"), TEXT("UNIT", "parent.unit"), TEXT("REASON", "reason")}};
 
-const struct pmc_view pmc_view_slice_values = {"cpus", .derive = derive_ticks_per_run, .columns = {
+const struct pmc_table_view pmc_view_slice_values = {"cpus", .derive = derive_ticks_per_run, .columns = {
     TEXT("CPU", "cpu"), NUMBER("RUNS", "runs"), NUMBER("TICKS", "tsc_ticks"),
     NUMBER("TICKS/RUN", "per_run"), NUMBER("INSTRUCTIONS", "instructions"),
     NUMBER("CYCLES", "cycles"), COLUMN("IPC", "ipc", RATIO), NUMBER("ERRORS", "errors"),
     NUMBER("PREEMPTED", "preempted")}};
 
-const struct pmc_view pmc_view_slice_runs = {"recent", .columns = {
+const struct pmc_table_view pmc_view_slice_runs = {"recent", .columns = {
     COLUMN("TIME", "time", TIME), TEXT("CPU", "cpu"), NUMBER("TICKS", "tsc_ticks"),
     NUMBER("INSTRUCTIONS", "instructions"), NUMBER("CYCLES", "cycles"),
     COLUMN("IPC", "ipc", RATIO), TEXT("ERROR", "error"), TEXT("PREEMPTED", "preempted")}};
 
-const struct pmc_view pmc_view_context_values = {"mmrs", .columns = {
+const struct pmc_table_view pmc_view_context_values = {"mmrs", .columns = {
     TEXT("MMR", "mmr"), NUMBER("VALUE", "value"), NUMBER("RAW", "raw"), TEXT("REASON", "reason")}};
 
-const struct pmc_view pmc_view_host = {.columns = {
+const struct pmc_table_view pmc_view_host = {.columns = {
     TEXT("HOST", "hostname"), TEXT("VERSION", "version"), TEXT("KERNEL", "kernel"),
     TEXT("ARCH", "architecture"), TEXT("CPUS", "cpus.online"), TEXT("ISOLATED", "cpus.isolated"),
     TEXT("PARANOID", "perf_event_paranoid"), TEXT("PAUSED", "paused")}};
 
-const struct pmc_view pmc_view_checks = {"checks", .columns = {
+const struct pmc_table_view pmc_view_checks = {"checks", .columns = {
     TEXT("CHECK", "name"), TEXT("OK", "available"), TEXT("DETAIL", "detail"), REMEDY}};
 
-const struct pmc_view pmc_view_events = {"events", .columns = {
+const struct pmc_table_view pmc_view_events = {"events", .columns = {
     TEXT("EVENT", "name"), TEXT("PMU", "pmu"), COLUMN("DESCRIPTION", "description", BRIEF)}};
 
-const struct pmc_view pmc_view_encoded = {"encodings", .derive = derive_encoding, .columns = {
+const struct pmc_table_view pmc_view_encoded = {"encodings", .derive = derive_encoding, .columns = {
     TEXT("EVENT", "parent.event"), TEXT("ARMABLE", "parent.armable"),
     TEXT("ENCODING", "encoding")}};
 
@@ -132,36 +132,36 @@ const struct pmc_view pmc_view_encoded = {"encodings", .derive = derive_encoding
     NUMBER("GENERAL", "general_counters"), NUMBER("FIXED", "fixed_counters"),                      \
     NUMBER("EVENTS", "events"), COLUMN("DESCRIPTION", "description", BRIEF)}}
 
-const struct pmc_view pmc_view_pmus = PMUS("detected");
-const struct pmc_view pmc_view_all_pmus = PMUS(NULL);
+const struct pmc_table_view pmc_view_pmus = PMUS("detected");
+const struct pmc_table_view pmc_view_all_pmus = PMUS(NULL);
 
-const struct pmc_view pmc_view_presets = {"presets", .columns = {
+const struct pmc_table_view pmc_view_presets = {"presets", .columns = {
     TEXT("PRESET", "name"), TEXT("AVAILABLE", "available"), TEXT("REASON", "reason"),
     TEXT("DESCRIPTION", "description"), COLUMN("events", "events", BELOW),
     COLUMN("sets", "sets", BELOW)}};
 
-const struct pmc_view pmc_view_devices = {"devices", .columns = {
+const struct pmc_table_view pmc_view_devices = {"devices", .columns = {
     TEXT("DEVICE", "name"), TEXT("WRITABLE", "writable"), NUMBER("REGISTERS", "registers"),
     TEXT("REASON", "reason"), TEXT("DETAIL", "detail"), REMEDY}};
 
-const struct pmc_view pmc_view_catalogue = {"mmrs", .columns = {
+const struct pmc_table_view pmc_view_catalogue = {"mmrs", .columns = {
     TEXT("MMR", "mmr"), TEXT("CLASS", "class"), TEXT("KIND", "kind"), NUMBER("WIDTH", "width"),
     NUMBER("ADDRESS", "address")}};
 
-const struct pmc_view pmc_view_register = {.columns = {TEXT("MMR", "mmr"), NUMBER("RAW", "raw")}};
+const struct pmc_table_view pmc_view_register = {.columns = {TEXT("MMR", "mmr"), NUMBER("RAW", "raw")}};
 
 #define GRANTS(key) {key, .derive = derive_token, .columns = {                                     \
     TEXT("JOB", "job"), TEXT("UID", "uid"), TEXT("CPU", "cpu"), TEXT("MMR", "mmr"),                \
     TEXT("WRITE", "write"), TEXT("TOKEN", "token"), EXPIRES, TEXT("CGROUP", "cgroup"),             \
     COLUMN("token (shown only now)", "secret", BELOW)}}
 
-const struct pmc_view pmc_view_grant = GRANTS(NULL);
-const struct pmc_view pmc_view_grants = GRANTS("permissions");
-const struct pmc_view pmc_view_enforcement = {.columns = {TEXT("ENFORCED", "enabled")}};
-const struct pmc_view pmc_view_pause = {.columns = {TEXT("PAUSED", "paused"), EXPIRES}};
-const struct pmc_view pmc_view_log = {.columns = {TEXT("LEVEL", "level")}};
+const struct pmc_table_view pmc_view_grant = GRANTS(NULL);
+const struct pmc_table_view pmc_view_grants = GRANTS("permissions");
+const struct pmc_table_view pmc_view_enforcement = {.columns = {TEXT("ENFORCED", "enabled")}};
+const struct pmc_table_view pmc_view_pause = {.columns = {TEXT("PAUSED", "paused"), EXPIRES}};
+const struct pmc_table_view pmc_view_log = {.columns = {TEXT("LEVEL", "level")}};
 
-const struct pmc_view pmc_view_pushed = {.columns = {
+const struct pmc_table_view pmc_view_pushed = {.columns = {
     TEXT("JOB", "labels.job_id"), TEXT("INSTANCE", "labels.instance"), NUMBER("SERIES", "series"),
     TEXT("DELETED", "deleted"), TEXT("GATEWAY", "gateway")}};
 // clang-format on

@@ -5,7 +5,7 @@
 
 enum { PMC_VIEW_COLUMNS = 14 };
 
-struct pmc_view {
+struct pmc_table_view {
     /* The document's list that gives the rows; NULL for one row, the document itself. */
     const char *list;
     /* Optional: the list within each of those that gives the rows; each gains a "parent". */
@@ -16,10 +16,10 @@ struct pmc_view {
     struct pmc_column columns[PMC_VIEW_COLUMNS];
 };
 
-#define PMC_VIEWS(...) ((const struct pmc_view *const[]){__VA_ARGS__, NULL})
+#define PMC_VIEWS(...) ((const struct pmc_table_view *const[]){__VA_ARGS__, NULL})
 
-extern const struct pmc_view pmc_view_object, pmc_view_encodings, pmc_view_gaps, pmc_view_groups,
-    pmc_view_slices, pmc_view_contexts, pmc_view_group_values, pmc_view_group_cpus,
+extern const struct pmc_table_view pmc_view_object, pmc_view_encodings, pmc_view_unavailable,
+    pmc_view_groups, pmc_view_slices, pmc_view_contexts, pmc_view_group_values, pmc_view_group_cpus,
     pmc_view_slice_values, pmc_view_slice_runs, pmc_view_context_values, pmc_view_host,
     pmc_view_checks, pmc_view_events, pmc_view_encoded, pmc_view_pmus, pmc_view_all_pmus,
     pmc_view_presets, pmc_view_devices, pmc_view_catalogue, pmc_view_register, pmc_view_grant,

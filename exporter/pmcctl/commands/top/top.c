@@ -34,7 +34,7 @@ struct top {
 static void draw(struct top *top)
 {
     struct winsize size = {.ws_row = UINT16_MAX, .ws_col = UINT16_MAX};
-    const struct pmc_call *call = top->fleet->calls;
+    const struct pmc_http_call *call = top->fleet->calls;
     time_t now = time(NULL);
     char clock[16];
 
@@ -48,7 +48,7 @@ static void draw(struct top *top)
     pmc_print_text(stdout, top->fleet->servers->name);
     puts(top->has_screen ? "  (q quits)" : "");
     if (call->failed)
-        pmc_tell_problem(NULL, call->problem);
+        pmc_print_problem(NULL, call->problem);
     /* Less the title, and the line that the cursor rests on. */
     pmc_frame_print(stdout, top->frame, size.ws_row - 2, size.ws_col);
     fflush(stdout);
@@ -149,7 +149,7 @@ static int print_frames(struct top *top, json_int_t frames)
     for (json_int_t frame = 0; frame < frames && !ferror(stdout); frame++) {
         wait_for_next(top);
         if (!sample(top))
-            return pmc_fleet_tell_failures(top->fleet);
+            return pmc_fleet_print_failures(top->fleet);
         if (top->as_json) {
             pmc_print_json(stdout, top->frame, JSON_COMPACT);
             fflush(stdout);
@@ -186,7 +186,7 @@ int pmc_run_top(const struct pmc_invocation *invocation)
     int status;
 
     if (!check_usage(invocation, &cpus, &error))
-        return pmc_complain(&error);
+        return pmc_print_error(&error);
     if (!(top.fleet = pmc_fleet_new(invocation, &status)))
         return status;
     top.has_screen = !frames && !top.as_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
@@ -194,7 +194,7 @@ int pmc_run_top(const struct pmc_invocation *invocation)
         setvbuf(stdout, NULL, _IOFBF, 0);
 
     if (!sample(&top))
-        status = pmc_fleet_tell_failures(top.fleet);
+        status = pmc_fleet_print_failures(top.fleet);
     else if (top.has_screen)
         status = watch(&top);
     else
