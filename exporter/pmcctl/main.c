@@ -2,32 +2,31 @@
 #include <curl/curl.h>
 #include <locale.h>
 
-#include "exporter/pmcctl/cli/command.h"
-#include "exporter/pmcctl/output/terminal.h"
+#include "exporter/pmcctl/commands/commands.h"
 #include "exporter/version.h"
 
-static int dispatch(const struct pmc_invocation *invocation)
+static int dispatch(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     const struct pmc_command *command = invocation->command;
+    struct pmc_error error;
 
     if (pmc_setting(invocation, "version")) {
         printf("pmcctl %s (revision %s)\n", pmc_version, pmc_revision);
         return 0;
     }
-    if (pmc_setting(invocation, "help")) {
-        pmc_help_print(command);
-        return 0;
+    if (!command || pmc_setting(invocation, "help")) {
+        pmc_help_print(invocation);
+        return pmc_setting(invocation, "help") ? 0 : PMC_EXIT_USAGE;
     }
-    if (!command) {
-        pmc_help_print(NULL);
-        return PMC_EXIT_USAGE;
-    }
-    return command->run ? command->run(invocation) : pmc_run_request(invocation);
+    if (!pmc_fleet_init(fleet, invocation, &error))
+        return pmc_print_error(&error);
+    return (command->run ?: pmc_run_request)(invocation, fleet);
 }
 
 int main(int argc, char **argv)
 {
-    struct pmc_invocation invocation;
+    struct pmc_invocation invocation = {.commands = pmc_commands};
+    struct pmc_fleet fleet = {0};
     struct pmc_error error;
     int status;
 
@@ -35,9 +34,10 @@ int main(int argc, char **argv)
     setvbuf(stderr, NULL, _IOLBF, 0); /* whole lines, where many ranks share it */
     curl_global_init(CURL_GLOBAL_DEFAULT);
     if (pmc_invocation_parse(&invocation, argv + (argc > 0), &error))
-        status = dispatch(&invocation);
+        status = dispatch(&invocation, &fleet);
     else
         status = pmc_print_error(&error);
+    pmc_fleet_free(&fleet);
     pmc_invocation_free(&invocation);
     curl_global_cleanup();
 

@@ -1,11 +1,7 @@
 /* The commands and their options are tables: the parser, --help and the requests read the same. */
 #pragma once
 
-#include <stdio.h>
-
-#include "pmc/error.h"
-
-enum { PMC_EXIT_FAILURE = 1, PMC_EXIT_USAGE = 2 };
+#include "exporter/pmcctl/output/terminal.h"
 
 /* Where a value goes. A route takes the settings that it names in braces. */
 enum pmc_place { PMC_IN_BODY, PMC_IN_QUERY, PMC_IN_SETTINGS, PMC_PLACES };
@@ -40,6 +36,7 @@ struct pmc_option {
     const char *environment;
 };
 
+struct pmc_fleet;
 struct pmc_invocation;
 
 struct pmc_command {
@@ -56,20 +53,18 @@ struct pmc_command {
     const char *route;  /* under /api/v1/ */
     const struct pmc_table_view *const *views;
     /* In place of sending that request and showing the answer. Returns the exit status. */
-    int (*run)(const struct pmc_invocation *invocation);
+    int (*run)(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 };
 
 struct pmc_invocation {
-    const struct pmc_command *command; /* NULL if none was named */
-    const char *kind;                  /* as the user chose it, or NULL */
+    const struct pmc_command *commands; /* the table to choose from */
+    const struct pmc_command *command;  /* NULL if none was named */
+    const char *kind;                   /* as the user chose it, or NULL */
     json_t *values[PMC_PLACES];
     char **program; /* or NULL */
 };
 
-extern const struct pmc_command pmc_commands[];
-extern const struct pmc_option pmc_global_options[];
-
-/* Free the invocation whether or not this succeeds. */
+/* Takes an invocation that has only its `commands`. Free it whether or not this succeeds. */
 bool pmc_invocation_parse(struct pmc_invocation *invocation, char **words, struct pmc_error *error);
 void pmc_invocation_free(struct pmc_invocation *invocation);
 
@@ -77,19 +72,10 @@ void pmc_invocation_free(struct pmc_invocation *invocation);
 bool pmc_option_store(const struct pmc_option *option, const char *text, json_t *place,
                       struct pmc_error *error);
 
-/* Of one command, or of them all for NULL. */
-void pmc_help_print(const struct pmc_command *command);
+/* Of its command, or of them all if it names none. */
+void pmc_help_print(const struct pmc_invocation *invocation);
 /* "read NAME" */
 void pmc_usage_print(FILE *out, const struct pmc_command *command);
-
-int pmc_run_request(const struct pmc_invocation *invocation);
-int pmc_run_list(const struct pmc_invocation *invocation);
-int pmc_run_read(const struct pmc_invocation *invocation);
-int pmc_run_pmus(const struct pmc_invocation *invocation);
-int pmc_run_stat(const struct pmc_invocation *invocation);
-int pmc_run_pause(const struct pmc_invocation *invocation);
-int pmc_run_push(const struct pmc_invocation *invocation);
-int pmc_run_top(const struct pmc_invocation *invocation);
 
 static inline json_t *pmc_setting(const struct pmc_invocation *invocation, const char *key)
 {
@@ -99,11 +85,6 @@ static inline json_t *pmc_setting(const struct pmc_invocation *invocation, const
 static inline const char *pmc_setting_text(const struct pmc_invocation *invocation, const char *key)
 {
     return json_string_value(pmc_setting(invocation, key));
-}
-
-static inline const char *pmc_member_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
 }
 
 /* A duration setting, which the parser has checked. */

@@ -1,7 +1,7 @@
 /* --help, from the tables. The bash completion reads this too: each row starts with two spaces. */
 #include <string.h>
 
-#include "command.h"
+#include "options.h"
 
 enum { COMMAND_WIDTH = 18, OPTION_WIDTH = 32 };
 
@@ -50,12 +50,12 @@ void pmc_usage_print(FILE *out, const struct pmc_command *command)
         fprintf(out, " %s", command->program);
 }
 
-static void print_overview(void)
+static void print_overview(const struct pmc_command *commands)
 {
     puts("Usage: pmcctl COMMAND [OPTION]...\n\n"
          "Arms and reads the performance counters of a pmc_exporter, on one node or many.\n\n"
          "Commands:");
-    for (const struct pmc_command *command = pmc_commands; command->name; command++)
+    for (const struct pmc_command *command = commands; command->name; command++)
         print_beside(printf("  %s%s", command->name, command->any_kind ? " *" : ""), COMMAND_WIDTH,
                      command->summary);
     puts("\n* Put `slice` or `context` first to act on one of those: pmcctl slice read NAME\n\n"
@@ -69,10 +69,12 @@ static void print_overview(void)
     puts("\n`pmcctl COMMAND --help` shows a command's own options and examples.");
 }
 
-void pmc_help_print(const struct pmc_command *command)
+void pmc_help_print(const struct pmc_invocation *invocation)
 {
+    const struct pmc_command *command = invocation->command;
+
     if (!command) {
-        print_overview();
+        print_overview(invocation->commands);
         return;
     }
     fputs("Usage: pmcctl ", stdout);

@@ -3,6 +3,8 @@
 
 #include "command.h"
 
+extern const struct pmc_option pmc_global_options[];
+
 /* Spec fields. */
 extern const struct pmc_option pmc_object_options[], pmc_event_options[], pmc_target_options[],
     pmc_slice_options[], pmc_context_options[], pmc_grant_options[];

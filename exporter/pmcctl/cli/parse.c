@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
+#include "options.h"
 #include "pmc/suggest.h"
 
 enum { WORD_SIZE = PMC_SUGGESTION_SIZE };
@@ -13,19 +13,12 @@ static const struct {
 
 struct parser {
     struct pmc_invocation *invocation;
+    const struct pmc_command *commands;
     char **words;
     const char *prefix;               /* the first word of a command that has two */
     const struct pmc_option *operand; /* the next one */
     bool options_ended;
 };
-
-static const struct pmc_command *find_command(const char *name)
-{
-    for (const struct pmc_command *command = pmc_commands; command->name; command++)
-        if (!strcmp(command->name, name))
-            return command;
-    return NULL;
-}
 
 /* What follows `prefix` in a command's name, or NULL if the two do not go together. */
 static const char *second_word(const struct parser *parser, const char *prefix,
@@ -47,7 +40,7 @@ static bool refuse_second_word(const struct parser *parser, const char *word,
 {
     char hint[sizeof error->hint] = "use one of";
 
-    for (const struct pmc_command *command = pmc_commands; command->name; command++) {
+    for (const struct pmc_command *command = parser->commands; command->name; command++) {
         const char *second = second_word(parser, parser->prefix, command);
         size_t used = strlen(hint);
 
@@ -61,14 +54,15 @@ static bool refuse_second_word(const struct parser *parser, const char *word,
                     word);
 }
 
-static bool refuse_first_word(const char *word, struct pmc_error *error)
+static bool refuse_first_word(const struct parser *parser, const char *word,
+                              struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = word};
 
     for (size_t i = 0; i < PMC_COUNT(kinds); i++)
         pmc_suggestions_offer(&suggestions, kinds[i].word);
     pmc_suggestions_offer(&suggestions, "mmr");
-    for (const struct pmc_command *command = pmc_commands; command->name; command++)
+    for (const struct pmc_command *command = parser->commands; command->name; command++)
         if (!strchr(command->name, ' '))
             pmc_suggestions_offer(&suggestions, command->name);
     pmc_error_set(error, PMC_INVALID, "`pmcctl --help` lists the commands",
@@ -84,26 +78,24 @@ static bool take_command(struct parser *parser, const char *word, struct pmc_err
     if (!parser->prefix && !strcmp(word, "help"))
         return !json_object_set(invocation->values[PMC_IN_SETTINGS], "help", json_true()) ||
                pmc_fail_memory(error);
-    if (!parser->prefix && (invocation->command = find_command(word)))
-        return true;
     for (size_t i = 0; !parser->prefix && i < PMC_COUNT(kinds); i++)
         if (!strcmp(word, kinds[i].word))
             invocation->kind = kinds[i].plural;
 
-    for (const struct pmc_command *command = pmc_commands; command->name; command++) {
+    for (const struct pmc_command *command = parser->commands; command->name; command++) {
         const char *second = second_word(parser, parser->prefix ? parser->prefix : word, command);
 
         if (second && !parser->prefix) {
             parser->prefix = word;
             return true;
         }
-        if (second && !strcmp(second, word)) {
+        if (!strcmp(parser->prefix ? second ?: "" : command->name, word) && *word) {
             invocation->command = command;
             return true;
         }
     }
     return parser->prefix ? refuse_second_word(parser, word, error)
-                          : refuse_first_word(word, error);
+                          : refuse_first_word(parser, word, error);
 }
 
 /* The tables that a command accepts, from 0 until NULL. */
@@ -133,15 +125,17 @@ static const struct pmc_option *find_option(const struct pmc_command *command, c
     return NULL;
 }
 
-static bool refuse_option(const struct pmc_command *command, const char *name,
+static bool refuse_option(const struct parser *parser, const char *name,
                           const struct pmc_suggestions *suggestions, struct pmc_error *error)
 {
+    const struct pmc_command *command = parser->invocation->command;
+
     pmc_error_set(error, PMC_INVALID, "a command's own options go after it; see `pmcctl --help`",
                   "no option is called %s", name);
     if (command)
         pmc_error_hint(error, "`pmcctl %s --help` lists the options", command->name);
     /* `arm --workload` is `slice arm` with a word forgotten. */
-    for (const struct pmc_command *other = pmc_commands; command && other->name; other++) {
+    for (const struct pmc_command *other = parser->commands; command && other->name; other++) {
         const char *space = strchr(other->name, ' ');
 
         if (space && !strcmp(space + 1, command->name) && find_option(other, name, NULL)) {
@@ -165,7 +159,7 @@ static bool take_option(struct parser *parser, const char *word, struct pmc_erro
 
     snprintf(name, sizeof name, "%.*s", (int)length, word);
     if (!(option = find_option(invocation->command, name, &suggestions)))
-        return refuse_option(invocation->command, name, &suggestions, error);
+        return refuse_option(parser, name, &suggestions, error);
     if (!option->argument && text)
         return pmc_fail(error, PMC_INVALID, "give it alone", "%s takes no value", name);
     if (option->argument && !text) {
@@ -273,9 +267,8 @@ static bool take_environment(struct pmc_invocation *invocation, struct pmc_error
 
 bool pmc_invocation_parse(struct pmc_invocation *invocation, char **words, struct pmc_error *error)
 {
-    struct parser parser = {.invocation = invocation, .words = words};
+    struct parser parser = {invocation, invocation->commands, .words = words};
 
-    *invocation = (struct pmc_invocation){0};
     for (size_t place = 0; place < PMC_PLACES; place++)
         if (!(invocation->values[place] = json_object()))
             return pmc_fail_memory(error);

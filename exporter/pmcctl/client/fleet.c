@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "exporter/pmcctl/output/terminal.h"
 #include "hostlist.h"
 #include "pmc/duration.h"
 
@@ -33,8 +32,8 @@ static bool find_hosts(struct pmc_fleet *fleet, const char *list, struct pmc_err
     return found || pmc_fail_within(error, "--hosts");
 }
 
-static bool set_up(struct pmc_fleet *fleet, const struct pmc_invocation *invocation,
-                   struct pmc_error *error)
+bool pmc_fleet_init(struct pmc_fleet *fleet, const struct pmc_invocation *invocation,
+                    struct pmc_error *error)
 {
     const char *hosts = pmc_setting_text(invocation, "hosts");
     const char *url = pmc_setting_text(invocation, "url");
@@ -62,22 +61,8 @@ static bool set_up(struct pmc_fleet *fleet, const struct pmc_invocation *invocat
     return pmc_endpoint_at_socket(fleet->servers, pmc_setting_text(invocation, "socket"), error);
 }
 
-struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *status)
-{
-    struct pmc_fleet *fleet = calloc(1, sizeof *fleet);
-    struct pmc_error error;
-
-    if (fleet ? set_up(fleet, invocation, &error) : pmc_fail_memory(&error))
-        return fleet;
-    *status = pmc_print_error(&error);
-    pmc_fleet_free(fleet);
-    return NULL;
-}
-
 void pmc_fleet_free(struct pmc_fleet *fleet)
 {
-    if (!fleet)
-        return;
     for (size_t i = 0; i < fleet->count; i++) {
         pmc_http_call_clear(&fleet->calls[i]);
         pmc_endpoint_free(&fleet->servers[i]);
@@ -85,7 +70,6 @@ void pmc_fleet_free(struct pmc_fleet *fleet)
     pmc_credentials_free(&fleet->credentials);
     free(fleet->servers);
     free(fleet->calls);
-    free(fleet);
 }
 
 bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,

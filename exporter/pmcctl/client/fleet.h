@@ -13,8 +13,9 @@ struct pmc_fleet {
     struct pmc_http_call *calls; /* the latest to each */
 };
 
-/* Prints the error and gives the exit status in `status` if it fails. */
-struct pmc_fleet *pmc_fleet_new(const struct pmc_invocation *invocation, int *status);
+/* Fills in a zeroed fleet. Free it whether or not this succeeds. */
+bool pmc_fleet_init(struct pmc_fleet *fleet, const struct pmc_invocation *invocation,
+                    struct pmc_error *error);
 void pmc_fleet_free(struct pmc_fleet *fleet);
 
 /* Makes one call on every daemon. True if all succeeded. `body` may be NULL. */

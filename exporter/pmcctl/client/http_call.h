@@ -16,6 +16,7 @@ struct pmc_http_call {
     json_t *document; /* the API's answer, or NULL */
     json_t *problem;  /* with "detail" and "hint", if it failed */
     bool failed;
+    bool shown; /* in a table */
 };
 
 struct pmc_call_options {

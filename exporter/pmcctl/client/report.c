@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/text.h"
 
 static void add_row(json_t *rows, const struct pmc_table_view *view, json_t *item, json_t *parent,
@@ -40,10 +39,9 @@ static void add_rows(json_t *rows, const struct pmc_table_view *view, json_t *do
 
 /* One table for the whole fleet, so that its nodes can be compared. Notes who is in it. */
 static void print_view(FILE *out, const struct pmc_fleet *fleet, const struct pmc_table_view *view,
-                       json_t *shown)
+                       bool *any_shown)
 {
     struct pmc_column columns[1 + PMC_VIEW_COLUMNS] = {{.heading = "NODE", .key = "node"}};
-    bool is_first = !json_object_size(shown);
     json_t *rows = json_array();
 
     memcpy(columns + 1, view->columns, sizeof view->columns);
@@ -53,28 +51,28 @@ static void print_view(FILE *out, const struct pmc_fleet *fleet, const struct pm
 
         if (!fleet->calls[i].failed)
             add_rows(rows, view, fleet->calls[i].document, fleet->is_many ? node : NULL);
-        if (json_array_size(rows) > before)
-            json_object_set_nocheck(shown, node, json_true());
+        fleet->calls[i].shown |= json_array_size(rows) > before;
     }
-    if (json_array_size(rows) && !is_first)
+    if (json_array_size(rows) && *any_shown)
         fputc('\n', out);
+    *any_shown |= json_array_size(rows) > 0;
     pmc_table_print(out, columns, rows);
     json_decref(rows);
 }
 
 /* Every node gets a result: here are those that failed or had nothing to show. */
-static void print_other_nodes(FILE *out, const struct pmc_fleet *fleet, const json_t *shown)
+static void print_other_nodes(FILE *out, const struct pmc_fleet *fleet, bool any_shown)
 {
     static const struct pmc_column columns[] = {
         {.heading = "NODE", .key = "node"}, {.heading = "RESULT", .key = "result"}, {0}};
     json_t *rows = json_array();
 
     for (size_t i = 0; i < fleet->count; i++)
-        if (!json_object_get(shown, fleet->servers[i].name))
+        if (!fleet->calls[i].shown)
             json_array_append_new(rows,
                                   json_pack("{ss ss}", "node", fleet->servers[i].name, "result",
                                             fleet->calls[i].failed ? "failed" : "ok"));
-    if (json_array_size(rows) && json_object_size(shown))
+    if (json_array_size(rows) && any_shown)
         fputc('\n', out);
     pmc_table_print(out, columns, rows);
     json_decref(rows);
@@ -98,16 +96,15 @@ static void print_remainder(const json_t *document, const struct pmc_table_view 
 static void print_tables(FILE *out, const struct pmc_fleet *fleet,
                          const struct pmc_table_view *const *views)
 {
-    json_t *shown = json_object();
+    bool any_shown = false;
 
     for (size_t i = 0; views && views[i]; i++)
-        print_view(out, fleet, views[i], shown);
+        print_view(out, fleet, views[i], &any_shown);
     fflush(out);
     if (fleet->is_many)
-        print_other_nodes(out, fleet, shown);
+        print_other_nodes(out, fleet, any_shown);
     else if (views && views[0] && views[0]->list && !fleet->calls->failed)
-        print_remainder(fleet->calls->document, views[0], json_object_size(shown));
-    json_decref(shown);
+        print_remainder(fleet->calls->document, views[0], any_shown);
 }
 
 static void print_documents(FILE *out, const struct pmc_fleet *fleet)

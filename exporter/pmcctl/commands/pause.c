@@ -1,7 +1,6 @@
 /* pmcctl pause: frees the PMU for another profiler. */
 #include "child.h"
-#include "exporter/pmcctl/client/report.h"
-#include "exporter/pmcctl/output/terminal.h"
+#include "commands.h"
 #include "pmc/duration.h"
 
 /* With a command the ttl is short and renewed, so that counting resumes even if we are killed. */
@@ -45,19 +44,13 @@ static int pause_around(struct pmc_fleet *fleet, char **program, int64_t ttl)
     return child.status ? child.status : PMC_EXIT_FAILURE;
 }
 
-int pmc_run_pause(const struct pmc_invocation *invocation)
+int pmc_run_pause(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     int64_t ttl =
         pmc_setting_duration(invocation, "ttl", invocation->program ? TTL_WITH_COMMAND : TTL_ALONE);
-    int status;
-    struct pmc_fleet *fleet = pmc_fleet_new(invocation, &status);
 
-    if (fleet && invocation->program) {
-        status = pause_around(fleet, invocation->program, ttl);
-    } else if (fleet) {
-        pause_fleet(fleet, ttl);
-        status = pmc_report(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_pause));
-    }
-    pmc_fleet_free(fleet);
-    return status;
+    if (invocation->program)
+        return pause_around(fleet, invocation->program, ttl);
+    pause_fleet(fleet, ttl);
+    return pmc_report(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_pause));
 }

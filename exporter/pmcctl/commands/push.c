@@ -4,9 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "exporter/pmcctl/client/report.h"
+#include "commands.h"
 #include "exporter/pmcctl/client/sample.h"
-#include "exporter/pmcctl/output/terminal.h"
 #include "pmc/text.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -190,12 +189,11 @@ static bool check_usage(const struct pmc_invocation *invocation, struct pmc_erro
     return check_labels(labels, error);
 }
 
-int pmc_run_push(const struct pmc_invocation *invocation)
+int pmc_run_push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     struct pmc_credentials credentials = {0};
     struct pmc_endpoint gateway = {.is_gateway = true, .credentials = &credentials};
-    struct pmc_fleet *fleet = NULL;
-    struct gateway_upload *uploads = NULL;
+    struct gateway_upload *uploads = calloc(fleet->count, sizeof *uploads);
     int status = PMC_EXIT_FAILURE;
     struct pmc_error error;
 
@@ -203,11 +201,9 @@ int pmc_run_push(const struct pmc_invocation *invocation)
         !pmc_credentials_load(&credentials, invocation, true, &error) ||
         !pmc_endpoint_at_address(&gateway, pmc_setting_text(invocation, "gateway"), &error))
         status = pmc_print_error(&error);
-    else if ((fleet = pmc_fleet_new(invocation, &status)) &&
-             (uploads = calloc(fleet->count, sizeof *uploads)))
+    else if (uploads)
         status = push(invocation, fleet, &gateway, uploads);
     free(uploads);
-    pmc_fleet_free(fleet);
     pmc_endpoint_free(&gateway);
     pmc_credentials_free(&credentials);
     return status;

@@ -1,20 +1,16 @@
 /* The commands that are a request and a view of its answer. */
-#include <ctype.h>
+#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "exporter/pmcctl/client/report.h"
-#include "exporter/pmcctl/output/terminal.h"
+#include "commands.h"
 
-/* Percent-encodes all but the first `slashes` slashes. */
-static void put_escaped(FILE *out, const char *text, int slashes)
+static void put_escaped(FILE *out, const char *text, size_t length)
 {
-    for (; *text; text++)
-        if ((isascii(*text) && isalnum(*text)) || strchr("-._~", *text) ||
-            (*text == '/' && slashes-- > 0))
-            fputc(*text, out);
-        else
-            fprintf(out, "%%%02X", (unsigned char)*text);
+    char *escaped = curl_easy_escape(NULL, text, length);
+
+    fputs(escaped ?: "", out);
+    curl_free(escaped);
 }
 
 static void put_route(FILE *out, const struct pmc_invocation *invocation)
@@ -22,16 +18,20 @@ static void put_route(FILE *out, const struct pmc_invocation *invocation)
     const struct pmc_command *command = invocation->command;
 
     for (const char *at = command->route; *at; at++) {
+        const char *text;
         char key[16];
 
         if (sscanf(at, "{%15[A-Z]}", key) != 1) {
             fputc(*at, out);
             continue;
         }
-        if (!strcmp(key, "KIND"))
-            fputs(invocation->kind ? invocation->kind : command->kind, out);
-        else
-            put_escaped(out, pmc_setting_text(invocation, key), !strcmp(key, "DEVICE"));
+        text = pmc_setting_text(invocation, key) ?: invocation->kind ?: command->kind;
+        if (!strcmp(key, "DEVICE")) { /* its first slash is the route's */
+            put_escaped(out, text, strcspn(text, "/"));
+            fputc('/', out);
+            text = strchr(text, '/') + 1;
+        }
+        put_escaped(out, text, strlen(text));
         at += strlen(key) + 1;
     }
 }
@@ -50,7 +50,7 @@ static char *new_path(const struct pmc_invocation *invocation)
     json_object_foreach(invocation->values[PMC_IN_QUERY], key, value) {
         fprintf(out, "%c%s=", separator, key);
         if (json_is_string(value))
-            put_escaped(out, json_string_value(value), 0);
+            put_escaped(out, json_string_value(value), json_string_length(value));
         else
             json_dumpf(value, out, JSON_ENCODE_ANY);
         separator = '&';
@@ -59,46 +59,45 @@ static char *new_path(const struct pmc_invocation *invocation)
     return path;
 }
 
-static int request(const struct pmc_invocation *invocation,
+static int request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
                    const struct pmc_table_view *const *views)
 {
     const json_t *body = invocation->values[PMC_IN_BODY];
     const char *method = invocation->command->method;
     int status = PMC_EXIT_FAILURE;
-    struct pmc_fleet *fleet = pmc_fleet_new(invocation, &status);
     char *path = new_path(invocation);
 
     if (!method)
         method = json_object_size(body) ? "PUT" : "GET";
-    if (fleet && path) {
+    if (path) {
         /* PUT, POST and PATCH carry a body. */
         pmc_fleet_call(fleet, method, path, *method == 'P' ? body : NULL);
         status = pmc_report(stdout, invocation, fleet, views);
     }
     free(path);
-    pmc_fleet_free(fleet);
     return status;
 }
 
-int pmc_run_request(const struct pmc_invocation *invocation)
+int pmc_run_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    return request(invocation, invocation->command->views);
+    return request(invocation, fleet, invocation->command->views);
 }
 
-int pmc_run_read(const struct pmc_invocation *invocation)
+int pmc_run_read(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     bool per_cpu = pmc_setting(invocation, "per-cpu"), recent = pmc_setting(invocation, "recent");
 
     /* A reading has the lists of its own kind only, and the other views stay empty. */
-    return request(invocation, PMC_VIEWS(&pmc_view_object,
-                                         per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
-                                         recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
-                                         &pmc_view_context_values, &pmc_view_unavailable));
+    return request(invocation, fleet,
+                   PMC_VIEWS(&pmc_view_object,
+                             per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
+                             recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
+                             &pmc_view_context_values, &pmc_view_unavailable));
 }
 
-int pmc_run_pmus(const struct pmc_invocation *invocation)
+int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    return request(invocation,
+    return request(invocation, fleet,
                    PMC_VIEWS(pmc_setting(invocation, "all") ? &pmc_view_all_pmus : &pmc_view_pmus));
 }
 
@@ -119,11 +118,10 @@ static void add_list(struct pmc_fleet *fleet, struct pmc_http_call *more, const 
     }
 }
 
-int pmc_run_list(const struct pmc_invocation *invocation)
+int pmc_run_list(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     int status = PMC_EXIT_FAILURE;
-    struct pmc_fleet *fleet = pmc_fleet_new(invocation, &status);
-    struct pmc_http_call *more = fleet ? calloc(fleet->count, sizeof *more) : NULL;
+    struct pmc_http_call *more = calloc(fleet->count, sizeof *more);
 
     if (more) {
         pmc_fleet_call(fleet, "GET", invocation->kind ? invocation->kind : "groups", NULL);
@@ -135,6 +133,5 @@ int pmc_run_list(const struct pmc_invocation *invocation)
                             PMC_VIEWS(&pmc_view_groups, &pmc_view_slices, &pmc_view_contexts));
     }
     free(more);
-    pmc_fleet_free(fleet);
     return status;
 }

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "child.h"
-#include "exporter/pmcctl/client/report.h"
-#include "exporter/pmcctl/output/terminal.h"
+#include "commands.h"
 #include "pmc/duration.h"
 #include "pmc/spec.h"
 
@@ -178,16 +177,14 @@ static int measure_into(const char *path, struct measurement *measurement)
     return status ? status : PMC_EXIT_FAILURE;
 }
 
-int pmc_run_stat(const struct pmc_invocation *invocation)
+int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    struct measurement measurement = {invocation, .spec = invocation->values[PMC_IN_BODY]};
+    struct measurement measurement = {invocation, fleet, .spec = invocation->values[PMC_IN_BODY]};
     const char *output = pmc_setting_text(invocation, "output");
     struct pmc_error error;
     int status;
 
-    if (!(measurement.fleet = pmc_fleet_new(invocation, &status)))
-        return status;
-    if (measurement.fleet->is_many || !measurement.fleet->servers->is_local) {
+    if (fleet->is_many || !fleet->servers->is_local) {
         pmc_error_set(&error, PMC_INVALID, "run pmcctl stat on each node, such as under srun",
                       "stat counts a process of this host, so it needs this host's daemon");
         status = pmc_print_error(&error);
@@ -195,6 +192,5 @@ int pmc_run_stat(const struct pmc_invocation *invocation)
         status = output ? measure_into(output, &measurement) : measure(stderr, &measurement);
     }
     json_decref(measurement.without_pmu);
-    pmc_fleet_free(measurement.fleet);
     return status;
 }

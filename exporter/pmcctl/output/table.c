@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include <libsmartcols/libsmartcols.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include "pmc/duration.h"
 #include "terminal.h"
 
-enum { GAP = 2, BRIEF_LENGTH = 72 };
+enum { BRIEF_LENGTH = 72 };
 
 static json_t *member(const json_t *row, const char *key)
 {
@@ -123,91 +124,84 @@ static char *cell_text(const json_t *row, const struct pmc_column *column)
     return text;
 }
 
-/* 0 for a column that is left out. */
-static size_t column_width(const struct pmc_column *column, const json_t *rows)
+/* Escaped by us, since libsmartcols would let the marks that reverse a line through. */
+static void set_cell(struct libscols_line *line, size_t index, const char *text)
 {
-    size_t width = 0, index;
+    char *escaped = NULL;
+    size_t length;
+    FILE *out = open_memstream(&escaped, &length);
+
+    if (!out)
+        return;
+    pmc_print_text(out, text);
+    if (fclose(out) || scols_line_refer_data(line, index, escaped))
+        free(escaped);
+}
+
+/* Its first two lines are the upper and the lower headings. A column is hidden until it is used. */
+static void fill(struct libscols_table *table, const struct pmc_column *columns, const json_t *rows)
+{
+    struct libscols_line *upper, *lower, *line;
+    size_t index;
     json_t *row;
 
+    for (size_t i = 0; columns[i].heading; i++)
+        scols_table_new_column(table, "", 0, SCOLS_FL_HIDDEN);
+    upper = scols_table_new_line(table, NULL);
+    lower = scols_table_new_line(table, NULL);
     json_array_foreach(rows, index, row) {
-        char *text = column->format == PMC_FORMAT_BELOW ? NULL : cell_text(row, column);
-        size_t needed = text ? pmc_print_text(NULL, text) : 0;
+        line = scols_table_new_line(table, NULL);
+        for (size_t i = 0; line && columns[i].heading; i++) {
+            struct libscols_column *column = scols_table_get_column(table, i);
+            enum pmc_format format = columns[i].format;
+            char *text = format == PMC_FORMAT_BELOW ? NULL : cell_text(row, &columns[i]);
 
-        width = PMC_MAX(width, needed);
-        free(text);
+            if (text && column && scols_column_is_hidden(column)) {
+                scols_column_set_flags(column, format >= PMC_FORMAT_NUMBER ? SCOLS_FL_RIGHT : 0);
+                set_cell(upper, i, columns[i].above ?: "");
+                set_cell(lower, i, columns[i].heading);
+            }
+            set_cell(line, i, text ?: "-");
+            free(text);
+        }
     }
-    if (width && column->above)
-        width = PMC_MAX(width, pmc_print_text(NULL, column->above));
-    return width ? PMC_MAX(width, pmc_print_text(NULL, column->heading)) : 0;
 }
 
-/* Spaces are owed rather than written, so that no line ends with any. */
-static void print_cell(FILE *out, const struct pmc_column *column, size_t width, const char *text,
-                       size_t *owed)
+static void print_below(FILE *out, const struct pmc_column *column, const json_t *row)
 {
-    size_t spare = width - pmc_print_text(NULL, text);
-    bool right = column->format >= PMC_FORMAT_NUMBER;
+    for (; column->heading; column++) {
+        char *text = column->format == PMC_FORMAT_BELOW ? cell_text(row, column) : NULL;
 
-    if (!*text) {
-        *owed += width + GAP;
-        return;
-    }
-    fprintf(out, "%*s", (int)(*owed + (right ? spare : 0)), "");
-    pmc_print_text(out, text);
-    *owed = GAP + (right ? 0 : spare);
-}
-
-static void print_headings(FILE *out, const struct pmc_column *columns, const size_t *widths,
-                           bool upper)
-{
-    size_t owed = 0;
-
-    for (size_t i = 0; columns[i].heading; i++) {
-        const char *text = upper ? columns[i].above : columns[i].heading;
-
-        if (widths[i])
-            print_cell(out, &columns[i], widths[i], text ? text : "", &owed);
-    }
-    fputc('\n', out);
-}
-
-static void print_row(FILE *out, const struct pmc_column *columns, const size_t *widths,
-                      const json_t *row)
-{
-    size_t owed = 0;
-
-    for (size_t i = 0; columns[i].heading; i++) {
-        char *text = cell_text(row, &columns[i]);
-
-        if (widths[i]) {
-            print_cell(out, &columns[i], widths[i], text ? text : "-", &owed);
-        } else if (text) {
-            fprintf(out, "\n    %s: ", columns[i].heading);
+        if (text) {
+            fprintf(out, "    %s: ", column->heading);
             pmc_print_text(out, text);
+            fputc('\n', out);
         }
         free(text);
     }
-    fputc('\n', out);
 }
 
 void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows)
 {
-    size_t count = 0, index, *widths;
-    bool upper = false;
-    json_t *row;
+    struct libscols_table *table = json_array_size(rows) ? scols_new_table() : NULL;
+    char *text = NULL, *rest;
 
-    while (columns[count].heading)
-        count++;
-    if (!json_array_size(rows) || !(widths = calloc(count + 1, sizeof *widths)))
+    if (!table)
         return;
-    for (size_t i = 0; i < count; i++) {
-        widths[i] = column_width(&columns[i], rows);
-        upper |= widths[i] && columns[i].above;
+    scols_table_enable_noheadings(table, true);
+    scols_table_enable_noencoding(table, true);
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_set_column_separator(table, "  ");
+    fill(table, columns, rows);
+    scols_print_table_to_string(table, &text);
+    rest = text;
+    for (long row = -2; rest; row++) {
+        const char *line = strsep(&rest, "\n");
+
+        if (line[strspn(line, " ")])
+            fprintf(out, "%s\n", line);
+        print_below(out, columns, json_array_get(rows, row));
     }
-    if (upper)
-        print_headings(out, columns, widths, true);
-    print_headings(out, columns, widths, false);
-    json_array_foreach(rows, index, row)
-        print_row(out, columns, widths, row);
-    free(widths);
+    free(text);
+    scols_unref_table(table);
 }

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "exporter/pmcctl/cli/command.h"
-
 size_t pmc_print_text(FILE *out, const char *text)
 {
     size_t columns = 0;

@@ -3,7 +3,10 @@
 
 #include <stdio.h>
 
+#include "document.h"
 #include "pmc/error.h"
+
+enum { PMC_EXIT_FAILURE = 1, PMC_EXIT_USAGE = 2 };
 
 /* Writes text with whatever is not printable as \xNN; returns its columns. `out` may be NULL. */
 size_t pmc_print_text(FILE *out, const char *text);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "exporter/pmcctl/cli/command.h"
+#include "document.h"
 
 // clang-format off
 #define COLUMN(heading, key, kind) {heading, key, .format = PMC_FORMAT_##kind}
@@ -37,8 +37,8 @@ static void summarize_spec(json_t *row)
 /* The share of its time that an event was on the PMU. The value is scaled up from that. */
 static void derive_measured(json_t *row)
 {
-    double enabled = json_number_value(json_object_get(row, "enabled_seconds"));
-    double running = json_number_value(json_object_get(row, "running_seconds"));
+    double enabled = pmc_member_number(row, "enabled_seconds");
+    double running = pmc_member_number(row, "running_seconds");
 
     if (enabled > 0)
         json_object_set_new(row, "measured", json_real(running / enabled));

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exporter/pmcctl/cli/command.h"
 #include "exporter/pmcctl/output/table.h"
 #include "exporter/pmcctl/output/terminal.h"
 
@@ -105,8 +104,7 @@ static double cpu_rank(const json_t *row)
 
 static double traffic(const json_t *row)
 {
-    return json_number_value(json_object_get(row, "receive_bytes")) +
-           json_number_value(json_object_get(row, "transmit_bytes"));
+    return pmc_member_number(row, "receive_bytes") + pmc_member_number(row, "transmit_bytes");
 }
 
 static int by_cpu(const void *a, const void *b)
@@ -184,12 +182,12 @@ static void print_section(FILE *out, const struct section *section)
         fprintf(out, "(columns left out: %zu; see --only)\n", section->columns_left_out);
 }
 
-static void print_gaps(FILE *out, json_t *gaps)
+static void print_unavailable(FILE *out, json_t *unavailable)
 {
     const char *reason, *name;
     json_t *names, *nothing;
 
-    json_object_foreach(gaps, reason, names) {
+    json_object_foreach(unavailable, reason, names) {
         const char *separator = "): ";
 
         fputs("not measured (", out);
@@ -206,7 +204,7 @@ static void print_gaps(FILE *out, json_t *gaps)
 void pmc_frame_print(FILE *out, json_t *frame, size_t height, size_t width)
 {
     json_t *groups = json_object_get(frame, "groups"), *slices = json_object_get(frame, "slices");
-    json_t *gaps = json_object_get(frame, "unavailable");
+    json_t *unavailable = json_object_get(frame, "unavailable");
     struct cpu_table table = {.columns = {{.heading = "CPU", .key = "name"}},
                               .room = width - PMC_MIN(width, strlen("8191")),
                               .rows = json_object()};
@@ -224,8 +222,8 @@ void pmc_frame_print(FILE *out, json_t *frame, size_t height, size_t width)
          .heading_lines = 2},
     };
 
-    share_lines(sections, height - PMC_MIN(height, json_object_size(gaps)));
-    print_gaps(out, gaps);
+    share_lines(sections, height - PMC_MIN(height, json_object_size(unavailable)));
+    print_unavailable(out, unavailable);
     for (size_t i = 0; i < SECTIONS; i++) {
         print_section(out, &sections[i]);
         json_decref(sections[i].rows);

@@ -2,13 +2,20 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <uthash.h>
 
-#include "exporter/pmcctl/cli/command.h"
 #include "exporter/pmcctl/client/sample.h"
+#include "exporter/pmcctl/output/document.h"
 #include "pmc/duration.h"
 #include "pmc/text.h"
 
 enum { KEY_SIZE = 256 };
+
+struct pmc_series_total {
+    UT_hash_handle hh;
+    double value;
+    char series[]; /* its name and labels */
+};
 
 /* The object under `key`, made if need be. */
 static json_t *branch(json_t *object, const char *key)
@@ -20,8 +27,7 @@ static json_t *branch(json_t *object, const char *key)
 
 static void add_rate(json_t *object, const char *key, double rate)
 {
-    json_object_set_new(object, key,
-                        json_real(json_number_value(json_object_get(object, key)) + rate));
+    json_object_set_new(object, key, json_real(pmc_member_number(object, key) + rate));
 }
 
 static const char *label(const json_t *labels, const char *name)
@@ -74,7 +80,7 @@ static void add_sample(const struct pmc_rates *rates, json_t *frame, const char 
     }
 }
 
-static void add_gap(json_t *frame, const json_t *labels)
+static void add_unavailable(json_t *frame, const json_t *labels)
 {
     char key[KEY_SIZE];
 
@@ -91,7 +97,7 @@ static void add_ipc(json_t *objects)
     json_object_foreach(objects, name, object)
         json_object_foreach(object, cpu, events) {
             const json_t *instructions = json_object_get(events, "instructions");
-            double cycles = json_number_value(json_object_get(events, "cycles"));
+            double cycles = pmc_member_number(events, "cycles");
 
             if (instructions && cycles > 0)
                 json_object_set_new(events, "IPC",
@@ -113,31 +119,46 @@ static bool is_wanted(const char *line)
     return false;
 }
 
+void pmc_rates_free(struct pmc_rates *rates)
+{
+    struct pmc_series_total *total = rates->totals, *next;
+
+    HASH_CLEAR(hh, rates->totals);
+    for (; total; total = next) {
+        next = total->hh.next;
+        free(total);
+    }
+}
+
 json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now)
 {
     double seconds = (double)(now - rates->time) / PMC_SECOND;
     json_t *frame = json_pack("{sf s{} s{} s{} s{}}", "seconds", seconds, "groups", "slices",
                               "nics", "unavailable");
-    json_t *totals = json_object();
+    struct pmc_series_total *totals = NULL, *before, *total;
 
     for (const char *line; (line = pmc_next_line(&metrics));) {
-        double total;
-        json_t *labels = is_wanted(line) ? pmc_sample_parse(line, &total) : NULL;
-        size_t series = labels ? strrchr(line, ' ') - line : 0;
-        const json_t *before = json_object_getn(rates->totals, line, series);
+        double value;
+        json_t *labels = is_wanted(line) ? pmc_sample_parse(line, &value) : NULL;
+        size_t length = labels ? strrchr(line, ' ') - line : 0;
 
         if (!labels)
             continue;
+        HASH_FIND(hh, rates->totals, line, length, before);
         if (!strncmp(line, "pmc_unavailable", strlen("pmc_unavailable")))
-            add_gap(frame, labels);
-        else if (before && total >= json_number_value(before)) /* else it was armed anew */
-            add_sample(rates, frame, line, labels, (total - json_number_value(before)) / seconds);
-        json_object_setn_new(totals, line, series, json_real(total));
+            add_unavailable(frame, labels);
+        else if (before && value >= before->value) /* else it was armed anew */
+            add_sample(rates, frame, line, labels, (value - before->value) / seconds);
+        if ((total = malloc(sizeof *total + length))) {
+            total->value = value;
+            memcpy(total->series, line, length);
+            HASH_ADD(hh, totals, series, length, total);
+        }
         json_decref(labels);
     }
     add_ipc(json_object_get(frame, "groups"));
     add_ipc(json_object_get(frame, "slices"));
-    json_decref(rates->totals);
+    pmc_rates_free(rates);
     rates->totals = totals;
     rates->time = now;
     return frame;

@@ -5,10 +5,10 @@
 
 /* Start with a zeroed one. */
 struct pmc_rates {
-    const struct pmc_cpus *cpus; /* those to keep, or NULL for all */
-    const char *only;            /* the group or slice to keep, or NULL for all */
-    json_t *totals;              /* each series' value in the last scrape */
-    int64_t time;
+    const struct pmc_cpus *cpus;     /* those to keep, or NULL for all */
+    const char *only;                /* the group or slice to keep, or NULL for all */
+    struct pmc_series_total *totals; /* each series' value in the last scrape */
+    int64_t time;                    /* of that scrape, or 0 */
 };
 
 /*
@@ -22,3 +22,4 @@ struct pmc_rates {
  * A series has no rate until it has been seen twice.
  */
 json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now);
+void pmc_rates_free(struct pmc_rates *rates);

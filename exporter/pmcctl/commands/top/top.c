@@ -8,8 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "exporter/pmcctl/client/fleet.h"
-#include "exporter/pmcctl/output/terminal.h"
+#include "exporter/pmcctl/commands/commands.h"
 #include "frame.h"
 #include "pmc/duration.h"
 #include "rates.h"
@@ -56,7 +55,7 @@ static void draw(struct top *top)
 
 static bool sample(struct top *top)
 {
-    bool has_baseline = top->rates.totals;
+    bool has_baseline = top->rates.time;
     int64_t asked = pmc_now();
     bool scraped = pmc_fleet_call(top->fleet, "GET", top->fleet->metrics_path, NULL);
     json_t *frame = scraped ? pmc_rates_update(&top->rates, top->fleet->calls->text, asked) : NULL;
@@ -172,11 +171,12 @@ static bool check_usage(const struct pmc_invocation *invocation, struct pmc_cpus
     return !list || pmc_cpus_parse(list, cpus, error) || pmc_fail_within(error, "--cpus");
 }
 
-int pmc_run_top(const struct pmc_invocation *invocation)
+int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     const json_t *frames = pmc_setting(invocation, "frames");
     struct pmc_cpus cpus;
     struct top top = {
+        .fleet = fleet,
         .rates = {.cpus = pmc_setting(invocation, "cpus") ? &cpus : NULL,
                   .only = pmc_setting_text(invocation, "only")},
         .interval = pmc_setting_duration(invocation, "interval", PMC_SECOND),
@@ -187,20 +187,17 @@ int pmc_run_top(const struct pmc_invocation *invocation)
 
     if (!check_usage(invocation, &cpus, &error))
         return pmc_print_error(&error);
-    if (!(top.fleet = pmc_fleet_new(invocation, &status)))
-        return status;
     top.has_screen = !frames && !top.as_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     if (top.has_screen) /* a write for each line would flicker */
         setvbuf(stdout, NULL, _IOFBF, 0);
 
     if (!sample(&top))
-        status = pmc_fleet_print_failures(top.fleet);
+        status = pmc_fleet_print_failures(fleet);
     else if (top.has_screen)
         status = watch(&top);
     else
         status = print_frames(&top, frames ? json_integer_value(frames) : INT64_MAX);
     json_decref(top.frame);
-    json_decref(top.rates.totals);
-    pmc_fleet_free(top.fleet);
+    pmc_rates_free(&top.rates);
     return status;
 }

@@ -1,7 +1,6 @@
 /* Every command. Most are a request and a view of its answer, and need no code of their own. */
-#include "exporter/pmcctl/cli/command.h"
+#include "commands.h"
 #include "exporter/pmcctl/cli/options.h"
-#include "exporter/pmcctl/output/views.h"
 
 #define OPERANDS(...) .operands = ((const struct pmc_option[]){__VA_ARGS__, {0}})
 #define VIEWS(...)    .views = PMC_VIEWS(__VA_ARGS__)

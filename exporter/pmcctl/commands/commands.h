@@ -1,0 +1,15 @@
+/* The table of commands, and those that have code of their own. Each returns the exit status. */
+#pragma once
+
+#include "exporter/pmcctl/client/report.h"
+
+extern const struct pmc_command pmc_commands[];
+
+int pmc_run_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_list(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_read(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_pause(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
