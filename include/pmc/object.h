@@ -16,7 +16,10 @@
 enum pmc_cpu_level { PMC_CPU_NONE, PMC_CPU_JOB, PMC_CPU_SYSTEM, PMC_CPU_ADMIN };
 enum pmc_mmr_level { PMC_MMR_NONE, PMC_MMR_NIC, PMC_MMR_LOCAL, PMC_MMR_ALL };
 
-/* What an object asks of its owner's grant and of the host. It must never come to use more. */
+/*
+ * What an object asks of its owner's grant and of the host. It must never come to use more. The
+ * budget takes note of new figures after each `collect`, and in pmc_object_finish.
+ */
 struct pmc_needs {
     enum pmc_cpu_level cpu;
     enum pmc_mmr_level mmr;
@@ -26,6 +29,7 @@ struct pmc_needs {
     uint64_t pid_started;
     size_t descriptors;
     size_t series;
+    size_t events; /* of all its sets together: each adds to the cost of a context switch */
 };
 
 /* The fields of every kind. Each kind's spec struct starts with this, and its table with those. */
@@ -63,7 +67,12 @@ struct pmc_object {
     void *self;
     struct pmc_needs needs;
     struct pmc_gaps gaps;
-    enum pmc_phase phase; /* through pmc_object_finish for the last */
+    /*
+     * The last is entered through pmc_object_finish, with one exception: the owner sets it before
+     * `plan` to bring back an object whose target has ended. Then `plan` and `open` neither look
+     * for the target nor open a counter, and `restore` follows.
+     */
+    enum pmc_phase phase;
 
     /* The owner's to set; may be NULL. It does not free the object. */
     void (*finished)(void *owner);
@@ -105,6 +114,15 @@ struct pmc_kind {
     json_t *(*patch)(struct pmc_object *object, json_t *changes, struct pmc_error *error);
     /* With `patch`: takes over the counts of the object that was patched. */
     void (*inherit)(struct pmc_object *object, struct pmc_object *patched);
+
+    /* Optional: reads once more, and returns all totals and readings as a new value, or NULL. */
+    json_t *(*save)(struct pmc_object *object);
+    /*
+     * With `save`: takes over what it gave for the same spec earlier in this boot, after `open` and
+     * before `run`. The value comes from a file, perhaps an older release's, so check it. If this
+     * returns false, the owner reports that counts were lost.
+     */
+    bool (*restore)(struct pmc_object *object, json_t *saved);
 };
 
 /* Validates the name and each field of the spec. The gaps start quiet. */
