@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "filter.h"
-#include "map.h"
-#include "module.h"
+#include "collectors/nic/device/filter.h"
+#include "collectors/nic/source/map.h"
+#include "nics.h"
 #include "pmc/file.h"
 
 /* Leaves room for the longest suffix of a context that a device brings, ".tiles". */

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "module.h"
+#include "nics.h"
 
 static const struct pmc_family stat_family = {
     "pmc_nic_stat", PMC_UNTYPED, "A statistic of a NIC as its driver reports it, counter or not."};

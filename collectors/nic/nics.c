@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "module.h"
+#include "nics.h"
 #include "pmc/check.h"
 #include "pmc/log.h"
 #include "pmc/suggest.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "module.h"
+#include "collectors/nic/device/search.h"
+#include "nics.h"
 #include "pmc/text.h"
-#include "search.h"
 
 bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr, struct pmc_error *error)
 {

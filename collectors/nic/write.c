@@ -1,7 +1,7 @@
 /* The one path that writes to registers, and its guards. */
 #include <stdlib.h>
 
-#include "module.h"
+#include "nics.h"
 #include "pmc/log.h"
 #include "pmc/text.h"
 

@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "collectors/nic/cray.h"
-#include "collectors/nic/map.h"
+#include "collectors/nic/source/cray.h"
+#include "collectors/nic/source/map.h"
 
 static struct pmc_registers *parse(const char *text, size_t length, struct pmc_error *error)
 {

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "collectors/nic/stat_names.h"
+#include "collectors/nic/source/stat_names.h"
 
 static uint64_t random_bits(unsigned short seed[3])
 {

@@ -1,7 +1,7 @@
 /* The registers of Cray's Gemini and Aries chips. */
 #pragma once
 
-#include "registers.h"
+#include "collectors/nic/device/registers.h"
 
 enum pmc_chip { PMC_GEMINI, PMC_ARIES };
 

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "module.h"
+#include "nics.h"
 #include "pmc/log.h"
 #include "pmc/text.h"
 

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "collectors/nic/device/source.h"
 #include "cray.h"
-#include "source.h"
 
 enum request { READ = 1, WRITE, PERMIT, VERBOSE, STOP_ENFORCING };
 enum abi { CURRENT, LEGACY };

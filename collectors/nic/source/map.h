@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "registers.h"
+#include "collectors/nic/device/registers.h"
 
 enum { PMC_MAP_LIMIT = 8 << 20, PMC_MAP_NAME_LIMIT = 127 };
 

@@ -1,4 +1,4 @@
-#include "roster.h"
+#include "device_list.h"
 
 #include <errno.h>
 #include <stdio.h>

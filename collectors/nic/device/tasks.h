@@ -1,7 +1,7 @@
 /* What a bank's worker does for each call. The arguments are in the bank. */
 #pragma once
 
-#include "bank.h"
+#include "device_set.h"
 
 bool pmc_task_refresh(struct pmc_bank *bank, struct pmc_error *error);
 bool pmc_task_read_all(struct pmc_bank *bank, struct pmc_error *error);

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "roster.h"
+#include "collectors/nic/device/device_list.h"
 
 /* Each entry of the source's folder is a device. */
 int pmc_sysfs_discover(struct pmc_bank *bank);

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "collectors/nic/device/source.h"
 #include "map.h"
-#include "source.h"
 
 static const struct pmc_field fields[] = {
     PMC_DEVICE_FIELDS,

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "collectors/nic/device/device_list.h"
 #include "netlink.h"
-#include "roster.h"
 
 /* Starts zeroed. */
 struct pmc_links {

@@ -1,7 +1,7 @@
 /* What the files that implement pmc/nic.h share. For the loop's thread alone. */
 #pragma once
 
-#include "bank.h"
+#include "collectors/nic/device/device_set.h"
 #include "pmc/nic.h"
 
 enum { PMC_CONFIGURED_LIMIT = 64 };

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "module.h"
-#include "search.h"
+#include "collectors/nic/device/search.h"
+#include "collectors/nic/nics.h"
 
 struct pmc_context_spec {
     struct pmc_common_spec common;

@@ -1,7 +1,7 @@
 /* A bank's discovered devices, as its source keeps them up to date. For the bank's owner. */
 #pragma once
 
-#include "bank.h"
+#include "device_set.h"
 
 struct pmc_device *pmc_roster_get(const struct pmc_bank *bank, uint64_t id);
 /* Adds or renames a device, as far as the filter admits it. Returns 0 or an errno. */

@@ -1,4 +1,4 @@
-#include "bank.h"
+#include "device_set.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device_list.h"
 #include "pmc/suggest.h"
-#include "roster.h"
 #include "tasks.h"
 
 #define PATIENCE (3 * PMC_SECOND)

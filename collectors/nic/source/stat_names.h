@@ -1,7 +1,7 @@
 /* What can be told from the name that a driver gives a statistic. */
 #pragma once
 
-#include "registers.h"
+#include "collectors/nic/device/registers.h"
 
 enum { PMC_STAT_NAME_LENGTH = 32 }; /* ETH_GSTRING_LEN */
 

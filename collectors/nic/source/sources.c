@@ -1,4 +1,4 @@
-#include "source.h"
+#include "collectors/nic/device/source.h"
 
 const struct pmc_source *const pmc_sources[] = {
     &pmc_netdev, &pmc_ethtool, &pmc_infiniband, &pmc_cxi, &pmc_gpcd, &pmc_mmio, NULL,
