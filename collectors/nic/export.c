@@ -7,75 +7,75 @@
 static const struct pmc_family stat_family = {
     "pmc_nic_stat", PMC_UNTYPED, "A statistic of a NIC as its driver reports it, counter or not."};
 
-static void note_tally(struct pmc_bank *bank, const struct pmc_device *device,
-                       const struct pmc_mmr *mmr, const struct pmc_tally *tally)
+static void note_register(struct pmc_device_set *set, const struct pmc_device *device,
+                          const struct pmc_mmr *mmr, const struct pmc_mmr_state *state)
 {
     char item[2 * PMC_MMR_NAME_SIZE];
     struct pmc_error cause;
     snprintf(item, sizeof item, "%s/%s", device->name, mmr->name);
-    pmc_tally_fault(tally, mmr, &cause);
-    pmc_faults_note(&bank->faults, item, &cause);
+    pmc_mmr_fault(state, mmr, &cause);
+    pmc_faults_note(&set->faults, item, &cause);
 }
 
-static void collect_stats(struct pmc_bank *bank, const struct pmc_device *device,
+static void collect_stats(struct pmc_device_set *set, const struct pmc_device *device,
                           struct pmc_scrape *scrape)
 {
     const struct pmc_mmr *mmrs = device->catalogue->mmrs;
-    const struct pmc_tally *tallies = device->views->tallies;
+    const struct pmc_mmr_state *states = device->nic_states->states;
     for (size_t i = 0, count = device->catalogue->count; i < count; i++) {
         const struct pmc_mmr *mmr = &mmrs[i];
-        const struct pmc_tally *tally = &tallies[i];
-        if (pmc_tally_faulty(tally, mmr))
-            note_tally(bank, device, mmr, tally);
-        if (tally->negative && !tally->failure)
-            scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)tally->raw);
-        else if (!tally->failure)
-            scrape->count(scrape, &stat_family, device->labels, mmr->labels, tally->raw);
+        const struct pmc_mmr_state *state = &states[i];
+        if (pmc_mmr_faulty(state, mmr))
+            note_register(set, device, mmr, state);
+        if (state->negative && !state->failure)
+            scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)state->raw);
+        else if (!state->failure)
+            scrape->count(scrape, &stat_family, device->labels, mmr->labels, state->raw);
     }
 }
 
 /* Hands over a whole device, or none of it and returns how many series were left out. */
-static size_t collect_device(struct pmc_bank *bank, const struct pmc_device *device,
+static size_t collect_device(struct pmc_device_set *set, const struct pmc_device *device,
                              struct pmc_scrape *scrape, size_t *room)
 {
     if (device->failure && device->failure != ENODEV) {
         struct pmc_error cause;
         pmc_device_failed(device, "read", device->failure, &cause);
-        pmc_faults_note(&bank->faults, device->name, &cause);
+        pmc_faults_note(&set->faults, device->name, &cause);
     }
-    if (device->failure || !device->views)
+    if (device->failure || !device->nic_states)
         return 0;
 
     const struct pmc_registers *catalogue = device->catalogue;
-    bool has_stats = !bank->source->only_traffic;
+    bool has_stats = !set->source->only_traffic;
     size_t series = pmc_traffic_count(catalogue->traffic) + (has_stats ? catalogue->count : 0);
     if (series > *room)
         return series;
     *room -= series;
-    pmc_traffic_collect(catalogue->traffic, device->views->tallies, device->labels, scrape);
+    pmc_traffic_collect(catalogue->traffic, device->nic_states->states, device->labels, scrape);
     if (has_stats)
-        collect_stats(bank, device, scrape);
+        collect_stats(set, device, scrape);
     return 0;
 }
 
 bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape *scrape,
                       size_t *room)
 {
-    struct pmc_bank *bank = nics->banks[collector];
+    struct pmc_device_set *set = nics->sets[collector];
     struct pmc_error error;
-    bool answered = pmc_bank_read_all(bank, scrape->deadline, &error);
+    bool answered = pmc_device_set_read_all(set, scrape->deadline, &error);
     size_t left_out = 0;
-    for (size_t i = 0; answered && i < bank->count; i++)
-        left_out += collect_device(bank, bank->devices[i], scrape, room);
+    for (size_t i = 0; answered && i < set->count; i++)
+        left_out += collect_device(set, set->devices[i], scrape, room);
 
     if (left_out)
         pmc_error_set(&error, PMC_LIMIT, "raise limits.series, or narrow the nics filters",
                       "%zu series do not fit under the limit of %lld", left_out,
                       (long long)nics->host->limits.series);
     if (left_out || !answered)
-        pmc_faults_note(&bank->faults, left_out ? "series" : "devices", &error);
-    pmc_faults_settle(&bank->faults);
-    pmc_gaps_collect(&bank->gaps, scrape);
+        pmc_faults_note(&set->faults, left_out ? "series" : "devices", &error);
+    pmc_faults_end_round(&set->faults);
+    pmc_gaps_collect(&set->gaps, scrape);
     return answered;
 }
 
@@ -83,7 +83,7 @@ void pmc_nics_collect_configured(struct pmc_nics *nics, struct pmc_scrape *scrap
 {
     for (size_t i = nics->discovering; i < nics->count; i++) {
         struct pmc_error error;
-        pmc_nics_attend(nics, nics->banks[i], scrape->deadline, &error);
-        pmc_gaps_collect(&nics->banks[i]->gaps, scrape);
+        pmc_nics_prepare(nics, nics->sets[i], scrape->deadline, &error);
+        pmc_gaps_collect(&nics->sets[i]->gaps, scrape);
     }
 }

@@ -1,4 +1,4 @@
-/* The set of banks, and how a configuration changes it. */
+/* The set of sets, and how a configuration changes it. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,13 +22,14 @@ struct pmc_nics *pmc_nics_new(struct pmc_host *host, struct pmc_error *error)
     while (pmc_nic_collector(discovering))
         discovering++;
     struct pmc_nics *nics =
-        calloc(1, sizeof *nics + (discovering + PMC_CONFIGURED_LIMIT) * sizeof *nics->banks);
-    if (!nics || !(nics->orders = json_object()))
+        calloc(1, sizeof *nics + (discovering + PMC_CONFIGURED_LIMIT) * sizeof *nics->sets);
+    if (!nics || !(nics->driver_settings = json_object()))
         goto fail;
     nics->host = host;
     nics->discovering = discovering;
     for (; nics->count < discovering; nics->count++)
-        if (!(nics->banks[nics->count] = pmc_bank_new(pmc_sources[nics->count], host->sysfs, NULL)))
+        if (!(nics->sets[nics->count] =
+                  pmc_device_set_new(pmc_sources[nics->count], host->sysfs, NULL)))
             goto fail;
     return nics;
 fail:
@@ -42,8 +43,8 @@ void pmc_nics_free(struct pmc_nics *nics)
     if (!nics)
         return;
     for (size_t i = 0; i < nics->count; i++)
-        pmc_bank_free(nics->banks[i]);
-    json_decref(nics->orders);
+        pmc_device_set_free(nics->sets[i]);
+    json_decref(nics->driver_settings);
     free(nics);
 }
 
@@ -67,52 +68,52 @@ static bool still_wanted(const struct pmc_device *device, struct pmc_nic_config 
     return false;
 }
 
-static void add_bank(struct pmc_nics *nics, struct pmc_device *device)
+static void add_set(struct pmc_nics *nics, struct pmc_device *device)
 {
     struct pmc_error error;
-    struct pmc_bank *bank = pmc_bank_new(device->source, nics->host->sysfs, device);
-    if (!bank) {
+    struct pmc_device_set *set = pmc_device_set_new(device->source, nics->host->sysfs, device);
+    if (!set) {
         pmc_log(PMC_ERROR, "out of memory for a configured device");
         return;
     }
-    nics->banks[nics->count++] = bank;
+    nics->sets[nics->count++] = set;
     /* Otherwise it is opened when first needed, so that trying a configuration touches nothing. */
-    if (device->source->order && json_object_size(nics->orders))
-        pmc_nics_attend(nics, bank, PMC_NO_DEADLINE, &error);
+    if (device->source->tell && json_object_size(nics->driver_settings))
+        pmc_nics_prepare(nics, set, PMC_NO_DEADLINE, &error);
 }
 
 void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config)
 {
     size_t kept = 0;
     for (size_t i = 0; i < nics->count; i++) {
-        struct pmc_bank *bank = nics->banks[i];
-        if (!bank->configured)
-            pmc_bank_set_filter(bank, config->filter);
-        if (!bank->configured || still_wanted(bank->configured, config))
-            nics->banks[kept++] = bank;
+        struct pmc_device_set *set = nics->sets[i];
+        if (!set->configured)
+            pmc_device_set_set_filter(set, config->filter);
+        if (!set->configured || still_wanted(set->configured, config))
+            nics->sets[kept++] = set;
         else
-            pmc_bank_free(bank);
+            pmc_device_set_free(set);
     }
     nics->count = kept;
 
     for (size_t i = 0; i < config->count; i++)
         if (config->devices[i])
-            add_bank(nics, config->devices[i]);
+            add_set(nics, config->devices[i]);
     config->count = 0;
     pmc_nic_config_free(config);
 }
 
-struct pmc_bank *pmc_nics_bank(struct pmc_nics *nics, const struct pmc_source *source,
-                               const char *device, struct pmc_error *error)
+struct pmc_device_set *pmc_nics_device_set(struct pmc_nics *nics, const struct pmc_source *source,
+                                           const char *device, struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = device};
     for (size_t i = 0; i < nics->count; i++) {
-        struct pmc_bank *bank = nics->banks[i];
-        if (bank->source != source)
+        struct pmc_device_set *set = nics->sets[i];
+        if (set->source != source)
             continue;
-        if (!bank->configured || strcmp(bank->configured->name, device) == 0)
-            return bank;
-        pmc_suggestions_offer(&suggestions, bank->configured->name);
+        if (!set->configured || strcmp(set->configured->name, device) == 0)
+            return set;
+        pmc_suggestions_offer(&suggestions, set->configured->name);
     }
     pmc_error_set(error, PMC_OFFLINE, "add it to the configuration's `devices`",
                   "there is no device %s/%s", source->name, device);
@@ -125,10 +126,10 @@ static bool has_registers(const struct pmc_device *device)
     return device->catalogue && device->catalogue->count;
 }
 
-static bool refresh(struct pmc_nics *nics, struct pmc_bank *bank, struct pmc_error *error)
+static bool refresh(struct pmc_nics *nics, struct pmc_device_set *set, struct pmc_error *error)
 {
-    return bank->configured ? pmc_nics_attend(nics, bank, PMC_NO_DEADLINE, error)
-                            : pmc_bank_refresh(bank, PMC_NO_DEADLINE, error);
+    return set->configured ? pmc_nics_prepare(nics, set, PMC_NO_DEADLINE, error)
+                           : pmc_device_set_refresh(set, PMC_NO_DEADLINE, error);
 }
 
 static json_t *whole_name(const struct pmc_device *device)
@@ -139,16 +140,16 @@ static json_t *whole_name(const struct pmc_device *device)
     return whole;
 }
 
-static void check_bank(struct pmc_nics *nics, struct pmc_bank *bank, json_t *checks)
+static void check_set(struct pmc_nics *nics, struct pmc_device_set *set, json_t *checks)
 {
-    const struct pmc_device *configured = bank->configured;
+    const struct pmc_device *configured = set->configured;
     json_t *whole = configured ? whole_name(configured) : NULL;
-    const char *name = whole ? json_string_value(whole) : bank->source->name;
+    const char *name = whole ? json_string_value(whole) : set->source->name;
     struct pmc_error error;
-    bool answered = refresh(nics, bank, &error);
+    bool answered = refresh(nics, set, &error);
     size_t devices = 0;
-    for (size_t i = 0; answered && i < bank->count; i++)
-        devices += has_registers(bank->devices[i]);
+    for (size_t i = 0; answered && i < set->count; i++)
+        devices += has_registers(set->devices[i]);
     if (answered && !configured && !devices)
         answered = pmc_fail(&error, PMC_UNSUPPORTED,
                             "if this host has one, load its driver and check the nics filters",
@@ -166,7 +167,7 @@ static void check_bank(struct pmc_nics *nics, struct pmc_bank *bank, json_t *che
 void pmc_nics_check(struct pmc_nics *nics, json_t *checks)
 {
     for (size_t i = 0; i < nics->count; i++)
-        check_bank(nics, nics->banks[i], checks);
+        check_set(nics, nics->sets[i], checks);
 }
 
 /* `fault` may be NULL. */
@@ -186,19 +187,19 @@ json_t *pmc_nics_list(struct pmc_nics *nics)
 {
     json_t *devices = json_array(), *unavailable = json_array();
     for (size_t i = 0; i < nics->count; i++) {
-        struct pmc_bank *bank = nics->banks[i];
+        struct pmc_device_set *set = nics->sets[i];
         struct pmc_error error;
-        bool answered = refresh(nics, bank, &error);
-        if (bank->configured) {
-            list_device(devices, bank->configured, answered ? NULL : &error);
+        bool answered = refresh(nics, set, &error);
+        if (set->configured) {
+            list_device(devices, set->configured, answered ? NULL : &error);
         } else if (!answered) {
-            json_t *entry = json_pack("{s:s}", "item", bank->source->name);
+            json_t *entry = json_pack("{s:s}", "item", set->source->name);
             json_object_update_new(entry, pmc_error_json(&error));
             json_array_append_new(unavailable, entry);
         }
-        for (size_t at = 0; answered && at < bank->count; at++)
-            if (has_registers(bank->devices[at]))
-                list_device(devices, bank->devices[at], NULL);
+        for (size_t at = 0; answered && at < set->count; at++)
+            if (has_registers(set->devices[at]))
+                list_device(devices, set->devices[at], NULL);
     }
     return json_pack("{s:o, s:o}", "devices", devices, "unavailable", unavailable);
 }

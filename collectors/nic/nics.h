@@ -14,25 +14,25 @@ struct pmc_nic_config {
 
 struct pmc_nics {
     struct pmc_host *host;
-    json_t *orders; /* what every driver should have been told by now */
+    json_t *driver_settings; /* what every driver should have been told by now */
     size_t discovering, count;
-    struct pmc_bank *banks[]; /* one for each collector, then one for each configured device */
+    struct pmc_device_set *sets[]; /* one for each collector, then one for each configured device */
 };
 
-/* The bank that a device would be in. */
-struct pmc_bank *pmc_nics_bank(struct pmc_nics *nics, const struct pmc_source *source,
-                               const char *device, struct pmc_error *error);
+/* The set that a device would be in. */
+struct pmc_device_set *pmc_nics_device_set(struct pmc_nics *nics, const struct pmc_source *source,
+                                           const char *device, struct pmc_error *error);
 
 /* Opens a configured device if need be, brings its driver up to date, and keeps its gap. */
-bool pmc_nics_attend(struct pmc_nics *nics, struct pmc_bank *bank, int64_t deadline,
-                     struct pmc_error *error);
+bool pmc_nics_prepare(struct pmc_nics *nics, struct pmc_device_set *set, int64_t deadline,
+                      struct pmc_error *error);
 
 bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr,
                         struct pmc_error *error);
 
 /* One write, in the making. */
 struct pmc_write {
-    struct pmc_bank *bank;
+    struct pmc_device_set *set;
     struct pmc_device *device;
     uint32_t nic_addr;
     const char *caller;

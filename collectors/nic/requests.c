@@ -33,16 +33,16 @@ static bool within_reach(const struct pmc_mmr_request *request, enum pmc_mmr_lev
 }
 
 static struct pmc_device *find_device(struct pmc_nics *nics, const struct pmc_mmr_request *request,
-                                      struct pmc_bank **bank, struct pmc_error *error)
+                                      struct pmc_device_set **set, struct pmc_error *error)
 {
     if (!within_reach(request, request->nic_addr ? PMC_MMR_ALL : PMC_MMR_NIC, error))
         return NULL;
     const struct pmc_source *source = pmc_source_find(request->source, false, error);
     if (source && !pmc_nic_addr_check(source, request->nic_addr, error))
         return NULL;
-    *bank = source ? pmc_nics_bank(nics, source, request->device, error) : NULL;
+    *set = source ? pmc_nics_device_set(nics, source, request->device, error) : NULL;
     struct pmc_device *device =
-        *bank ? pmc_bank_find(*bank, request->device, PMC_NO_DEADLINE, error) : NULL;
+        *set ? pmc_device_set_find(*set, request->device, PMC_NO_DEADLINE, error) : NULL;
     if (!device && (!source || error->kind == PMC_OFFLINE))
         error->kind = PMC_NOT_FOUND;
     return device;
@@ -80,8 +80,8 @@ json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *reques
         pmc_error_within(error, "class");
         return NULL;
     }
-    struct pmc_bank *bank;
-    const struct pmc_device *device = find_device(nics, request, &bank, error);
+    struct pmc_device_set *set;
+    const struct pmc_device *device = find_device(nics, request, &set, error);
     if (!device)
         return NULL;
 
@@ -99,7 +99,7 @@ json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *reques
     json_t *mmrs = pmc_search_finished(&search, error) ? json_array() : NULL;
     for (size_t i = 0; mmrs && i < catalogue->count; i++)
         if (chosen[i])
-            json_array_append_new(mmrs, pmc_mmr_describe(&catalogue->mmrs[i], bank->configured));
+            json_array_append_new(mmrs, pmc_mmr_describe(&catalogue->mmrs[i], set->configured));
     free(chosen);
     return json_pack("{s:o}", "mmrs", mmrs);
 }
@@ -107,31 +107,32 @@ json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *reques
 json_t *pmc_mmr_read(struct pmc_nics *nics, const struct pmc_mmr_request *request, const char *mmr,
                      struct pmc_error *error)
 {
-    struct pmc_bank *bank;
-    struct pmc_device *device = find_device(nics, request, &bank, error);
+    struct pmc_device_set *set;
+    struct pmc_device *device = find_device(nics, request, &set, error);
     const struct pmc_mmr *found = device ? find_mmr(device, request, mmr, error) : NULL;
     if (!found)
         return NULL;
 
     uint32_t index = found - device->catalogue->mmrs;
     const struct pmc_transfer transfer = {device, request->nic_addr, 1, &index, NULL};
-    const struct pmc_view *view = pmc_bank_transfer(bank, &transfer, PMC_NO_DEADLINE, error);
+    const struct pmc_nic_state *nic =
+        pmc_device_set_transfer(set, &transfer, PMC_NO_DEADLINE, error);
     /* The read may have left a new catalogue. */
-    if (!view || !(found = find_mmr(device, request, mmr, error)))
+    if (!nic || !(found = find_mmr(device, request, mmr, error)))
         return NULL;
-    const struct pmc_tally *tally = &view->tallies[found->slot];
-    if (tally->failure) {
-        pmc_tally_fault(tally, found, error);
+    const struct pmc_mmr_state *state = &nic->states[found->slot];
+    if (state->failure) {
+        pmc_mmr_fault(state, found, error);
         return NULL;
     }
-    return pmc_mmr_content(mmr, tally->raw);
+    return pmc_mmr_content(mmr, state->raw);
 }
 
 json_t *pmc_mmr_write(struct pmc_nics *nics, const struct pmc_mmr_request *request, const char *mmr,
                       json_t *value, struct pmc_error *error)
 {
     struct pmc_write write = {.nic_addr = request->nic_addr, .caller = request->caller};
-    write.device = find_device(nics, request, &write.bank, error);
+    write.device = find_device(nics, request, &write.set, error);
     if (!write.device || !find_mmr(write.device, request, mmr, error))
         return NULL;
 

@@ -85,25 +85,26 @@ static void audit(const struct pmc_write *write, const struct pmc_transfer *tran
                   PMC_HEX(transfer->values[i]), "outcome", outcome);
 }
 
-static json_t *carry_out(const struct pmc_write *write, const struct pmc_transfer *transfer,
-                         struct pmc_error *error)
+static json_t *write_and_read_back(const struct pmc_write *write,
+                                   const struct pmc_transfer *transfer, struct pmc_error *error)
 {
     /* A read comes first, so that a counter keeps what it counted up to the write. */
     struct pmc_transfer before = *transfer;
     before.values = NULL;
-    if (!pmc_bank_transfer(write->bank, &before, PMC_NO_DEADLINE, error))
+    if (!pmc_device_set_transfer(write->set, &before, PMC_NO_DEADLINE, error))
         return NULL;
 
-    const struct pmc_view *view = pmc_bank_transfer(write->bank, transfer, PMC_NO_DEADLINE, error);
-    audit(write, transfer, view ? "written" : "unconfirmed");
-    if (!view) {
+    const struct pmc_nic_state *nic =
+        pmc_device_set_transfer(write->set, transfer, PMC_NO_DEADLINE, error);
+    audit(write, transfer, nic ? "written" : "unconfirmed");
+    if (!nic) {
         pmc_error_hint(error, "the write may have happened, or may yet: read the registers");
         return NULL;
     }
     json_t *contents = json_array();
     for (size_t i = 0; i < transfer->count; i++) {
         const struct pmc_mmr *mmr = &write->device->catalogue->mmrs[transfer->indexes[i]];
-        json_array_append_new(contents, pmc_mmr_content(mmr->name, view->tallies[mmr->slot].raw));
+        json_array_append_new(contents, pmc_mmr_content(mmr->name, nic->states[mmr->slot].raw));
     }
     return contents;
 }
@@ -131,7 +132,7 @@ json_t *pmc_write_values(const struct pmc_write *write, json_t *values, struct p
     if (!indexes || !raws)
         pmc_fail_memory(error);
     else if (check_all(device, values, indexes, raws, error))
-        contents = carry_out(write, &transfer, error);
+        contents = write_and_read_back(write, &transfer, error);
     free(indexes);
     free(raws);
     return contents;

@@ -44,8 +44,8 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     if (!pmc_nic_addr_check(context->source, context->nic_addr, error))
         return false;
 
-    struct pmc_bank *bank;
-    if (!pmc_context_locate(context, &bank, PMC_NO_DEADLINE, error))
+    struct pmc_device_set *set;
+    if (!pmc_context_locate(context, &set, PMC_NO_DEADLINE, error))
         return context->positions ? false : pmc_fail_within(error, "device");
     const char *nic_addr = context->source->addressed ? PMC_DECIMAL(context->nic_addr) : NULL;
     context->labels =
@@ -61,8 +61,9 @@ static bool open_context(struct pmc_object *object, PMC_UNUSED const struct pmc_
     struct pmc_context *context = object->self;
     if (object->from_config || context->source->discover)
         return true;
-    struct pmc_bank *bank = pmc_nics_bank(object->module, context->source, context->device, error);
-    return (bank && pmc_nics_attend(object->module, bank, PMC_NO_DEADLINE, error)) ||
+    struct pmc_device_set *set =
+        pmc_nics_device_set(object->module, context->source, context->device, error);
+    return (set && pmc_nics_prepare(object->module, set, PMC_NO_DEADLINE, error)) ||
            pmc_fail_within(error, "device");
 }
 
@@ -100,8 +101,8 @@ static void destroy(struct pmc_object *object)
     struct pmc_context *context = object->self;
     for (size_t i = 0; i < context->count; i++)
         pmc_labels_free(context->entries[i].labels);
-    pmc_faults_settle(&context->faults);
-    pmc_view_release(context->view);
+    pmc_faults_end_round(&context->faults);
+    pmc_nic_state_release(context->nic);
     pmc_registers_release(context->catalogue);
     pmc_labels_free(context->labels);
     json_decref(context->positions);
@@ -132,8 +133,8 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
         entry->has_last = before->has_last;
         entry->counting = before->counting && entry->mmr == before->mmr;
     }
-    pmc_view_release(context->view);
-    context->view = old->view ? pmc_view_hold(old->view) : NULL;
+    pmc_nic_state_release(context->nic);
+    context->nic = old->nic ? pmc_nic_state_hold(old->nic) : NULL;
     context->device_id = old->device_id;
 }
 
@@ -148,7 +149,7 @@ json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char
     }
     struct pmc_write write = {
         .nic_addr = self->nic_addr, .caller = caller, .context = context->name};
-    if (!(write.device = pmc_context_locate(self, &write.bank, PMC_NO_DEADLINE, error)))
+    if (!(write.device = pmc_context_locate(self, &write.set, PMC_NO_DEADLINE, error)))
         return NULL;
     const char *name;
     json_t *value;

@@ -20,7 +20,7 @@ struct pmc_context_entry {
     struct pmc_labels *labels;
     const struct pmc_mmr *mmr; /* in the context's catalogue; NULL while that lacks it */
 
-    struct pmc_tally last; /* from the latest read that succeeded */
+    struct pmc_mmr_state last; /* from the latest read that succeeded */
     bool has_last;
     bool counting;  /* growth since `last` is ours */
     bool is_signed; /* it has been negative, so it is no counter */
@@ -45,7 +45,7 @@ struct pmc_context {
 
     /* The device as it was last seen. */
     struct pmc_registers *catalogue;
-    struct pmc_view *view;
+    struct pmc_nic_state *nic;
     uint64_t device_id;
     uint32_t *indexes; /* of the entries that the catalogue has */
     size_t present;
@@ -64,7 +64,7 @@ bool pmc_context_lacks(const struct pmc_context *context, const char *name,
 
 /* reading.c: their values. */
 /* Finds the device as it is now, and binds to its catalogue. */
-struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_bank **bank,
+struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_device_set **set,
                                       int64_t deadline, struct pmc_error *error);
 /* Reads the registers in one batch and renews the gaps. False if the read failed whole. */
 bool pmc_context_refresh(struct pmc_context *context, int64_t deadline);

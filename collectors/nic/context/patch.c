@@ -5,20 +5,23 @@
 #include "context.h"
 #include "pmc/text.h"
 
-struct patch {
+struct context_patch {
     json_t *add, *remove;
     int64_t nic_addr;
 };
 
 static const struct pmc_field fields[] = {
-    {PMC_FIELD(struct patch, add, TEXTS), .max = PMC_MMR_LIMIT, .help = "Registers to add."},
-    {PMC_FIELD(struct patch, remove, TEXTS), .max = PMC_MMR_LIMIT, .help = "Registers to remove."},
-    {PMC_FIELD(struct patch, nic_addr, INTEGER), .max = UINT32_MAX, .help = "The NIC to read."},
+    {PMC_FIELD(struct context_patch, add, TEXTS), .max = PMC_MMR_LIMIT,
+     .help = "Registers to add."},
+    {PMC_FIELD(struct context_patch, remove, TEXTS), .max = PMC_MMR_LIMIT,
+     .help = "Registers to remove."},
+    {PMC_FIELD(struct context_patch, nic_addr, INTEGER), .max = UINT32_MAX,
+     .help = "The NIC to read."},
     {0},
 };
 
 /* The registers that a patch takes out of a context. */
-struct removal {
+struct mmr_removal {
     const struct pmc_context *context;
     struct pmc_search search;
     bool *removed;   /* by position in the context */
@@ -26,7 +29,7 @@ struct removal {
 };
 
 /* Finds the context's registers that a name or glob stands for, and counts them. */
-static size_t cover(struct removal *removal, const char *glob)
+static size_t cover(struct mmr_removal *removal, const char *glob)
 {
     const struct pmc_context *context = removal->context;
     const struct pmc_context_entry *named = pmc_context_find(context, glob);
@@ -40,7 +43,7 @@ static size_t cover(struct removal *removal, const char *glob)
     return count;
 }
 
-static bool mark_removed(struct removal *removal, json_t *remove, struct pmc_error *error)
+static bool mark_removed(struct mmr_removal *removal, json_t *remove, struct pmc_error *error)
 {
     if (!pmc_globs_check(remove, error))
         return pmc_fail_within(error, "remove");
@@ -61,7 +64,7 @@ static bool mark_removed(struct removal *removal, json_t *remove, struct pmc_err
 }
 
 /* A glob that loses some of its registers gives way to the names of the rest. */
-static void keep(struct removal *removal, const char *glob, json_t *kept)
+static void keep(struct mmr_removal *removal, const char *glob, json_t *kept)
 {
     size_t count = cover(removal, glob);
     bool whole = true;
@@ -75,7 +78,7 @@ static void keep(struct removal *removal, const char *glob, json_t *kept)
                                     json_null());
 }
 
-static json_t *patched_mmrs(struct removal *removal, const struct patch *patch)
+static json_t *patched_mmrs(struct mmr_removal *removal, const struct context_patch *patch)
 {
     const struct pmc_context_spec *spec = removal->context->object->spec;
     json_t *kept = json_object(), *mmrs = json_array(), *item;
@@ -95,7 +98,7 @@ static json_t *patched_mmrs(struct removal *removal, const struct patch *patch)
     return mmrs;
 }
 
-static bool apply(struct removal *removal, const struct patch *patch, json_t *spec,
+static bool apply(struct mmr_removal *removal, const struct context_patch *patch, json_t *spec,
                   struct pmc_error *error)
 {
     if (!removal->removed || !removal->covered)
@@ -111,11 +114,11 @@ static bool apply(struct removal *removal, const struct patch *patch, json_t *sp
 json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc_error *error)
 {
     const struct pmc_context *context = object->self;
-    struct patch patch = {.nic_addr = context->nic_addr};
+    struct context_patch patch = {.nic_addr = context->nic_addr};
     json_t *filled = pmc_spec_parse(fields, changes, &patch, error);
-    struct removal removal = {.context = context,
-                              .removed = calloc(context->count + 1, sizeof *removal.removed),
-                              .covered = calloc(context->count + 1, sizeof *removal.covered)};
+    struct mmr_removal removal = {.context = context,
+                                  .removed = calloc(context->count + 1, sizeof *removal.removed),
+                                  .covered = calloc(context->count + 1, sizeof *removal.covered)};
     json_t *spec = json_copy(object->filled);
     if (!filled || !apply(&removal, &patch, spec, error)) {
         json_decref(spec);

@@ -17,12 +17,12 @@ static bool is_counter(const struct pmc_context_entry *entry)
     return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
 }
 
-struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_bank **bank,
+struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_device_set **set,
                                       int64_t deadline, struct pmc_error *error)
 {
-    *bank = pmc_nics_bank(context->object->module, context->source, context->device, error);
+    *set = pmc_nics_device_set(context->object->module, context->source, context->device, error);
     struct pmc_device *device =
-        *bank ? pmc_bank_find(*bank, context->device, deadline, error) : NULL;
+        *set ? pmc_device_set_find(*set, context->device, deadline, error) : NULL;
     if (!device)
         return NULL;
     bool bound = context->positions ? pmc_context_bind(context, device->catalogue, error)
@@ -31,47 +31,48 @@ struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_ba
 }
 
 static void take(struct pmc_context *context, struct pmc_context_entry *entry,
-                 const struct pmc_tally *tally)
+                 const struct pmc_mmr_state *state)
 {
     if (entry->counting)
-        entry->total += tally->total - entry->last.total;
-    entry->last = *tally;
+        entry->total += state->total - entry->last.total;
+    entry->last = *state;
     entry->has_last = true;
     entry->counting = context->running;
-    entry->is_signed |= tally->negative;
+    entry->is_signed |= state->negative;
 }
 
-/* Moves to tallies whose totals started anew. Only the same device's contents follow from ours. */
-static void change_view(struct pmc_context *context, struct pmc_view *view, uint64_t device_id)
+/* Moves to states whose totals started anew. Only the same device's contents follow from ours. */
+static void change_nic_state(struct pmc_context *context, struct pmc_nic_state *nic,
+                             uint64_t device_id)
 {
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
-        const struct pmc_tally *tally = entry->mmr ? &view->tallies[entry->mmr->slot] : NULL;
-        if (!tally || tally->failure || view->written || device_id != context->device_id)
+        const struct pmc_mmr_state *state = entry->mmr ? &nic->states[entry->mmr->slot] : NULL;
+        if (!state || state->failure || nic->written || device_id != context->device_id)
             entry->counting = false;
         else if (entry->mmr->clear_on_read)
             entry->last.total = 0;
         else
             entry->last.total =
-                tally->total - pmc_mmr_growth(entry->mmr, entry->last.raw, tally->raw);
+                state->total - pmc_mmr_growth(entry->mmr, entry->last.raw, state->raw);
     }
-    pmc_view_release(context->view);
-    context->view = pmc_view_hold(view);
+    pmc_nic_state_release(context->nic);
+    context->nic = pmc_nic_state_hold(nic);
     context->device_id = device_id;
 }
 
 static void take_entry(struct pmc_context *context, struct pmc_context_entry *entry)
 {
-    const struct pmc_tally *tally = entry->mmr ? &context->view->tallies[entry->mmr->slot] : NULL;
-    entry->missing = !tally || tally->failure;
+    const struct pmc_mmr_state *state = entry->mmr ? &context->nic->states[entry->mmr->slot] : NULL;
+    entry->missing = !state || state->failure;
     if (!entry->missing)
-        take(context, entry, tally);
-    if (tally && !pmc_tally_faulty(tally, entry->mmr))
+        take(context, entry, state);
+    if (state && !pmc_mmr_faulty(state, entry->mmr))
         return;
 
     struct pmc_error cause;
-    if (tally)
-        pmc_tally_fault(tally, entry->mmr, &cause);
+    if (state)
+        pmc_mmr_fault(state, entry->mmr, &cause);
     else
         pmc_error_set(&cause, PMC_UNSUPPORTED, "check the device's registers, or drop this one",
                       "the device has no register %s for this context", entry->name);
@@ -81,17 +82,17 @@ static void take_entry(struct pmc_context *context, struct pmc_context_entry *en
 
 static bool fetch(struct pmc_context *context, int64_t deadline, struct pmc_error *error)
 {
-    struct pmc_bank *bank;
-    struct pmc_device *device = pmc_context_locate(context, &bank, deadline, error);
+    struct pmc_device_set *set;
+    struct pmc_device *device = pmc_context_locate(context, &set, deadline, error);
     if (!device)
         return false;
     const struct pmc_transfer transfer = {device, context->nic_addr, context->present,
                                           context->indexes, NULL};
-    struct pmc_view *view = pmc_bank_transfer(bank, &transfer, deadline, error);
-    if (!view || !pmc_context_bind(context, device->catalogue, error))
+    struct pmc_nic_state *nic = pmc_device_set_transfer(set, &transfer, deadline, error);
+    if (!nic || !pmc_context_bind(context, device->catalogue, error))
         return false;
-    if (view != context->view)
-        change_view(context, view, device->id);
+    if (nic != context->nic)
+        change_nic_state(context, nic, device->id);
     return true;
 }
 
@@ -114,7 +115,7 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
             "its globs now match %zu more registers than when it was armed", context->unchosen);
     if (!fetched || context->unchosen)
         pmc_faults_note(&context->faults, fetched ? "mmrs" : "device", &error);
-    pmc_faults_settle(&context->faults);
+    pmc_faults_end_round(&context->faults);
     return fetched;
 }
 

@@ -8,53 +8,53 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct pmc_view *pmc_view_hold(struct pmc_view *view)
+struct pmc_nic_state *pmc_nic_state_hold(struct pmc_nic_state *nic)
 {
-    view->references++;
-    return view;
+    nic->references++;
+    return nic;
 }
 
-void pmc_view_release(struct pmc_view *view)
+void pmc_nic_state_release(struct pmc_nic_state *nic)
 {
-    if (view && --view->references == 0)
-        free(view);
+    if (nic && --nic->references == 0)
+        free(nic);
 }
 
-static void drop_view(struct pmc_view **link)
+static void drop_nic_state(struct pmc_nic_state **link)
 {
-    struct pmc_view *view = *link;
-    *link = view->next;
-    pmc_view_release(view);
+    struct pmc_nic_state *nic = *link;
+    *link = nic->next;
+    pmc_nic_state_release(nic);
 }
 
-static void drop_views(struct pmc_device *device)
+static void drop_nic_states(struct pmc_device *device)
 {
-    while (device->views)
-        drop_view(&device->views);
+    while (device->nic_states)
+        drop_nic_state(&device->nic_states);
 }
 
-struct pmc_view *pmc_device_view(struct pmc_device *device, uint32_t nic_addr)
+struct pmc_nic_state *pmc_device_nic_state(struct pmc_device *device, uint32_t nic_addr)
 {
-    struct pmc_view **link = &device->views;
+    struct pmc_nic_state **link = &device->nic_states;
     while (*link) {
         if ((*link)->nic_addr == nic_addr)
             return *link;
-        /* Another NIC's tallies are kept only while a context watches it. */
+        /* Another NIC's states are kept only while a context watches it. */
         if ((*link)->nic_addr != 0 && (*link)->references == 1)
-            drop_view(link);
+            drop_nic_state(link);
         else
             link = &(*link)->next;
     }
 
     size_t count = device->catalogue->count;
-    struct pmc_view *view = calloc(1, sizeof *view + count * sizeof *view->tallies);
-    if (!view)
+    struct pmc_nic_state *nic = calloc(1, sizeof *nic + count * sizeof *nic->states);
+    if (!nic)
         return NULL;
-    view->references = 1;
-    view->nic_addr = nic_addr;
+    nic->references = 1;
+    nic->nic_addr = nic_addr;
     for (size_t i = 0; i < count; i++)
-        view->tallies[i].failure = ENODATA;
-    return *link = view;
+        nic->states[i].failure = ENODATA;
+    return *link = nic;
 }
 
 struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name)
@@ -75,7 +75,7 @@ void pmc_device_free(struct pmc_device *device)
     if (!device)
         return;
     pmc_device_close(device);
-    pmc_device_set_catalogue(device, NULL);
+    pmc_device_use_catalogue(device, NULL);
     pmc_labels_free(device->labels);
     json_decref(device->filled);
     free(device->path);
@@ -99,9 +99,9 @@ bool pmc_device_rename(struct pmc_device *device, const char *name)
     return true;
 }
 
-void pmc_device_set_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
+void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
 {
-    drop_views(device);
+    drop_nic_states(device);
     pmc_registers_release(device->catalogue);
     device->catalogue = catalogue;
 }
@@ -111,7 +111,7 @@ bool pmc_device_open(struct pmc_device *device, struct pmc_error *error)
     if (device->fd >= 0)
         return true;
     /* A driver takes its requests on a descriptor for writing, even those that only read. */
-    int access = device->settings.writable || device->source->order ? O_RDWR : O_RDONLY;
+    int access = device->settings.writable || device->source->tell ? O_RDWR : O_RDONLY;
     struct stat status;
     device->fd = open(device->path, access | O_CLOEXEC | O_NOCTTY | O_SYNC);
     if (device->fd < 0 || fstat(device->fd, &status) != 0) {
@@ -126,7 +126,7 @@ bool pmc_device_open(struct pmc_device *device, struct pmc_error *error)
         return false;
     }
     if (device->id != status.st_ino)
-        drop_views(device);
+        drop_nic_states(device);
     device->id = status.st_ino;
 
     if (device->source->open && !device->source->open(device, error)) {

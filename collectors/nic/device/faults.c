@@ -14,7 +14,7 @@ void pmc_faults_note(struct pmc_faults *faults, const char *item, const struct p
         pmc_gaps_set(faults->gaps, item, cause);
 }
 
-void pmc_faults_settle(struct pmc_faults *faults)
+void pmc_faults_end_round(struct pmc_faults *faults)
 {
     const char *item;
     json_t *unused;

@@ -14,4 +14,4 @@ struct pmc_faults {
 
 void pmc_faults_note(struct pmc_faults *faults, const char *item, const struct pmc_error *cause);
 /* Ends the round. A round with nothing noted also frees everything. */
-void pmc_faults_settle(struct pmc_faults *faults);
+void pmc_faults_end_round(struct pmc_faults *faults);

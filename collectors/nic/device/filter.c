@@ -6,34 +6,36 @@
 
 enum { PATTERN_LIMIT = 256 };
 
-struct parts {
+struct filter_parts {
     json_t *devices, *stats;
 };
 
-struct patterns {
+struct filter_globs {
     json_t *include, *exclude;
 };
 
 static const struct pmc_field part_fields[] = {
-    {PMC_FIELD(struct parts, devices, OBJECT), .fallback = "{}", .help = "Globs over devices."},
-    {PMC_FIELD(struct parts, stats, OBJECT), .fallback = "{}", .help = "Globs over statistics."},
+    {PMC_FIELD(struct filter_parts, devices, OBJECT), .fallback = "{}",
+     .help = "Globs over devices."},
+    {PMC_FIELD(struct filter_parts, stats, OBJECT), .fallback = "{}",
+     .help = "Globs over statistics."},
     {0},
 };
 
 static const struct pmc_field pattern_fields[] = {
-    {PMC_FIELD(struct patterns, include, TEXTS), .min = 1, .max = PATTERN_LIMIT,
+    {PMC_FIELD(struct filter_globs, include, TEXTS), .min = 1, .max = PATTERN_LIMIT,
      .fallback = "[\"*\"]", .help = "What to take."},
-    {PMC_FIELD(struct patterns, exclude, TEXTS), .max = PATTERN_LIMIT, .fallback = "[]",
+    {PMC_FIELD(struct filter_globs, exclude, TEXTS), .max = PATTERN_LIMIT, .fallback = "[]",
      .help = "What to leave, of that."},
     {0},
 };
 
 json_t *pmc_filter_new(json_t *section, struct pmc_error *error)
 {
-    json_t *filter = pmc_spec_parse(part_fields, section, &(struct parts){0}, error);
+    json_t *filter = pmc_spec_parse(part_fields, section, &(struct filter_parts){0}, error);
     for (const struct pmc_field *part = part_fields; filter && part->name; part++) {
         json_t *given = json_object_get(filter, part->name);
-        json_t *patterns = pmc_spec_parse(pattern_fields, given, &(struct patterns){0}, error);
+        json_t *patterns = pmc_spec_parse(pattern_fields, given, &(struct filter_globs){0}, error);
         if (json_object_set_new(filter, part->name, patterns) != 0) {
             pmc_error_within(error, "%s", part->name);
             json_decref(filter);

@@ -20,16 +20,16 @@ enum pmc_mmr_level pmc_mmr_level(const struct pmc_mmr *mmr, uint32_t nic_addr)
     return mmr->class == PMC_CLASS_NIC ? PMC_MMR_NIC : PMC_MMR_LOCAL;
 }
 
-void pmc_tally_fault(const struct pmc_tally *tally, const struct pmc_mmr *mmr,
-                     struct pmc_error *error)
+void pmc_mmr_fault(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr,
+                   struct pmc_error *error)
 {
     const char *hint = "check the device, or leave it out with nics.stats.exclude";
-    errno = tally->failure;
-    if (!tally->failure)
+    errno = state->failure;
+    if (!state->failure)
         pmc_error_set(error, PMC_SATURATED, "clear the hardware's counter, or read it more often",
                       "%s stands at its maximum, %" PRIu64 ", so counts are being missed",
-                      mmr->name, tally->raw);
-    else if (tally->failure == EBADMSG)
+                      mmr->name, state->raw);
+    else if (state->failure == EBADMSG)
         pmc_error_set(error, PMC_READ_ERROR, hint, "%s does not hold a number", mmr->name);
     else
         pmc_error_set(error, errno == EACCES || errno == EPERM ? PMC_PERMISSION : PMC_READ_ERROR,

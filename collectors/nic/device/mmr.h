@@ -17,7 +17,7 @@ struct pmc_mmr {
     struct pmc_labels *labels; /* a statistic's stat, port and queue; a tile's mmr, row and col */
     uint64_t address;          /* for a discovered source, wherever that source finds it */
     uint64_t ceiling;          /* a counter that reads this is saturated; 0 for its width's most */
-    uint32_t slot;             /* its tally, which other names for the same register share */
+    uint32_t slot;             /* its state, which other names for the same register share */
     uint32_t line;             /* in its map */
     enum pmc_mmr_class class;
     enum pmc_mmr_kind kind;
@@ -27,7 +27,7 @@ struct pmc_mmr {
 };
 
 /* What is known of one register at one NIC address. */
-struct pmc_tally {
+struct pmc_mmr_state {
     uint64_t raw;
     uint64_t total; /* the first content and all growth since */
     int failure;    /* the errno of the last read, or 0 */
@@ -59,21 +59,21 @@ static inline uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before
 }
 
 /* Every read of a register ends here, so that no count is lost to another reader. */
-static inline void pmc_tally_take(struct pmc_tally *tallies, const struct pmc_mmr *mmr,
-                                  uint64_t raw)
+static inline void pmc_mmr_take(struct pmc_mmr_state *states, const struct pmc_mmr *mmr,
+                                uint64_t raw)
 {
-    struct pmc_tally *tally = &tallies[mmr->slot];
+    struct pmc_mmr_state *state = &states[mmr->slot];
     raw &= pmc_mmr_mask(mmr);
-    uint64_t growth = tally->rewritten ? 0 : pmc_mmr_growth(mmr, tally->raw, raw);
-    *tally = (struct pmc_tally){.raw = raw, .total = tally->total + growth};
+    uint64_t growth = state->rewritten ? 0 : pmc_mmr_growth(mmr, state->raw, raw);
+    *state = (struct pmc_mmr_state){.raw = raw, .total = state->total + growth};
 }
 
-/* Whether a tally was not read, or is saturated. pmc_tally_fault says which. */
-static inline bool pmc_tally_faulty(const struct pmc_tally *tally, const struct pmc_mmr *mmr)
+/* Whether a state was not read, or is saturated. pmc_mmr_fault says which. */
+static inline bool pmc_mmr_faulty(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr)
 {
-    return tally->failure ||
-           (tally->raw == mmr->ceiling && mmr->kind == PMC_MMR_COUNTER && !tally->negative);
+    return state->failure ||
+           (state->raw == mmr->ceiling && mmr->kind == PMC_MMR_COUNTER && !state->negative);
 }
 
-void pmc_tally_fault(const struct pmc_tally *tally, const struct pmc_mmr *mmr,
-                     struct pmc_error *error);
+void pmc_mmr_fault(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr,
+                   struct pmc_error *error);

@@ -4,155 +4,155 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool pmc_batch_resize(struct pmc_bank *bank, size_t count)
+bool pmc_batch_resize(struct pmc_device_set *set, size_t count)
 {
-    struct pmc_batch *batch = &bank->batch;
-    if (count > bank->batch_capacity) {
+    struct pmc_batch *batch = &set->batch;
+    if (count > set->batch_capacity) {
         free(batch->indexes);
         free(batch->values);
         batch->indexes = calloc(count, sizeof *batch->indexes);
         batch->values = calloc(count, sizeof *batch->values);
-        bank->batch_capacity = batch->indexes && batch->values ? count : 0;
+        set->batch_capacity = batch->indexes && batch->values ? count : 0;
     }
     batch->count = count;
-    return count <= bank->batch_capacity;
+    return count <= set->batch_capacity;
 }
 
-static bool source_failed(const struct pmc_bank *bank, int number, struct pmc_error *error)
+static bool source_failed(const struct pmc_device_set *set, int number, struct pmc_error *error)
 {
     errno = number;
     return pmc_fail(error, pmc_errno_kind(number),
                     "check the daemon's sandbox: it needs to read sysfs and to use AF_NETLINK",
-                    "cannot list the devices of %s: %m", bank->source->name);
+                    "cannot list the devices of %s: %m", set->source->name);
 }
 
-static bool discover(struct pmc_bank *bank, struct pmc_error *error)
+static bool discover(struct pmc_device_set *set, struct pmc_error *error)
 {
-    int number = bank->source->discover(bank);
-    return !number || source_failed(bank, number, error);
+    int number = set->source->discover(set);
+    return !number || source_failed(set, number, error);
 }
 
-static int survey(struct pmc_bank *bank, struct pmc_device *device)
+static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
 {
-    int number = device->surveyed ? 0 : bank->source->survey(bank, device);
-    device->surveyed = !number;
+    int number = device->enumerated ? 0 : set->source->enumerate(set, device);
+    device->enumerated = !number;
     return number;
 }
 
-bool pmc_task_refresh(struct pmc_bank *bank, struct pmc_error *error)
+bool pmc_task_refresh(struct pmc_device_set *set, struct pmc_error *error)
 {
-    if (bank->configured)
-        return pmc_device_open(bank->configured, error);
-    if (!discover(bank, error))
+    if (set->configured)
+        return pmc_device_open(set->configured, error);
+    if (!discover(set, error))
         return false;
-    for (size_t i = 0; i < bank->count; i++)
-        bank->devices[i]->failure = survey(bank, bank->devices[i]);
+    for (size_t i = 0; i < set->count; i++)
+        set->devices[i]->failure = enumerate(set, set->devices[i]);
     return true;
 }
 
-static int read_whole(struct pmc_bank *bank, struct pmc_device *device)
+static int read_whole(struct pmc_device_set *set, struct pmc_device *device)
 {
-    bank->batch.view = pmc_device_view(device, 0);
-    if (!bank->batch.view || !pmc_batch_resize(bank, device->catalogue->count))
+    set->batch.nic = pmc_device_nic_state(device, 0);
+    if (!set->batch.nic || !pmc_batch_resize(set, device->catalogue->count))
         return ENOMEM;
-    for (size_t i = 0; i < bank->batch.count; i++)
-        bank->batch.indexes[i] = i;
-    return bank->batch.count ? bank->source->read(bank, device, &bank->batch) : 0;
+    for (size_t i = 0; i < set->batch.count; i++)
+        set->batch.indexes[i] = i;
+    return set->batch.count ? set->source->read(set, device, &set->batch) : 0;
 }
 
-/* A device's registers may change between its survey and its read. */
-static int read_again(struct pmc_bank *bank, struct pmc_device *device, int number)
+/* A device's registers may change between its enumeration and its read. */
+static int read_again(struct pmc_device_set *set, struct pmc_device *device, int number)
 {
     for (int attempt = 0; attempt < 3 && number == ESTALE; attempt++) {
-        device->surveyed = false;
-        number = survey(bank, device);
-        number = number ? number : read_whole(bank, device);
+        device->enumerated = false;
+        number = enumerate(set, device);
+        number = number ? number : read_whole(set, device);
     }
     return number;
 }
 
-bool pmc_task_read_all(struct pmc_bank *bank, struct pmc_error *error)
+bool pmc_task_read_all(struct pmc_device_set *set, struct pmc_error *error)
 {
-    if (!pmc_task_refresh(bank, error))
+    if (!pmc_task_refresh(set, error))
         return false;
-    if (bank->source->read_all && bank->count) {
-        int number = bank->source->read_all(bank);
-        return !number || source_failed(bank, number, error);
+    if (set->source->read_all && set->count) {
+        int number = set->source->read_all(set);
+        return !number || source_failed(set, number, error);
     }
-    for (size_t i = 0; i < bank->count; i++) {
-        struct pmc_device *device = bank->devices[i];
+    for (size_t i = 0; i < set->count; i++) {
+        struct pmc_device *device = set->devices[i];
         if (!device->failure)
-            device->failure = read_again(bank, device, read_whole(bank, device));
+            device->failure = read_again(set, device, read_whole(set, device));
     }
     return true;
 }
 
 /* Leaves the device NULL if there is none, or it has no registers. */
-bool pmc_task_find(struct pmc_bank *bank, struct pmc_error *error)
+bool pmc_task_find(struct pmc_device_set *set, struct pmc_error *error)
 {
-    if (!discover(bank, error))
+    if (!discover(set, error))
         return false;
-    for (size_t i = 0; i < bank->count; i++) {
-        struct pmc_device *device = bank->devices[i];
-        if (strcmp(device->name, bank->wanted) != 0)
+    for (size_t i = 0; i < set->count; i++) {
+        struct pmc_device *device = set->devices[i];
+        if (strcmp(device->name, set->wanted) != 0)
             continue;
-        int number = survey(bank, device);
+        int number = enumerate(set, device);
         if (number)
             return pmc_device_failed(device, "list the registers of", number, error);
-        bank->device = device->catalogue->count ? device : NULL;
+        set->device = device->catalogue->count ? device : NULL;
     }
     return true;
 }
 
-static bool prepare(struct pmc_bank *bank, struct pmc_error *error)
+static bool prepare(struct pmc_device_set *set, struct pmc_error *error)
 {
-    if (bank->configured && !pmc_device_open(bank->configured, error))
+    if (set->configured && !pmc_device_open(set->configured, error))
         return false;
-    bank->batch.view = pmc_device_view(bank->device, bank->nic_addr);
-    return bank->batch.view || pmc_fail_memory(error);
+    set->batch.nic = pmc_device_nic_state(set->device, set->nic_addr);
+    return set->batch.nic || pmc_fail_memory(error);
 }
 
 /* A configured device that has gone is closed, so that the next call opens its successor. */
-static bool conclude(struct pmc_bank *bank, const char *verb, int number, struct pmc_error *error)
+static bool check_result(struct pmc_device_set *set, const char *verb, int number,
+                         struct pmc_error *error)
 {
     if (number == ENODEV)
-        pmc_device_close(bank->device);
-    return !number || pmc_device_failed(bank->device, verb, number, error);
+        pmc_device_close(set->device);
+    return !number || pmc_device_failed(set->device, verb, number, error);
 }
 
-bool pmc_task_read(struct pmc_bank *bank, struct pmc_error *error)
+bool pmc_task_read(struct pmc_device_set *set, struct pmc_error *error)
 {
-    if (!prepare(bank, error))
+    if (!prepare(set, error))
         return false;
-    int number = bank->source->read(bank, bank->device, &bank->batch);
-    if (!bank->configured)
-        number = read_again(bank, bank->device, number);
-    return conclude(bank, "read", number, error);
+    int number = set->source->read(set, set->device, &set->batch);
+    if (!set->configured)
+        number = read_again(set, set->device, number);
+    return check_result(set, "read", number, error);
 }
 
-bool pmc_task_write(struct pmc_bank *bank, struct pmc_error *error)
+bool pmc_task_write(struct pmc_device_set *set, struct pmc_error *error)
 {
-    if (!prepare(bank, error))
+    if (!prepare(set, error))
         return false;
-    const struct pmc_batch *batch = &bank->batch;
-    int number = bank->source->write(bank->device, batch);
+    const struct pmc_batch *batch = &set->batch;
+    int number = set->source->write(set->device, batch);
 
     /* What was written is not growth. Even a failed write may have changed some registers. */
-    batch->view->written = true;
+    batch->nic->written = true;
     for (size_t i = 0; i < batch->count; i++)
-        batch->view->tallies[bank->device->catalogue->mmrs[batch->indexes[i]].slot].rewritten =
-            true;
-    if (!conclude(bank, "write to", number, error))
+        batch->nic->states[set->device->catalogue->mmrs[batch->indexes[i]].slot].rewritten = true;
+    if (!check_result(set, "write to", number, error))
         return false;
-    return conclude(bank, "read back what was written to",
-                    bank->source->read(bank, bank->device, batch), error);
+    return check_result(set, "read back what was written to",
+                        set->source->read(set, set->device, batch), error);
 }
 
-bool pmc_task_order(struct pmc_bank *bank, struct pmc_error *error)
+bool pmc_task_tell_driver(struct pmc_device_set *set, struct pmc_error *error)
 {
-    bank->device = bank->configured;
-    if (!pmc_device_open(bank->device, error))
+    set->device = set->configured;
+    if (!pmc_device_open(set->device, error))
         return false;
-    int number = bank->source->order(bank->device, bank->order, bank->job, bank->value);
-    return conclude(bank, "pass a setting to the driver of", number, error);
+    int number = set->source->tell(set->device, set->setting, set->job, set->value);
+    return check_result(set, "pass a setting to the driver of", number, error);
 }

@@ -86,16 +86,16 @@ size_t pmc_traffic_count(const struct pmc_traffic *list)
     return count;
 }
 
-void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_tally *tallies,
+void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_mmr_state *states,
                          struct pmc_labels *device, struct pmc_scrape *scrape)
 {
     for (const struct pmc_traffic *sum = list; sum; sum = sum->next) {
         uint64_t total = 0;
         bool whole = is_exported(sum);
         for (size_t i = 0; i < sum->parts; i++) {
-            const struct pmc_tally *tally = &tallies[sum->slots[i]];
-            total += tally->total;
-            whole = whole && !tally->failure && !tally->negative;
+            const struct pmc_mmr_state *state = &states[sum->slots[i]];
+            total += state->total;
+            whole = whole && !state->failure && !state->negative;
         }
         if (whole)
             scrape->count(scrape, &families[sum->rule->family], device, sum->port,

@@ -32,5 +32,5 @@ void pmc_traffic_free(struct pmc_traffic *list);
 
 size_t pmc_traffic_count(const struct pmc_traffic *list);
 /* Hands over each sum whose parts were all read. */
-void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_tally *tallies,
+void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_mmr_state *states,
                          struct pmc_labels *device, struct pmc_scrape *scrape);

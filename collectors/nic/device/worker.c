@@ -36,7 +36,7 @@ struct pmc_worker *pmc_worker_new(const char *name, void *data, void (*destroy)(
     return worker;
 }
 
-static void dissolve(struct pmc_worker *worker)
+static void destroy_worker(struct pmc_worker *worker)
 {
     worker->destroy(worker->data);
     free(worker);
@@ -61,14 +61,14 @@ static void *serve(void *argument)
         pthread_mutex_unlock(&worker->lock);
         pthread_cond_signal(&worker->done);
     }
-    dissolve(worker);
+    destroy_worker(worker);
     return NULL;
 }
 
 void pmc_worker_free(struct pmc_worker *worker)
 {
     if (!worker->started) {
-        dissolve(worker);
+        destroy_worker(worker);
         return;
     }
     pthread_t thread = worker->thread;

@@ -11,14 +11,14 @@ enum { ROWS = 6, COLUMNS = 8, TILES = 0x2000000, COUNTER_WIDTH = 48 };
 enum { NETWORK_ROWS = 0x1f, PROCESSOR_ROWS = 0x20, ALL_ROWS = 0x3f };
 
 /* `count` registers at one stride. In the name, # stands for the number of each. */
-struct run {
+struct register_run {
     const char *name; /* NULL ends the table */
     uint32_t address; /* of the first; for a tile's, its offset in the tile */
     unsigned count, stride;
     unsigned rows; /* a bit for each row of tiles that has them; 0 for the NIC's */
 };
 
-static const struct run gemini[] = {
+static const struct register_run gemini[] = {
     {"GM_ORB_PERF_VC1_STALLED", 0x5018000, 1, 0, 0},
     {"GM_ORB_PERF_VC1_BLOCKED", 0x5018008, 1, 0, 0},
     {"GM_ORB_PERF_VC1_BLOCKED_PKT_GEN", 0x5018010, 1, 0, 0},
@@ -37,7 +37,7 @@ static const struct run gemini[] = {
     {0},
 };
 
-static const struct run aries[] = {
+static const struct register_run aries[] = {
     {"AR_NIC_NETMON_ORB_EVENT_CNTR_REQ_FLITS", 0x5a005c8, 1, 0, 0},
     {"AR_NIC_NETMON_ORB_EVENT_CNTR_REQ_PKTS", 0x5a005d0, 1, 0, 0},
     {"AR_NIC_NETMON_ORB_EVENT_CNTR_REQ_STALLED", 0x5a005d8, 1, 0, 0},
@@ -75,7 +75,7 @@ static const struct run aries[] = {
 };
 
 static const struct chip {
-    const struct run *runs;
+    const struct register_run *runs;
     const char *tile_prefix; /* before ROW_COLUMN_ in the names of a tile's registers */
     uint32_t row_stride, column_stride;
     const char *nic_globs[2], *tile_glob;
@@ -123,8 +123,8 @@ static int add(struct pmc_registers *catalogue, struct pmc_mmr mmr, const void *
     return pmc_registers_add(catalogue, mmr, place);
 }
 
-static int add_run(struct pmc_registers *catalogue, const struct chip *chip, const struct run *run,
-                   const char *prefix, uint64_t base)
+static int add_run(struct pmc_registers *catalogue, const struct chip *chip,
+                   const struct register_run *run, const char *prefix, uint64_t base)
 {
     int number = 0;
     for (unsigned i = 0; i < run->count && !number; i++) {
@@ -143,14 +143,14 @@ static int add_run(struct pmc_registers *catalogue, const struct chip *chip, con
 static int add_built_in(struct pmc_registers *catalogue, const struct chip *chip)
 {
     int number = 0;
-    for (const struct run *run = chip->runs; run->name && !run->rows && !number; run++)
+    for (const struct register_run *run = chip->runs; run->name && !run->rows && !number; run++)
         number = add_run(catalogue, chip, run, "", 0);
     for (unsigned tile = 0; tile < ROWS * COLUMNS; tile++) {
         unsigned row = tile / COLUMNS, column = tile % COLUMNS;
         uint64_t base = TILES + row * chip->row_stride + column * chip->column_stride;
         char prefix[32];
         snprintf(prefix, sizeof prefix, "%s%u_%u_", chip->tile_prefix, row, column);
-        for (const struct run *run = chip->runs; run->name && !number; run++)
+        for (const struct register_run *run = chip->runs; run->name && !number; run++)
             if (run->rows & 1U << row)
                 number = add_run(catalogue, chip, run, prefix, base);
     }
@@ -192,7 +192,7 @@ json_t *pmc_cray_contexts(enum pmc_chip chip)
                      "tiles", chips[chip].tile_glob);
 }
 
-struct filter {
+struct tile_filter {
     int64_t pattern, mask, phit;
 };
 
@@ -200,18 +200,18 @@ bool pmc_cray_encode(enum pmc_chip chip, const struct pmc_mmr *mmr, json_t *fiel
                      struct pmc_error *error)
 {
     static const struct pmc_field filter_fields[] = {
-        {PMC_FIELD(struct filter, pattern, INTEGER), .max = 0xffffff, .required = true,
+        {PMC_FIELD(struct tile_filter, pattern, INTEGER), .max = 0xffffff, .required = true,
          .help = "What the phit must hold."},
-        {PMC_FIELD(struct filter, mask, INTEGER), .max = 0xffffff, .required = true,
+        {PMC_FIELD(struct tile_filter, mask, INTEGER), .max = 0xffffff, .required = true,
          .help = "Which of its bits are compared."},
-        {PMC_FIELD(struct filter, phit, INTEGER), .max = 63, .fallback = "0",
+        {PMC_FIELD(struct tile_filter, phit, INTEGER), .max = 63, .fallback = "0",
          .help = "Which phit of a packet is compared."},
         {0},
     };
     if (chip != PMC_GEMINI || mmr->class != PMC_TILE_SETUP)
         return pmc_fail(error, PMC_INVALID, "give a raw value",
                         "only the set-up registers of Gemini's tiles have fields");
-    struct filter filter = {0};
+    struct tile_filter filter = {0};
     if (!pmc_spec_take(filter_fields, fields, &filter, error))
         return false;
     const uint64_t valid = 1 << 9;

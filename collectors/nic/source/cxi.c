@@ -18,9 +18,9 @@ static int list(int device, FILE *listing)
     return pmc_sysfs_list(device, "device/telemetry", listing);
 }
 
-static int survey(struct pmc_bank *bank, struct pmc_device *device)
+static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
 {
-    return pmc_sysfs_survey(bank, device, list);
+    return pmc_sysfs_enumerate(set, device, list);
 }
 
 static int add(struct pmc_registers *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)
@@ -40,7 +40,7 @@ const struct pmc_source pmc_cxi = {
     .folder = "class/cxi",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
-    .survey = survey,
+    .enumerate = enumerate,
     .describe = describe,
     .read = pmc_sysfs_read,
 };

@@ -20,7 +20,7 @@
  */
 enum { GUARD = 1 << 16, ROOM = PMC_MMR_LIMIT * ETH_GSTRING_LEN + GUARD };
 
-struct state {
+struct ethtool_state {
     struct pmc_links links;
     struct mnl_socket *monitor; /* NULL where the kernel has no ethtool over netlink */
     void *buffer;
@@ -56,7 +56,7 @@ static struct mnl_socket *open_monitor(void)
 
 static void finish(void *data)
 {
-    struct state *state = data;
+    struct ethtool_state *state = data;
     pmc_links_close(&state->links);
     pmc_netlink_close(state->monitor);
     if (state->buffer != MAP_FAILED)
@@ -64,9 +64,9 @@ static void finish(void *data)
     free(state);
 }
 
-static struct state *new_state(void)
+static struct ethtool_state *new_state(void)
 {
-    struct state *state = calloc(1, sizeof *state);
+    struct ethtool_state *state = calloc(1, sizeof *state);
     if (!state)
         return NULL;
     state->buffer = mmap(NULL, ROOM + GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -84,19 +84,19 @@ static int take_change(PMC_UNUSED const struct nlmsghdr *message, PMC_UNUSED voi
     return ESTALE;
 }
 
-static int discover(struct pmc_bank *bank)
+static int discover(struct pmc_device_set *set)
 {
-    if (!bank->state && !(bank->state = new_state()))
+    if (!set->state && !(set->state = new_state()))
         return ENOMEM;
-    struct state *state = bank->state;
+    struct ethtool_state *state = set->state;
     if (state->monitor && pmc_netlink_drain(state->monitor, take_change, NULL) != 0)
-        for (size_t i = 0; i < bank->count; i++)
-            bank->devices[i]->surveyed = false;
-    return pmc_links_discover(&state->links, bank);
+        for (size_t i = 0; i < set->count; i++)
+            set->devices[i]->enumerated = false;
+    return pmc_links_discover(&state->links, set);
 }
 
 /* Sends the command that is in the buffer. Any socket will carry it. */
-static int command(const struct state *state, const struct pmc_device *device)
+static int command(const struct ethtool_state *state, const struct pmc_device *device)
 {
     struct ifreq request = {.ifr_data = state->buffer};
     memcpy(request.ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
@@ -105,22 +105,22 @@ static int command(const struct state *state, const struct pmc_device *device)
     return errno == EFAULT ? E2BIG : errno;
 }
 
-static int survey(struct pmc_bank *bank, struct pmc_device *device)
+static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
 {
-    const struct state *state = bank->state;
+    const struct ethtool_state *state = set->state;
     struct ethtool_gstrings *names = state->buffer;
     *names = (struct ethtool_gstrings){.cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS};
     int number = command(state, device);
     if (number && number != EOPNOTSUPP)
         return number;
     size_t count = number ? 0 : names->len;
-    return pmc_roster_learn(bank, device, (const char *)names->data, count * ETH_GSTRING_LEN);
+    return pmc_device_list_learn(set, device, (const char *)names->data, count * ETH_GSTRING_LEN);
 }
 
-static int read_stats(struct pmc_bank *bank, struct pmc_device *device,
+static int read_stats(struct pmc_device_set *set, struct pmc_device *device,
                       const struct pmc_batch *batch)
 {
-    const struct state *state = bank->state;
+    const struct ethtool_state *state = set->state;
     const struct pmc_registers *catalogue = device->catalogue;
     size_t expected = catalogue->listing_length / ETH_GSTRING_LEN;
     struct ethtool_stats *stats = state->buffer;
@@ -131,7 +131,7 @@ static int read_stats(struct pmc_bank *bank, struct pmc_device *device,
 
     for (size_t i = 0; i < catalogue->count; i++) {
         const struct pmc_mmr *mmr = &catalogue->mmrs[i];
-        pmc_tally_take(batch->view->tallies, mmr, stats->data[mmr->address]);
+        pmc_mmr_take(batch->nic->states, mmr, stats->data[mmr->address]);
     }
     return 0;
 }
@@ -139,7 +139,7 @@ static int read_stats(struct pmc_bank *bank, struct pmc_device *device,
 const struct pmc_source pmc_ethtool = {
     .name = "ethtool",
     .discover = discover,
-    .survey = survey,
+    .enumerate = enumerate,
     .describe = pmc_stat_names_describe,
     .read = read_stats,
     .finish = finish,

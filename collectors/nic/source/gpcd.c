@@ -9,14 +9,14 @@ enum request { READ = 1, WRITE, PERMIT, VERBOSE, STOP_ENFORCING };
 enum abi { CURRENT, LEGACY };
 enum { REQUEST_LIMIT = 1552 }; /* registers */
 
-struct transfer {
+struct gpcd_transfer {
     uint32_t count;
     uint32_t nic_addr;
     uint64_t *addresses;
     uint64_t *values;
 };
 
-struct permission {
+struct gpcd_permission {
     uint64_t level; /* numbered as pmc_mmr_level is */
     uint64_t job;
 };
@@ -45,8 +45,8 @@ static int transfer(struct pmc_device *device, enum request request, const struc
     const struct pmc_mmr *mmrs = device->catalogue->mmrs;
     uint64_t addresses[REQUEST_LIMIT];
     for (size_t done = 0; done < batch->count; done += REQUEST_LIMIT) {
-        struct transfer part = {PMC_MIN(batch->count - done, REQUEST_LIMIT), batch->view->nic_addr,
-                                addresses, batch->values + done};
+        struct gpcd_transfer part = {PMC_MIN(batch->count - done, REQUEST_LIMIT),
+                                     batch->nic->nic_addr, addresses, batch->values + done};
         const uint32_t *indexes = batch->indexes + done;
         size_t count = part.count;
         for (size_t i = 0; i < count; i++)
@@ -55,12 +55,12 @@ static int transfer(struct pmc_device *device, enum request request, const struc
         if (number)
             return number;
         for (size_t i = 0; i < count && request == READ; i++)
-            pmc_tally_take(batch->view->tallies, &mmrs[indexes[i]], batch->values[done + i]);
+            pmc_mmr_take(batch->nic->states, &mmrs[indexes[i]], batch->values[done + i]);
     }
     return 0;
 }
 
-static int read_batch(PMC_UNUSED struct pmc_bank *bank, struct pmc_device *device,
+static int read_batch(PMC_UNUSED struct pmc_device_set *set, struct pmc_device *device,
                       const struct pmc_batch *batch)
 {
     return transfer(device, READ, batch);
@@ -71,11 +71,12 @@ static int write_batch(struct pmc_device *device, const struct pmc_batch *batch)
     return transfer(device, WRITE, batch);
 }
 
-static int pass_order(struct pmc_device *device, enum pmc_order order, uint64_t job, uint64_t value)
+static int tell(struct pmc_device *device, enum pmc_driver_setting setting, uint64_t job,
+                uint64_t value)
 {
-    if (order == PMC_ORDER_PERMIT)
-        return ask(device, PERMIT, &(struct permission){value, job});
-    if (order == PMC_ORDER_VERBOSE)
+    if (setting == PMC_DRIVER_PERMIT)
+        return ask(device, PERMIT, &(struct gpcd_permission){value, job});
+    if (setting == PMC_DRIVER_VERBOSE)
         return ask(device, VERBOSE, &(int){value ? 1 : -1});
     return ask(device, STOP_ENFORCING, NULL);
 }
@@ -106,7 +107,7 @@ const struct pmc_source pmc_gpcd = {
     .load = load,
     .read = read_batch,
     .write = write_batch,
-    .order = pass_order,
+    .tell = tell,
     .encode = encode,
     .contexts = contexts,
 };

@@ -12,6 +12,6 @@ struct pmc_links {
     struct mnl_socket *requests, *changes;
 };
 
-/* Brings a bank's devices up to date, with each ifindex as an id. Returns 0 or an errno. */
-int pmc_links_discover(struct pmc_links *links, struct pmc_bank *bank);
+/* Brings a set's devices up to date, with each ifindex as an id. Returns 0 or an errno. */
+int pmc_links_discover(struct pmc_links *links, struct pmc_device_set *set);
 void pmc_links_close(struct pmc_links *links);

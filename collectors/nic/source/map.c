@@ -12,20 +12,20 @@
 
 enum { WORD_LIMIT = 32 };
 
-struct line {
+struct map_line {
     size_t count;
     char *words[WORD_LIMIT];
     bool has_equals;
 };
 
 /* Spreadsheets save commas, semicolons and quotes; manuals hold no-break spaces. */
-static void split(char *text, struct line *line)
+static void split(char *text, struct map_line *line)
 {
     text[strcspn(text, "#")] = '\0';
     for (char *at = text; *at; at++)
         if (at[0] == '\xc2' && at[1] == '\xa0')
             at[0] = at[1] = ' ';
-    *line = (struct line){.has_equals = strchr(text, '=')};
+    *line = (struct map_line){.has_equals = strchr(text, '=')};
     for (char *rest, *word; line->count < WORD_LIMIT; text = NULL) {
         if (!(word = strtok_r(text, " \t\f\v,;|=\"'", &rest)))
             break;
@@ -33,7 +33,7 @@ static void split(char *text, struct line *line)
     }
 }
 
-static bool is_rule(const struct line *line)
+static bool is_rule(const struct map_line *line)
 {
     for (size_t i = 0; i < line->count; i++)
         if (line->words[i][strspn(line->words[i], "-_+:")] != '\0')
@@ -41,13 +41,13 @@ static bool is_rule(const struct line *line)
     return true;
 }
 
-static bool is_header(const struct line *line)
+static bool is_header(const struct map_line *line)
 {
     return line->count > 1 && (strncasecmp(line->words[1], "addr", 4) == 0 ||
                                strcasecmp(line->words[1], "offset") == 0);
 }
 
-static bool has_address(const struct line *line)
+static bool has_address(const struct map_line *line)
 {
     for (size_t i = 0; i < line->count; i++)
         if (strncasecmp(line->words[i], "0x", 2) == 0)
@@ -56,7 +56,7 @@ static bool has_address(const struct line *line)
 }
 
 /* Of a line with no address: whether it cannot be a mistyped register either. */
-static bool is_prose(const struct line *line)
+static bool is_prose(const struct map_line *line)
 {
     const char *last = line->words[line->count - 1];
     return !line->has_equals && (last[strlen(last) - 1] == ':' ||
@@ -73,7 +73,7 @@ static bool parse_name(const char *name, struct pmc_error *error)
                     "%.140s is not a register's name", name);
 }
 
-static bool parse_address(const struct line *line, uint64_t *address, struct pmc_error *error)
+static bool parse_address(const struct map_line *line, uint64_t *address, struct pmc_error *error)
 {
     if (line->count < 2)
         return pmc_fail(error, PMC_INVALID, LINE_FORM, "%.140s has no address", line->words[0]);
@@ -97,7 +97,7 @@ static bool parse_width(const char *word, struct pmc_mmr *mmr, struct pmc_error 
     return true;
 }
 
-static bool parse_options(const struct line *line, struct pmc_mmr *mmr, struct pmc_error *error)
+static bool parse_options(const struct map_line *line, struct pmc_mmr *mmr, struct pmc_error *error)
 {
     enum { WIDTH, KIND, CLEAR_ON_READ };
     static const char *const options[] = {"width", "kind", "clear-on-read", NULL};
@@ -144,7 +144,7 @@ static bool same_register(const struct pmc_mmr *a, const struct pmc_mmr *b)
            a->clear_on_read == b->clear_on_read;
 }
 
-static bool parse_register(struct pmc_registers *catalogue, const struct line *line,
+static bool parse_register(struct pmc_registers *catalogue, const struct map_line *line,
                            unsigned number, const struct pmc_map_rules *rules,
                            struct pmc_error *error)
 {
@@ -177,7 +177,7 @@ static bool on_line(unsigned number, struct pmc_error *error)
 }
 
 /* Returns the start of the next line. */
-static char *take_line(char *text, struct line *line)
+static char *take_line(char *text, struct map_line *line)
 {
     char *end = text + strcspn(text, "\r\n");
     char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
@@ -192,7 +192,7 @@ static bool parse_lines(struct pmc_registers *catalogue, char *text,
     bool in_title = true;
     unsigned doubtful = 0; /* a title or a mistake: only a header below it settles which */
     for (unsigned number = 1; *text; number++) {
-        struct line line;
+        struct map_line line;
         text = take_line(text, &line);
         if (is_rule(&line))
             continue;

@@ -22,5 +22,5 @@ struct pmc_map_rules {
 /* Adds the registers of any `length` bytes. An error is PMC_INVALID and names its line. */
 bool pmc_map_parse(struct pmc_registers *catalogue, const char *text, size_t length,
                    const struct pmc_map_rules *rules, struct pmc_error *error);
-/* Once every register is in: makes the names of one register share its tally. */
+/* Once every register is in: makes the names of one register share its state. */
 bool pmc_map_link_aliases(struct pmc_registers *catalogue, struct pmc_error *error);

@@ -91,7 +91,7 @@ static void load_registers(const struct pmc_device *device, const struct pmc_bat
         const void *at = (const char *)device->mapping + mmr->address;
         uint64_t raw = mmr->width > 32 ? le64toh(*(const volatile uint64_t *)at)
                                        : le32toh(*(const volatile uint32_t *)at);
-        pmc_tally_take(batch->view->tallies, mmr, raw);
+        pmc_mmr_take(batch->nic->states, mmr, raw);
     }
 }
 
@@ -127,7 +127,7 @@ static int guarded(void (*access)(const struct pmc_device *, const struct pmc_ba
     return 0;
 }
 
-static int read_batch(PMC_UNUSED struct pmc_bank *bank, struct pmc_device *device,
+static int read_batch(PMC_UNUSED struct pmc_device_set *set, struct pmc_device *device,
                       const struct pmc_batch *batch)
 {
     return guarded(load_registers, device, batch);

@@ -37,11 +37,11 @@ static const struct pmc_traffic_rule traffic[] = {
 
 enum { TRAFFIC_STATS = PMC_COUNT(traffic) - 1 }; /* they come first, and are all a scrape needs */
 
-static int discover(struct pmc_bank *bank)
+static int discover(struct pmc_device_set *set)
 {
-    if (!bank->state && !(bank->state = calloc(1, sizeof(struct pmc_links))))
+    if (!set->state && !(set->state = calloc(1, sizeof(struct pmc_links))))
         return ENOMEM;
-    return pmc_links_discover(bank->state, bank);
+    return pmc_links_discover(set->state, set);
 }
 
 static void finish(void *state)
@@ -50,9 +50,9 @@ static void finish(void *state)
     free(state);
 }
 
-static int survey(struct pmc_bank *bank, struct pmc_device *device)
+static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
 {
-    return pmc_roster_learn(bank, device, "", 0);
+    return pmc_device_list_learn(set, device, "", 0);
 }
 
 static int describe(struct pmc_registers *catalogue)
@@ -65,22 +65,22 @@ static int describe(struct pmc_registers *catalogue)
     return number;
 }
 
-struct query {
-    struct pmc_bank *bank;
+struct stats_query {
+    struct pmc_device_set *set;
     size_t stats; /* how many of the catalogue's first to take */
 };
 
 static int take_stats(const struct nlmsghdr *message, void *data)
 {
-    const struct query *query = data;
+    const struct stats_query *query = data;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
-    struct pmc_device *device = pmc_roster_get(query->bank, header->ifindex);
+    struct pmc_device *device = pmc_device_list_get(query->set, header->ifindex);
     const struct nlattr *link = pmc_netlink_attribute(message, sizeof *header, IFLA_STATS_LINK_64);
     if (!device || !device->catalogue || !link ||
         mnl_attr_get_payload_len(link) < PMC_COUNT(stats) * sizeof(uint64_t))
         return 0;
-    struct pmc_view *view = pmc_device_view(device, 0);
-    if (!view)
+    struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
+    if (!nic)
         return ENOMEM;
 
     const char *values = mnl_attr_get_payload(link);
@@ -88,42 +88,43 @@ static int take_stats(const struct nlmsghdr *message, void *data)
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
         uint64_t raw;
         memcpy(&raw, values + mmr->address, sizeof raw);
-        pmc_tally_take(view->tallies, mmr, raw);
+        pmc_mmr_take(nic->states, mmr, raw);
     }
     device->failure = 0;
     return 0;
 }
 
 /* Asks for one interface, or with 0 for all. This is several times cheaper than RTM_GETLINK. */
-static int ask(struct pmc_bank *bank, uint32_t ifindex, size_t count)
+static int ask(struct pmc_device_set *set, uint32_t ifindex, size_t count)
 {
     union pmc_netlink_request request;
     struct if_stats_msg *header =
         pmc_netlink_begin(&request, RTM_GETSTATS, ifindex ? 0 : NLM_F_DUMP, sizeof *header);
     header->ifindex = ifindex;
     header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
-    const struct pmc_links *links = bank->state;
-    return pmc_netlink_ask(links->requests, &request, take_stats, &(struct query){bank, count});
+    const struct pmc_links *links = set->state;
+    return pmc_netlink_ask(links->requests, &request, take_stats,
+                           &(struct stats_query){set, count});
 }
 
-static int read_one(struct pmc_bank *bank, struct pmc_device *device,
+static int read_one(struct pmc_device_set *set, struct pmc_device *device,
                     PMC_UNUSED const struct pmc_batch *batch)
 {
-    return ask(bank, device->id, PMC_COUNT(stats));
+    return ask(set, device->id, PMC_COUNT(stats));
 }
 
-static int read_all(struct pmc_bank *bank)
+static int read_all(struct pmc_device_set *set)
 {
-    for (size_t i = 0; i < bank->count; i++)
-        if (!bank->devices[i]->failure)
-            bank->devices[i]->failure = ENODEV;
-    int number = ask(bank, 0, TRAFFIC_STATS);
+    for (size_t i = 0; i < set->count; i++)
+        if (!set->devices[i]->failure)
+            set->devices[i]->failure = ENODEV;
+    int number = ask(set, 0, TRAFFIC_STATS);
     if (number && number != EAGAIN)
         return number;
     /* A dump that races with a change can skip an interface that is still there. */
-    for (size_t i = 0; i < bank->count; i++)
-        if (bank->devices[i]->failure == ENODEV)
-            ask(bank, bank->devices[i]->id, TRAFFIC_STATS);
+    for (size_t i = 0; i < set->count; i++)
+        if (set->devices[i]->failure == ENODEV)
+            ask(set, set->devices[i]->id, TRAFFIC_STATS);
     return 0;
 }
 
@@ -132,7 +133,7 @@ const struct pmc_source pmc_netdev = {
     .traffic = traffic,
     .only_traffic = true,
     .discover = discover,
-    .survey = survey,
+    .enumerate = enumerate,
     .describe = describe,
     .read = read_one,
     .read_all = read_all,

@@ -31,14 +31,14 @@ enum pmc_mmr_kind pmc_stat_kind(const char *name)
     return PMC_MMR_COUNTER;
 }
 
-struct name {
+struct stat_name {
     char text[PMC_STAT_NAME_LENGTH + 1];
     char stat[2 * PMC_STAT_NAME_LENGTH];
     char queue[PMC_DECIMAL_SIZE];
 };
 
 /* The name at a position, less the spaces that some drivers pad it with. */
-static void unpad(const struct pmc_registers *catalogue, size_t position, struct name *name)
+static void unpad(const struct pmc_registers *catalogue, size_t position, struct stat_name *name)
 {
     const char *start = catalogue->listing + position * PMC_STAT_NAME_LENGTH;
     const char *end = start + strnlen(start, PMC_STAT_NAME_LENGTH);
@@ -52,7 +52,7 @@ static void unpad(const struct pmc_registers *catalogue, size_t position, struct
         snprintf(name->text, sizeof name->text, "%.*s", (int)(end - start), start);
 }
 
-static bool split_queue(struct name *name)
+static bool split_queue(struct stat_name *name)
 {
     for (size_t i = 0; i < PMC_COUNT(queue_forms); i++) {
         size_t before = strlen(queue_forms[i].before), after = strlen(queue_forms[i].after);
@@ -71,7 +71,7 @@ static bool split_queue(struct name *name)
 }
 
 /* Counts one more of a name, and returns how many came before it, or -1. */
-static json_int_t tally(json_t *counts, const char *name)
+static json_int_t count_name(json_t *counts, const char *name)
 {
     json_int_t before = json_integer_value(json_object_get(counts, name));
     return json_object_set_new_nocheck(counts, name, json_integer(before + 1)) ? -1 : before;
@@ -79,9 +79,9 @@ static json_int_t tally(json_t *counts, const char *name)
 
 static int add(struct pmc_registers *catalogue, size_t position, const json_t *totals, json_t *seen)
 {
-    struct name name;
+    struct stat_name name;
     unpad(catalogue, position, &name);
-    json_int_t repeat = tally(seen, name.text);
+    json_int_t repeat = count_name(seen, name.text);
     if (repeat < 0)
         return ENOMEM;
 
@@ -106,9 +106,9 @@ int pmc_stat_names_describe(struct pmc_registers *catalogue)
     json_t *totals = json_object(), *seen = json_object();
     int number = 0;
     for (size_t i = 0; i < count && !number; i++) {
-        struct name name;
+        struct stat_name name;
         unpad(catalogue, i, &name);
-        number = tally(totals, name.text) < 0 ? ENOMEM : 0;
+        number = count_name(totals, name.text) < 0 ? ENOMEM : 0;
     }
     for (size_t i = 0; i < count && !number; i++)
         number = add(catalogue, i, totals, seen);

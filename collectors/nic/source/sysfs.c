@@ -11,26 +11,26 @@
 #include "pmc/text.h"
 #include "stat_names.h"
 
-int pmc_sysfs_discover(struct pmc_bank *bank)
+int pmc_sysfs_discover(struct pmc_device_set *set)
 {
-    DIR *folder = opendir(bank->folder);
+    DIR *folder = opendir(set->folder);
     if (!folder && errno != ENOENT)
         return errno;
     int number = 0;
-    pmc_roster_begin(bank);
+    pmc_device_list_begin(set);
     for (const struct dirent *entry; folder && !number && (entry = readdir(folder));)
         if (entry->d_name[0] != '.' && entry->d_type != DT_REG)
-            number = pmc_roster_see(bank, entry->d_ino, entry->d_name);
-    pmc_roster_end(bank);
+            number = pmc_device_list_see(set, entry->d_ino, entry->d_name);
+    pmc_device_list_end(set);
     if (folder)
         closedir(folder);
     return number;
 }
 
-static int open_device(const struct pmc_bank *bank, const struct pmc_device *device, int *fd)
+static int open_device(const struct pmc_device_set *set, const struct pmc_device *device, int *fd)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", bank->folder, device->name);
+    snprintf(path, sizeof path, "%s/%s", set->folder, device->name);
     *fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return *fd >= 0 ? 0 : errno == ENOENT ? ENODEV : errno;
 }
@@ -52,10 +52,10 @@ int pmc_sysfs_list(int device, const char *folder, FILE *listing)
     return 0;
 }
 
-int pmc_sysfs_survey(struct pmc_bank *bank, struct pmc_device *device,
-                     int (*list)(int device, FILE *listing))
+int pmc_sysfs_enumerate(struct pmc_device_set *set, struct pmc_device *device,
+                        int (*list)(int device, FILE *listing))
 {
-    int fd, number = open_device(bank, device, &fd);
+    int fd, number = open_device(set, device, &fd);
     if (number)
         return number;
     char *listing = NULL;
@@ -65,7 +65,7 @@ int pmc_sysfs_survey(struct pmc_bank *bank, struct pmc_device *device,
     if (stream && fclose(stream) != 0)
         number = ENOMEM;
     if (!number)
-        number = pmc_roster_learn(bank, device, listing, length);
+        number = pmc_device_list_learn(set, device, listing, length);
     free(listing);
     close(fd);
     return number;
@@ -120,22 +120,23 @@ static int read_number(int device, const char *path, uint64_t *magnitude, bool *
     return parsed && (!*negative || *magnitude - 1 <= INT64_MAX) ? 0 : EBADMSG;
 }
 
-int pmc_sysfs_read(struct pmc_bank *bank, struct pmc_device *device, const struct pmc_batch *batch)
+int pmc_sysfs_read(struct pmc_device_set *set, struct pmc_device *device,
+                   const struct pmc_batch *batch)
 {
-    int fd, number = open_device(bank, device, &fd);
+    int fd, number = open_device(set, device, &fd);
     if (number)
         return number;
     for (size_t i = 0; i < batch->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
-        struct pmc_tally *tally = &batch->view->tallies[mmr->slot];
+        struct pmc_mmr_state *state = &batch->nic->states[mmr->slot];
         uint64_t magnitude = 0;
         bool negative = false;
-        tally->failure =
+        state->failure =
             read_number(fd, device->catalogue->listing + mmr->address, &magnitude, &negative);
-        if (tally->failure)
+        if (state->failure)
             continue;
-        pmc_tally_take(batch->view->tallies, mmr, negative ? -magnitude : magnitude);
-        tally->negative = negative;
+        pmc_mmr_take(batch->nic->states, mmr, negative ? -magnitude : magnitude);
+        state->negative = negative;
     }
     close(fd);
     return 0;
