@@ -104,12 +104,14 @@ static struct line open_line(struct pmc_scrape *scrape, const struct pmc_family 
     struct pmc_exposition *exposition = (struct pmc_exposition *)scrape;
     struct block *block = find_block(exposition, family);
     size_t need = block->length + block->name_length + LINE_MARGIN;
+    struct pmc_labels *sets[] = {outer, inner, scrape->object_labels};
     char *at;
 
-    if ((outer && !outer->rendered && !render(outer)) ||
-        (inner && !inner->rendered && !render(inner)))
-        goto fail;
-    need += (outer ? outer->rendered_length : 0) + (inner ? inner->rendered_length : 0);
+    for (size_t i = 0; i < PMC_COUNT(sets); i++) {
+        if (sets[i] && !sets[i]->rendered && !render(sets[i]))
+            goto fail;
+        need += sets[i] ? sets[i]->rendered_length : 0;
+    }
     if ((!block->text || need > block->capacity) && !resize(block, need + need / 2))
         goto fail;
 
@@ -117,7 +119,7 @@ static struct line open_line(struct pmc_scrape *scrape, const struct pmc_family 
     if (suffix)
         at = stpcpy(at, suffix);
     *at++ = '{';
-    return (struct line){block, put_labels(put_labels(at, outer), inner)};
+    return (struct line){block, put_labels(put_labels(put_labels(at, outer), inner), sets[2])};
 fail:
     exposition->failed = true;
     return (struct line){0};

@@ -45,6 +45,8 @@ struct pmc_histogram {
 /* One scrape, for the loop's thread alone. Either label set may be NULL. */
 struct pmc_scrape {
     int64_t deadline; /* on pmc_now's clock: wait for nothing beyond it */
+    /* While set, these go on every series too: the `labels` of the object being collected. */
+    struct pmc_labels *object_labels;
 
     void (*count)(struct pmc_scrape *scrape, const struct pmc_family *family,
                   struct pmc_labels *outer, struct pmc_labels *inner, uint64_t count);
