@@ -9,12 +9,12 @@
 
 struct pmc_loop {
     int epoll;
-    TAILQ_HEAD(, pmc_timer) timers; /* soonest first */
+    struct pmc_timer *soonest; /* the root of a pairing heap, which never has to allocate */
 };
 
 struct pmc_loop *pmc_loop_new(struct pmc_error *error)
 {
-    struct pmc_loop *loop = malloc(sizeof *loop);
+    struct pmc_loop *loop = calloc(1, sizeof *loop);
 
     if (!loop || (loop->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0) {
         pmc_error_set(error, PMC_INTERNAL, "check the limits on memory and descriptors",
@@ -22,7 +22,6 @@ struct pmc_loop *pmc_loop_new(struct pmc_error *error)
         free(loop);
         return NULL;
     }
-    TAILQ_INIT(&loop->timers);
     return loop;
 }
 
@@ -48,22 +47,62 @@ void pmc_loop_unwatch(struct pmc_loop *loop, int fd)
     epoll_ctl(loop->epoll, EPOLL_CTL_DEL, fd, NULL);
 }
 
+static void attach(struct pmc_timer **from, struct pmc_timer *timer)
+{
+    *from = timer;
+    if (timer)
+        timer->from = from;
+}
+
+/* Joins two heaps, either of which may be empty. The new root's sibling is left for the caller. */
+static struct pmc_timer *meld(struct pmc_timer *first, struct pmc_timer *second)
+{
+    if (!first || !second)
+        return first ? first : second;
+    if (second->due < first->due)
+        return meld(second, first);
+    attach(&second->sibling, first->child);
+    attach(&first->child, second);
+    return first;
+}
+
+/* Two passes, in pairs and then from the back, keep the heap's cost logarithmic. */
+static struct pmc_timer *meld_siblings(struct pmc_timer *rest)
+{
+    struct pmc_timer *pairs = NULL, *root = NULL;
+
+    while (rest) {
+        struct pmc_timer *pair = rest, *second = pair->sibling;
+
+        rest = second ? second->sibling : NULL;
+        pair = meld(pair, second);
+        pair->sibling = pairs;
+        pairs = pair;
+    }
+    for (; pairs; pairs = rest) {
+        rest = pairs->sibling;
+        root = meld(root, pairs);
+    }
+    return root;
+}
+
+static void add_to_heap(struct pmc_loop *loop, struct pmc_timer *heap)
+{
+    attach(&loop->soonest, meld(loop->soonest, heap));
+    if (loop->soonest)
+        loop->soonest->sibling = NULL;
+}
+
 void pmc_loop_schedule(struct pmc_loop *loop, struct pmc_timer *timer, int64_t due)
 {
-    struct pmc_timer *later;
-
-    if (timer->due)
-        TAILQ_REMOVE(&loop->timers, timer, link);
-    timer->due = due;
-    if (!due)
-        return;
-    TAILQ_FOREACH(later, &loop->timers, link) {
-        if (later->due > due) {
-            TAILQ_INSERT_BEFORE(later, timer, link);
-            return;
-        }
+    if (timer->due) {
+        attach(timer->from, timer->sibling);
+        add_to_heap(loop, meld_siblings(timer->child));
     }
-    TAILQ_INSERT_TAIL(&loop->timers, timer, link);
+    timer->due = due;
+    timer->child = NULL;
+    if (due)
+        add_to_heap(loop, timer);
 }
 
 json_t *pmc_timer_json(const struct pmc_timer *timer)
@@ -83,7 +122,7 @@ static int milliseconds_until(const struct pmc_timer *timer)
 /* One event and one timer a turn: no batch can hold a freed watch, and neither starves. */
 void pmc_loop_turn(struct pmc_loop *loop)
 {
-    struct pmc_timer *timer = TAILQ_FIRST(&loop->timers);
+    struct pmc_timer *timer = loop->soonest;
     struct epoll_event event;
 
     if (epoll_wait(loop->epoll, &event, 1, timer ? milliseconds_until(timer) : -1) == 1) {
@@ -91,7 +130,7 @@ void pmc_loop_turn(struct pmc_loop *loop)
 
         watch->ready(watch->data);
     }
-    timer = TAILQ_FIRST(&loop->timers);
+    timer = loop->soonest;
     if (timer && timer->due <= pmc_now()) {
         pmc_loop_schedule(loop, timer, 0);
         timer->fire(timer->data);

@@ -20,7 +20,9 @@ struct pmc_timer {
     void (*fire)(void *data);
     void *data;
     int64_t due; /* on pmc_now's clock; 0 while not set */
-    TAILQ_ENTRY(pmc_timer) link;
+
+    /* The loop's: `from` is whichever pointer leads here. */
+    struct pmc_timer *child, *sibling, **from;
 };
 
 struct pmc_loop *pmc_loop_new(struct pmc_error *error);
@@ -31,7 +33,7 @@ bool pmc_loop_watch(struct pmc_loop *loop, int fd, struct pmc_watch *watch,
                     struct pmc_error *error);
 void pmc_loop_unwatch(struct pmc_loop *loop, int fd);
 
-/* Sets or moves a timer, which fires once. A `due` of 0 cancels it. */
+/* Sets or moves a timer, which fires once, in logarithmic time. A `due` of 0 cancels it. */
 void pmc_loop_schedule(struct pmc_loop *loop, struct pmc_timer *timer, int64_t due);
 
 /* The seconds left, rounded up, as a new JSON number; NULL for a timer that is not set. */
