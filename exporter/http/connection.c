@@ -1,5 +1,6 @@
 #include "connection.h"
 
+#include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,17 +23,38 @@ static void set_weight(struct pmc_connection *connection, size_t weight)
     connection->weight = weight;
 }
 
+void pmc_connection_suspend(struct pmc_connection *connection, struct pmc_deferred *deferred)
+{
+    deferred->connection = connection;
+    connection->deferred = deferred;
+    connection->answers_later = true;
+    pmc_loop_schedule(connection->pool->loop, &connection->deadline,
+                      pmc_now() + PMC_RESPONSE_DEADLINE);
+    MHD_suspend_connection(connection->mhd);
+}
+
+void pmc_connection_resume(struct pmc_connection *connection)
+{
+    if (!connection->deferred)
+        return;
+    connection->deferred->connection = NULL;
+    connection->deferred = NULL;
+    MHD_resume_connection(connection->mhd);
+    pmc_loop_schedule(connection->pool->loop, connection->wake, pmc_now());
+}
+
 /* The descriptor is libmicrohttpd's to close, which it does on seeing the hang-up. */
-static void cut_off(struct pmc_connection *connection, const char *why)
+void pmc_connection_cut_off(struct pmc_connection *connection, const char *why)
 {
     pmc_log(PMC_DEBUG, "connection cut off", "peer", connection->peer->name, "why", why);
     shutdown(connection->fd, SHUT_RDWR);
     set_weight(connection, 0);
+    pmc_connection_resume(connection);
 }
 
 static void expire(void *connection)
 {
-    cut_off(connection, "its deadline passed");
+    pmc_connection_cut_off(connection, "its deadline passed");
 }
 
 /* A newcomer is never refused: the peer that holds the most gives up its stalest connection. */
@@ -49,7 +71,7 @@ static void make_room(const struct pmc_connection *spared)
                 chosen = other;
         if (!chosen)
             return;
-        cut_off(chosen, "the server is full");
+        pmc_connection_cut_off(chosen, "the server is full");
     }
 }
 

@@ -32,6 +32,11 @@ struct pmc_response {
     char allow[48];          /* room for the value of an Allow header */
 };
 
+/* A request that will be answered later; see pmc_request_defer. Embedded in its owner. */
+struct pmc_deferred {
+    struct pmc_connection *connection; /* NULL once the connection or the server has gone */
+};
+
 typedef void pmc_handler(void *data, const struct pmc_request *request,
                          struct pmc_response *response);
 

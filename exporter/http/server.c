@@ -77,7 +77,7 @@ static const union MHD_ConnectionInfo *about(struct MHD_Connection *connection,
 static void on_connection(void *data, struct MHD_Connection *link, void **context,
                           enum MHD_ConnectionNotificationCode code)
 {
-    const struct listener *listener = data;
+    struct listener *listener = data;
     struct pmc_server *server = listener->server;
     struct pmc_connection *connection;
     int fd;
@@ -89,6 +89,10 @@ static void on_connection(void *data, struct MHD_Connection *link, void **contex
     refresh_web(server);
     fd = about(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *context = connection = pmc_connection_new(&server->pool, fd);
+    if (connection) {
+        connection->mhd = link;
+        connection->wake = &listener->again;
+    }
     if (connection && listener->encrypted)
         connection->web = pmc_web_hold(server->web);
     /* Each session gets the certificate of the moment, which is how renewal takes effect. */
@@ -139,6 +143,35 @@ static enum MHD_Result send_response(const struct pmc_web *web, struct MHD_Conne
     return result;
 }
 
+void pmc_request_defer(const struct pmc_request *request, struct pmc_deferred *deferred)
+{
+    pmc_connection_suspend(
+        about(request->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context, deferred);
+}
+
+void pmc_deferred_respond(struct pmc_deferred *deferred, const struct pmc_response *response)
+{
+    struct pmc_connection *connection = deferred->connection;
+    const struct listener *listener;
+
+    if (!connection) {
+        free(response->body);
+        return;
+    }
+    listener = connection->wake->data;
+    pmc_connection_enter(connection, PMC_RESPONSE_DEADLINE, response->length);
+    /* Without a response the handler would be called again, and the change made twice. */
+    if (send_response(listener->server->web, connection->mhd, response) != MHD_YES)
+        pmc_connection_cut_off(connection, "its response could not be queued");
+    pmc_connection_resume(connection);
+}
+
+void pmc_deferred_retry(struct pmc_deferred *deferred)
+{
+    if (deferred->connection)
+        pmc_connection_resume(deferred->connection);
+}
+
 static enum MHD_Result answer(struct pmc_server *server, struct pmc_connection *connection,
                               struct pmc_request *request)
 {
@@ -160,7 +193,12 @@ static enum MHD_Result answer(struct pmc_server *server, struct pmc_connection *
     request->web = pmc_web_hold(server->web); /* the request may be a reload */
     request->encrypted = connection->web;
     request->certified = !connection->web || connection->certified;
+    connection->answers_later = false;
     server->handler(server->data, request, &response);
+    if (connection->answers_later) {
+        pmc_web_release(request->web);
+        return MHD_YES;
+    }
 
     /* It was let in under an older authority, and must prove itself to the new one. */
     if (connection->web && connection->web != server->web)
@@ -222,10 +260,9 @@ static void run(void *data)
     MHD_UNSIGNED_LONG_LONG wait;
 
     MHD_run(listener->daemon);
-    pmc_loop_schedule(listener->server->pool.loop, &listener->again,
-                      MHD_get_timeout(listener->daemon, &wait) == MHD_YES
-                          ? pmc_now() + (int64_t)wait * PMC_MILLISECOND
-                          : 0);
+    if (!listener->again.due && MHD_get_timeout(listener->daemon, &wait) == MHD_YES)
+        pmc_loop_schedule(listener->server->pool.loop, &listener->again,
+                          pmc_now() + (int64_t)wait * PMC_MILLISECOND);
 }
 
 static bool serve(struct pmc_server *server, int fd, bool encrypted, struct pmc_error *error)
@@ -250,9 +287,9 @@ static bool serve(struct pmc_server *server, int fd, bool encrypted, struct pmc_
         .watch = {.ready = run, .data = listener},
         .again = {.fire = run, .data = listener},
     };
-    listener->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | (encrypted ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request,
-                         server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    listener->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (encrypted ? MHD_USE_TLS : 0), 0, NULL, NULL,
+        on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     if (!listener->daemon)
         return pmc_fail(error, PMC_INTERNAL, "check the limits on memory and descriptors",
                         "libmicrohttpd would not start: %m");
@@ -299,8 +336,13 @@ struct pmc_server *pmc_server_new(struct pmc_loop *loop, struct pmc_web *web, si
 
 void pmc_server_free(struct pmc_server *server)
 {
+    struct pmc_connection *connection;
+
     if (!server)
         return;
+    /* libmicrohttpd will not stop while a connection is suspended. */
+    TAILQ_FOREACH(connection, &server->pool.connections, link)
+        pmc_connection_resume(connection);
     if (server->socket_path)
         unlink(server->socket_path);
     for (size_t i = 0; i < server->listener_count; i++) {

@@ -1,0 +1,201 @@
+/* The loop's timers, and requests that are answered after their handler has returned. */
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "exporter/http/server.h"
+#include "pmc/duration.h"
+
+#include <cmocka.h>
+
+struct alarm {
+    struct pmc_timer timer;
+    int64_t due, *last_fired;
+};
+
+static void ring(void *data)
+{
+    struct alarm *alarm = data;
+
+    assert_true(alarm->due >= *alarm->last_fired);
+    *alarm->last_fired = alarm->due;
+    alarm->due = 0;
+}
+
+static void timers_fire_in_order_however_they_were_moved(PMC_UNUSED void **state)
+{
+    static struct alarm alarms[500];
+    struct pmc_error error;
+    struct pmc_loop *loop = pmc_loop_new(&error);
+    unsigned seed = 1;
+    int64_t last_fired = 1;
+
+    for (int step = 0; step < 20000; step++) {
+        struct alarm *alarm = &alarms[rand_r(&seed) % PMC_COUNT(alarms)];
+
+        /* All in the distant past, so that no turn sleeps. */
+        alarm->due = rand_r(&seed) % 4 ? last_fired + rand_r(&seed) % 1000 : 0;
+        alarm->last_fired = &last_fired;
+        alarm->timer.fire = ring;
+        alarm->timer.data = alarm;
+        pmc_loop_schedule(loop, &alarm->timer, alarm->due);
+        if (alarm->due && step % 5 == 0)
+            pmc_loop_turn(loop);
+    }
+    for (size_t i = 0; i < PMC_COUNT(alarms); i++)
+        while (alarms[i].due)
+            pmc_loop_turn(loop);
+    pmc_loop_free(loop);
+}
+
+/* A server whose handler defers every first call, and a client that has made one request. */
+struct fixture {
+    char folder[32];
+    struct sockaddr_un address;
+    struct pmc_loop *loop;
+    struct pmc_server *server;
+    struct pmc_deferred deferred;
+    int client, calls;
+};
+
+static void handle(void *data, const struct pmc_request *request, struct pmc_response *response)
+{
+    struct fixture *fixture = data;
+
+    if (fixture->calls++ == 0)
+        pmc_request_defer(request, &fixture->deferred);
+    else
+        pmc_response_text(response, "text/plain", strdup(request->body), request->body_length);
+}
+
+static void do_nothing(PMC_UNUSED void *data)
+{
+}
+
+static void turn_a_few_times(struct pmc_loop *loop)
+{
+    struct pmc_timer nudge = {.fire = do_nothing};
+
+    for (int i = 0; i < 20; i++) {
+        pmc_loop_schedule(loop, &nudge, pmc_now());
+        pmc_loop_turn(loop);
+    }
+    pmc_loop_schedule(loop, &nudge, 0);
+}
+
+static void send_request(const struct fixture *fixture)
+{
+    dprintf(fixture->client, "PUT / HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\n\r\nbody");
+    turn_a_few_times(fixture->loop);
+}
+
+static void expect_answer(const struct fixture *fixture, const char *ending)
+{
+    char text[512] = "";
+
+    turn_a_few_times(fixture->loop);
+    assert_true(recv(fixture->client, text, sizeof text - 1, MSG_DONTWAIT) > 0);
+    assert_string_equal(strstr(text, "\r\n\r\n") + 4, ending);
+}
+
+static int set_up(void **state)
+{
+    struct fixture *fixture = *state = calloc(1, sizeof *fixture);
+    struct pmc_error error;
+
+    strcpy(fixture->folder, "/tmp/pmc-XXXXXX");
+    fixture->address.sun_family = AF_UNIX;
+    sprintf(fixture->address.sun_path, "%s/socket", mkdtemp(fixture->folder));
+    fixture->loop = pmc_loop_new(&error);
+    fixture->server =
+        pmc_server_new(fixture->loop, pmc_web_load(NULL, &error), 8, handle, fixture, &error);
+    assert_true(pmc_server_listen_unix(fixture->server, fixture->address.sun_path, &error));
+    fixture->client = socket(AF_UNIX, SOCK_STREAM, 0);
+    assert_int_equal(connect(fixture->client, (void *)&fixture->address, sizeof fixture->address),
+                     0);
+    send_request(fixture);
+    assert_int_equal(fixture->calls, 1);
+    assert_int_equal(recv(fixture->client, &(char){0}, 1, MSG_DONTWAIT), -1);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct fixture *fixture = *state;
+
+    close(fixture->client);
+    pmc_server_free(fixture->server);
+    pmc_loop_free(fixture->loop);
+    rmdir(fixture->folder);
+    free(fixture);
+    return 0;
+}
+
+static void respond(struct fixture *fixture)
+{
+    struct pmc_response response = {0};
+
+    pmc_response_text(&response, "text/plain", strdup("later"), strlen("later"));
+    pmc_deferred_respond(&fixture->deferred, &response);
+}
+
+static void a_deferred_answer_arrives_and_the_connection_lives_on(void **state)
+{
+    struct fixture *fixture = *state;
+
+    respond(fixture);
+    expect_answer(fixture, "later");
+    assert_int_equal(fixture->calls, 1);
+    send_request(fixture);
+    expect_answer(fixture, "body");
+}
+
+static void a_retried_request_still_has_its_body(void **state)
+{
+    struct fixture *fixture = *state;
+
+    pmc_deferred_retry(&fixture->deferred);
+    expect_answer(fixture, "body");
+}
+
+static void an_answer_to_a_client_that_has_gone_is_dropped(void **state)
+{
+    struct fixture *fixture = *state;
+
+    shutdown(fixture->client, SHUT_RDWR);
+    turn_a_few_times(fixture->loop);
+    respond(fixture);
+    turn_a_few_times(fixture->loop);
+    assert_int_equal(fixture->calls, 1);
+}
+
+static void a_server_can_stop_while_a_request_waits(void **state)
+{
+    struct fixture *fixture = *state;
+
+    pmc_server_free(fixture->server);
+    fixture->server = NULL;
+    respond(fixture);
+    assert_int_equal(recv(fixture->client, &(char){0}, 1, MSG_DONTWAIT), 0);
+}
+
+#define WITH_SERVER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(timers_fire_in_order_however_they_were_moved),
+        WITH_SERVER(a_deferred_answer_arrives_and_the_connection_lives_on),
+        WITH_SERVER(a_retried_request_still_has_its_body),
+        WITH_SERVER(an_answer_to_a_client_that_has_gone_is_dropped),
+        WITH_SERVER(a_server_can_stop_while_a_request_waits),
+    };
+
+    signal(SIGPIPE, SIG_IGN);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
