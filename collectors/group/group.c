@@ -3,7 +3,7 @@
 
 #include "private.h"
 
-static const struct pmc_target system_target = {.open = pmc_group_spread};
+static const struct pmc_target system_target = {.open = pmc_group_follow_cpus};
 
 static bool plan(struct pmc_object *object, struct pmc_error *error)
 {
@@ -30,15 +30,15 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     return group->labels && group->info ? pmc_group_plan(group, error) : pmc_fail_memory(error);
 }
 
-static void anchor_tracepoints(struct pmc_group *group)
+static void hold_tracepoints(struct pmc_group *group)
 {
     int cpu = pmc_cpus_next(&group->module->host->online, 0);
 
-    pmc_bundles_foreach(bundle, group)
-        for (size_t i = 0; i < bundle->lineup.count; i++)
-            pmc_anchors_add(&group->anchors, bundle->lineup.events[i], cpu);
-    for (size_t i = 0; group->markers && i < group->markers->count; i++)
-        pmc_anchors_add(&group->anchors, &group->markers->items[i].attr, cpu);
+    pmc_sets_foreach(bundle, group)
+        for (size_t i = 0; i < bundle->attrs.count; i++)
+            pmc_tracepoint_refs_add(&group->refs, bundle->attrs.events[i], cpu);
+    for (size_t i = 0; group->boundaries && i < group->boundaries->count; i++)
+        pmc_tracepoint_refs_add(&group->refs, &group->boundaries->items[i].attr, cpu);
 }
 
 static bool open_group(struct pmc_object *object, const struct pmc_object *replaced PMC_UNUSED,
@@ -46,8 +46,8 @@ static bool open_group(struct pmc_object *object, const struct pmc_object *repla
 {
     struct pmc_group *group = object->self;
 
-    anchor_tracepoints(group);
-    group->opened = pmc_group_try(group, error) && group->target->open(group, error);
+    hold_tracepoints(group);
+    group->opened = pmc_group_probe(group, error) && group->target->open(group, error);
     return group->opened;
 }
 
@@ -83,9 +83,9 @@ static void reset(struct pmc_object *object)
     struct pmc_group *group = polled(object);
 
     pmc_group_update(group);
-    pmc_bundles_foreach(bundle, group)
-        pmc_cells_foreach(cell, bundle)
-            pmc_cell_reset(cell, bundle->lineup.count);
+    pmc_sets_foreach(bundle, group)
+        pmc_totals_foreach(row, bundle)
+            pmc_totals_reset(row, bundle->attrs.count);
     pmc_gaps_clear(&object->gaps, "records");
 }
 
@@ -105,7 +105,7 @@ static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
     __builtin_prefetch(group->info);
     for (size_t i = 0; i < group->member_count; i++)
         __builtin_prefetch(group->members[i].labels);
-    pmc_bundles_foreach(bundle, group) {
+    pmc_sets_foreach(bundle, group) {
         __builtin_prefetch(bundle->members);
         __builtin_prefetch(bundle->scopes);
     }
@@ -131,11 +131,11 @@ static void destroy(struct pmc_object *object)
     struct pmc_group *group = object->self;
 
     LIST_REMOVE(group, link);
-    for (struct pmc_bundle *bundle = group->bundles, *next; bundle; bundle = next) {
+    for (struct pmc_group_set *bundle = group->bundles, *next; bundle; bundle = next) {
         next = bundle->next;
-        pmc_bundle_free(bundle);
+        pmc_group_set_free(bundle);
     }
-    pmc_anchors_drop(&group->anchors, &group->module->reaper);
+    pmc_tracepoint_refs_drop(&group->refs, &group->module->releaser);
     if (group->target->release)
         group->target->release(group);
     for (size_t i = 0; i < group->member_count; i++) {
@@ -143,7 +143,7 @@ static void destroy(struct pmc_object *object)
         pmc_labels_free(group->members[i].labels);
     }
     free(group->members);
-    free(group->markers);
+    free(group->boundaries);
     free(group->home);
     json_decref(group->sets);
     pmc_labels_free(group->labels);

@@ -98,11 +98,11 @@ char *pmc_hierarchy_locate(const struct pmc_host *host, pid_t pid)
 /* Trails through one directory share its watch. */
 static bool is_in_use(const struct pmc_hierarchy *hierarchy, int watch)
 {
-    const struct pmc_trail *trail;
+    const struct pmc_cgroup_watch *cgroup;
 
-    LIST_FOREACH(trail, &hierarchy->trails, link)
-        for (size_t i = 0; i < trail->watched; i++)
-            if (trail->watches[i] == watch)
+    LIST_FOREACH(cgroup, &hierarchy->followed, link)
+        for (size_t i = 0; i < cgroup->watched; i++)
+            if (cgroup->watches[i] == watch)
                 return true;
     return false;
 }
@@ -135,18 +135,18 @@ static int step_down(int parent, const char *name)
  * Every ancestor is watched, and before we look into it: cgroupfs tells of a directory's end only
  * through its parent. `walked` starts as the mount point.
  */
-static int descend(struct pmc_trail *trail, char walked[PATH_MAX], struct pmc_error *error)
+static int descend(struct pmc_cgroup_watch *cgroup, char walked[PATH_MAX], struct pmc_error *error)
 {
     int fd = open(walked, DIRECTORY_FLAGS);
 
-    for (const char *rest = trail->path; fd >= 0 && rest[0] && rest[1];) {
-        int watch = inotify_add_watch(trail->hierarchy->inotify, walked, CHANGES);
+    for (const char *rest = cgroup->path; fd >= 0 && rest[0] && rest[1];) {
+        int watch = inotify_add_watch(cgroup->hierarchy->inotify, walked, CHANGES);
         if (watch < 0 && errno != ENOENT) {
             pmc_error_set(error, PMC_LIMIT, INOTIFY_HINT, "cannot watch %s: %m", walked);
             close(fd);
             return -1;
         }
-        trail->watches[trail->watched++] = watch;
+        cgroup->watches[cgroup->watched++] = watch;
 
         size_t length = 1 + strcspn(rest + 1, "/"), end = strlen(walked);
         snprintf(walked + end, PATH_MAX - end, "%.*s", (int)length, rest);
@@ -156,54 +156,54 @@ static int descend(struct pmc_trail *trail, char walked[PATH_MAX], struct pmc_er
 
     if (fd < 0 && errno == ENOENT)
         pmc_error_set(error, PMC_OFFLINE, "check the path, or set wait to arm ahead of the cgroup",
-                      "there is no cgroup %s", trail->path);
+                      "there is no cgroup %s", cgroup->path);
     else if (fd < 0)
         pmc_error_set(error, pmc_errno_kind(errno),
                       "name a directory of the cgroup hierarchy that the daemon may read",
-                      "cannot open the cgroup %s: %m", trail->path);
+                      "cannot open the cgroup %s: %m", cgroup->path);
     return fd;
 }
 
-int pmc_trail_follow(struct pmc_trail *trail, struct pmc_error *error)
+int pmc_cgroup_watch_follow(struct pmc_cgroup_watch *cgroup, struct pmc_error *error)
 {
     char mount[PATH_MAX];
-    int *old = trail->watches;
-    size_t old_count = trail->watched;
+    int *old = cgroup->watches;
+    size_t old_count = cgroup->watched;
 
-    if (!pmc_hierarchy_find(trail->hierarchy->host, mount, error))
+    if (!pmc_hierarchy_find(cgroup->hierarchy->host, mount, error))
         return -1;
-    int *watches = calloc(strlen(trail->path) / 2 + 1, sizeof *watches);
+    int *watches = calloc(strlen(cgroup->path) / 2 + 1, sizeof *watches);
     if (!watches) {
         pmc_fail_memory(error);
         return -1;
     }
     if (!old)
-        LIST_INSERT_HEAD(&trail->hierarchy->trails, trail, link);
-    trail->watches = watches;
-    trail->watched = 0;
+        LIST_INSERT_HEAD(&cgroup->hierarchy->followed, cgroup, link);
+    cgroup->watches = watches;
+    cgroup->watched = 0;
 
-    int fd = descend(trail, mount, error);
-    release(trail->hierarchy, old, old_count);
+    int fd = descend(cgroup, mount, error);
+    release(cgroup->hierarchy, old, old_count);
     return fd;
 }
 
-void pmc_trail_end(struct pmc_trail *trail)
+void pmc_cgroup_watch_end(struct pmc_cgroup_watch *cgroup)
 {
-    if (!trail->watches)
+    if (!cgroup->watches)
         return;
-    LIST_REMOVE(trail, link);
-    release(trail->hierarchy, trail->watches, trail->watched);
-    trail->watches = NULL;
-    trail->watched = 0;
+    LIST_REMOVE(cgroup, link);
+    release(cgroup->hierarchy, cgroup->watches, cgroup->watched);
+    cgroup->watches = NULL;
+    cgroup->watched = 0;
 }
 
-static bool concerns(const struct inotify_event *event, const struct pmc_trail *trail)
+static bool concerns(const struct inotify_event *event, const struct pmc_cgroup_watch *cgroup)
 {
-    const char *name = trail->path;
+    const char *name = cgroup->path;
 
-    for (size_t i = 0; event->len && i < trail->watched; i++) {
+    for (size_t i = 0; event->len && i < cgroup->watched; i++) {
         size_t length = strcspn(++name, "/");
-        if (trail->watches[i] == event->wd)
+        if (cgroup->watches[i] == event->wd)
             return strncmp(event->name, name, length) == 0 && !event->name[length];
         name += length;
     }
@@ -219,16 +219,17 @@ static void hear(void *data)
     for (ssize_t at = 0; at < length;) {
         const struct inotify_event *event = (const void *)(buffer + at);
 
-        for (struct pmc_trail *trail = LIST_FIRST(&hierarchy->trails), *next; trail; trail = next) {
-            next = LIST_NEXT(trail, link);
-            if (concerns(event, trail))
-                trail->changed(trail->data);
+        for (struct pmc_cgroup_watch *cgroup = LIST_FIRST(&hierarchy->followed), *next; cgroup;
+             cgroup = next) {
+            next = LIST_NEXT(cgroup, link);
+            if (concerns(event, cgroup))
+                cgroup->changed(cgroup->data);
         }
         at += sizeof *event + event->len;
     }
 }
 
-/* Without inotify the daemon still runs, and each trail fails with the remedy. */
+/* Without inotify the daemon still runs, and each cgroup fails with the remedy. */
 void pmc_hierarchy_start(struct pmc_hierarchy *hierarchy, const struct pmc_host *host)
 {
     struct pmc_error ignored;

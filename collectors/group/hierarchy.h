@@ -10,19 +10,19 @@ struct pmc_hierarchy {
     const struct pmc_host *host;
     int inotify; /* or -1 */
     struct pmc_watch watch;
-    LIST_HEAD(, pmc_trail) trails;
+    LIST_HEAD(, pmc_cgroup_watch) followed;
 };
 
 /* The way down to one cgroup. Its owner fills the first four and zeroes the rest. */
-struct pmc_trail {
+struct pmc_cgroup_watch {
     struct pmc_hierarchy *hierarchy;
     const char *path;            /* canonical */
-    void (*changed)(void *data); /* a directory on the way came or went; may end this trail */
+    void (*changed)(void *data); /* a directory on the way came or went; may end this cgroup */
     void *data;
 
     int *watches; /* one for each ancestor that exists, from the root down */
     size_t watched;
-    LIST_ENTRY(pmc_trail) link;
+    LIST_ENTRY(pmc_cgroup_watch) link;
 };
 
 void pmc_hierarchy_start(struct pmc_hierarchy *hierarchy, const struct pmc_host *host);
@@ -35,7 +35,7 @@ char *pmc_hierarchy_locate(const struct pmc_host *host, pid_t pid);
 
 /*
  * A new descriptor of the cgroup, or -1, with PMC_OFFLINE if it does not exist. From now until the
- * trail is ended, any change to that answer is followed by a call to `changed`.
+ * cgroup is ended, any change to that answer is followed by a call to `changed`.
  */
-int pmc_trail_follow(struct pmc_trail *trail, struct pmc_error *error);
-void pmc_trail_end(struct pmc_trail *trail);
+int pmc_cgroup_watch_follow(struct pmc_cgroup_watch *cgroup, struct pmc_error *error);
+void pmc_cgroup_watch_end(struct pmc_cgroup_watch *cgroup);

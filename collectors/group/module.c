@@ -64,8 +64,8 @@ struct pmc_groups *pmc_groups_new(struct pmc_host *host, struct pmc_catalogue *c
     groups->host = host;
     groups->catalogue = catalogue;
     groups->uevents = listen_for_cpus(groups);
-    pthread_mutex_init(&groups->drain.lock, NULL);
-    pthread_mutex_init(&groups->reaper.lock, NULL);
+    pthread_mutex_init(&groups->reader.lock, NULL);
+    pthread_mutex_init(&groups->releaser.lock, NULL);
     pmc_hierarchy_start(&groups->hierarchy, host);
     return groups;
 }
@@ -75,8 +75,8 @@ void pmc_groups_free(struct pmc_groups *groups)
     if (!groups)
         return;
     pmc_hierarchy_end(&groups->hierarchy);
-    pmc_reaper_end(&groups->reaper);
-    pthread_mutex_destroy(&groups->drain.lock);
+    pmc_releaser_end(&groups->releaser);
+    pthread_mutex_destroy(&groups->reader.lock);
     if (groups->uevents >= 0)
         close(groups->uevents);
     free(groups);
@@ -99,14 +99,14 @@ static void check_filter(struct pmc_groups *groups, json_t *checks, const char *
                          enum pmc_filter interrupts, enum pmc_filter idle)
 {
     struct pmc_error error;
-    struct pmc_markers *markers =
-        pmc_markers_new(groups->catalogue, NULL, interrupts, idle, &error);
+    struct pmc_boundaries *boundaries =
+        pmc_boundaries_new(groups->catalogue, NULL, interrupts, idle, &error);
 
-    if (markers)
-        pmc_check_passed(checks, name, "measured with %zu tracepoints", markers->count);
+    if (boundaries)
+        pmc_check_passed(checks, name, "measured with %zu tracepoints", boundaries->count);
     else
         pmc_check_failed(checks, name, &error);
-    free(markers);
+    free(boundaries);
 }
 
 void pmc_groups_check(struct pmc_groups *groups, json_t *checks)

@@ -5,7 +5,7 @@
 
 /* pmc_group_info and the lost records, and the gaps for CPUs, the target and those records. */
 enum { SERIES_OF_ANY_GROUP = 5 };
-enum { DRAIN_DESCRIPTORS = 2 };
+enum { RING_READER_DESCRIPTORS = 2 };
 /* To tell why a name fails takes milliseconds, and a refusal shows only one cause. */
 enum { MOST_LACKING = 8 };
 
@@ -70,7 +70,7 @@ static bool resolve(struct pmc_group *group, struct pmc_member *member, struct p
     member->labels =
         pmc_labels_new("event", member->name, "unit", *event->unit ? event->unit : NULL);
     for (size_t i = 0; i < event->count; i++)
-        if (!pmc_bundle_enrol(group, member, &event->encodings[i]))
+        if (!pmc_group_set_enrol(group, member, &event->encodings[i]))
             return pmc_fail_memory(error);
     return member->labels || pmc_fail_memory(error);
 }
@@ -127,11 +127,11 @@ static bool plan_filters(struct pmc_group *group, struct pmc_error *error)
     if (spec->interrupts == PMC_INCLUDE && idle == PMC_INCLUDE)
         return true;
 
-    group->markers = pmc_markers_new(group->module->catalogue, &group->module->drain,
-                                     spec->interrupts, idle, error);
-    pmc_bundles_foreach(bundle, group)
-        bundle->lineup.markers = group->markers;
-    return group->markers;
+    group->boundaries = pmc_boundaries_new(group->module->catalogue, &group->module->reader,
+                                           spec->interrupts, idle, error);
+    pmc_sets_foreach(bundle, group)
+        bundle->attrs.boundaries = group->boundaries;
+    return group->boundaries;
 }
 
 /* Intel's `any` bit counts the whole core, with whatever runs on its other thread. */
@@ -154,19 +154,19 @@ static const char *beyond_the_job(const struct pmc_group *group)
     if (is_filtered(group->spec))
         return "a filter on interrupts or idle time";
 
-    pmc_bundles_foreach(bundle, group) {
+    pmc_sets_foreach(bundle, group) {
         if (bundle->pmu->class == PMC_PMU_TRACEPOINT)
             return "a tracepoint";
         if (bundle->pmu->class == PMC_PMU_OTHER)
             return "an event that is neither the core PMU's nor the software's";
-        for (size_t i = 0; i < bundle->lineup.count; i++)
-            if (counts_sibling(bundle->lineup.events[i]))
+        for (size_t i = 0; i < bundle->attrs.count; i++)
+            if (counts_sibling(bundle->attrs.events[i]))
                 return "an event that counts both threads of a core";
     }
     return NULL;
 }
 
-/* Any CPU that is offline now may come to need a cell, but a process's cells are fixed. */
+/* Any CPU that is offline now may come to need a row, but a process's rows are fixed. */
 static void add_up_needs(const struct pmc_group *group, size_t copies, struct pmc_needs *needs)
 {
     const struct pmc_host *host = group->module->host;
@@ -177,15 +177,15 @@ static void add_up_needs(const struct pmc_group *group, size_t copies, struct pm
     pmc_cpus_subtract(&cpus, &host->online);
     size_t latecomers = group->spec->pid ? 0 : pmc_cpus_count(&cpus);
 
-    needs->descriptors += group->markers ? DRAIN_DESCRIPTORS : 0;
+    needs->descriptors += group->boundaries ? RING_READER_DESCRIPTORS : 0;
     needs->series = SERIES_OF_ANY_GROUP + group->object->gaps.count;
-    pmc_bundles_foreach(bundle, group) {
-        pmc_bundle_cpus(group, bundle, &cpus);
-        size_t cells = bundle->anywhere ? 1 : pmc_cpus_count(&cpus) + latecomers;
-        size_t scopes = group->spec->aggregate == PMC_BY_HOST ? 1 : cells;
+    pmc_sets_foreach(bundle, group) {
+        pmc_group_set_cpus(group, bundle, &cpus);
+        size_t rows = bundle->anywhere ? 1 : pmc_cpus_count(&cpus) + latecomers;
+        size_t scopes = group->spec->aggregate == PMC_BY_HOST ? 1 : rows;
 
-        needs->descriptors += cells * copies * pmc_lineup_descriptors(&bundle->lineup);
-        needs->series += scopes * (bundle->lineup.count + 2) + 1; /* two times, and a gap */
+        needs->descriptors += rows * copies * pmc_attrs_descriptors(&bundle->attrs);
+        needs->series += scopes * (bundle->attrs.count + 2) + 1; /* two times, and a gap */
     }
 }
 

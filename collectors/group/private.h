@@ -1,15 +1,15 @@
 /*
  * A group from the inside.
  *
- *     group -> bundles -> cells -> counters
+ *     group -> bundles -> rows -> counters
  *
- * A bundle is the events of one set that share a PMU. It has a cell of totals for each CPU, fed by
- * the kernel's counters there, and a scope for each series, which adds up some of those cells.
+ * A bundle is the events of one set that share a PMU. It has a row of totals for each CPU, fed by
+ * the kernel's counters there, and a scope for each series, which adds up some of those rows.
  */
 #pragma once
 
-#include "anchors.h"
-#include "cell.h"
+#include "collectors/counter/totals.h"
+#include "collectors/counter/tracepoint_refs.h"
 #include "hierarchy.h"
 #include "pmc/group.h"
 #include "spec.h"
@@ -21,8 +21,8 @@ struct pmc_groups {
     struct pmc_host *host;
     struct pmc_catalogue *catalogue;
     struct pmc_hierarchy hierarchy;
-    struct pmc_drain drain;
-    struct pmc_reaper reaper;
+    struct pmc_ring_reader reader;
+    struct pmc_releaser releaser;
     int uevents; /* or -1 */
     struct pmc_watch hotplug;
     LIST_HEAD(, pmc_group) all;
@@ -41,19 +41,19 @@ struct pmc_member {
 struct pmc_scope {
     struct pmc_scope *next;
     uint64_t id; /* of the CPU or the socket */
-    struct pmc_cell *cells;
+    struct pmc_totals *rows;
     struct pmc_labels *labels;
 };
 
-struct pmc_bundle {
-    struct pmc_bundle *next;
+struct pmc_group_set {
+    struct pmc_group_set *next;
     size_t set;
     const struct pmc_pmu *pmu;
-    struct pmc_lineup lineup;
-    struct pmc_member **members; /* beside the lineup's events */
-    bool anywhere;               /* one cell follows the process from CPU to CPU */
+    struct pmc_attrs attrs;
+    struct pmc_member **members; /* beside the attrs's events */
+    bool anywhere;               /* one row follows the process from CPU to CPU */
     bool tried;                  /* the kernel has accepted it on one of its CPUs */
-    struct pmc_cell *cells;
+    struct pmc_totals *rows;
     struct pmc_scope *scopes;
     enum pmc_error_kind gap; /* the reason that the group's gaps now give for it */
 };
@@ -68,9 +68,9 @@ struct pmc_group {
     json_t *sets; /* arrays of names */
     struct pmc_member *members;
     size_t member_count;
-    struct pmc_bundle *bundles;
-    struct pmc_markers *markers;
-    struct pmc_anchor *anchors;
+    struct pmc_group_set *bundles;
+    struct pmc_boundaries *boundaries;
+    struct pmc_tracepoint_ref *refs;
     bool names_sets, names_pmus; /* whether those labels tell anything apart */
     struct pmc_labels *labels, *info;
 
@@ -81,8 +81,8 @@ struct pmc_group {
     unsigned generation;
     char missing[PMC_ITEM_SIZE]; /* the item of the gap for CPUs, if there is one */
 
-    struct pmc_place place;
-    struct pmc_trail trail;
+    struct pmc_perf_target place;
+    struct pmc_cgroup_watch cgroup;
     bool unsure; /* the last look at the cgroup failed */
     struct pmc_task task;
     size_t thread_limit;
@@ -91,7 +91,7 @@ struct pmc_group {
 
 /* What is counted: the whole system, a cgroup or a process. Only `open` is required. */
 struct pmc_target {
-    /* Adds to `needs`; `copies` is how many counters each cell may come to have. */
+    /* Adds to `needs`; `copies` is how many counters each row may come to have. */
     bool (*plan)(struct pmc_group *group, size_t *copies, struct pmc_error *error);
     /* Opens the counters, or makes the group pending. */
     bool (*open)(struct pmc_group *group, struct pmc_error *error);
@@ -104,10 +104,10 @@ struct pmc_target {
 
 extern const struct pmc_target pmc_cgroup_target, pmc_process_target;
 
-#define pmc_bundles_foreach(bundle, group)                                                         \
-    for (struct pmc_bundle * (bundle) = (group)->bundles; (bundle); (bundle) = (bundle)->next)
-#define pmc_cells_foreach(cell, bundle)                                                            \
-    for (struct pmc_cell * (cell) = (bundle)->cells; (cell); (cell) = (cell)->next)
+#define pmc_sets_foreach(bundle, group)                                                            \
+    for (struct pmc_group_set * (bundle) = (group)->bundles; (bundle); (bundle) = (bundle)->next)
+#define pmc_totals_foreach(row, bundle)                                                            \
+    for (struct pmc_totals * (row) = (bundle)->rows; (row); (row) = (row)->next)
 
 /* plan.c: from the spec to members, bundles and needs. */
 bool pmc_group_plan(struct pmc_group *group, struct pmc_error *error);
@@ -116,24 +116,24 @@ bool pmc_group_do_without(struct pmc_group *group, struct pmc_member *member,
                           struct pmc_error *error);
 
 /* bundle.c */
-bool pmc_bundle_enrol(struct pmc_group *group, struct pmc_member *member,
-                      const struct pmc_encoding *encoding);
-void pmc_bundle_free(struct pmc_bundle *bundle);
+bool pmc_group_set_enrol(struct pmc_group *group, struct pmc_member *member,
+                         const struct pmc_encoding *encoding);
+void pmc_group_set_free(struct pmc_group_set *bundle);
 /* The CPUs on which it should count now. */
-void pmc_bundle_cpus(const struct pmc_group *group, const struct pmc_bundle *bundle,
-                     struct pmc_cpus *cpus);
-/* Makes the cells for these CPUs, and their scopes, where it has none. */
-bool pmc_bundle_cover(const struct pmc_group *group, struct pmc_bundle *bundle,
-                      const struct pmc_cpus *cpus);
+void pmc_group_set_cpus(const struct pmc_group *group, const struct pmc_group_set *bundle,
+                        struct pmc_cpus *cpus);
+/* Makes the rows for these CPUs, and their scopes, where it has none. */
+bool pmc_group_set_cover(const struct pmc_group *group, struct pmc_group_set *bundle,
+                         const struct pmc_cpus *cpus);
 
 /* trial.c: asks the kernel which events it will count together. */
-bool pmc_group_try(struct pmc_group *group, struct pmc_error *error);
-/* Explains the errno of a failed pmc_counter_open, and yields false. */
-bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *bundle,
+bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error);
+/* Explains the errno of a failed pmc_perf_group_open, and yields false. */
+bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_group_set *bundle,
                        size_t culprit, struct pmc_error *error);
 
-/* spread.c: brings the cells, and the counters of a live group, into line with the online CPUs. */
-bool pmc_group_spread(struct pmc_group *group, struct pmc_error *error);
+/* spread.c: brings the rows, and the counters of a live group, into line with the online CPUs. */
+bool pmc_group_follow_cpus(struct pmc_group *group, struct pmc_error *error);
 
 /* update.c: brings the totals and the gaps up to date. False if a read failed. */
 bool pmc_group_update(struct pmc_group *group);

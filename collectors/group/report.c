@@ -18,23 +18,23 @@ static const struct pmc_family lost_family = {
 static const struct pmc_family info_family = {"pmc_group_info", PMC_GAUGE,
                                               "What a group counts, in its labels."};
 
-static void collect_scope(const struct pmc_bundle *bundle, const struct pmc_scope *scope,
+static void collect_scope(const struct pmc_group_set *bundle, const struct pmc_scope *scope,
                           struct pmc_scrape *scrape)
 {
-    size_t events = bundle->lineup.count;
+    size_t events = bundle->attrs.count;
     struct pmc_verdict verdict = {0};
     uint64_t sums[PMC_MAX_EVENTS];
 
     memset(sums, 0, events * sizeof *sums);
-    for (const struct pmc_cell *cell = scope->cells; cell; cell = cell->next_in_scope) {
-        pmc_verdict_weigh(&verdict, cell, false);
+    for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope) {
+        pmc_verdict_weigh(&verdict, row, false);
         for (size_t i = 0; i < events; i++)
-            sums[i] += cell->counts[i].scaled.now;
+            sums[i] += row->counts[i].scaled.now;
     }
 
     scrape->seconds(scrape, &enabled_family, scope->labels, NULL, verdict.enabled);
     scrape->seconds(scrape, &running_family, scope->labels, NULL, verdict.running);
-    if (pmc_verdict_fault(&verdict) != PMC_NO_FAULT)
+    if (pmc_verdict_fault(&verdict) != PMC_NO_ERROR)
         return;
 
     for (size_t i = 0; i < events; i++) {
@@ -53,15 +53,15 @@ void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape)
     uint64_t lost = 0;
 
     scrape->count(scrape, &info_family, group->info, NULL, 1);
-    pmc_bundles_foreach(bundle, group)
+    pmc_sets_foreach(bundle, group)
         for (const struct pmc_scope *scope = bundle->scopes; scope; scope = scope->next)
             collect_scope(bundle, scope, scrape);
 
-    if (!group->markers)
+    if (!group->boundaries)
         return;
-    pmc_bundles_foreach(bundle, group)
-        pmc_cells_foreach(cell, bundle)
-            lost += cell->lost;
+    pmc_sets_foreach(bundle, group)
+        pmc_totals_foreach(row, bundle)
+            lost += row->lost;
     scrape->count(scrape, &lost_family, group->labels, NULL, lost);
 }
 
@@ -71,11 +71,11 @@ struct stopwatch {
     uint64_t raw, scaled;
 };
 
-static void add_cell(struct stopwatch *stopwatch, const struct pmc_cell *cell, size_t index)
+static void add_totals(struct stopwatch *stopwatch, const struct pmc_totals *row, size_t index)
 {
-    const struct pmc_count *count = &cell->counts[index];
+    const struct pmc_count *count = &row->counts[index];
 
-    pmc_verdict_weigh(&stopwatch->verdict, cell, true);
+    pmc_verdict_weigh(&stopwatch->verdict, row, true);
     stopwatch->raw += count->raw.now - count->raw.base;
     stopwatch->scaled += count->scaled.now - count->scaled.base;
 }
@@ -90,7 +90,7 @@ static void put_value(json_t *row, const struct stopwatch *stopwatch, double sca
 {
     enum pmc_error_kind fault = pmc_verdict_fault(&stopwatch->verdict);
 
-    if (fault != PMC_NO_FAULT) {
+    if (fault != PMC_NO_ERROR) {
         put_reason(row, fault);
         return;
     }
@@ -100,20 +100,20 @@ static void put_value(json_t *row, const struct stopwatch *stopwatch, double sca
     json_object_set_new(row, "raw", pmc_json_count(stopwatch->raw));
 }
 
-static void put_counts(json_t *row, const struct pmc_bundle *bundle, size_t index)
+static void put_counts(json_t *row, const struct pmc_group_set *bundle, size_t index)
 {
     double scale = bundle->members[index]->scale;
     struct stopwatch all = {0};
     json_t *cpus = json_array();
 
-    pmc_cells_foreach(cell, bundle) {
+    pmc_totals_foreach(totals, bundle) {
         struct stopwatch one = {0};
 
-        add_cell(&all, cell, index);
-        if (cell->cpu < 0)
+        add_totals(&all, totals, index);
+        if (totals->cpu < 0)
             continue;
-        json_t *cpu = json_pack("{s:i}", "cpu", cell->cpu);
-        add_cell(&one, cell, index);
+        json_t *cpu = json_pack("{s:i}", "cpu", totals->cpu);
+        add_totals(&one, totals, index);
         put_value(cpu, &one, scale);
         json_array_append_new(cpus, cpu);
     }
@@ -124,16 +124,16 @@ static void put_counts(json_t *row, const struct pmc_bundle *bundle, size_t inde
                                      (double)all.verdict.running / PMC_SECOND, "cpus", cpus));
 }
 
-static void put_plan(json_t *row, const struct pmc_bundle *bundle, size_t index)
+static void put_plan(json_t *row, const struct pmc_group_set *bundle, size_t index)
 {
-    struct pmc_encoding encoding = {bundle->pmu, *bundle->lineup.events[index]};
+    struct pmc_encoding encoding = {bundle->pmu, *bundle->attrs.events[index]};
     struct pmc_cpus cpus = {0};
 
     json_object_set_new(row, "encoding", pmc_encoding_json(&encoding));
     if (bundle->anywhere)
         return;
-    pmc_cells_foreach(cell, bundle)
-        pmc_cpus_add(&cpus, cell->cpu);
+    pmc_totals_foreach(totals, bundle)
+        pmc_cpus_add(&cpus, totals->cpu);
     json_object_set_new(row, "cpus", pmc_cpus_json(&cpus));
 }
 
@@ -150,7 +150,8 @@ static json_t *add_row(json_t *rows, const struct pmc_group *group, const struct
 
 /* A row for each event on each of its PMUs, in the user's order. */
 static json_t *list_events(const struct pmc_group *group,
-                           void (*fill)(json_t *row, const struct pmc_bundle *bundle, size_t index))
+                           void (*fill)(json_t *row, const struct pmc_group_set *bundle,
+                                        size_t index))
 {
     json_t *rows = json_array();
 
@@ -158,8 +159,8 @@ static json_t *list_events(const struct pmc_group *group,
          member < group->members + group->member_count; member++) {
         size_t before = json_array_size(rows);
 
-        pmc_bundles_foreach(bundle, group)
-            for (size_t i = 0; bundle->cells && i < bundle->lineup.count; i++)
+        pmc_sets_foreach(bundle, group)
+            for (size_t i = 0; bundle->rows && i < bundle->attrs.count; i++)
                 if (bundle->members[i] == member)
                     fill(add_row(rows, group, member, bundle->pmu), bundle, i);
         if (json_array_size(rows) == before)

@@ -1,7 +1,7 @@
 /* What a user asks of a group. */
 #pragma once
 
-#include "markers.h"
+#include "collectors/counter/boundary_tracepoints.h"
 #include "pmc/object.h"
 
 enum pmc_aggregate { PMC_BY_CPU, PMC_BY_SOCKET, PMC_BY_HOST };

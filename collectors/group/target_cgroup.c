@@ -16,15 +16,15 @@ static bool is_same(int a, int b)
 
 static void let_go(struct pmc_group *group)
 {
-    if (group->place.kind == PMC_PLACE_CGROUP)
+    if (group->place.kind == PMC_ON_CGROUP)
         close(group->place.target);
-    group->place = (struct pmc_place){0};
+    group->place = (struct pmc_perf_target){0};
 }
 
 static void release(struct pmc_group *group)
 {
     let_go(group);
-    pmc_trail_end(&group->trail);
+    pmc_cgroup_watch_end(&group->cgroup);
 }
 
 /* Takes the descriptor, or -1 to wait. */
@@ -32,8 +32,8 @@ static bool settle_in(struct pmc_group *group, int fd, struct pmc_error *error)
 {
     group->object->phase = fd < 0 ? PMC_PHASE_PENDING : PMC_PHASE_LIVE;
     if (fd >= 0)
-        group->place = (struct pmc_place){.kind = PMC_PLACE_CGROUP, .target = fd};
-    return pmc_group_spread(group, error);
+        group->place = (struct pmc_perf_target){.kind = PMC_ON_CGROUP, .target = fd};
+    return pmc_group_follow_cpus(group, error);
 }
 
 static void changed(void *data)
@@ -41,7 +41,7 @@ static void changed(void *data)
     struct pmc_group *group = data;
     struct pmc_object *object = group->object;
     struct pmc_error error;
-    int fd = pmc_trail_follow(&group->trail, &error);
+    int fd = pmc_cgroup_watch_follow(&group->cgroup, &error);
 
     group->unsure = fd < 0 && error.kind != PMC_OFFLINE;
     if (group->unsure) {
@@ -78,12 +78,12 @@ static bool plan(struct pmc_group *group, size_t *copies PMC_UNUSED,
 
 static bool open_cgroup(struct pmc_group *group, struct pmc_error *error)
 {
-    group->trail = (struct pmc_trail){.hierarchy = &group->module->hierarchy,
-                                      .path = group->spec->cgroup,
-                                      .changed = changed,
-                                      .data = group};
+    group->cgroup = (struct pmc_cgroup_watch){.hierarchy = &group->module->hierarchy,
+                                              .path = group->spec->cgroup,
+                                              .changed = changed,
+                                              .data = group};
 
-    int fd = pmc_trail_follow(&group->trail, error);
+    int fd = pmc_cgroup_watch_follow(&group->cgroup, error);
     if (fd < 0 &&
         (error->kind != PMC_OFFLINE || !(group->spec->wait || group->object->from_config)))
         return pmc_fail_within(error, "cgroup");

@@ -30,9 +30,9 @@ static void give_up(struct pmc_group *group)
                   "process %d ran a privileged program, and the kernel stopped counting it",
                   group->task.pid);
     pmc_gaps_set(&group->object->gaps, "pid", &cause);
-    pmc_bundles_foreach(bundle, group)
-        pmc_cells_foreach(cell, bundle)
-            cell->fault = cause.kind;
+    pmc_sets_foreach(bundle, group)
+        pmc_totals_foreach(row, bundle)
+            row->fault = cause.kind;
 }
 
 static void stirred(void *data)
@@ -84,14 +84,14 @@ static bool plan(struct pmc_group *group, size_t *copies, struct pmc_error *erro
     return listed || pmc_fail_within(error, "pid");
 }
 
-static bool attach_cells(struct pmc_group *group, pid_t thread, struct pmc_error *error)
+static bool attach_rows(struct pmc_group *group, pid_t thread, struct pmc_error *error)
 {
-    struct pmc_place place = {PMC_PLACE_THREAD, thread, .at_exec = group->spec->wait};
+    struct pmc_perf_target place = {PMC_ON_THREAD, thread, .at_exec = group->spec->wait};
     size_t culprit;
 
-    pmc_bundles_foreach(bundle, group) {
-        pmc_cells_foreach(cell, bundle) {
-            if (pmc_cell_attach(cell, &bundle->lineup, place, &culprit))
+    pmc_sets_foreach(bundle, group) {
+        pmc_totals_foreach(row, bundle) {
+            if (pmc_totals_attach(row, &bundle->attrs, place, &culprit))
                 continue;
             if (errno != ESRCH)
                 return pmc_group_refusal(group, bundle, culprit, error);
@@ -110,7 +110,7 @@ static bool attach_thread(struct pmc_group *group, pid_t thread, struct pmc_erro
         return errno == ENOENT || errno == ESRCH ||
                pmc_host_refusal(group->module->host, "the process", errno, error);
 
-    bool attached = attach_cells(group, thread, error);
+    bool attached = attach_rows(group, thread, error);
     if (pmc_thread_release(held))
         return attached;
     pmc_group_detach(group, thread);
@@ -166,7 +166,7 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
     group->task.stirred = (struct pmc_watch){stirred, group};
     group->object->phase = group->spec->wait ? PMC_PHASE_PENDING : PMC_PHASE_LIVE;
 
-    bool opened = pmc_group_spread(group, error) &&
+    bool opened = pmc_group_follow_cpus(group, error) &&
                   pmc_task_watch(&group->task, group->spec->wait, error) &&
                   attach_all(group, lists, error);
     free(lists[0].ids);

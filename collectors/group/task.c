@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "counter.h"
+#include "collectors/counter/perf_group.h"
 #include "pmc/file.h"
 #include "pmc/kernel.h"
 #include "pmc/process.h"

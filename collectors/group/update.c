@@ -5,7 +5,7 @@
 
 enum { OTHER_SETS = 4 };
 
-static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bundle,
+static void report_bundle(const struct pmc_group *group, struct pmc_group_set *bundle,
                           enum pmc_error_kind fault)
 {
     char item[PMC_ITEM_SIZE];
@@ -25,7 +25,7 @@ static void report_bundle(const struct pmc_group *group, struct pmc_bundle *bund
         pmc_error_set(&cause, fault, "arm the group again if this lasts",
                       "the kernel gives no counts for the set with %s", bundle->members[0]->name);
 
-    if (fault == PMC_NO_FAULT)
+    if (fault == PMC_NO_ERROR)
         pmc_gaps_clear(&group->object->gaps, item);
     else
         pmc_gaps_set(&group->object->gaps, item, &cause);
@@ -45,20 +45,21 @@ static bool is_first_round(const struct pmc_group *group)
 }
 
 /* Counters that could not be opened are the business of the gap for CPUs. */
-static enum pmc_error_kind fault_of(const struct pmc_group *group, const struct pmc_bundle *bundle)
+static enum pmc_error_kind fault_of(const struct pmc_group *group,
+                                    const struct pmc_group_set *bundle)
 {
     for (const struct pmc_scope *scope = bundle->scopes; scope; scope = scope->next) {
         struct pmc_verdict verdict = {0};
 
-        for (const struct pmc_cell *cell = scope->cells; cell; cell = cell->next_in_scope) {
-            if (cell->fault == PMC_STARVED || cell->fault == PMC_READ_ERROR)
-                return cell->fault;
-            pmc_verdict_weigh(&verdict, cell, false);
+        for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope) {
+            if (row->fault == PMC_STARVED || row->fault == PMC_READ_ERROR)
+                return row->fault;
+            pmc_verdict_weigh(&verdict, row, false);
         }
         if (pmc_verdict_fault(&verdict) == PMC_STARVED && !is_first_round(group))
             return PMC_STARVED;
     }
-    return PMC_NO_FAULT;
+    return PMC_NO_ERROR;
 }
 
 static void report_loss(const struct pmc_group *group)
@@ -77,14 +78,14 @@ static bool read_all(struct pmc_group *group, bool keep)
     struct pmc_delta delta;
     bool good = true;
 
-    pmc_bundles_foreach(bundle, group) {
-        pmc_cells_foreach(cell, bundle) {
-            enum pmc_outcome outcome = pmc_cell_read(cell, &bundle->lineup, &delta);
+    pmc_sets_foreach(bundle, group) {
+        pmc_totals_foreach(row, bundle) {
+            enum pmc_outcome outcome = pmc_totals_read(row, &bundle->attrs, &delta);
 
             good &= outcome != PMC_READ_FAILED;
             group->stale |= outcome == PMC_READ_LAST;
             if (keep)
-                pmc_cell_credit(cell, bundle->lineup.count, &delta, round);
+                pmc_totals_credit(row, bundle->attrs.count, &delta, round);
             if (delta.unseen || delta.lost)
                 report_loss(group);
         }
@@ -113,7 +114,7 @@ bool pmc_group_update(struct pmc_group *group)
     if (phase != PMC_PHASE_FINISHED && !group->spec->pid &&
         (group->stale || group->generation != group->module->host->generation)) {
         struct pmc_error shown_as_gap;
-        pmc_group_spread(group, &shown_as_gap);
+        pmc_group_follow_cpus(group, &shown_as_gap);
     }
     return good;
 }
@@ -123,17 +124,17 @@ void pmc_group_switch(struct pmc_group *group, bool running)
     /* Starting again must not hide a starvation that is already known. */
     if (running && !group->started)
         group->started = pmc_now();
-    pmc_bundles_foreach(bundle, group)
-        pmc_cells_foreach(cell, bundle)
-            for (struct pmc_counter *counter = cell->counters; counter; counter = counter->next)
-                pmc_counter_run(counter, running);
+    pmc_sets_foreach(bundle, group)
+        pmc_totals_foreach(row, bundle)
+            for (struct pmc_perf_group *counter = row->counters; counter; counter = counter->next)
+                pmc_perf_group_run(counter, running);
 }
 
 void pmc_group_detach(struct pmc_group *group, pid_t thread)
 {
-    pmc_bundles_foreach(bundle, group)
-        pmc_cells_foreach(cell, bundle)
-            pmc_cell_detach(cell, thread);
+    pmc_sets_foreach(bundle, group)
+        pmc_totals_foreach(row, bundle)
+            pmc_totals_detach(row, thread);
 }
 
 void pmc_group_wind_up(struct pmc_group *group)
@@ -147,7 +148,7 @@ void pmc_group_finish(struct pmc_group *group)
 {
     group->running = false;
     pmc_group_wind_up(group);
-    pmc_anchors_drop(&group->anchors, &group->module->reaper);
+    pmc_tracepoint_refs_drop(&group->refs, &group->module->releaser);
     group->target->release(group);
     pmc_object_finish(group->object);
 }

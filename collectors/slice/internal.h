@@ -1,13 +1,13 @@
 /*
- * A slice has a lane for each of its CPUs. Its timer, on the loop's thread, visits them by the
+ * A slice has a CPU for each of its CPUs. Its timer, on the loop's thread, visits them by the
  * pattern; a visit either reads the CPU's counters or posts a run to the CPU's thread.
  */
 #pragma once
 
-#include "crew.h"
 #include "pmc/slice.h"
 #include "results.h"
 #include "timebase.h"
+#include "worker_pool.h"
 
 /* Loads are whole numbers, so that booking and releasing them leaves no residue. */
 #define PMC_WHOLE_CPU 1e9
@@ -17,7 +17,7 @@ enum pmc_pattern { PMC_PATTERN_ALL, PMC_PATTERN_ROUND_ROBIN, PMC_PATTERN_RANDOM 
 struct pmc_slices {
     struct pmc_host *host;
     struct pmc_catalogue *catalogue;
-    struct pmc_crew *crew;
+    struct pmc_pool *pool;
     struct pmc_timebase timebase;
     int64_t booked[]; /* by CPU: the `load` of all its slices, running or not */
 };
@@ -36,53 +36,53 @@ struct pmc_slice_spec {
 
 /* An observed CPU, as it was at the last visit. */
 struct pmc_observation {
-    struct pmc_counters counters;
+    struct pmc_thread_counters counters;
     struct pmc_counts counts;
     uint64_t ticks;
     int64_t time;
 };
 
-/* A CPU that is given work. The crew's lock covers it. */
-struct pmc_exercise {
-    struct pmc_crew_task task;
+/* A CPU that is given work. The pool's lock covers it. */
+struct pmc_workload_run {
+    struct pmc_pool_task task;
     double credit; /* the nanoseconds of CPU time that it may still use */
     int64_t credited_at;
     struct pmc_run_outcome last;
     bool overdrawn; /* why a run was last skipped */
     int skip_memory;
-    bool accused; /* a wrong answer is in the log */
+    bool error_logged; /* a wrong answer is in the log */
 };
 
-struct pmc_lane {
+struct pmc_slice_cpu {
     struct pmc_slice *slice;
-    struct pmc_tally *tally;
+    struct pmc_cpu_results *cpu_results;
     int cpu;
     bool entered;
     bool has_gap;
     union {
         struct pmc_observation observation;
-        struct pmc_exercise exercise;
+        struct pmc_workload_run work;
     };
 };
 
-/* The two ways to measure a lane. */
+/* The two ways to measure a CPU. */
 struct pmc_method {
-    bool (*enter)(struct pmc_lane *lane, struct pmc_error *error);
-    /* Each period, for every lane that was entered; `chosen` is the pattern's word. */
-    void (*visit)(struct pmc_lane *lane, bool chosen);
-    void (*leave)(struct pmc_lane *lane);
-    /* Optional: brings the lane's gap up to date with what its thread has found. */
-    void (*review)(struct pmc_lane *lane);
+    bool (*enter)(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error);
+    /* Each period, for every CPU that was entered; `chosen` is the pattern's word. */
+    void (*visit)(struct pmc_slice_cpu *slice_cpu, bool chosen);
+    void (*leave)(struct pmc_slice_cpu *slice_cpu);
+    /* Optional: brings the CPU's gap up to date with what its thread has found. */
+    void (*review)(struct pmc_slice_cpu *slice_cpu);
 };
 
-extern const struct pmc_method pmc_observe_method, pmc_exercise_method;
+extern const struct pmc_method pmc_observe_method, pmc_workload_method;
 
 struct pmc_slice {
     struct pmc_object *object;
     struct pmc_slices *slices;
     const struct pmc_slice_spec *spec;
     const struct pmc_method *method;
-    struct pmc_recipe recipe;
+    struct pmc_run_spec run_spec;
     struct pmc_results *results;
     struct pmc_labels *info;
 
@@ -95,21 +95,21 @@ struct pmc_slice {
     unsigned short random[3];
 
     size_t count;
-    struct pmc_lane lanes[];
+    struct pmc_slice_cpu cpus[];
 };
 
 /* schedule.c */
 void pmc_schedule_start(struct pmc_slice *slice);
 void pmc_schedule_stop(struct pmc_slice *slice);
-/* Brings the lanes and their gaps up to date with the host and the threads. */
+/* Brings the CPUs and their gaps up to date with the host and the threads. */
 void pmc_schedule_review(struct pmc_slice *slice);
-/* Opens the lane's gap, or closes it for NULL. */
-void pmc_lane_gap(struct pmc_lane *lane, const struct pmc_error *cause);
+/* Opens the CPU's gap, or closes it for NULL. */
+void pmc_slice_cpu_gap(struct pmc_slice_cpu *slice_cpu, const struct pmc_error *cause);
 
 /* share.c */
 /* Books the slice's load on its CPUs, or refuses. `replaced` may be NULL. */
 bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
                     struct pmc_error *error);
 void pmc_share_release(struct pmc_slice *slice);
-/* Credits the lane with the time since the last call, and says whether it may run. Locked. */
-bool pmc_share_allows(struct pmc_lane *lane);
+/* Credits the CPU with the time since the last call, and says whether it may run. Locked. */
+bool pmc_share_allows(struct pmc_slice_cpu *slice_cpu);

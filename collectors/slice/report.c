@@ -37,8 +37,8 @@ size_t pmc_results_series(size_t cpus)
 /* The core's clock in a run of so many ticks, or 0 if the workload does not tell. */
 static uint64_t core_hertz(const struct pmc_results *results, double ticks)
 {
-    const struct pmc_recipe *recipe = results->recipe;
-    double cycles = (double)recipe->iterations * recipe->workload->cycles;
+    const struct pmc_run_spec *run_spec = results->run_spec;
+    double cycles = (double)run_spec->iterations * run_spec->workload->cycles;
 
     return ticks > 0 ? llround(cycles * results->hertz / ticks) : 0;
 }
@@ -73,16 +73,17 @@ static void put_pace(json_t *object, const char *key, const struct pmc_results *
         put_count(object, "clock_hertz", hertz);
 }
 
-static json_t *tally_json(const struct pmc_results *results, const struct pmc_tally *tally)
+static json_t *cpu_json(const struct pmc_results *results,
+                        const struct pmc_cpu_results *cpu_results)
 {
-    const struct pmc_sums *sums = &tally->reading;
-    json_t *object = json_pack("{si}", "cpu", tally->cpu);
+    const struct pmc_sums *sums = &cpu_results->reading;
+    json_t *object = json_pack("{si}", "cpu", cpu_results->cpu);
 
     put_count(object, "runs", sums->runs);
     put_count(object, "tsc_ticks", sums->ticks);
     if (sums->runs)
         put_pace(object, "mean_seconds", results, (double)sums->ticks / sums->runs);
-    if (tally->total.counted) {
+    if (cpu_results->total.counted) {
         put_count(object, "counted", sums->counted);
         put_counts(object, sums->counts);
     }
@@ -114,20 +115,20 @@ void pmc_results_describe(const struct pmc_results *results, json_t *reading)
     size_t oldest = results->written - PMC_MIN(results->written, results->room);
 
     for (size_t i = 0; i < results->count; i++)
-        if (results->tallies[i].labels)
-            json_array_append_new(cpus, tally_json(results, &results->tallies[i]));
+        if (results->cpus[i].labels)
+            json_array_append_new(cpus, cpu_json(results, &results->cpus[i]));
     for (size_t i = oldest; i < results->written; i++)
         json_array_append_new(recent, run_json(results, &results->recent[i % results->room]));
     json_object_set_new(reading, "cpus", cpus);
     json_object_set_new(reading, "recent", recent);
 }
 
-static void collect_tally(const struct pmc_results *results, const struct pmc_tally *tally,
-                          struct pmc_scrape *scrape)
+static void collect_cpu(const struct pmc_results *results,
+                        const struct pmc_cpu_results *cpu_results, struct pmc_scrape *scrape)
 {
-    const struct pmc_sums *sums = &tally->total;
-    bool works = results->recipe->workload->run, counted = sums->counted;
-    uint64_t hertz = core_hertz(results, tally->last_ticks);
+    const struct pmc_sums *sums = &cpu_results->total;
+    bool works = results->run_spec->workload->run, counted = sums->counted;
+    uint64_t hertz = core_hertz(results, cpu_results->last_ticks);
     const struct {
         uint64_t value;
         bool measured;
@@ -139,14 +140,15 @@ static void collect_tally(const struct pmc_results *results, const struct pmc_ta
         [ERRORS] = {sums->errors, works},
         [PREEMPTED] = {sums->preempted, works},
         [SKIPPED] = {sums->skipped, works},
-        [CLOCK] = {hertz, hertz > 0 && !tally->unreachable},
+        [CLOCK] = {hertz, hertz > 0 && !cpu_results->unreachable},
     };
 
-    if (tally->unreachable && sums->runs + sums->preempted == 0)
+    if (cpu_results->unreachable && sums->runs + sums->preempted == 0)
         return;
     for (int i = 0; i < PER_CPU; i++)
         if (series[i].measured)
-            scrape->count(scrape, &families[i], results->labels, tally->labels, series[i].value);
+            scrape->count(scrape, &families[i], results->labels, cpu_results->labels,
+                          series[i].value);
 }
 
 static void collect_buckets(const struct pmc_results *results, const struct pmc_family *family,
@@ -161,10 +163,10 @@ static void collect_buckets(const struct pmc_results *results, const struct pmc_
 void pmc_results_collect(const struct pmc_results *results, struct pmc_scrape *scrape)
 {
     for (size_t i = 0; i < results->count; i++)
-        if (results->tallies[i].labels)
-            collect_tally(results, &results->tallies[i], scrape);
+        if (results->cpus[i].labels)
+            collect_cpu(results, &results->cpus[i], scrape);
     if (results->has_ipc)
         collect_buckets(results, &ipc_family, &results->ipc, scrape);
-    if (results->recipe->workload->run)
+    if (results->run_spec->workload->run)
         collect_buckets(results, &duration_family, &results->duration, scrape);
 }

@@ -20,7 +20,7 @@ static void lay_out(struct pmc_buckets *buckets, double lowest)
     }
 }
 
-static void drop_in(struct pmc_buckets *buckets, double value)
+static void add_to_histogram(struct pmc_buckets *buckets, double value)
 {
     int i = 0;
 
@@ -30,15 +30,15 @@ static void drop_in(struct pmc_buckets *buckets, double value)
     buckets->sum += value;
 }
 
-struct pmc_results *pmc_results_new(const struct pmc_recipe *recipe, const struct pmc_cpus *cpus,
-                                    const char *name, const char *job)
+struct pmc_results *pmc_results_new(const struct pmc_run_spec *run_spec,
+                                    const struct pmc_cpus *cpus, const char *name, const char *job)
 {
     size_t count = pmc_cpus_count(cpus);
-    struct pmc_results *results = calloc(1, sizeof *results + count * sizeof *results->tallies);
+    struct pmc_results *results = calloc(1, sizeof *results + count * sizeof *results->cpus);
 
     if (!results)
         return NULL;
-    results->recipe = recipe;
+    results->run_spec = run_spec;
     results->labels = pmc_labels_new("slice", name, "job_id", job);
     results->room = PMC_MIN(PMC_MAX(RECENT_PER_CPU * count, FEWEST_RECENT), MOST_RECENT);
     results->recent = calloc(results->room, sizeof *results->recent);
@@ -47,12 +47,12 @@ struct pmc_results *pmc_results_new(const struct pmc_recipe *recipe, const struc
         return NULL;
     }
     pmc_cpus_foreach(cpu, cpus)
-        results->tallies[results->count++].cpu = cpu;
+        results->cpus[results->count++].cpu = cpu;
 
     /* By the spec and not by this host's speed, so that a fleet shares its buckets. */
-    if (recipe->workload->run)
-        lay_out(&results->duration, 0.2e-3 * recipe->iterations / recipe->workload->iterations);
-    if (recipe->counter != PMC_COUNTER_NONE)
+    if (run_spec->workload->run)
+        lay_out(&results->duration, 0.2e-3 * run_spec->iterations / run_spec->workload->iterations);
+    if (run_spec->counter != PMC_COUNTER_NONE)
         lay_out(&results->ipc, 0.1);
     return results;
 }
@@ -62,7 +62,7 @@ void pmc_results_free(struct pmc_results *results)
     if (!results)
         return;
     for (size_t i = 0; i < results->count; i++)
-        pmc_labels_free(results->tallies[i].labels);
+        pmc_labels_free(results->cpus[i].labels);
     pmc_labels_free(results->labels);
     free(results->recent);
     free(results);
@@ -81,23 +81,24 @@ static void sum_up(struct pmc_sums *sums, const struct pmc_run *run)
         sums->counts[i] += run->counts[i];
 }
 
-void pmc_results_add(struct pmc_results *results, struct pmc_tally *tally,
+void pmc_results_add(struct pmc_results *results, struct pmc_cpu_results *cpu_results,
                      const struct pmc_run *run)
 {
-    sum_up(&tally->total, run);
+    sum_up(&cpu_results->total, run);
     /* A reading holds nothing from before its reset, not even the run that was under way. */
     if (run->began >= results->reset_at) {
-        sum_up(&tally->reading, run);
+        sum_up(&cpu_results->reading, run);
         results->recent[results->written++ % results->room] = *run;
     }
     if (run->preempted)
         return;
 
-    tally->last_ticks = run->ticks;
-    if (results->recipe->workload->run)
-        drop_in(&results->duration, run->ticks / results->hertz);
+    cpu_results->last_ticks = run->ticks;
+    if (results->run_spec->workload->run)
+        add_to_histogram(&results->duration, run->ticks / results->hertz);
     if (run->counts[PMC_CYCLES]) {
-        drop_in(&results->ipc, (double)run->counts[PMC_INSTRUCTIONS] / run->counts[PMC_CYCLES]);
+        add_to_histogram(&results->ipc,
+                         (double)run->counts[PMC_INSTRUCTIONS] / run->counts[PMC_CYCLES]);
         results->has_ipc = true;
     }
 }
@@ -107,5 +108,5 @@ void pmc_results_reset(struct pmc_results *results)
     results->reset_at = pmc_now();
     results->written = 0;
     for (size_t i = 0; i < results->count; i++)
-        results->tallies[i].reading = (struct pmc_sums){0};
+        results->cpus[i].reading = (struct pmc_sums){0};
 }

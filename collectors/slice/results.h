@@ -1,9 +1,9 @@
-/* What a slice has measured, and how it is shown. The crew's lock covers all of it. */
+/* What a slice has measured, and how it is shown. The pool's lock covers all of it. */
 #pragma once
 
 #include <jansson.h>
 
-#include "meter.h"
+#include "measure.h"
 
 /* Two decades, in steps of 8%. */
 enum { PMC_BUCKETS = 61 };
@@ -21,7 +21,7 @@ struct pmc_sums {
 };
 
 /* One CPU's part. */
-struct pmc_tally {
+struct pmc_cpu_results {
     int cpu;
     struct pmc_labels *labels; /* NULL, and nothing shown, until the CPU is first used */
     struct pmc_sums total;
@@ -31,7 +31,7 @@ struct pmc_tally {
 };
 
 struct pmc_results {
-    const struct pmc_recipe *recipe;
+    const struct pmc_run_spec *run_spec;
     struct pmc_labels *labels;
     double hertz; /* of the ticks; the owner keeps it up to date */
     int64_t reset_at;
@@ -42,18 +42,18 @@ struct pmc_results {
     size_t room, written;
 
     size_t count;
-    struct pmc_tally tallies[];
+    struct pmc_cpu_results cpus[];
 };
 
 /* The most series that such a slice can have. */
 size_t pmc_results_series(size_t cpus);
 
-/* Borrows the recipe. */
-struct pmc_results *pmc_results_new(const struct pmc_recipe *recipe, const struct pmc_cpus *cpus,
-                                    const char *name, const char *job);
+/* Borrows the run spec. */
+struct pmc_results *pmc_results_new(const struct pmc_run_spec *run_spec,
+                                    const struct pmc_cpus *cpus, const char *name, const char *job);
 void pmc_results_free(struct pmc_results *results);
 
-void pmc_results_add(struct pmc_results *results, struct pmc_tally *tally,
+void pmc_results_add(struct pmc_results *results, struct pmc_cpu_results *cpu_results,
                      const struct pmc_run *run);
 void pmc_results_reset(struct pmc_results *results);
 

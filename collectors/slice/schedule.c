@@ -10,51 +10,52 @@
 /* A burn-in needs no timer to run, only to move on by its pattern and to follow hotplug. */
 #define BURN_IN_TURN (250 * PMC_MILLISECOND)
 
-void pmc_lane_gap(struct pmc_lane *lane, const struct pmc_error *cause)
+void pmc_slice_cpu_gap(struct pmc_slice_cpu *slice_cpu, const struct pmc_error *cause)
 {
-    struct pmc_gaps *gaps = &lane->slice->object->gaps;
+    struct pmc_gaps *gaps = &slice_cpu->slice->object->gaps;
     char item[16];
 
-    if (!cause && !lane->has_gap)
+    if (!cause && !slice_cpu->has_gap)
         return;
-    snprintf(item, sizeof item, "cpu%d", lane->cpu);
+    snprintf(item, sizeof item, "cpu%d", slice_cpu->cpu);
     if (cause)
         pmc_gaps_set(gaps, item, cause);
     else
         pmc_gaps_clear(gaps, item);
-    lane->has_gap = cause;
+    slice_cpu->has_gap = cause;
 }
 
-static bool enter(struct pmc_lane *lane, struct pmc_error *error)
+static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
 {
-    struct pmc_tally *tally = lane->tally;
+    struct pmc_cpu_results *cpu_results = slice_cpu->cpu_results;
 
-    if (!tally->labels)
-        tally->labels = pmc_labels_new("cpu", PMC_DECIMAL(lane->cpu));
-    if (!tally->labels)
+    if (!cpu_results->labels)
+        cpu_results->labels = pmc_labels_new("cpu", PMC_DECIMAL(slice_cpu->cpu));
+    if (!cpu_results->labels)
         return pmc_fail_memory(error);
-    lane->entered = lane->slice->method->enter(lane, error);
-    return lane->entered;
+    slice_cpu->entered = slice_cpu->slice->method->enter(slice_cpu, error);
+    return slice_cpu->entered;
 }
 
-static void leave(struct pmc_lane *lane)
+static void leave(struct pmc_slice_cpu *slice_cpu)
 {
-    if (lane->entered)
-        lane->slice->method->leave(lane);
-    lane->entered = false;
+    if (slice_cpu->entered)
+        slice_cpu->slice->method->leave(slice_cpu);
+    slice_cpu->entered = false;
 }
 
-static void lose(struct pmc_lane *lane)
+static void lose(struct pmc_slice_cpu *slice_cpu)
 {
     struct pmc_error error;
 
-    leave(lane);
+    leave(slice_cpu);
     /* Many machines list CPUs that are never plugged in. Those are not missed unless named. */
-    if (!lane->tally->labels && !pmc_cpus_has(&lane->slice->spec->cpus, lane->cpu))
+    if (!slice_cpu->cpu_results->labels &&
+        !pmc_cpus_has(&slice_cpu->slice->spec->cpus, slice_cpu->cpu))
         return;
     pmc_error_set(&error, PMC_OFFLINE, "it is measured again once it is online",
-                  "CPU %d is offline", lane->cpu);
-    pmc_lane_gap(lane, &error);
+                  "CPU %d is offline", slice_cpu->cpu);
+    pmc_slice_cpu_gap(slice_cpu, &error);
 }
 
 void pmc_schedule_review(struct pmc_slice *slice)
@@ -62,29 +63,29 @@ void pmc_schedule_review(struct pmc_slice *slice)
     bool lost = false;
 
     for (size_t i = 0; slice->due && i < slice->count; i++) {
-        struct pmc_lane *lane = &slice->lanes[i];
+        struct pmc_slice_cpu *slice_cpu = &slice->cpus[i];
         struct pmc_error error;
 
-        if (!pmc_cpus_has(&slice->slices->host->online, lane->cpu)) {
-            lost |= lane->entered;
-            lose(lane);
-        } else if (!lane->entered && !enter(lane, &error)) {
-            pmc_lane_gap(lane, &error);
+        if (!pmc_cpus_has(&slice->slices->host->online, slice_cpu->cpu)) {
+            lost |= slice_cpu->entered;
+            lose(slice_cpu);
+        } else if (!slice_cpu->entered && !enter(slice_cpu, &error)) {
+            pmc_slice_cpu_gap(slice_cpu, &error);
         } else if (slice->method->review) {
-            slice->method->review(lane);
+            slice->method->review(slice_cpu);
         }
     }
     if (lost)
-        pmc_crew_reap(slice->slices->crew);
+        pmc_pool_join(slice->slices->pool);
 }
 
-/* The place, among the lanes that are entered, of the one whose turn it is. */
+/* The place, among the CPUs that are entered, of the one whose turn it is. */
 static size_t choose(struct pmc_slice *slice)
 {
     size_t entered = 0;
 
     for (size_t i = 0; i < slice->count; i++)
-        entered += slice->lanes[i].entered;
+        entered += slice->cpus[i].entered;
     size_t turn =
         slice->spec->pattern == PMC_PATTERN_RANDOM ? (size_t)nrand48(slice->random) : slice->turn++;
     return turn % PMC_MAX(entered, 1);
@@ -95,8 +96,8 @@ static void visit(struct pmc_slice *slice)
     size_t chosen = choose(slice), place = 0;
 
     for (size_t i = 0; i < slice->count; i++)
-        if (slice->lanes[i].entered)
-            slice->method->visit(&slice->lanes[i],
+        if (slice->cpus[i].entered)
+            slice->method->visit(&slice->cpus[i],
                                  place++ == chosen || slice->spec->pattern == PMC_PATTERN_ALL);
 }
 
@@ -107,9 +108,9 @@ static void tick(void *data)
     int64_t period = slice->spec->period ? slice->spec->period : BURN_IN_TURN;
     double hertz = pmc_timebase_hertz(&slices->timebase);
 
-    pmc_crew_lock(slices->crew);
+    pmc_pool_lock(slices->pool);
     slice->results->hertz = hertz;
-    pmc_crew_unlock(slices->crew);
+    pmc_pool_unlock(slices->pool);
 
     pmc_host_refresh(slices->host);
     pmc_schedule_review(slice);
@@ -129,7 +130,7 @@ void pmc_schedule_start(struct pmc_slice *slice)
     slice->due = now;
     pmc_schedule_review(slice);
     /* A workload has something to show at once; an observation only when its period is over. */
-    if (!slice->recipe.workload->run)
+    if (!slice->run_spec.workload->run)
         slice->due = pmc_now() + slice->spec->period;
     pmc_loop_schedule(slice->slices->host->loop, &slice->timer, slice->due);
 }
@@ -141,8 +142,8 @@ void pmc_schedule_stop(struct pmc_slice *slice)
     slice->due = 0;
     pmc_loop_schedule(slice->slices->host->loop, &slice->timer, 0);
     for (size_t i = 0; i < slice->count; i++) {
-        leave(&slice->lanes[i]);
-        pmc_lane_gap(&slice->lanes[i], NULL);
+        leave(&slice->cpus[i]);
+        pmc_slice_cpu_gap(&slice->cpus[i], NULL);
     }
-    pmc_crew_reap(slice->slices->crew);
+    pmc_pool_join(slice->slices->pool);
 }

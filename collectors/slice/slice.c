@@ -138,7 +138,7 @@ static bool choose_clock(struct pmc_slice *slice, struct pmc_error *error)
     enum pmc_clock wanted = slice->spec->clock, best = slice->slices->timebase.best;
 
     /* The better clocks come first, and a CPU that has RDTSCP has RDTSC. */
-    slice->recipe.clock = PMC_MAX(wanted, best);
+    slice->run_spec.clock = PMC_MAX(wanted, best);
     if (wanted == PMC_CLOCK_AUTO || wanted >= best)
         return true;
     pmc_error_set(error, PMC_UNSUPPORTED, "use clock: auto", "this CPU has no %s; its clock is %s",
@@ -150,14 +150,14 @@ static enum pmc_counter_choice best_counter(const struct pmc_slice *slice,
                                             const struct pmc_cpus *cpus, struct pmc_error *error)
 {
     const struct pmc_slices *slices = slice->slices;
-    bool works = slice->recipe.workload->run;
+    bool works = slice->run_spec.workload->run;
     struct pmc_cpus online = *cpus;
 
     pmc_cpus_intersect(&online, &slices->host->online);
     int first = pmc_cpus_next(&online, 0);
-    return pmc_counters_probe(slices->host, slices->catalogue,
-                              works ? PMC_SCOPE_THREAD : PMC_SCOPE_CPU,
-                              works || first < 0 ? sched_getcpu() : first, error);
+    return pmc_thread_counters_probe(slices->host, slices->catalogue,
+                                     works ? PMC_SCOPE_THREAD : PMC_SCOPE_CPU,
+                                     works || first < 0 ? sched_getcpu() : first, error);
 }
 
 static bool choose_counter(struct pmc_slice *slice, const struct pmc_cpus *cpus,
@@ -168,7 +168,7 @@ static bool choose_counter(struct pmc_slice *slice, const struct pmc_cpus *cpus,
         wanted == PMC_COUNTER_NONE ? wanted : best_counter(slice, cpus, error);
 
     /* The better ways come first here too. */
-    slice->recipe.counter = PMC_MAX(wanted, best);
+    slice->run_spec.counter = PMC_MAX(wanted, best);
     if (wanted != PMC_COUNTER_AUTO)
         return wanted >= best || do_without(slice->object, "counter", error);
     if (best == PMC_COUNTER_NONE)
@@ -176,27 +176,27 @@ static bool choose_counter(struct pmc_slice *slice, const struct pmc_cpus *cpus,
     return true;
 }
 
-static bool lay_lanes(struct pmc_slice *slice, const struct pmc_cpus *cpus, struct pmc_error *error)
+static bool add_cpus(struct pmc_slice *slice, const struct pmc_cpus *cpus, struct pmc_error *error)
 {
     const struct pmc_slice_spec *spec = slice->spec;
-    const struct pmc_recipe *recipe = &slice->recipe;
+    const struct pmc_run_spec *run_spec = &slice->run_spec;
 
-    slice->results = pmc_results_new(recipe, cpus, slice->object->name, slice->object->job);
+    slice->results = pmc_results_new(run_spec, cpus, slice->object->name, slice->object->job);
     slice->info = pmc_labels_new(
         "workload", pmc_workload_names[spec->workload], "variant",
-        recipe->workload->has_variants ? pmc_surface_names[spec->variant] : NULL, "iterations",
+        run_spec->workload->has_variants ? pmc_surface_names[spec->variant] : NULL, "iterations",
         spec->iterations ? PMC_DECIMAL(spec->iterations) : NULL, "pattern", patterns[spec->pattern],
-        "clock", pmc_clock_name(recipe->clock), "counter", counters[recipe->counter]);
+        "clock", pmc_clock_name(run_spec->clock), "counter", counters[run_spec->counter]);
     if (!slice->results || !slice->info)
         return pmc_fail_memory(error);
 
     slice->count = slice->results->count;
     for (size_t i = 0; i < slice->count; i++) {
-        struct pmc_tally *tally = &slice->results->tallies[i];
+        struct pmc_cpu_results *cpu_results = &slice->results->cpus[i];
 
-        slice->lanes[i].slice = slice;
-        slice->lanes[i].tally = tally;
-        slice->lanes[i].cpu = tally->cpu;
+        slice->cpus[i].slice = slice;
+        slice->cpus[i].cpu_results = cpu_results;
+        slice->cpus[i].cpu = cpu_results->cpu;
     }
     return true;
 }
@@ -211,7 +211,7 @@ static bool slice_open(struct pmc_object *object, const struct pmc_object *repla
     if (!choose_cpus(object, &cpus, error))
         return false;
     struct pmc_slice *slice =
-        calloc(1, sizeof *slice + pmc_cpus_count(&cpus) * sizeof *slice->lanes);
+        calloc(1, sizeof *slice + pmc_cpus_count(&cpus) * sizeof *slice->cpus);
     if (!slice)
         return pmc_fail_memory(error);
     object->self = slice;
@@ -219,11 +219,13 @@ static bool slice_open(struct pmc_object *object, const struct pmc_object *repla
         .object = object,
         .slices = object->module,
         .spec = spec,
-        .method = workload->run ? &pmc_exercise_method : &pmc_observe_method,
-        .recipe = {.workload = workload, .iterations = spec->iterations, .variant = spec->variant},
+        .method = workload->run ? &pmc_workload_method : &pmc_observe_method,
+        .run_spec = {.workload = workload,
+                     .iterations = spec->iterations,
+                     .variant = spec->variant},
     };
     return choose_clock(slice, error) && choose_counter(slice, &cpus, error) &&
-           lay_lanes(slice, &cpus, error) &&
+           add_cpus(slice, &cpus, error) &&
            pmc_share_book(slice, replaced ? replaced->self : NULL, error);
 }
 
@@ -239,15 +241,15 @@ static void slice_reset(struct pmc_object *object)
 {
     struct pmc_slice *slice = object->self;
 
-    pmc_crew_lock(slice->slices->crew);
+    pmc_pool_lock(slice->slices->pool);
     pmc_results_reset(slice->results);
-    pmc_crew_unlock(slice->slices->crew);
+    pmc_pool_unlock(slice->slices->pool);
 }
 
 static void put_means(const struct pmc_slice *slice, json_t *document)
 {
-    json_object_set_new(document, "clock", json_string(pmc_clock_name(slice->recipe.clock)));
-    json_object_set_new(document, "counter", json_string(counters[slice->recipe.counter]));
+    json_object_set_new(document, "clock", json_string(pmc_clock_name(slice->run_spec.clock)));
+    json_object_set_new(document, "counter", json_string(counters[slice->run_spec.counter]));
 }
 
 static void slice_read(struct pmc_object *object, json_t *reading)
@@ -256,9 +258,9 @@ static void slice_read(struct pmc_object *object, json_t *reading)
 
     pmc_schedule_review(slice);
     put_means(slice, reading);
-    pmc_crew_lock(slice->slices->crew);
+    pmc_pool_lock(slice->slices->pool);
     pmc_results_describe(slice->results, reading);
-    pmc_crew_unlock(slice->slices->crew);
+    pmc_pool_unlock(slice->slices->pool);
 }
 
 static bool slice_collect(struct pmc_object *object, struct pmc_scrape *scrape)
@@ -267,9 +269,9 @@ static bool slice_collect(struct pmc_object *object, struct pmc_scrape *scrape)
 
     pmc_schedule_review(slice);
     scrape->count(scrape, &info_family, slice->results->labels, slice->info, 1);
-    pmc_crew_lock(slice->slices->crew);
+    pmc_pool_lock(slice->slices->pool);
     pmc_results_collect(slice->results, scrape);
-    pmc_crew_unlock(slice->slices->crew);
+    pmc_pool_unlock(slice->slices->pool);
     return true;
 }
 
@@ -278,7 +280,7 @@ static void slice_explain(struct pmc_object *object, json_t *report)
     const struct pmc_slice *slice = object->self;
 
     put_means(slice, report);
-    if (!slice->recipe.workload->run)
+    if (!slice->run_spec.workload->run)
         return;
     json_object_set_new(report, "run_seconds", json_real((double)slice->cost / PMC_SECOND));
     json_object_set_new(report, "cpu_share",

@@ -19,8 +19,8 @@ struct pmc_slices *pmc_slices_new(struct pmc_host *host, struct pmc_catalogue *c
 
     struct pmc_slices *slices = calloc(1, sizeof *slices + cpus * sizeof *slices->booked);
     if (slices)
-        slices->crew = pmc_crew_new(cpus);
-    if (!slices || !slices->crew) {
+        slices->pool = pmc_pool_new(cpus);
+    if (!slices || !slices->pool) {
         free(slices);
         pmc_fail_memory(error);
         return NULL;
@@ -35,7 +35,7 @@ void pmc_slices_free(struct pmc_slices *slices)
 {
     if (!slices)
         return;
-    pmc_crew_free(slices->crew);
+    pmc_pool_free(slices->pool);
     free(slices);
 }
 
@@ -47,8 +47,8 @@ void pmc_slices_collect(struct pmc_slices *slices, struct pmc_scrape *scrape)
 void pmc_slices_check(struct pmc_slices *slices, json_t *checks)
 {
     struct pmc_error error;
-    enum pmc_counter_choice best = pmc_counters_probe(slices->host, slices->catalogue,
-                                                      PMC_SCOPE_THREAD, sched_getcpu(), &error);
+    enum pmc_counter_choice best = pmc_thread_counters_probe(
+        slices->host, slices->catalogue, PMC_SCOPE_THREAD, sched_getcpu(), &error);
 
     pmc_check_passed(checks, "slice_clock", "%s, at %.3f MHz",
                      pmc_clock_name(slices->timebase.best),

@@ -20,10 +20,10 @@ static struct pmc_instant instant(enum pmc_clock clock)
 
     for (int i = 0; i < 4; i++) {
         struct timespec time;
-        uint64_t before = pmc_machine_ticks(clock);
+        uint64_t before = pmc_arch_ticks(clock);
 
         clock_gettime(CLOCK_MONOTONIC_RAW, &time);
-        uint64_t width = pmc_machine_ticks(clock) - before;
+        uint64_t width = pmc_arch_ticks(clock) - before;
         if (width < tightest) {
             tightest = width;
             best =
@@ -35,7 +35,7 @@ static struct pmc_instant instant(enum pmc_clock clock)
 
 void pmc_timebase_start(struct pmc_timebase *timebase)
 {
-    enum pmc_clock best = pmc_machine_clock();
+    enum pmc_clock best = pmc_arch_clock();
 
     *timebase = (struct pmc_timebase){.best = best, .origin = instant(best)};
 }

@@ -6,10 +6,10 @@
 
 #include <math.h>
 
-#include "machine.h"
+#include "arch.h"
 #include "pmc/duration.h"
 
-/* 2^64 over the golden ratio: its multiples exercise every bit. */
+/* 2^64 over the golden ratio: its multiples work every bit. */
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
 static bool goes_on(const struct pmc_work *work, uint64_t done)
@@ -19,7 +19,7 @@ static bool goes_on(const struct pmc_work *work, uint64_t done)
 
 static bool run_nop(const struct pmc_work *work)
 {
-    pmc_machine_nops(work->iterations, work->cancelled);
+    pmc_arch_nops(work->iterations, work->cancelled);
     return true;
 }
 
@@ -108,7 +108,7 @@ static bool run_turbo(const struct pmc_work *work)
     uint64_t sum = 0, step = turbo_step;
 
     for (uint64_t i = 0; goes_on(work, i); i++)
-        sum = pmc_machine_chain(sum, step);
+        sum = pmc_arch_chain(sum, step);
     return sum == work->iterations * PMC_CHAIN_LENGTH * GOLDEN;
 }
 
@@ -162,7 +162,7 @@ const struct pmc_workload pmc_workloads[] = {
     [PMC_WORKLOAD_CRC32] = {run_crc32, .iterations = 12000},
     [PMC_WORKLOAD_CONIC] = {run_conic, .iterations = 100000, .has_variants = true},
     [PMC_WORKLOAD_TURBO] = {run_turbo, .iterations = 30000,
-                            .cycles = PMC_CHAIN_LENGTH * PMC_CYCLES_PER_ADD, .solo = true},
+                            .cycles = PMC_CHAIN_LENGTH * PMC_CYCLES_PER_ADD, .exclusive = true},
     [PMC_WORKLOAD_MONTE_CARLO] = {run_monte_carlo, .iterations = 300000},
 };
 

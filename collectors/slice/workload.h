@@ -26,7 +26,7 @@ struct pmc_workload {
     bool (*run)(const struct pmc_work *work); /* whether every answer was right */
     int64_t iterations;                       /* the default: about a millisecond */
     unsigned cycles;                          /* of one iteration, where that is known */
-    bool solo;                                /* runs on one CPU at a time */
+    bool exclusive;                           /* runs on one CPU at a time */
     bool has_variants;
 };
 

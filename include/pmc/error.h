@@ -9,6 +9,7 @@
 #include "pmc/util.h"
 
 enum pmc_error_kind {
+    PMC_NO_ERROR,
     PMC_INVALID, /* wrong on any host */
     PMC_UNAUTHENTICATED,
     PMC_FORBIDDEN,

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "collectors/slice/meter.h"
+#include "collectors/slice/measure.h"
 
 static const atomic_bool never;
 
@@ -74,12 +74,12 @@ static void an_endless_run_ends_when_cancelled(void **state PMC_UNUSED)
 
 static void the_cost_of_reading_is_subtracted_but_never_below_zero(void **state PMC_UNUSED)
 {
-    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 1030, 1560}), 500);
-    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 9000, 9530}), 500);
-    assert_int_equal(pmc_meter_net((uint64_t[]){100, 1000, 1030, 1560}), 500);
-    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 1030, 1050}), 0);
-    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 1030, 900}), 0);
-    assert_int_equal(pmc_meter_net((uint64_t[]){970, 1000, 900, 2000}), 0);
+    assert_int_equal(pmc_measure_net((uint64_t[]){970, 1000, 1030, 1560}), 500);
+    assert_int_equal(pmc_measure_net((uint64_t[]){970, 1000, 9000, 9530}), 500);
+    assert_int_equal(pmc_measure_net((uint64_t[]){100, 1000, 1030, 1560}), 500);
+    assert_int_equal(pmc_measure_net((uint64_t[]){970, 1000, 1030, 1050}), 0);
+    assert_int_equal(pmc_measure_net((uint64_t[]){970, 1000, 1030, 900}), 0);
+    assert_int_equal(pmc_measure_net((uint64_t[]){970, 1000, 900, 2000}), 0);
 }
 
 static bool doze_and_err(const struct pmc_work *work)
@@ -92,10 +92,10 @@ static bool doze_and_err(const struct pmc_work *work)
 static void a_run_that_leaves_its_cpu_is_marked_and_still_judged(void **state PMC_UNUSED)
 {
     const struct pmc_workload workload = {.run = doze_and_err};
-    const struct pmc_recipe recipe = {&workload, 1, 0, pmc_machine_clock(), PMC_COUNTER_NONE};
+    const struct pmc_run_spec run_spec = {&workload, 1, 0, pmc_arch_clock(), PMC_COUNTER_NONE};
     struct pmc_run result;
 
-    pmc_meter_run(&recipe, &(struct pmc_counters){0}, &never, &result);
+    pmc_measure_run(&run_spec, &(struct pmc_thread_counters){0}, &never, &result);
     assert_true(result.preempted);
     assert_true(result.wrong);
     assert_false(result.counted);

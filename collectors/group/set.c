@@ -5,12 +5,12 @@
 #include "pmc/text.h"
 #include "private.h"
 
-static struct pmc_bundle *new_bundle(const struct pmc_group *group, size_t set,
-                                     const struct pmc_pmu *pmu)
+static struct pmc_group_set *new_bundle(const struct pmc_group *group, size_t set,
+                                        const struct pmc_pmu *pmu)
 {
     const struct pmc_group_spec *spec = group->spec;
     size_t room = json_array_size(json_array_get(group->sets, set));
-    struct pmc_bundle *bundle = calloc(1, sizeof *bundle);
+    struct pmc_group_set *bundle = calloc(1, sizeof *bundle);
 
     if (!bundle)
         return NULL;
@@ -18,42 +18,42 @@ static struct pmc_bundle *new_bundle(const struct pmc_group *group, size_t set,
     bundle->pmu = pmu;
     bundle->anywhere =
         spec->pid && spec->aggregate == PMC_BY_HOST && !pmu->hybrid && !pmc_cpus_count(&spec->cpus);
-    bundle->lineup.mortal = !spec->pid && !pmu->per_package;
+    bundle->attrs.mortal = !spec->pid && !pmu->per_package;
     if (pmu->class == PMC_PMU_SOFTWARE || pmu->class == PMC_PMU_TRACEPOINT)
-        bundle->lineup.timing = PMC_TIMING_EXACT;
+        bundle->attrs.timing = PMC_TIMING_EXACT;
     else if (spec->pid && !bundle->anywhere)
-        bundle->lineup.timing = PMC_TIMING_WITNESS;
+        bundle->attrs.timing = PMC_TIMING_WITNESS;
 
     bundle->members = calloc(room, sizeof *bundle->members);
-    bundle->lineup.events = calloc(room, sizeof *bundle->lineup.events);
-    if (bundle->members && bundle->lineup.events)
+    bundle->attrs.events = calloc(room, sizeof *bundle->attrs.events);
+    if (bundle->members && bundle->attrs.events)
         return bundle;
-    pmc_bundle_free(bundle);
+    pmc_group_set_free(bundle);
     return NULL;
 }
 
-bool pmc_bundle_enrol(struct pmc_group *group, struct pmc_member *member,
-                      const struct pmc_encoding *encoding)
+bool pmc_group_set_enrol(struct pmc_group *group, struct pmc_member *member,
+                         const struct pmc_encoding *encoding)
 {
-    struct pmc_bundle **link = &group->bundles;
+    struct pmc_group_set **link = &group->bundles;
 
     while (*link && ((*link)->set != member->set || (*link)->pmu != encoding->pmu))
         link = &(*link)->next;
     if (!*link && !(*link = new_bundle(group, member->set, encoding->pmu)))
         return false;
 
-    struct pmc_bundle *bundle = *link;
-    bundle->members[bundle->lineup.count] = member;
-    bundle->lineup.events[bundle->lineup.count++] = &encoding->attr;
+    struct pmc_group_set *bundle = *link;
+    bundle->members[bundle->attrs.count] = member;
+    bundle->attrs.events[bundle->attrs.count++] = &encoding->attr;
     group->names_pmus |= bundle->pmu != group->bundles->pmu;
     return true;
 }
 
-void pmc_bundle_free(struct pmc_bundle *bundle)
+void pmc_group_set_free(struct pmc_group_set *bundle)
 {
-    for (struct pmc_cell *cell = bundle->cells, *next; cell; cell = next) {
-        next = cell->next;
-        pmc_cell_free(cell);
+    for (struct pmc_totals *row = bundle->rows, *next; row; row = next) {
+        next = row->next;
+        pmc_totals_free(row);
     }
     for (struct pmc_scope *scope = bundle->scopes, *next; scope; scope = next) {
         next = scope->next;
@@ -61,7 +61,7 @@ void pmc_bundle_free(struct pmc_bundle *bundle)
         free(scope);
     }
     free(bundle->members);
-    free(bundle->lineup.events);
+    free(bundle->attrs.events);
     free(bundle);
 }
 
@@ -85,8 +85,8 @@ static bool shares_socket(const struct pmc_host *host, int cpu, const struct pmc
 }
 
 /* A package's PMU is read on a CPU of the kernel's choosing: naming any CPU names its package. */
-void pmc_bundle_cpus(const struct pmc_group *group, const struct pmc_bundle *bundle,
-                     struct pmc_cpus *cpus)
+void pmc_group_set_cpus(const struct pmc_group *group, const struct pmc_group_set *bundle,
+                        struct pmc_cpus *cpus)
 {
     const struct pmc_host *host = group->module->host;
     struct pmc_cpus named = group->spec->cpus;
@@ -103,7 +103,7 @@ void pmc_bundle_cpus(const struct pmc_group *group, const struct pmc_bundle *bun
     pmc_cpus_intersect(cpus, &named);
 }
 
-static struct pmc_scope *scope_for(const struct pmc_group *group, struct pmc_bundle *bundle,
+static struct pmc_scope *scope_for(const struct pmc_group *group, struct pmc_group_set *bundle,
                                    int cpu)
 {
     static const char *const label_names[] = {"cpu", "socket", NULL};
@@ -133,35 +133,35 @@ static struct pmc_scope *scope_for(const struct pmc_group *group, struct pmc_bun
     return *link = scope;
 }
 
-static bool insert_cell(const struct pmc_group *group, struct pmc_bundle *bundle,
-                        struct pmc_cell **link, int cpu)
+static bool insert_row(const struct pmc_group *group, struct pmc_group_set *bundle,
+                       struct pmc_totals **link, int cpu)
 {
-    struct pmc_cell *cell = pmc_cell_new(cpu, bundle->lineup.count);
-    struct pmc_scope *scope = cell ? scope_for(group, bundle, cpu) : NULL;
+    struct pmc_totals *row = pmc_totals_new(cpu, bundle->attrs.count);
+    struct pmc_scope *scope = row ? scope_for(group, bundle, cpu) : NULL;
 
     if (!scope) {
-        free(cell);
+        free(row);
         return false;
     }
-    cell->next_in_scope = scope->cells;
-    scope->cells = cell;
-    cell->next = *link;
-    *link = cell;
+    row->next_in_scope = scope->rows;
+    scope->rows = row;
+    row->next = *link;
+    *link = row;
     return true;
 }
 
-bool pmc_bundle_cover(const struct pmc_group *group, struct pmc_bundle *bundle,
-                      const struct pmc_cpus *cpus)
+bool pmc_group_set_cover(const struct pmc_group *group, struct pmc_group_set *bundle,
+                         const struct pmc_cpus *cpus)
 {
-    struct pmc_cell **link = &bundle->cells;
+    struct pmc_totals **link = &bundle->rows;
 
     if (bundle->anywhere)
-        return *link || insert_cell(group, bundle, link, -1);
+        return *link || insert_row(group, bundle, link, -1);
 
     pmc_cpus_foreach(cpu, cpus) {
         while (*link && (*link)->cpu < cpu)
             link = &(*link)->next;
-        if ((!*link || (*link)->cpu != cpu) && !insert_cell(group, bundle, link, cpu))
+        if ((!*link || (*link)->cpu != cpu) && !insert_row(group, bundle, link, cpu))
             return false;
     }
     return true;

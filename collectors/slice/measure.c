@@ -1,4 +1,4 @@
-#include "meter.h"
+#include "measure.h"
 
 #include <sys/resource.h>
 
@@ -6,7 +6,7 @@
 
 enum { LAST = PMC_READINGS - 1 };
 
-uint64_t pmc_meter_net(const uint64_t readings[PMC_READINGS])
+uint64_t pmc_measure_net(const uint64_t readings[PMC_READINGS])
 {
     uint64_t step = 0, least = UINT64_MAX;
 
@@ -27,12 +27,13 @@ static long context_switches(void)
     return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
-void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *counters,
-                   const atomic_bool *cancelled, struct pmc_run *run)
+void pmc_measure_run(const struct pmc_run_spec *run_spec,
+                     const struct pmc_thread_counters *counters, const atomic_bool *cancelled,
+                     struct pmc_run *run)
 {
-    struct pmc_work work = {.variant = recipe->variant, .cancelled = cancelled};
+    struct pmc_work work = {.variant = run_spec->variant, .cancelled = cancelled};
     /* Volatile, so that every reading is reached by the same instructions and they cancel out. */
-    const volatile uint64_t iterations[PMC_READINGS] = {[LAST] = recipe->iterations};
+    const volatile uint64_t iterations[PMC_READINGS] = {[LAST] = run_spec->iterations};
     struct pmc_counts counts[PMC_READINGS] = {0};
     uint64_t ticks[PMC_READINGS] = {0};
     bool right = true, counted = true;
@@ -41,20 +42,20 @@ void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *c
     long switches = context_switches();
     for (volatile int i = 0; i < PMC_READINGS; i++) {
         work.iterations = iterations[i];
-        right &= recipe->workload->run(&work);
-        ticks[i] = pmc_machine_ticks(recipe->clock);
-        counted &= pmc_counters_read(counters, recipe->counter, &counts[i]);
+        right &= run_spec->workload->run(&work);
+        ticks[i] = pmc_arch_ticks(run_spec->clock);
+        counted &= pmc_thread_counters_read(counters, run_spec->counter, &counts[i]);
     }
     run->preempted = context_switches() != switches;
     run->time = pmc_wall_clock();
     run->wrong = !right;
     run->counted = counted;
-    run->ticks = pmc_meter_net(ticks);
+    run->ticks = pmc_measure_net(ticks);
     for (int event = 0; counted && event < PMC_PAIR; event++) {
         uint64_t values[PMC_READINGS];
 
         for (int i = 0; i < PMC_READINGS; i++)
             values[i] = counts[i].values[event];
-        run->counts[event] = pmc_meter_net(values);
+        run->counts[event] = pmc_measure_net(values);
     }
 }

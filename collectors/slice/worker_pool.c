@@ -1,4 +1,4 @@
-#include "crew.h"
+#include "worker_pool.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,132 +13,132 @@
 
 enum { STACK_SIZE = 64 * 1024, RETRY_MICROSECONDS = 50 };
 
-TAILQ_HEAD(pmc_queue, pmc_crew_task);
+TAILQ_HEAD(pmc_queue, pmc_pool_task);
 
 struct worker {
-    struct pmc_crew *crew;
+    struct pmc_pool *pool;
     int cpu;
     pthread_t thread;
-    sem_t bell;
+    sem_t wakeup;
     bool asleep;
     unsigned tasks;    /* at 0 the thread ends */
     unsigned counting; /* how many of them want counters */
     bool ended;
     struct pmc_queue queue;
-    struct pmc_crew_task *current;
+    struct pmc_pool_task *current;
     atomic_bool cancelled;
-    struct pmc_counters_plan plan;
+    struct pmc_thread_counters_plan plan;
 
     /* The thread's own. */
-    struct pmc_counters counters;
+    struct pmc_thread_counters counters;
     int64_t charged;
 };
 
-struct pmc_crew {
+struct pmc_pool {
     pthread_mutex_t lock;
-    struct pmc_crew_task *soloist; /* the one solo task that may run now */
-    struct pmc_queue soloists;     /* those that wait for it */
+    struct pmc_pool_task *exclusive; /* the one exclusive task that may run now */
+    struct pmc_queue waiting;        /* those that wait for it */
     int cpus;
     struct worker *workers[];
 };
 
-struct pmc_crew *pmc_crew_new(int cpus)
+struct pmc_pool *pmc_pool_new(int cpus)
 {
-    struct pmc_crew *crew = calloc(1, sizeof *crew + cpus * sizeof *crew->workers);
+    struct pmc_pool *pool = calloc(1, sizeof *pool + cpus * sizeof *pool->workers);
 
-    if (!crew)
+    if (!pool)
         return NULL;
-    pthread_mutex_init(&crew->lock, NULL);
-    TAILQ_INIT(&crew->soloists);
-    crew->cpus = cpus;
-    return crew;
+    pthread_mutex_init(&pool->lock, NULL);
+    TAILQ_INIT(&pool->waiting);
+    pool->cpus = cpus;
+    return pool;
 }
 
-void pmc_crew_free(struct pmc_crew *crew)
+void pmc_pool_free(struct pmc_pool *pool)
 {
-    if (!crew)
+    if (!pool)
         return;
-    pthread_mutex_destroy(&crew->lock);
-    free(crew);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
 }
 
-void pmc_crew_lock(struct pmc_crew *crew)
+void pmc_pool_lock(struct pmc_pool *pool)
 {
-    pthread_mutex_lock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
 }
 
-void pmc_crew_unlock(struct pmc_crew *crew)
+void pmc_pool_unlock(struct pmc_pool *pool)
 {
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 /*
  * A worker never queues for the lock. On a busy CPU it would be slow to take its turn, and a scrape
  * would have to wait behind it.
  */
-static void lock_politely(struct pmc_crew *crew)
+static void lock_without_queueing(struct pmc_pool *pool)
 {
-    while (pthread_mutex_trylock(&crew->lock) != 0)
+    while (pthread_mutex_trylock(&pool->lock) != 0)
         usleep(RETRY_MICROSECONDS);
 }
 
-static void doze(struct worker *worker)
+static void wait_for_work(struct worker *worker)
 {
     worker->asleep = true;
-    pmc_crew_unlock(worker->crew);
-    sem_wait(&worker->bell);
-    lock_politely(worker->crew);
+    pmc_pool_unlock(worker->pool);
+    sem_wait(&worker->wakeup);
+    lock_without_queueing(worker->pool);
 }
 
 static void wake(struct worker *worker)
 {
     if (worker->asleep)
-        sem_post(&worker->bell);
+        sem_post(&worker->wakeup);
     worker->asleep = false;
 }
 
-static void enqueue(struct pmc_queue *queue, struct pmc_crew_task *task)
+static void enqueue(struct pmc_queue *queue, struct pmc_pool_task *task)
 {
     task->queue = queue;
     TAILQ_INSERT_TAIL(queue, task, link);
 }
 
-static void dequeue(struct pmc_crew_task *task)
+static void dequeue(struct pmc_pool_task *task)
 {
     if (task->queue)
         TAILQ_REMOVE(task->queue, task, link);
     task->queue = NULL;
 }
 
-void pmc_crew_post(struct pmc_crew *crew, struct pmc_crew_task *task)
+void pmc_pool_post(struct pmc_pool *pool, struct pmc_pool_task *task)
 {
-    struct worker *worker = crew->workers[task->cpu];
+    struct worker *worker = pool->workers[task->cpu];
 
     task->posted = true;
-    if (task->recipe->workload->solo) {
-        if (crew->soloist) {
-            enqueue(&crew->soloists, task);
+    if (task->run_spec->workload->exclusive) {
+        if (pool->exclusive) {
+            enqueue(&pool->waiting, task);
             return;
         }
-        crew->soloist = task;
+        pool->exclusive = task;
     }
     enqueue(&worker->queue, task);
     wake(worker);
 }
 
-/* Ends a posting, and gives the next soloist its turn. */
-static void withdraw(struct pmc_crew *crew, struct pmc_crew_task *task)
+/* Ends a posting, and gives the next exclusive task its turn. */
+static void withdraw(struct pmc_pool *pool, struct pmc_pool_task *task)
 {
     dequeue(task);
     task->posted = false;
-    if (crew->soloist != task)
+    if (pool->exclusive != task)
         return;
 
-    struct pmc_crew_task *next = TAILQ_FIRST(&crew->soloists);
-    crew->soloist = NULL;
+    struct pmc_pool_task *next = TAILQ_FIRST(&pool->waiting);
+    pool->exclusive = NULL;
     if (next) {
         dequeue(next);
-        pmc_crew_post(crew, next);
+        pmc_pool_post(pool, next);
     }
 }
 
@@ -151,24 +151,24 @@ static int pin(pthread_t thread, int cpu)
     return pthread_setaffinity_np(thread, sizeof only, (const cpu_set_t *)&only);
 }
 
-static void perform(struct worker *worker, const struct pmc_recipe *recipe,
-                    const struct pmc_counters_plan *plan, struct pmc_run_outcome *outcome)
+static void perform(struct worker *worker, const struct pmc_run_spec *run_spec,
+                    const struct pmc_thread_counters_plan *plan, struct pmc_run_outcome *outcome)
 {
-    bool counts = recipe->counter != PMC_COUNTER_NONE;
+    bool counts = run_spec->counter != PMC_COUNTER_NONE;
 
     /* Each time, since hotplug and cpusets undo it without a word. */
     outcome->pin_errno = pin(pthread_self(), worker->cpu);
     if (outcome->pin_errno)
         return;
-    if (counts && !worker->counters.opened && !pmc_counters_open(&worker->counters, plan))
+    if (counts && !worker->counters.opened && !pmc_thread_counters_open(&worker->counters, plan))
         outcome->counter_errno = errno;
-    pmc_meter_run(recipe, &worker->counters, &worker->cancelled, &outcome->run);
+    pmc_measure_run(run_spec, &worker->counters, &worker->cancelled, &outcome->run);
     outcome->run.cpu = worker->cpu;
     if (counts && !outcome->run.counted) {
-        outcome->shut_out =
-            pmc_counters_read(&worker->counters, PMC_COUNTER_READ, &(struct pmc_counts){0}) &&
-            recipe->counter == PMC_COUNTER_RDPMC;
-        pmc_counters_close(&worker->counters);
+        outcome->rdpmc_denied = pmc_thread_counters_read(&worker->counters, PMC_COUNTER_READ,
+                                                         &(struct pmc_counts){0}) &&
+                                run_spec->counter == PMC_COUNTER_RDPMC;
+        pmc_thread_counters_close(&worker->counters);
     }
 
     int64_t used = pmc_thread_time();
@@ -176,34 +176,34 @@ static void perform(struct worker *worker, const struct pmc_recipe *recipe,
     worker->charged = used;
 }
 
-/* Works from copies while it is unlocked, since the task may be dismissed and freed meanwhile. */
-static void serve(struct worker *worker, struct pmc_crew_task *task)
+/* Works from copies while it is unlocked, since the task may be removed and freed meanwhile. */
+static void serve(struct worker *worker, struct pmc_pool_task *task)
 {
-    struct pmc_crew *crew = worker->crew;
-    const struct pmc_recipe recipe = *task->recipe;
-    const struct pmc_counters_plan plan = worker->plan;
+    struct pmc_pool *pool = worker->pool;
+    const struct pmc_run_spec run_spec = *task->run_spec;
+    const struct pmc_thread_counters_plan plan = worker->plan;
     struct pmc_run_outcome outcome = {0};
 
     dequeue(task);
     worker->current = task;
     worker->cancelled = false;
-    pmc_crew_unlock(crew);
-    perform(worker, &recipe, &plan, &outcome);
-    lock_politely(crew);
+    pmc_pool_unlock(pool);
+    perform(worker, &run_spec, &plan, &outcome);
+    lock_without_queueing(pool);
     if (!worker->current)
         return;
 
     worker->current = NULL;
-    withdraw(crew, task);
+    withdraw(pool, task);
     task->done(task->data, &outcome);
     if (task->repeats && !outcome.pin_errno)
-        pmc_crew_post(crew, task);
+        pmc_pool_post(pool, task);
 }
 
 static void *work(void *data)
 {
     struct worker *worker = data;
-    struct pmc_crew *crew = worker->crew;
+    struct pmc_pool *pool = worker->pool;
     char name[16];
 
     snprintf(name, sizeof name, "slice/%d", worker->cpu);
@@ -211,41 +211,41 @@ static void *work(void *data)
     /* A batch thread waits for its turn on a busy CPU, and then has a whole time slice. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 
-    lock_politely(crew);
+    lock_without_queueing(pool);
     while (worker->tasks || worker->counters.opened) {
         if (!worker->counting && worker->counters.opened) {
-            pmc_crew_unlock(crew);
-            pmc_counters_close(&worker->counters);
-            lock_politely(crew);
+            pmc_pool_unlock(pool);
+            pmc_thread_counters_close(&worker->counters);
+            lock_without_queueing(pool);
         } else if (TAILQ_EMPTY(&worker->queue)) {
-            doze(worker);
+            wait_for_work(worker);
         } else {
             serve(worker, TAILQ_FIRST(&worker->queue));
         }
     }
     worker->ended = true;
-    pmc_crew_unlock(crew);
+    pmc_pool_unlock(pool);
     return NULL;
 }
 
 static void worker_free(struct worker *worker)
 {
-    worker->crew->workers[worker->cpu] = NULL;
-    sem_destroy(&worker->bell);
+    worker->pool->workers[worker->cpu] = NULL;
+    sem_destroy(&worker->wakeup);
     free(worker);
 }
 
-static bool hire(struct pmc_crew *crew, int cpu, struct pmc_error *error)
+static bool start_worker(struct pmc_pool *pool, int cpu, struct pmc_error *error)
 {
     struct worker *worker = malloc(sizeof *worker);
     pthread_attr_t attributes;
 
     if (!worker)
         return pmc_fail_memory(error);
-    *worker = (struct worker){.crew = crew, .cpu = cpu};
-    sem_init(&worker->bell, 0, 0);
+    *worker = (struct worker){.pool = pool, .cpu = cpu};
+    sem_init(&worker->wakeup, 0, 0);
     TAILQ_INIT(&worker->queue);
-    crew->workers[cpu] = worker;
+    pool->workers[cpu] = worker;
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, PMC_MAX(STACK_SIZE, PTHREAD_STACK_MIN));
@@ -260,13 +260,13 @@ static bool hire(struct pmc_crew *crew, int cpu, struct pmc_error *error)
                     "cannot start a thread for CPU %d: %m", cpu);
 }
 
-bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_crew_task *task,
-                     const struct pmc_counters_plan *plan, struct pmc_error *error)
+bool pmc_pool_add(struct pmc_pool *pool, struct pmc_pool_task *task,
+                  const struct pmc_thread_counters_plan *plan, struct pmc_error *error)
 {
-    pmc_crew_lock(crew);
-    bool staffed = crew->workers[task->cpu] || hire(crew, task->cpu, error);
-    if (staffed) {
-        struct worker *worker = crew->workers[task->cpu];
+    pmc_pool_lock(pool);
+    bool started = pool->workers[task->cpu] || start_worker(pool, task->cpu, error);
+    if (started) {
+        struct worker *worker = pool->workers[task->cpu];
 
         worker->tasks++;
         if (plan) {
@@ -274,24 +274,24 @@ bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_crew_task *task,
             worker->plan = *plan;
         }
     }
-    pmc_crew_unlock(crew);
-    return staffed;
+    pmc_pool_unlock(pool);
+    return started;
 }
 
-void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_crew_task *task)
+void pmc_pool_remove(struct pmc_pool *pool, struct pmc_pool_task *task)
 {
-    struct worker *worker = crew->workers[task->cpu];
+    struct worker *worker = pool->workers[task->cpu];
 
-    pmc_crew_lock(crew);
-    withdraw(crew, task);
+    pmc_pool_lock(pool);
+    withdraw(pool, task);
     if (worker->current == task) {
         worker->current = NULL;
         worker->cancelled = true;
     }
     worker->tasks--;
-    worker->counting -= task->recipe->counter != PMC_COUNTER_NONE;
+    worker->counting -= task->run_spec->counter != PMC_COUNTER_NONE;
     wake(worker);
-    pmc_crew_unlock(crew);
+    pmc_pool_unlock(pool);
 }
 
 /* A thread may never get its own CPU back from a real-time task, so a slow one is lent ours. */
@@ -303,17 +303,17 @@ static void join(struct worker *worker)
 
         if (pthread_timedjoin_np(worker->thread, NULL, &until) != ETIMEDOUT)
             return;
-        pmc_crew_lock(worker->crew);
+        pmc_pool_lock(worker->pool);
         if (!worker->ended)
             pin(worker->thread, sched_getcpu());
-        pmc_crew_unlock(worker->crew);
+        pmc_pool_unlock(worker->pool);
     }
 }
 
-void pmc_crew_reap(struct pmc_crew *crew)
+void pmc_pool_join(struct pmc_pool *pool)
 {
-    for (int cpu = 0; cpu < crew->cpus; cpu++) {
-        struct worker *worker = crew->workers[cpu];
+    for (int cpu = 0; cpu < pool->cpus; cpu++) {
+        struct worker *worker = pool->workers[cpu];
 
         if (worker && !worker->tasks) {
             join(worker);

@@ -1,15 +1,15 @@
 /*
  * The threads that run workloads: one for each CPU that has a task, whatever the number of slices.
- * The loop's thread makes every call. One lock covers the crew, its tasks and all that their `done`
+ * The loop's thread makes every call. One lock covers the pool, its tasks and all that their `done`
  * touches, and no one holds it during a run.
  */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "meter.h"
+#include "measure.h"
 
-struct pmc_crew;
+struct pmc_pool;
 
 /* How a run went. */
 struct pmc_run_outcome {
@@ -17,12 +17,12 @@ struct pmc_run_outcome {
     int64_t cost;      /* the thread's CPU time, waking included */
     int pin_errno;     /* the thread could not get to its CPU, so there is no run */
     int counter_errno; /* the counters did not open */
-    bool shut_out;     /* they did, and count, but RDPMC is no longer allowed */
+    bool rdpmc_denied; /* they did, and count, but RDPMC is no longer allowed */
 };
 
 /* One slice's work on one CPU. Its owner fills the first four and zeroes the rest. */
-struct pmc_crew_task {
-    const struct pmc_recipe *recipe;
+struct pmc_pool_task {
+    const struct pmc_run_spec *run_spec;
     int cpu;
     void (*done)(void *data,
                  const struct pmc_run_outcome *outcome); /* on the CPU's thread, locked */
@@ -31,23 +31,23 @@ struct pmc_crew_task {
     bool repeats; /* it is posted again after each run; the owner's to change, locked */
     bool posted;  /* it is waiting or running */
     struct pmc_queue *queue;
-    TAILQ_ENTRY(pmc_crew_task) link;
+    TAILQ_ENTRY(pmc_pool_task) link;
 };
 
 /* For CPUs numbered below `cpus`. It starts no thread yet. */
-struct pmc_crew *pmc_crew_new(int cpus);
+struct pmc_pool *pmc_pool_new(int cpus);
 /* Every task must have left. */
-void pmc_crew_free(struct pmc_crew *crew);
+void pmc_pool_free(struct pmc_pool *pool);
 
-void pmc_crew_lock(struct pmc_crew *crew);
-void pmc_crew_unlock(struct pmc_crew *crew);
+void pmc_pool_lock(struct pmc_pool *pool);
+void pmc_pool_unlock(struct pmc_pool *pool);
 
-/* Sees to a thread for the task. The plan is copied, and NULL if the recipe counts nothing. */
-bool pmc_crew_enlist(struct pmc_crew *crew, struct pmc_crew_task *task,
-                     const struct pmc_counters_plan *plan, struct pmc_error *error);
+/* Sees to a thread for the task. The plan is copied, and NULL if the run spec counts nothing. */
+bool pmc_pool_add(struct pmc_pool *pool, struct pmc_pool_task *task,
+                  const struct pmc_thread_counters_plan *plan, struct pmc_error *error);
 /* Asks for one run of a task that is not posted. The caller holds the lock. */
-void pmc_crew_post(struct pmc_crew *crew, struct pmc_crew_task *task);
-/* Cancels the task's run without waiting for it. The crew will not touch the task again. */
-void pmc_crew_dismiss(struct pmc_crew *crew, struct pmc_crew_task *task);
+void pmc_pool_post(struct pmc_pool *pool, struct pmc_pool_task *task);
+/* Cancels the task's run without waiting for it. The pool will not touch the task again. */
+void pmc_pool_remove(struct pmc_pool *pool, struct pmc_pool_task *task);
 /* Waits for the threads that have lost their last task, and so for their counters to close. */
-void pmc_crew_reap(struct pmc_crew *crew);
+void pmc_pool_join(struct pmc_pool *pool);

@@ -4,12 +4,12 @@
 
 #include "private.h"
 
-bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *bundle,
+bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_group_set *bundle,
                        size_t culprit, struct pmc_error *error)
 {
     int number = errno;
 
-    if (number == ENOBUFS && group->markers)
+    if (number == ENOBUFS && group->boundaries)
         return pmc_fail(error, PMC_LIMIT,
                         "give the daemon CAP_IPC_LOCK, raise its limit on locked memory "
                         "(LimitMEMLOCK=, or ulimit -l), or name fewer cpus",
@@ -24,25 +24,25 @@ bool pmc_group_refusal(const struct pmc_group *group, const struct pmc_bundle *b
                         "the perf_event controller does not know the cgroup %s",
                         group->spec->cgroup);
 
-    const char *what = culprit < bundle->lineup.count ? bundle->members[culprit]->name
-                       : group->markers               ? "the tracepoints that the filter needs"
-                                                      : bundle->members[0]->name;
+    const char *what = culprit < bundle->attrs.count ? bundle->members[culprit]->name
+                       : group->boundaries           ? "the tracepoints that the filter needs"
+                                                     : bundle->members[0]->name;
     return pmc_host_refusal(group->module->host, what, number, error);
 }
 
-static bool opens(const struct pmc_lineup *lineup, struct pmc_place place, size_t *culprit)
+static bool opens(const struct pmc_attrs *attrs, struct pmc_perf_target place, size_t *culprit)
 {
-    struct pmc_counter *counter = pmc_counter_open(lineup, place, culprit);
+    struct pmc_perf_group *counter = pmc_perf_group_open(attrs, place, culprit);
     bool opened = counter;
 
-    pmc_counter_close(counter);
+    pmc_perf_group_close(counter);
     return opened;
 }
 
-static void explain(const struct pmc_group *group, const struct pmc_bundle *bundle, size_t culprit,
-                    struct pmc_place place, struct pmc_error *error)
+static void explain(const struct pmc_group *group, const struct pmc_group_set *bundle,
+                    size_t culprit, struct pmc_perf_target place, struct pmc_error *error)
 {
-    struct pmc_lineup alone = {.events = &bundle->lineup.events[culprit], .count = 1};
+    struct pmc_attrs alone = {.events = &bundle->attrs.events[culprit], .count = 1};
     size_t unused;
     bool crowded = culprit > 0 && errno == EINVAL;
 
@@ -56,26 +56,27 @@ static void explain(const struct pmc_group *group, const struct pmc_bundle *bund
                    culprit);
 }
 
-static void expel(struct pmc_bundle *bundle, size_t index)
+static void expel(struct pmc_group_set *bundle, size_t index)
 {
-    size_t behind = --bundle->lineup.count - index;
+    size_t behind = --bundle->attrs.count - index;
 
     memmove(&bundle->members[index], &bundle->members[index + 1], behind * sizeof *bundle->members);
-    memmove(&bundle->lineup.events[index], &bundle->lineup.events[index + 1],
-            behind * sizeof *bundle->lineup.events);
+    memmove(&bundle->attrs.events[index], &bundle->attrs.events[index + 1],
+            behind * sizeof *bundle->attrs.events);
 }
 
 /* A process is stood in for by the daemon, which needs the same privilege and never calls exec. */
-static bool try_bundle(struct pmc_group *group, struct pmc_bundle *bundle, struct pmc_error *error)
+static bool try_bundle(struct pmc_group *group, struct pmc_group_set *bundle,
+                       struct pmc_error *error)
 {
-    struct pmc_place place = {group->spec->pid ? PMC_PLACE_THREAD : PMC_PLACE_CPU, .at_exec = true};
+    struct pmc_perf_target place = {group->spec->pid ? PMC_ON_THREAD : PMC_ON_CPU, .at_exec = true};
     struct pmc_cpus cpus;
 
-    pmc_bundle_cpus(group, bundle, &cpus);
+    pmc_group_set_cpus(group, bundle, &cpus);
     place.cpu = pmc_cpus_next(&cpus, 0);
 
-    while (place.cpu >= 0 && bundle->lineup.count) {
-        struct pmc_lineup bare = {.events = bundle->lineup.events, .count = bundle->lineup.count};
+    while (place.cpu >= 0 && bundle->attrs.count) {
+        struct pmc_attrs bare = {.events = bundle->attrs.events, .count = bundle->attrs.count};
         size_t culprit;
 
         if ((bundle->tried = opens(&bare, place, &culprit)))
@@ -92,33 +93,33 @@ static bool try_bundle(struct pmc_group *group, struct pmc_bundle *bundle, struc
 
 static bool was_tried(const struct pmc_group *group, const struct pmc_member *member)
 {
-    pmc_bundles_foreach(bundle, group)
-        for (size_t i = 0; bundle->tried && i < bundle->lineup.count; i++)
+    pmc_sets_foreach(bundle, group)
+        for (size_t i = 0; bundle->tried && i < bundle->attrs.count; i++)
             if (bundle->members[i] == member)
                 return true;
     return false;
 }
 
-bool pmc_group_try(struct pmc_group *group, struct pmc_error *error)
+bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error)
 {
     bool any = false;
 
-    for (struct pmc_bundle **link = &group->bundles, *bundle; (bundle = *link);) {
+    for (struct pmc_group_set **link = &group->bundles, *bundle; (bundle = *link);) {
         if (!try_bundle(group, bundle, error))
             return false;
         any |= bundle->tried;
-        if (bundle->lineup.count) {
+        if (bundle->attrs.count) {
             link = &bundle->next;
         } else {
             *link = bundle->next;
-            pmc_bundle_free(bundle);
+            pmc_group_set_free(bundle);
         }
     }
 
     for (size_t i = 0; i < group->member_count; i++) {
         struct pmc_member *member = &group->members[i];
 
-        if (member->fault != PMC_NO_FAULT || was_tried(group, member))
+        if (member->fault != PMC_NO_ERROR || was_tried(group, member))
             continue;
         pmc_error_set(error, PMC_OFFLINE, "name other cpus",
                       "no online CPU of those chosen counts %s", member->name);

@@ -14,37 +14,37 @@ static double interval(const struct pmc_slice *slice)
 
     if (slice->spec->pattern != PMC_PATTERN_ALL)
         for (size_t i = 0; i < slice->count; i++)
-            online += pmc_cpus_has(&slice->slices->host->online, slice->lanes[i].cpu);
+            online += pmc_cpus_has(&slice->slices->host->online, slice->cpus[i].cpu);
     return (double)slice->spec->period * PMC_MAX(online, 1);
 }
 
 static void book(const struct pmc_slice *slice, int sign)
 {
     for (size_t i = 0; slice && i < slice->count; i++)
-        slice->slices->booked[slice->lanes[i].cpu] += sign * slice->load;
+        slice->slices->booked[slice->cpus[i].cpu] += sign * slice->load;
 }
 
 static int busiest_cpu(const struct pmc_slice *slice)
 {
     const int64_t *booked = slice->slices->booked;
-    int busiest = slice->lanes[0].cpu;
+    int busiest = slice->cpus[0].cpu;
 
     for (size_t i = 1; i < slice->count; i++)
-        if (booked[slice->lanes[i].cpu] > booked[busiest])
-            busiest = slice->lanes[i].cpu;
+        if (booked[slice->cpus[i].cpu] > booked[busiest])
+            busiest = slice->cpus[i].cpu;
     return busiest;
 }
 
 bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
                     struct pmc_error *error)
 {
-    const struct pmc_recipe *recipe = &slice->recipe;
+    const struct pmc_run_spec *run_spec = &slice->run_spec;
     double share = slice->slices->host->limits.workload_share;
 
-    if (!recipe->workload->run)
+    if (!run_spec->workload->run)
         return true;
-    slice->cost =
-        RUN_OVERHEAD + pmc_workload_estimate(recipe->workload, recipe->variant, recipe->iterations);
+    slice->cost = RUN_OVERHEAD + pmc_workload_estimate(run_spec->workload, run_spec->variant,
+                                                       run_spec->iterations);
     if (slice->spec->period == 0)
         return true;
 
@@ -75,16 +75,17 @@ void pmc_share_release(struct pmc_slice *slice)
  * A CPU's share is divided among its slices as they booked it, so that one that has become slow
  * cannot crowd out the rest. Unused time is saved up only far enough to even out chance.
  */
-bool pmc_share_allows(struct pmc_lane *lane)
+bool pmc_share_allows(struct pmc_slice_cpu *slice_cpu)
 {
-    const struct pmc_slice *slice = lane->slice;
+    const struct pmc_slice *slice = slice_cpu->slice;
     const struct pmc_slices *slices = slice->slices;
-    struct pmc_exercise *exercise = &lane->exercise;
-    double rate = slices->host->limits.workload_share * slice->load / slices->booked[lane->cpu];
+    struct pmc_workload_run *work = &slice_cpu->work;
+    double rate =
+        slices->host->limits.workload_share * slice->load / slices->booked[slice_cpu->cpu];
     double most = fmax(rate * PMC_SECOND, 4.0 * slice->cost);
     int64_t now = pmc_now();
 
-    exercise->credit = fmin(exercise->credit + rate * (now - exercise->credited_at), most);
-    exercise->credited_at = now;
-    return rate > 0 && exercise->credit >= 0;
+    work->credit = fmin(work->credit + rate * (now - work->credited_at), most);
+    work->credited_at = now;
+    return rate > 0 && work->credit >= 0;
 }

@@ -11,13 +11,13 @@
 
 struct pmc_ring {
     int fd;
-    void (*empty)(void *data); /* called with the drain's lock held */
+    void (*empty)(void *data); /* called with the reader's lock held */
     void *data;
     LIST_ENTRY(pmc_ring) link;
 };
 
 /* Starts zeroed but for the lock, which covers the list and whatever `empty` touches. */
-struct pmc_drain {
+struct pmc_ring_reader {
     pthread_mutex_t lock;
     LIST_HEAD(, pmc_ring) rings;
     pthread_t thread;
@@ -25,5 +25,5 @@ struct pmc_drain {
 };
 
 /* Both are for the loop's thread. On failure errno says why. */
-bool pmc_drain_add(struct pmc_drain *drain, struct pmc_ring *ring);
-void pmc_drain_remove(struct pmc_drain *drain, struct pmc_ring *ring);
+bool pmc_ring_reader_add(struct pmc_ring_reader *reader, struct pmc_ring *ring);
+void pmc_ring_reader_remove(struct pmc_ring_reader *reader, struct pmc_ring *ring);

@@ -9,15 +9,15 @@
 /* The last is the architecture's own time base, which only `auto` can choose. */
 enum pmc_clock { PMC_CLOCK_AUTO, PMC_CLOCK_RDTSCP, PMC_CLOCK_RDTSC, PMC_CLOCK_NATIVE };
 
-/* The additions in one pmc_machine_chain. */
+/* The additions in one pmc_arch_chain. */
 enum { PMC_CHAIN_LENGTH = 100 };
 
 /*
- * pmc_machine_clock    the best clock here
- * pmc_machine_ticks    reads it, after all earlier instructions and before all later ones
- * pmc_machine_counter  reads a PMU counter that the kernel has opened to user space
- * pmc_machine_nops     retires exactly 100 instructions a round, until done or cancelled
- * pmc_machine_chain    additions that each wait for the last; of a register, since some cores
+ * pmc_arch_clock    the best clock here
+ * pmc_arch_ticks    reads it, after all earlier instructions and before all later ones
+ * pmc_arch_counter  reads a PMU counter that the kernel has opened to user space
+ * pmc_arch_nops     retires exactly 100 instructions a round, until done or cancelled
+ * pmc_arch_chain    additions that each wait for the last; of a register, since some cores
  *                      fold constants away
  */
 #if defined(__x86_64__)
@@ -31,7 +31,7 @@ enum { PMC_CHAIN_LENGTH = 100 };
     "use counter: read, or write 1 to /sys/bus/event_source/devices/cpu/rdpmc"
 #define PMC_CYCLES_PER_ADD 1
 
-static inline enum pmc_clock pmc_machine_clock(void)
+static inline enum pmc_clock pmc_arch_clock(void)
 {
     unsigned eax, ebx, ecx, edx;
     bool has_rdtscp = __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) && (edx >> 27 & 1);
@@ -39,7 +39,7 @@ static inline enum pmc_clock pmc_machine_clock(void)
     return has_rdtscp ? PMC_CLOCK_RDTSCP : PMC_CLOCK_RDTSC;
 }
 
-static inline uint64_t pmc_machine_ticks(enum pmc_clock clock)
+static inline uint64_t pmc_arch_ticks(enum pmc_clock clock)
 {
     uint32_t low, high;
 
@@ -50,7 +50,7 @@ static inline uint64_t pmc_machine_ticks(enum pmc_clock clock)
     return (uint64_t)high << 32 | low;
 }
 
-static inline uint64_t pmc_machine_counter(uint32_t number)
+static inline uint64_t pmc_arch_counter(uint32_t number)
 {
     uint32_t low, high;
 
@@ -58,7 +58,7 @@ static inline uint64_t pmc_machine_counter(uint32_t number)
     return (uint64_t)high << 32 | low;
 }
 
-static inline void pmc_machine_nops(uint64_t rounds, const atomic_bool *cancelled)
+static inline void pmc_arch_nops(uint64_t rounds, const atomic_bool *cancelled)
 {
     __asm__ volatile("test %0, %0; jz 2f\n"
                      "1: .rept 96; nop; .endr\n"
@@ -69,7 +69,7 @@ static inline void pmc_machine_nops(uint64_t rounds, const atomic_bool *cancelle
                      : "cc", "memory");
 }
 
-static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
+static inline uint64_t pmc_arch_chain(uint64_t sum, uint64_t step)
 {
     __asm__ volatile(".rept 100; add %1, %0; .endr" : "+&r"(sum) : "r"(step) : "cc");
     return sum;
@@ -83,12 +83,12 @@ static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
 #define PMC_USER_READ_HINT    "use counter: read, or run sysctl kernel.perf_user_access=1"
 #define PMC_CYCLES_PER_ADD    1
 
-static inline enum pmc_clock pmc_machine_clock(void)
+static inline enum pmc_clock pmc_arch_clock(void)
 {
     return PMC_CLOCK_NATIVE;
 }
 
-static inline uint64_t pmc_machine_ticks(enum pmc_clock clock PMC_UNUSED)
+static inline uint64_t pmc_arch_ticks(enum pmc_clock clock PMC_UNUSED)
 {
     uint64_t ticks;
 
@@ -96,7 +96,7 @@ static inline uint64_t pmc_machine_ticks(enum pmc_clock clock PMC_UNUSED)
     return ticks;
 }
 
-static inline uint64_t pmc_machine_counter(uint32_t number)
+static inline uint64_t pmc_arch_counter(uint32_t number)
 {
     enum { CYCLE_COUNTER = 31 };
     uint64_t count;
@@ -111,7 +111,7 @@ static inline uint64_t pmc_machine_counter(uint32_t number)
     return count;
 }
 
-static inline void pmc_machine_nops(uint64_t rounds, const atomic_bool *cancelled)
+static inline void pmc_arch_nops(uint64_t rounds, const atomic_bool *cancelled)
 {
     __asm__ volatile("cbz %0, 2f\n"
                      "1: .rept 96; nop; .endr\n"
@@ -122,7 +122,7 @@ static inline void pmc_machine_nops(uint64_t rounds, const atomic_bool *cancelle
                      : "x9", "cc", "memory");
 }
 
-static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
+static inline uint64_t pmc_arch_chain(uint64_t sum, uint64_t step)
 {
     __asm__ volatile(".rept 100; add %0, %0, %1; .endr" : "+&r"(sum) : "r"(step));
     return sum;
@@ -136,12 +136,12 @@ static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
 #define PMC_USER_READ_HINT    "use counter: read"
 #define PMC_CYCLES_PER_ADD    2
 
-static inline enum pmc_clock pmc_machine_clock(void)
+static inline enum pmc_clock pmc_arch_clock(void)
 {
     return PMC_CLOCK_NATIVE;
 }
 
-static inline uint64_t pmc_machine_ticks(enum pmc_clock clock PMC_UNUSED)
+static inline uint64_t pmc_arch_ticks(enum pmc_clock clock PMC_UNUSED)
 {
     uint64_t ticks;
 
@@ -150,12 +150,12 @@ static inline uint64_t pmc_machine_ticks(enum pmc_clock clock PMC_UNUSED)
 }
 
 /* Linux never sets cap_user_rdpmc here, so nothing calls this. */
-static inline uint64_t pmc_machine_counter(uint32_t number PMC_UNUSED)
+static inline uint64_t pmc_arch_counter(uint32_t number PMC_UNUSED)
 {
     __builtin_trap();
 }
 
-static inline void pmc_machine_nops(uint64_t rounds, const atomic_bool *cancelled)
+static inline void pmc_arch_nops(uint64_t rounds, const atomic_bool *cancelled)
 {
     __asm__ volatile("cmpdi %0, 0; beq 2f\n"
                      "1: .rept 95; nop; .endr\n"
@@ -166,7 +166,7 @@ static inline void pmc_machine_nops(uint64_t rounds, const atomic_bool *cancelle
                      : "r9", "cr0", "xer", "memory");
 }
 
-static inline uint64_t pmc_machine_chain(uint64_t sum, uint64_t step)
+static inline uint64_t pmc_arch_chain(uint64_t sum, uint64_t step)
 {
     __asm__ volatile(".rept 100; add %0, %0, %1; .endr" : "+&r"(sum) : "r"(step));
     return sum;

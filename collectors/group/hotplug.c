@@ -13,52 +13,52 @@ struct shortfall {
 };
 
 /* After one failure no more are tried, since the usual cause is a lack of descriptors. */
-static void occupy(struct pmc_group *group, struct pmc_bundle *bundle, struct pmc_cell *cell,
+static void occupy(struct pmc_group *group, struct pmc_group_set *bundle, struct pmc_totals *row,
                    struct shortfall *shortfall)
 {
     size_t culprit;
 
     if (!shortfall->failed) {
-        if (pmc_cell_attach(cell, &bundle->lineup, group->place, &culprit)) {
+        if (pmc_totals_attach(row, &bundle->attrs, group->place, &culprit)) {
             if (group->running)
-                pmc_counter_run(cell->counters, true);
+                pmc_perf_group_run(row->counters, true);
             return;
         }
         shortfall->failed = errno != ENODEV; /* or else the CPU is on its way down, or up */
         pmc_group_refusal(group, bundle, culprit, shortfall->error);
     }
     if (shortfall->failed)
-        cell->fault = shortfall->error->kind;
-    pmc_cpus_add(&shortfall->cpus, cell->cpu);
+        row->fault = shortfall->error->kind;
+    pmc_cpus_add(&shortfall->cpus, row->cpu);
     group->stale = true;
 }
 
-static void spread_bundle(struct pmc_group *group, struct pmc_bundle *bundle,
+static void spread_bundle(struct pmc_group *group, struct pmc_group_set *bundle,
                           struct shortfall *shortfall)
 {
     bool live = group->object->phase == PMC_PHASE_LIVE && !group->spec->pid;
     struct pmc_cpus cpus;
 
-    pmc_bundle_cpus(group, bundle, &cpus);
-    if (!pmc_bundle_cover(group, bundle, &cpus)) {
+    pmc_group_set_cpus(group, bundle, &cpus);
+    if (!pmc_group_set_cover(group, bundle, &cpus)) {
         pmc_fail_memory(shortfall->error);
         pmc_cpus_unite(&shortfall->cpus, &cpus);
         shortfall->failed = group->stale = true;
     }
 
-    pmc_cells_foreach(cell, bundle) {
-        if (cell->cpu < 0)
+    pmc_totals_foreach(row, bundle) {
+        if (row->cpu < 0)
             continue;
-        if (pmc_cpus_has(&cpus, cell->cpu)) {
-            if (live && !cell->counters)
-                occupy(group, bundle, cell, shortfall);
+        if (pmc_cpus_has(&cpus, row->cpu)) {
+            if (live && !row->counters)
+                occupy(group, bundle, row, shortfall);
             continue;
         }
         /* A package's counter moves to another CPU, where it now has a successor. */
-        pmc_cell_detach(cell, 0);
-        cell->fault = PMC_NO_FAULT;
+        pmc_totals_detach(row, 0);
+        row->fault = PMC_NO_ERROR;
         if (!bundle->pmu->per_package)
-            pmc_cpus_add(&shortfall->cpus, cell->cpu);
+            pmc_cpus_add(&shortfall->cpus, row->cpu);
     }
 }
 
@@ -84,7 +84,7 @@ static void report(struct pmc_group *group, const struct shortfall *shortfall)
     memcpy(group->missing, item, sizeof item);
 }
 
-bool pmc_group_spread(struct pmc_group *group, struct pmc_error *error)
+bool pmc_group_follow_cpus(struct pmc_group *group, struct pmc_error *error)
 {
     const struct pmc_host *host = group->module->host;
     struct shortfall shortfall = {.cpus = group->spec->cpus, .error = error};
@@ -92,7 +92,7 @@ bool pmc_group_spread(struct pmc_group *group, struct pmc_error *error)
     group->generation = host->generation;
     group->stale = false;
     pmc_cpus_subtract(&shortfall.cpus, &host->online);
-    pmc_bundles_foreach(bundle, group)
+    pmc_sets_foreach(bundle, group)
         spread_bundle(group, bundle, &shortfall);
     report(group, &shortfall);
     return !shortfall.failed;

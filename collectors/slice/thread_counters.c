@@ -1,4 +1,4 @@
-#include "counters.h"
+#include "thread_counters.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "machine.h"
+#include "arch.h"
 #include "pmc/kernel.h"
 
 static const char *const event_names[PMC_PAIR] = {"cycles", "instructions"};
@@ -44,8 +44,9 @@ static const struct pmc_encoding *encoding_for(const struct pmc_catalogue *catal
     return &event->encodings[0];
 }
 
-bool pmc_counters_plan(struct pmc_counters_plan *plan, struct pmc_catalogue *catalogue,
-                       enum pmc_counter_scope scope, int cpu, struct pmc_error *error)
+bool pmc_thread_counters_plan(struct pmc_thread_counters_plan *plan,
+                              struct pmc_catalogue *catalogue, enum pmc_counter_scope scope,
+                              int cpu, struct pmc_error *error)
 {
     bool own = scope == PMC_SCOPE_THREAD;
 
@@ -69,7 +70,8 @@ bool pmc_counters_plan(struct pmc_counters_plan *plan, struct pmc_catalogue *cat
     return true;
 }
 
-bool pmc_counters_open(struct pmc_counters *counters, const struct pmc_counters_plan *plan)
+bool pmc_thread_counters_open(struct pmc_thread_counters *counters,
+                              const struct pmc_thread_counters_plan *plan)
 {
     bool own = plan->cpu < 0;
 
@@ -90,12 +92,12 @@ bool pmc_counters_open(struct pmc_counters *counters, const struct pmc_counters_
         return true;
 
     int number = errno;
-    pmc_counters_close(counters);
+    pmc_thread_counters_close(counters);
     errno = number;
     return false;
 }
 
-void pmc_counters_close(struct pmc_counters *counters)
+void pmc_thread_counters_close(struct pmc_thread_counters *counters)
 {
     while (counters->opened > 0) {
         int i = --counters->opened;
@@ -121,12 +123,12 @@ static bool read_page(const volatile struct perf_event_mmap_page *page, uint64_t
 
         unsigned spare = 64 - page->pmc_width;
         *value = page->offset;
-        *value += (int64_t)(pmc_machine_counter(index - 1) << spare) >> spare;
+        *value += (int64_t)(pmc_arch_counter(index - 1) << spare) >> spare;
     } while (page->lock != sequence);
     return true;
 }
 
-static bool read_pages(const struct pmc_counters *counters, struct pmc_counts *counts)
+static bool read_pages(const struct pmc_thread_counters *counters, struct pmc_counts *counts)
 {
     sigjmp_buf refused;
 
@@ -141,8 +143,8 @@ static bool read_pages(const struct pmc_counters *counters, struct pmc_counts *c
     return seen;
 }
 
-bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter_choice how,
-                       struct pmc_counts *counts)
+bool pmc_thread_counters_read(const struct pmc_thread_counters *counters,
+                              enum pmc_counter_choice how, struct pmc_counts *counts)
 {
     struct {
         uint64_t members;
@@ -160,42 +162,42 @@ bool pmc_counters_read(const struct pmc_counters *counters, enum pmc_counter_cho
     return true;
 }
 
-bool pmc_counters_refusal(const struct pmc_host *host, int number, struct pmc_error *error)
+bool pmc_thread_counters_refusal(const struct pmc_host *host, int number, struct pmc_error *error)
 {
     return pmc_host_refusal(host, "instructions and cycles", number, error);
 }
 
-bool pmc_counters_starved(struct pmc_error *error)
+bool pmc_thread_counters_starved(struct pmc_error *error)
 {
     return pmc_fail(error, PMC_STARVED, "stop a group or another profiler, or lengthen period",
                     "instructions and cycles got no time on the PMU");
 }
 
-bool pmc_counters_shut_out(struct pmc_error *error)
+bool pmc_thread_counters_rdpmc_denied(struct pmc_error *error)
 {
     return pmc_fail(error, PMC_UNSUPPORTED, PMC_USER_READ_HINT,
                     "the kernel does not let user space read the counters");
 }
 
-enum pmc_counter_choice pmc_counters_probe(const struct pmc_host *host,
-                                           struct pmc_catalogue *catalogue,
-                                           enum pmc_counter_scope scope, int cpu,
-                                           struct pmc_error *error)
+enum pmc_counter_choice pmc_thread_counters_probe(const struct pmc_host *host,
+                                                  struct pmc_catalogue *catalogue,
+                                                  enum pmc_counter_scope scope, int cpu,
+                                                  struct pmc_error *error)
 {
-    struct pmc_counters_plan plan;
-    struct pmc_counters counters = {0};
+    struct pmc_thread_counters_plan plan;
+    struct pmc_thread_counters counters = {0};
     struct pmc_counts counts;
 
-    if (!pmc_counters_plan(&plan, catalogue, scope, cpu, error))
+    if (!pmc_thread_counters_plan(&plan, catalogue, scope, cpu, error))
         return PMC_COUNTER_NONE;
-    if (!pmc_counters_open(&counters, &plan)) {
-        pmc_counters_refusal(host, errno, error);
+    if (!pmc_thread_counters_open(&counters, &plan)) {
+        pmc_thread_counters_refusal(host, errno, error);
         return PMC_COUNTER_NONE;
     }
-    bool direct = pmc_counters_read(&counters, PMC_COUNTER_RDPMC, &counts);
-    pmc_counters_close(&counters);
+    bool direct = pmc_thread_counters_read(&counters, PMC_COUNTER_RDPMC, &counts);
+    pmc_thread_counters_close(&counters);
     if (direct)
         return PMC_COUNTER_RDPMC;
-    pmc_counters_shut_out(error);
+    pmc_thread_counters_rdpmc_denied(error);
     return PMC_COUNTER_READ;
 }

@@ -1,12 +1,12 @@
 /* Measures one run of a workload, on the calling thread. */
 #pragma once
 
-#include "counters.h"
-#include "machine.h"
+#include "arch.h"
+#include "thread_counters.h"
 #include "workload.h"
 
 /* What to run and how to measure it, with nothing left at `auto`. */
-struct pmc_recipe {
+struct pmc_run_spec {
     const struct pmc_workload *workload;
     uint64_t iterations;
     unsigned variant;
@@ -28,11 +28,12 @@ struct pmc_run {
 };
 
 /* Fills all of the run but its CPU. The counters are this thread's, or closed. */
-void pmc_meter_run(const struct pmc_recipe *recipe, const struct pmc_counters *counters,
-                   const atomic_bool *cancelled, struct pmc_run *run);
+void pmc_measure_run(const struct pmc_run_spec *run_spec,
+                     const struct pmc_thread_counters *counters, const atomic_bool *cancelled,
+                     struct pmc_run *run);
 
 /* Three back to back, since an interrupt may fall between two; and the last after the work. */
 enum { PMC_READINGS = 4 };
 
 /* What passed between the last two readings, less the least cost of one; at least 0. */
-uint64_t pmc_meter_net(const uint64_t readings[PMC_READINGS]);
+uint64_t pmc_measure_net(const uint64_t readings[PMC_READINGS]);
