@@ -33,7 +33,7 @@ static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
 
     daemon->registry.host = daemon->host;
     for (int i = 0; i < PMC_KINDS; i++)
-        daemon->registry.shelves[i] = (struct pmc_shelf){
+        daemon->registry.lists[i] = (struct pmc_kind_list){
             .kind = pmc_kinds[i].kind,
             .module = modules[i],
             .state_family = &pmc_kinds[i].state_family,
@@ -146,15 +146,14 @@ static bool start_server(struct pmc_daemon *daemon, pmc_handler *handler, struct
 
 bool pmc_daemon_start(struct pmc_daemon *daemon, pmc_handler *handler, struct pmc_error *error)
 {
-    const struct pmc_shelf *shelves = daemon->registry.shelves;
+    const struct pmc_kind_list *lists = daemon->registry.lists;
     struct pmc_config *config = load(daemon, &daemon->access.admin_token, error);
     bool ready =
         config && start_server(daemon, handler, error) &&
         (daemon->store = pmc_store_open(daemon->options->state_file, &daemon->access, error));
 
     if (ready) {
-        pmc_drop_capabilities(daemon->host,
-                              shelves[PMC_GROUPS].enabled || shelves[PMC_SLICES].enabled,
+        pmc_drop_capabilities(daemon->host, lists[PMC_GROUPS].enabled || lists[PMC_SLICES].enabled,
                               json_object_size(config->devices) > 0);
         pmc_nics_set_verbose(daemon->nics, pmc_log_get_level() == PMC_DEBUG);
         pmc_config_apply(config, &daemon->registry);
@@ -176,8 +175,8 @@ bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_error *error)
     } else {
         daemon->access.admin_token = token;
         pmc_config_apply(config, &daemon->registry);
-        pmc_access_tell_drivers(&daemon->access);
-        pmc_store_insist(daemon->store, error);
+        pmc_access_sync_drivers(&daemon->access);
+        pmc_store_save_or_retry(daemon->store, error);
         pmc_log(PMC_INFO, "reloaded");
     }
     pmc_config_free(config);

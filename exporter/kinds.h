@@ -1,4 +1,4 @@
-/* The kinds of object, in the order of the registry's shelves. */
+/* The kinds of object, in the order of the registry's lists. */
 #pragma once
 
 #include "registry/registry.h"

@@ -13,7 +13,7 @@ const char *const pmc_log_levels[] = {"debug", "info", "warn", "error", NULL};
 static atomic_int threshold = PMC_INFO;
 
 /* One write of at most PIPE_BUF bytes, so that lines from several threads never mix. */
-struct line {
+struct log_line {
     char text[PIPE_BUF];
     size_t length;
 };
@@ -36,7 +36,7 @@ static bool needs_quotes(const char *value)
     return !value[0];
 }
 
-static void add(struct line *line, const char *key, const char *value)
+static void add(struct log_line *line, const char *key, const char *value)
 {
     /* The margin holds one escape, the closing quote and the newline. */
     char *at = line->text + line->length, *end = line->text + sizeof line->text - 16;
@@ -61,7 +61,7 @@ static void emit(enum pmc_log_level level, const char *message, const char *cons
 {
     int number = errno;
     struct timespec now;
-    struct line line;
+    struct log_line line;
     struct tm date;
 
     clock_gettime(CLOCK_REALTIME, &now);

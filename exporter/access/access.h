@@ -8,7 +8,7 @@
 enum { PMC_GRANT_LIMIT = 4096 };
 
 /* While enforcement is off, a user with no grant is the job "uid-1234". */
-#define PMC_STAND_IN_JOB       "uid-"
+#define PMC_UID_JOB_PREFIX     "uid-"
 #define PMC_ENFORCEMENT_IS_OFF "enforcement is off: any local user may use the counters"
 
 struct pmc_rights {
@@ -47,7 +47,7 @@ struct pmc_caller {
     enum pmc_role role;
     bool local; /* known by its uid on the control socket, not by a token */
     uid_t uid;
-    char job[PMC_NAME_SIZE]; /* its token's job, or the stand-in; else empty */
+    char job[PMC_NAME_SIZE]; /* its token's job, or "uid-1234"; else empty */
     char name[160];          /* for the audit log */
 };
 
@@ -74,7 +74,7 @@ void pmc_grant_commit(struct pmc_grant *out, struct pmc_grant *in);
 /* Frees every grant, and tells no one. Safe on a zeroed struct. */
 void pmc_grants_clear(struct pmc_access *access);
 /* Passes every grant, and lifted enforcement, to drivers that keep their own permissions. */
-void pmc_access_tell_drivers(const struct pmc_access *access);
+void pmc_access_sync_drivers(const struct pmc_access *access);
 
 /* caller.c */
 
@@ -102,13 +102,14 @@ bool pmc_access_check_kind(const struct pmc_access *access, const struct pmc_obj
 bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *object, bool local,
                       struct pmc_error *error);
 /* How far a job's reads, or its writes, reach into registers. */
-enum pmc_mmr_level pmc_access_reach(const struct pmc_access *access, const char *job, bool local,
-                                    bool writing);
+enum pmc_mmr_level pmc_access_mmr_level(const struct pmc_access *access, const char *job,
+                                        bool local, bool writing);
 /* The one check, for an entry that outlives the request that made it. */
-bool pmc_access_keeps(const struct pmc_access *access, const struct pmc_entry *entry,
-                      struct pmc_error *error);
+bool pmc_access_check_entry(const struct pmc_access *access, const struct pmc_entry *entry,
+                            struct pmc_error *error);
 /*
  * Ends every entry that is no longer kept, and all those of the job `revoked`, if not NULL. One
- * that was vouched for and now lies within its job's grant becomes that job's own.
+ * that an admin armed beyond the grant and that now lies within its job's grant becomes that job's
+ * own.
  */
 void pmc_access_prune(struct pmc_access *access, const char *revoked);

@@ -27,7 +27,7 @@ void pmc_caller_from_uid(const struct pmc_access *access, uid_t uid, pid_t pid,
     *caller = (struct pmc_caller){.local = true, .uid = uid};
     snprintf(caller->name, sizeof caller->name, "uid:%u,pid:%d", uid, pid);
     if (!access->enforcing)
-        snprintf(caller->job, sizeof caller->job, PMC_STAND_IN_JOB "%u", uid);
+        snprintf(caller->job, sizeof caller->job, PMC_UID_JOB_PREFIX "%u", uid);
 
     if (uid == 0 || uid == geteuid())
         caller->role = PMC_ROLE_ADMIN;

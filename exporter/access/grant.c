@@ -41,9 +41,9 @@ static bool parse(struct pmc_grant *grant, const char *job, json_t *given, struc
 {
     if (!pmc_name_check(job, error))
         return false;
-    if (strncmp(job, PMC_STAND_IN_JOB, strlen(PMC_STAND_IN_JOB)) == 0)
+    if (strncmp(job, PMC_UID_JOB_PREFIX, strlen(PMC_UID_JOB_PREFIX)) == 0)
         return pmc_fail(error, PMC_INVALID, "choose another id",
-                        "ids that start with " PMC_STAND_IN_JOB " stand for users with no grant");
+                        "ids that start with " PMC_UID_JOB_PREFIX " stand for users with no grant");
     grant->filled = pmc_spec_parse(pmc_grant_fields, given, grant, error);
     if (!grant->filled)
         return false;
@@ -174,7 +174,7 @@ void pmc_grants_clear(struct pmc_access *access)
     TAILQ_INIT(&access->grants);
 }
 
-void pmc_access_tell_drivers(const struct pmc_access *access)
+void pmc_access_sync_drivers(const struct pmc_access *access)
 {
     const struct pmc_grant *grant;
 

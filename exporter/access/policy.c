@@ -3,7 +3,7 @@
 #include "access.h"
 #include "pmc/cgroup.h"
 
-static bool lifted(const struct pmc_access *access, bool local)
+static bool is_unenforced(const struct pmc_access *access, bool local)
 {
     return local && !access->enforcing;
 }
@@ -12,7 +12,7 @@ static struct pmc_rights rights_of(const struct pmc_access *access, const char *
 {
     const struct pmc_grant *grant = pmc_grant_find(access, job);
 
-    if (lifted(access, local))
+    if (is_unenforced(access, local))
         return (struct pmc_rights){.cpu = PMC_CPU_SYSTEM, .mmr = PMC_MMR_ALL};
     return grant ? grant->rights : (struct pmc_rights){0};
 }
@@ -21,7 +21,7 @@ bool pmc_access_check_name(const struct pmc_access *access, const char *job, con
                            bool local, struct pmc_error *error)
 {
     /* A name with no dot can never be one that a job is entitled to. */
-    if (!job || (lifted(access, local) && !strchr(name, '.')))
+    if (!job || (is_unenforced(access, local) && !strchr(name, '.')))
         return true;
     if (!pmc_name_check_owner(name, job, error)) {
         error->kind = PMC_FORBIDDEN;
@@ -92,8 +92,8 @@ bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *
     return true;
 }
 
-enum pmc_mmr_level pmc_access_reach(const struct pmc_access *access, const char *job, bool local,
-                                    bool writing)
+enum pmc_mmr_level pmc_access_mmr_level(const struct pmc_access *access, const char *job,
+                                        bool local, bool writing)
 {
     /* Lifting enforcement opens no write, and takes none from a grant that has them. */
     struct pmc_rights rights = rights_of(access, job, local && !writing);
@@ -101,13 +101,13 @@ enum pmc_mmr_level pmc_access_reach(const struct pmc_access *access, const char 
     return writing && !rights.write ? PMC_MMR_NONE : rights.mmr;
 }
 
-bool pmc_access_keeps(const struct pmc_access *access, const struct pmc_entry *entry,
-                      struct pmc_error *error)
+bool pmc_access_check_entry(const struct pmc_access *access, const struct pmc_entry *entry,
+                            struct pmc_error *error)
 {
     const struct pmc_object *object = entry->object;
     const struct pmc_grant *grant;
 
-    if (!object->job || object->from_config || entry->vouched)
+    if (!object->job || object->from_config || entry->admin_override)
         return true;
     grant = pmc_grant_find(access, object->job);
     if (!grant && access->enforcing)
@@ -119,15 +119,16 @@ void pmc_access_prune(struct pmc_access *access, const char *revoked)
 {
     struct pmc_error error;
 
-    pmc_shelves_foreach(shelf, access->registry) {
-        pmc_entries_foreach(entry, shelf) {
+    pmc_lists_foreach(list, access->registry)
+    {
+        pmc_entries_foreach(entry, list) {
             const struct pmc_object *object = entry->object;
 
-            if (entry->vouched && entry->open)
-                entry->vouched = !pmc_access_check(access, object, false, &error);
+            if (entry->admin_override && entry->open)
+                entry->admin_override = !pmc_access_check(access, object, false, &error);
             if (revoked && object->job && !object->from_config && strcmp(object->job, revoked) == 0)
                 pmc_registry_drop(entry, "its grant ended");
-            else if (!pmc_access_keeps(access, entry, &error))
+            else if (!pmc_access_check_entry(access, entry, &error))
                 pmc_registry_drop(entry, error.detail);
         }
     }

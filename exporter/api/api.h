@@ -28,15 +28,15 @@ struct pmc_call {
     struct pmc_response *response;
 
     /* From the path: {kind}, {name} or {job}, {source}, {device}, {mmr}. */
-    struct pmc_shelf *shelf;
+    struct pmc_kind_list *list;
     const char *name, *source, *device, *mmr;
     struct pmc_query query;
     json_t *body; /* an object, empty if none was sent */
 
     /* From the guard. */
     struct pmc_caller caller;
-    struct pmc_entry *entry;  /* for the audiences that concern an object */
-    enum pmc_mmr_level reach; /* for readers and writers */
+    struct pmc_entry *entry;      /* for the audiences that concern an object */
+    enum pmc_mmr_level mmr_level; /* for readers and writers */
 };
 
 /* Fills the response, or fails and leaves it alone. */

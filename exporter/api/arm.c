@@ -3,7 +3,7 @@
 
 #include "api.h"
 
-enum manner { PUT, CLONE, PATCH };
+enum verb { PUT, CLONE, PATCH };
 
 static bool choose_job(const struct pmc_call *call, const char **job, struct pmc_error *error)
 {
@@ -19,7 +19,7 @@ static bool choose_job(const struct pmc_call *call, const char **job, struct pmc
 /* Settles whose object it is, and leaves the spec, with that, in its one spelling. */
 static bool assign_job(struct pmc_call *call, json_t *spec, struct pmc_error *error)
 {
-    struct pmc_object *draft = pmc_object_new(call->shelf->kind, NULL, "draft", spec, error);
+    struct pmc_object *draft = pmc_object_new(call->list->kind, NULL, "draft", spec, error);
     const char *job = draft ? draft->job : NULL;
     bool done = draft && choose_job(call, &job, error) &&
                 (!job || json_object_set_new(draft->filled, "job", json_string(job)) == 0);
@@ -56,7 +56,8 @@ static bool check_replaced(const struct pmc_call *call, const struct pmc_entry *
                         "choose another name, or change the configuration and reload",
                         "%s comes from the configuration", old->object->name);
     if (old && call->caller.role != PMC_ROLE_ADMIN &&
-        (old->vouched || !pmc_caller_holds(&call->daemon->access, &call->caller, old->object->job)))
+        (old->admin_override ||
+         !pmc_caller_holds(&call->daemon->access, &call->caller, old->object->job)))
         return pmc_fail(error, PMC_CONFLICT, "choose another name", "the name %s is taken",
                         old->object->name);
     return true;
@@ -68,7 +69,8 @@ static bool authorise(const struct pmc_call *call, struct pmc_entry *entry, stru
 
     if (call->caller.role != PMC_ROLE_ADMIN)
         return pmc_access_check(access, entry->object, call->caller.local, error);
-    entry->vouched = entry->object->job && !pmc_access_check(access, entry->object, false, error);
+    entry->admin_override =
+        entry->object->job && !pmc_access_check(access, entry->object, false, error);
     return true;
 }
 
@@ -88,18 +90,18 @@ static bool report(struct pmc_call *call, struct pmc_entry *entry)
 static bool renew(struct pmc_call *call, struct pmc_entry *old, struct pmc_entry *entry,
                   struct pmc_error *error)
 {
-    pmc_entry_swap_terms(old, entry);
+    pmc_entry_swap_schedule(old, entry);
     if (!pmc_store_save(call->daemon->store, error)) {
-        pmc_entry_swap_terms(old, entry);
+        pmc_entry_swap_schedule(old, entry);
         return false;
     }
-    pmc_entry_settle(old);
+    pmc_entry_apply_state(old);
     return pmc_reply(call, 200, pmc_entry_reading(old));
 }
 
 /* Takes `*entry` if it goes into the registry. */
 static bool install(struct pmc_call *call, struct pmc_entry *old, struct pmc_entry **entry,
-                    enum manner manner, struct pmc_error *error)
+                    enum verb verb, struct pmc_error *error)
 {
     struct pmc_entry *fresh = *entry;
     unsigned status = old ? 200 : 201;
@@ -110,45 +112,45 @@ static bool install(struct pmc_call *call, struct pmc_entry *old, struct pmc_ent
         return false;
     }
     *entry = NULL;
-    if (manner == PATCH && old)
-        fresh->shelf->kind->inherit(fresh->object, old->object);
+    if (verb == PATCH && old)
+        fresh->list->kind->inherit(fresh->object, old->object);
     pmc_registry_commit(old, fresh);
     return pmc_reply(call, status, pmc_entry_reading(fresh));
 }
 
-static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum manner manner,
+static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb verb,
                       struct pmc_error *error)
 {
-    struct pmc_entry *entry = *made, *old = pmc_shelf_find(call->shelf, entry->object->name);
+    struct pmc_entry *entry = *made, *old = pmc_list_find(call->list, entry->object->name);
     bool same;
 
     if (!check_owner(call, entry->object, error) || !check_replaced(call, old, error) ||
         !pmc_entry_plan(entry, error) || !authorise(call, entry, error))
         return false;
-    if (manner == PATCH && old) {
-        entry->wanted = old->wanted;
+    if (verb == PATCH && old) {
+        entry->started = old->started;
         pmc_entry_end_at(entry, old->end.due);
     }
 
     same = old && pmc_entry_matches(old, entry);
     if (same)
         return call->query.dry_run ? report(call, old) : renew(call, old, entry, error);
-    if (manner == CLONE && old)
+    if (verb == CLONE && old)
         return pmc_fail(error, PMC_CONFLICT, "choose another name, or delete it first",
                         "%s already exists", old->object->name);
     if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
         return false;
-    return call->query.dry_run ? report(call, entry) : install(call, old, made, manner, error);
+    return call->query.dry_run ? report(call, entry) : install(call, old, made, verb, error);
 }
 
 /* Takes the spec, which is NULL if its maker filled the error. */
-static bool arm(struct pmc_call *call, const char *name, json_t *spec, enum manner manner,
+static bool arm(struct pmc_call *call, const char *name, json_t *spec, enum verb verb,
                 struct pmc_error *error)
 {
     struct pmc_entry *entry = NULL;
     bool done = spec && assign_job(call, spec, error) &&
-                (entry = pmc_entry_new(call->shelf, name, call->body, false, error)) &&
-                arm_entry(call, &entry, manner, error);
+                (entry = pmc_entry_new(call->list, name, call->body, false, error)) &&
+                arm_entry(call, &entry, verb, error);
 
     pmc_entry_free(entry);
     json_decref(spec);
@@ -176,9 +178,9 @@ bool pmc_clone_object(struct pmc_call *call, struct pmc_error *error)
     if (!name)
         return pmc_fail_field(error, "name", "the clone's name is required, as a string",
                               "send {\"name\": \"...\"} and any fields to override");
-    done = arm(call, json_string_value(name),
-               pmc_spec_merge(call->shelf->kind->fields, call->entry->given, call->body), CLONE,
-               error);
+    done =
+        arm(call, json_string_value(name),
+            pmc_spec_merge(call->list->kind->fields, call->entry->given, call->body), CLONE, error);
     json_object_set_new(call->body, "name", name); /* for the audit line */
     return done;
 }
@@ -192,6 +194,6 @@ bool pmc_patch_object(struct pmc_call *call, struct pmc_error *error)
     if (!entry->open)
         return pmc_fail(error, PMC_CONFLICT, "start it, or PUT the whole spec", "%s is unavailable",
                         call->name);
-    return arm(call, call->name, call->shelf->kind->patch(entry->object, call->body, error), PATCH,
+    return arm(call, call->name, call->list->kind->patch(entry->object, call->body, error), PATCH,
                error);
 }

@@ -52,7 +52,7 @@ static bool admit_anyone(const struct pmc_call *call, struct pmc_error *error)
 
 static bool is_measured(const struct pmc_call *call, const struct pmc_entry *entry)
 {
-    const struct pmc_kind *kind = entry->shelf->kind;
+    const struct pmc_kind *kind = entry->list->kind;
     struct pmc_process process;
 
     /* The socket may have outlived the process that opened it, and its pid passed to another. */
@@ -63,7 +63,7 @@ static bool is_measured(const struct pmc_call *call, const struct pmc_entry *ent
 
 static bool admit_to_object(struct pmc_call *call, bool measured_too, struct pmc_error *error)
 {
-    struct pmc_entry *entry = pmc_shelf_find(call->shelf, call->name);
+    struct pmc_entry *entry = pmc_list_find(call->list, call->name);
     const char *method = call->request->method;
     bool reading = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
 
@@ -80,11 +80,11 @@ static bool admit_to_object(struct pmc_call *call, bool measured_too, struct pmc
     /* Another's object and no object at all get the same answer. */
     if (!entry || !pmc_caller_holds(&call->daemon->access, &call->caller, entry->object->job)) {
         pmc_error_set(error, PMC_NOT_FOUND, NULL, "there is no %s called %.80s",
-                      call->shelf->kind->name, call->name);
-        pmc_error_hint(error, "GET /api/v1/%s lists them", call->shelf->kind->plural);
+                      call->list->kind->name, call->name);
+        pmc_error_hint(error, "GET /api/v1/%s lists them", call->list->kind->plural);
         return false;
     }
-    if (!reading && (entry->vouched || entry->object->from_config))
+    if (!reading && (entry->admin_override || entry->object->from_config))
         return pmc_fail(error, PMC_FORBIDDEN, "read it, or ask an admin",
                         "an admin armed %s beyond your grant", call->name);
     return true;
@@ -95,9 +95,9 @@ static bool admit_to_registers(struct pmc_call *call, bool writing, struct pmc_e
     const struct pmc_access *access = &call->daemon->access;
     const char *job;
 
-    if (call->shelf && !admit_to_object(call, false, error))
+    if (call->list && !admit_to_object(call, false, error))
         return false;
-    call->reach = PMC_MMR_ALL;
+    call->mmr_level = PMC_MMR_ALL;
     if (call->caller.role == PMC_ROLE_ADMIN)
         return true;
 
@@ -105,9 +105,9 @@ static bool admit_to_registers(struct pmc_call *call, bool writing, struct pmc_e
                       : pmc_caller_job(access, &call->caller, call->query.job, error);
     if (!job)
         return false;
-    call->reach = pmc_access_reach(access, job, call->caller.local, writing);
-    if (call->reach == PMC_MMR_NONE ||
-        (call->entry && call->entry->object->needs.mmr > call->reach))
+    call->mmr_level = pmc_access_mmr_level(access, job, call->caller.local, writing);
+    if (call->mmr_level == PMC_MMR_NONE ||
+        (call->entry && call->entry->object->needs.mmr > call->mmr_level))
         return pmc_fail(error, PMC_FORBIDDEN,
                         writing ? "ask an admin for a grant with write: true and the mmr level"
                                 : "ask an admin for a grant with an mmr level",

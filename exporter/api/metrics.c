@@ -68,10 +68,10 @@ static void retry_unavailable(struct pmc_daemon *daemon, int64_t now)
     if (now - daemon->retried < RETRY_INTERVAL)
         return;
     daemon->retried = now;
-    pmc_shelves_foreach(shelf, &daemon->registry)
-        pmc_entries_foreach(entry, shelf)
-            if (!entry->open && entry->obstacle != PMC_NO_PMU && entry->obstacle != PMC_PERMISSION)
-                pmc_registry_retry(entry, &error);
+    pmc_lists_foreach(list, &daemon->registry)
+        pmc_entries_foreach(entry, list) if (!entry->open && entry->failure != PMC_NO_PMU &&
+                                             entry->failure != PMC_PERMISSION)
+            pmc_registry_retry(entry, &error);
 }
 
 /* `room` is how many series discovered devices may still have; armed objects come first. */
@@ -91,7 +91,7 @@ static bool run_collector(struct pmc_daemon *daemon, size_t collector, struct pm
     default:
         return pmc_nics_collect(daemon->nics, collector - PMC_KINDS, scrape, room);
     }
-    return pmc_shelf_collect(&daemon->registry.shelves[collector], scrape);
+    return pmc_list_collect(&daemon->registry.lists[collector], scrape);
 }
 
 static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrape *scrape)

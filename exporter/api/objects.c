@@ -8,14 +8,14 @@ bool pmc_list_objects(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
     const char *wanted = call->query.job;
     json_t *readings = json_array();
 
-    pmc_entries_foreach(entry, call->shelf) {
+    pmc_entries_foreach(entry, call->list) {
         const char *job = entry->object->job;
 
         if (pmc_caller_holds(&call->daemon->access, &call->caller, job) &&
             (!wanted || (job && strcmp(job, wanted) == 0)))
             json_array_append_new(readings, pmc_entry_reading(entry));
     }
-    return pmc_reply(call, 200, json_pack("{s:o}", call->shelf->kind->plural, readings));
+    return pmc_reply(call, 200, json_pack("{s:o}", call->list->kind->plural, readings));
 }
 
 bool pmc_get_object(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
@@ -38,8 +38,8 @@ bool pmc_delete_object(struct pmc_call *call, struct pmc_error *error)
     return true;
 }
 
-/* Records the wish on disk. Nothing starts or stops until the entry is settled. */
-static bool wish(struct pmc_call *call, bool running, struct pmc_error *error)
+/* Records it on disk. Nothing starts or stops until its state is applied. */
+static bool set_started(struct pmc_call *call, bool running, struct pmc_error *error)
 {
     struct pmc_entry *entry = call->entry;
 
@@ -48,39 +48,39 @@ static bool wish(struct pmc_call *call, bool running, struct pmc_error *error)
                         "the target of %s has ended", call->name);
     if (running && !entry->open && !(call->entry = entry = pmc_registry_retry(entry, error)))
         return false;
-    if (entry->wanted == running)
+    if (entry->started == running)
         return true;
-    entry->wanted = running;
+    entry->started = running;
     if (pmc_store_save(call->daemon->store, error))
         return true;
-    entry->wanted = !running;
+    entry->started = !running;
     return false;
 }
 
-static bool settle(struct pmc_call *call, struct pmc_error *error)
+static bool apply_state(struct pmc_call *call, struct pmc_error *error)
 {
-    pmc_entry_settle(call->entry);
+    pmc_entry_apply_state(call->entry);
     return pmc_get_object(call, error);
 }
 
 bool pmc_start_object(struct pmc_call *call, struct pmc_error *error)
 {
-    return wish(call, true, error) && settle(call, error);
+    return set_started(call, true, error) && apply_state(call, error);
 }
 
 bool pmc_stop_object(struct pmc_call *call, struct pmc_error *error)
 {
-    return wish(call, false, error) && settle(call, error);
+    return set_started(call, false, error) && apply_state(call, error);
 }
 
 bool pmc_reset_object(struct pmc_call *call, struct pmc_error *error)
 {
     if (call->entry->open)
-        call->shelf->kind->reset(call->entry->object);
-    return settle(call, error);
+        call->list->kind->reset(call->entry->object);
+    return apply_state(call, error);
 }
 
 bool pmc_restart_object(struct pmc_call *call, struct pmc_error *error)
 {
-    return wish(call, true, error) && pmc_reset_object(call, error);
+    return set_started(call, true, error) && pmc_reset_object(call, error);
 }

@@ -131,13 +131,14 @@ bool pmc_get_openapi(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
         const char *pattern = route->path ? route->path : call->daemon->options->telemetry_path;
         const char *place = strstr(pattern, "{kind}");
 
-        pmc_shelves_foreach(shelf, &call->daemon->registry) {
+        pmc_lists_foreach(list, &call->daemon->registry)
+        {
             char path[128];
 
             if (place)
                 snprintf(path, sizeof path, "%.*s%s%s", (int)(place - pattern), pattern,
-                         shelf->kind->plural, place + strlen("{kind}"));
-            add_operation(paths, place ? path : pattern, route, shelf->kind);
+                         list->kind->plural, place + strlen("{kind}"));
+            add_operation(paths, place ? path : pattern, route, list->kind);
             if (!place)
                 break;
         }

@@ -11,11 +11,11 @@ const struct pmc_field pmc_enforcement_fields[] = {
 };
 
 /* Answers a change that took rights away: it stands, and the answer says if it was not saved. */
-static bool reply_insisting(struct pmc_call *call, json_t *document)
+static bool reply_revoked(struct pmc_call *call, json_t *document)
 {
     struct pmc_error error;
 
-    if (!pmc_store_insist(call->daemon->store, &error)) {
+    if (!pmc_store_save_or_retry(call->daemon->store, &error)) {
         pmc_error_set(&error, error.kind, error.hint,
                       "this has taken effect, but was not saved: %s", error.detail);
         document = document ? document : json_object();
@@ -84,7 +84,7 @@ static bool give_token(struct pmc_grant *grant, const struct pmc_grant *old,
 
 /* Frees a grant that could not be saved. What it takes away takes effect, and nothing that it
  * gives. */
-static bool take_away(struct pmc_call *call, struct pmc_grant *unsaved, struct pmc_grant *old)
+static bool narrow_grant(struct pmc_call *call, struct pmc_grant *unsaved, struct pmc_grant *old)
 {
     struct pmc_grant *less = old ? pmc_grant_overlap(unsaved, old) : NULL;
 
@@ -93,7 +93,7 @@ static bool take_away(struct pmc_call *call, struct pmc_grant *unsaved, struct p
         return false;
     pmc_grant_swap(old, less);
     pmc_grant_commit(old, less);
-    return reply_insisting(call, pmc_grant_json(less));
+    return reply_revoked(call, pmc_grant_json(less));
 }
 
 bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
@@ -113,7 +113,7 @@ bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
     /* Objects that it ends are still in this save, and restoring would end them too. */
     if (!pmc_store_save(call->daemon->store, error)) {
         pmc_grant_swap(grant, old);
-        return take_away(call, grant, old);
+        return narrow_grant(call, grant, old);
     }
     pmc_grant_commit(old, grant);
 
@@ -131,7 +131,7 @@ bool pmc_delete_grant(struct pmc_call *call, struct pmc_error *error)
         return false;
     pmc_grant_swap(grant, NULL);
     pmc_grant_commit(grant, NULL);
-    return reply_insisting(call, NULL);
+    return reply_revoked(call, NULL);
 }
 
 bool pmc_get_enforcement(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
@@ -149,7 +149,7 @@ bool pmc_put_enforcement(struct pmc_call *call, struct pmc_error *error)
     access->enforcing = enabled;
     if (enabled) {
         pmc_access_prune(access, NULL);
-        return reply_insisting(call, json_pack("{s:b}", "enabled", true));
+        return reply_revoked(call, json_pack("{s:b}", "enabled", true));
     }
     if (!pmc_store_save(call->daemon->store, error)) {
         access->enforcing = before;

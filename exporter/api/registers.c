@@ -11,7 +11,7 @@ const struct pmc_field pmc_write_fields[] = {
 
 #define REQUEST(call)                                                                              \
     (&(struct pmc_mmr_request){(call)->source, (call)->device, (call)->query.nic_addr,             \
-                               (call)->reach, (call)->caller.name})
+                               (call)->mmr_level, (call)->caller.name})
 
 bool pmc_list_devices(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
 {

@@ -42,12 +42,12 @@ static bool starts(const char *pattern, const char *word)
 /* Matches one segment against the start of `pattern`, and keeps what a {placeholder} stands for. */
 static bool match_segment(struct pmc_call *call, const char *pattern, const char *segment)
 {
-    struct pmc_shelf *shelf = pmc_registry_shelf(&call->daemon->registry, segment);
+    struct pmc_kind_list *list = pmc_registry_list(&call->daemon->registry, segment);
 
     if (pattern[0] != '{' || starts(pattern, "{kind}")) {
-        call->shelf = shelf ? shelf : call->shelf;
+        call->list = list ? list : call->list;
         if (pattern[0] == '{')
-            return shelf;
+            return list;
         return strcspn(pattern, "/") == strlen(segment) && starts(pattern, segment);
     }
     *(starts(pattern, "{source}")   ? &call->source
@@ -62,7 +62,7 @@ static bool match(struct pmc_call *call, const struct pmc_route *route, const st
     const char *pattern = route->path;
     const char *const *segment = path->segments;
 
-    call->shelf = NULL;
+    call->list = NULL;
     call->name = NULL;
     if (!pattern)
         return strcmp(call->request->path, call->daemon->options->telemetry_path) == 0;

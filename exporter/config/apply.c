@@ -2,14 +2,14 @@
 #include "config.h"
 #include "pmc/log.h"
 
-static bool check_section(const struct pmc_config *config, json_t *section, struct pmc_shelf *shelf,
-                          bool warn, struct pmc_error *error)
+static bool check_section(const struct pmc_config *config, json_t *section,
+                          struct pmc_kind_list *list, bool warn, struct pmc_error *error)
 {
     const char *name;
     json_t *spec;
 
     json_object_foreach(section, name, spec) {
-        struct pmc_entry *entry = pmc_entry_new(shelf, name, spec, true, error);
+        struct pmc_entry *entry = pmc_entry_new(list, name, spec, true, error);
         bool planned = entry && pmc_name_check_owner(name, entry->object->job, error) &&
                        pmc_entry_plan(entry, error);
 
@@ -18,7 +18,7 @@ static bool check_section(const struct pmc_config *config, json_t *section, stru
         pmc_entry_free(entry);
         if (planned)
             continue;
-        pmc_error_within(error, "%s.%.80s", shelf->kind->plural, name);
+        pmc_error_within(error, "%s.%.80s", list->kind->plural, name);
         pmc_document_locate(&config->document, error);
         if (!pmc_error_is_hosts(error))
             return false;
@@ -32,7 +32,7 @@ static bool check_section(const struct pmc_config *config, json_t *section, stru
 static bool check_contexts(const struct pmc_config *config, struct pmc_registry *registry,
                            bool warn, struct pmc_error *error)
 {
-    struct pmc_shelf trial = registry->shelves[PMC_CONTEXTS];
+    struct pmc_kind_list trial = registry->lists[PMC_CONTEXTS];
     struct pmc_nic_config *devices;
     bool valid = false;
 
@@ -52,14 +52,14 @@ bool pmc_config_check(const struct pmc_config *config, struct pmc_registry *regi
                       struct pmc_error *error)
 {
     for (int kind = 0; kind < PMC_CONTEXTS; kind++)
-        if (!check_section(config, config->sections[kind], &registry->shelves[kind], warn, error))
+        if (!check_section(config, config->sections[kind], &registry->lists[kind], warn, error))
             return false;
     return check_contexts(config, registry, warn, error);
 }
 
 static void keep_counts(struct pmc_entry *old, struct pmc_entry *entry)
 {
-    const struct pmc_kind *kind = old->shelf->kind;
+    const struct pmc_kind *kind = old->list->kind;
     struct pmc_error error;
 
     /* The same globs may match other registers in a new map. */
@@ -68,26 +68,26 @@ static void keep_counts(struct pmc_entry *old, struct pmc_entry *entry)
         pmc_registry_replace(old, entry);
         return;
     }
-    pmc_entry_swap_terms(old, entry);
-    pmc_entry_settle(old);
+    pmc_entry_swap_schedule(old, entry);
+    pmc_entry_apply_state(old);
     pmc_entry_free(entry);
 }
 
-static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
+static void apply_entry(struct pmc_kind_list *list, const char *name, json_t *spec)
 {
-    struct pmc_entry *old = pmc_shelf_find(shelf, name), *entry;
+    struct pmc_entry *old = pmc_list_find(list, name), *entry;
     struct pmc_error error;
     bool planned, unchanged;
 
-    entry = pmc_entry_new(shelf, name, spec, true, &error);
+    entry = pmc_entry_new(list, name, spec, true, &error);
     if (!entry) {
-        pmc_log_error(PMC_ERROR, &error, "cannot arm", "kind", shelf->kind->name, "name", name);
+        pmc_log_error(PMC_ERROR, &error, "cannot arm", "kind", list->kind->name, "name", name);
         return;
     }
     /* A stop over the API, and the ttl, stand for as long as the file says nothing new. */
     unchanged = old && old->object->from_config && json_equal(old->given, entry->given);
     if (unchanged) {
-        entry->wanted = old->wanted;
+        entry->started = old->started;
         pmc_entry_end_at(entry, old->end.due);
     }
     planned = pmc_entry_plan(entry, &error);
@@ -106,25 +106,25 @@ static void apply_entry(struct pmc_shelf *shelf, const char *name, json_t *spec)
     else if (old)
         pmc_registry_replace(old, NULL);
     if (!planned || !pmc_entry_open(entry, NULL, false, &error))
-        pmc_entry_give_up(entry, &error);
+        pmc_entry_mark_unavailable(entry, &error);
     pmc_registry_replace(NULL, entry);
 }
 
 void pmc_config_apply(struct pmc_config *config, struct pmc_registry *registry)
 {
     registry->host->limits = config->limits;
-    pmc_nics_configure(registry->shelves[PMC_CONTEXTS].module, config->nic_config);
+    pmc_nics_configure(registry->lists[PMC_CONTEXTS].module, config->nic_config);
     config->nic_config = NULL;
 
     for (int kind = 0; kind < PMC_KINDS; kind++) {
-        struct pmc_shelf *shelf = &registry->shelves[kind];
-        json_t *section = shelf->enabled ? config->sections[kind] : NULL, *spec;
+        struct pmc_kind_list *list = &registry->lists[kind];
+        json_t *section = list->enabled ? config->sections[kind] : NULL, *spec;
         const char *name;
 
-        pmc_entries_foreach(entry, shelf)
+        pmc_entries_foreach(entry, list)
             if (entry->object->from_config && !json_object_get(section, entry->object->name))
                 pmc_registry_drop(entry, "it left the configuration");
         json_object_foreach(section, name, spec)
-            apply_entry(shelf, name, spec);
+            apply_entry(list, name, spec);
     }
 }

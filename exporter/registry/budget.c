@@ -3,7 +3,7 @@
 #include "registry.h"
 
 /* Whose use a limit covers. */
-enum party { EVERYONE, ALL_JOBS, THIS_JOB, PARTIES };
+enum scope { EVERYONE, ALL_JOBS, THIS_JOB, SCOPES };
 
 static void add(struct pmc_usage *usage, const struct pmc_entry *entry)
 {
@@ -16,19 +16,18 @@ struct pmc_usage pmc_registry_usage(struct pmc_registry *registry)
 {
     struct pmc_usage usage = {0};
 
-    pmc_shelves_foreach(shelf, registry)
-        pmc_entries_foreach(entry, shelf)
-            add(&usage, entry);
+    pmc_lists_foreach(list, registry) pmc_entries_foreach(entry, list) add(&usage, entry);
     return usage;
 }
 
-static void tally(const struct pmc_entry *entry, const struct pmc_entry *replaced,
-                  struct pmc_usage used[PARTIES])
+static void count_usage(const struct pmc_entry *entry, const struct pmc_entry *replaced,
+                        struct pmc_usage used[SCOPES])
 {
     const char *job = entry->object->job;
 
-    pmc_shelves_foreach(shelf, entry->shelf->registry) {
-        pmc_entries_foreach(other, shelf) {
+    pmc_lists_foreach(list, entry->list->registry)
+    {
+        pmc_entries_foreach(other, list) {
             const char *owner = other->object->job;
 
             /* The one being replaced holds its descriptors until its successor is open. */
@@ -45,7 +44,7 @@ static void tally(const struct pmc_entry *entry, const struct pmc_entry *replace
     }
 }
 
-static bool fits(const char *what, size_t need, size_t used, size_t limit, enum party party,
+static bool fits(const char *what, size_t need, size_t used, size_t limit, enum scope scope,
                  const char *remedy, struct pmc_error *error)
 {
     static const char *const whose[] = {"the limit", "the quota of all jobs together",
@@ -53,36 +52,36 @@ static bool fits(const char *what, size_t need, size_t used, size_t limit, enum 
 
     if (need == 0 || used + need <= limit)
         return true;
-    pmc_error_set(error, party == EVERYONE ? PMC_LIMIT : PMC_TOO_MANY, NULL,
+    pmc_error_set(error, scope == EVERYONE ? PMC_LIMIT : PMC_TOO_MANY, NULL,
                   "too many %s: this needs %zu beside the %zu in use, and %s is %zu", what, need,
-                  used, whose[party], limit);
+                  used, whose[scope], limit);
     pmc_error_hint(error, "ask for less, delete something, or %sraise %s",
-                   party == EVERYONE ? "" : "have an admin ", remedy);
+                   scope == EVERYONE ? "" : "have an admin ", remedy);
     return false;
 }
 
 bool pmc_budget_check(const struct pmc_entry *entry, const struct pmc_entry *replaced,
-                      bool rationed, struct pmc_error *error)
+                      bool job_quota, struct pmc_error *error)
 {
     /* No job can starve the others, and all of them together leave the admin room. */
     static const size_t quarters[] = {[EVERYONE] = 4, [ALL_JOBS] = 3, [THIS_JOB] = 1};
-    const struct pmc_registry *registry = entry->shelf->registry;
+    const struct pmc_registry *registry = entry->list->registry;
     const struct pmc_limits *limits = &registry->host->limits;
-    struct pmc_usage used[PARTIES] = {0}, need = {0};
+    struct pmc_usage used[SCOPES] = {0}, need = {0};
 
     add(&need, entry);
-    tally(entry, replaced, used);
-    for (enum party party = EVERYONE; party < (rationed ? PARTIES : ALL_JOBS); party++) {
-        size_t share = quarters[party];
-        bool own = party == THIS_JOB;
+    count_usage(entry, replaced, used);
+    for (enum scope scope = EVERYONE; scope < (job_quota ? SCOPES : ALL_JOBS); scope++) {
+        size_t share = quarters[scope];
+        bool own = scope == THIS_JOB;
 
-        if (!fits("objects", need.objects, used[party].objects,
-                  own ? (size_t)limits->objects_per_job : (limits->objects * share + 3) / 4, party,
+        if (!fits("objects", need.objects, used[scope].objects,
+                  own ? (size_t)limits->objects_per_job : (limits->objects * share + 3) / 4, scope,
                   own ? "limits.objects_per_job" : "limits.objects", error) ||
-            !fits("series", need.series, used[party].series, limits->series * share / 4, party,
+            !fits("series", need.series, used[scope].series, limits->series * share / 4, scope,
                   "limits.series", error) ||
-            !fits("descriptors", need.descriptors, used[party].descriptors,
-                  registry->descriptors * share / 4, party,
+            !fits("descriptors", need.descriptors, used[scope].descriptors,
+                  registry->descriptors * share / 4, scope,
                   "the daemon's hard descriptor limit (LimitNOFILE=, or ulimit -Hn)", error))
             return false;
     }

@@ -4,7 +4,7 @@
 #include "registry.h"
 
 /* Long enough for several scrapes to see a finished object's last totals. */
-#define LINGER (5 * PMC_MINUTE)
+#define FINISHED_RETENTION (5 * PMC_MINUTE)
 
 #define SWAP(a, b)                                                                                 \
     do {                                                                                           \
@@ -18,7 +18,7 @@ const char *const pmc_state_names[] = {
 };
 
 /* The fields that say when an object runs, not what it measures. */
-static const char *const terms[] = {"start", "ttl"};
+static const char *const schedule_fields[] = {"start", "ttl"};
 
 static void end(void *data)
 {
@@ -28,20 +28,20 @@ static void end(void *data)
                                                                     : "its ttl ended");
 }
 
-static void linger(void *data)
+static void on_finished(void *data)
 {
     struct pmc_entry *entry = data;
-    int64_t due = pmc_now() + LINGER;
+    int64_t due = pmc_now() + FINISHED_RETENTION;
 
     if (!entry->end.due || due < entry->end.due)
         pmc_entry_end_at(entry, due);
-    pmc_registry_changed(entry->shelf->registry);
+    pmc_registry_changed(entry->list->registry);
 }
 
-struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
+struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, json_t *given,
                                 bool from_config, struct pmc_error *error)
 {
-    struct pmc_object *object = pmc_object_new(shelf->kind, shelf->module, name, given, error);
+    struct pmc_object *object = pmc_object_new(list->kind, list->module, name, given, error);
     const struct pmc_common_spec *spec;
     struct pmc_entry *entry;
 
@@ -49,21 +49,21 @@ struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_
         return NULL;
     entry = calloc(1, sizeof *entry);
     if (!entry ||
-        !(entry->labels = pmc_labels_new(shelf->kind->name, name, "job_id", object->job))) {
+        !(entry->labels = pmc_labels_new(list->kind->name, name, "job_id", object->job))) {
         pmc_fail_memory(error);
         pmc_object_free(object);
         free(entry);
         return NULL;
     }
     object->from_config = from_config;
-    object->finished = linger;
+    object->finished = on_finished;
     object->owner = entry;
 
     spec = object->spec;
-    entry->shelf = shelf;
+    entry->list = list;
     entry->object = object;
     entry->given = json_copy(object->filled);
-    entry->wanted = spec->start;
+    entry->started = spec->start;
     entry->end = (struct pmc_timer){.fire = end, .data = entry};
     pmc_entry_end_at(entry, spec->ttl ? pmc_now() + spec->ttl : 0);
     return entry;
@@ -85,23 +85,23 @@ bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error)
     return entry->object->kind->plan(entry->object, error);
 }
 
-bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool rationed,
+bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool job_quota,
                     struct pmc_error *error)
 {
-    const struct pmc_kind *kind = entry->shelf->kind;
+    const struct pmc_kind *kind = entry->list->kind;
 
-    if (!entry->shelf->enabled) {
+    if (!entry->list->enabled) {
         pmc_error_set(error, PMC_UNSUPPORTED, NULL, "the %s collector is off", kind->collector);
         pmc_error_hint(error, "start the daemon with --collector.%s", kind->collector);
         return false;
     }
     entry->open =
-        pmc_budget_check(entry, replaced, rationed, error) &&
+        pmc_budget_check(entry, replaced, job_quota, error) &&
         kind->open(entry->object, replaced && replaced->open ? replaced->object : NULL, error);
     return entry->open;
 }
 
-void pmc_entry_give_up(struct pmc_entry *entry, const struct pmc_error *cause)
+void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error *cause)
 {
     struct pmc_object *object = entry->object;
 
@@ -109,25 +109,25 @@ void pmc_entry_give_up(struct pmc_entry *entry, const struct pmc_error *cause)
         object->kind->destroy(object);
     object->self = NULL;
     object->needs = (struct pmc_needs){0};
-    entry->obstacle = cause->kind;
+    entry->failure = cause->kind;
     /* Gaps that the kind left behind may explain it item by item, but not a budget's refusal. */
     if (object->gaps.count == 0 || cause->kind == PMC_LIMIT)
         pmc_gaps_set(&object->gaps, "all", cause);
 }
 
-void pmc_entry_settle(struct pmc_entry *entry)
+void pmc_entry_apply_state(struct pmc_entry *entry)
 {
-    bool paused = entry->shelf->kind->uses_pmu && entry->shelf->registry->pause.due;
-    bool running = entry->open && entry->wanted && !paused;
+    bool paused = entry->list->kind->uses_pmu && entry->list->registry->pause.due;
+    bool running = entry->open && entry->started && !paused;
 
     if (running != entry->running)
-        entry->shelf->kind->run(entry->object, running);
+        entry->list->kind->run(entry->object, running);
     entry->running = running;
 }
 
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
 {
-    pmc_loop_schedule(entry->shelf->registry->host->loop, &entry->end, due);
+    pmc_loop_schedule(entry->list->registry->host->loop, &entry->end, due);
 }
 
 bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other)
@@ -135,9 +135,9 @@ bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *ot
     json_t *ours = json_copy(entry->object->filled), *theirs = json_copy(other->object->filled);
     bool equal;
 
-    for (size_t i = 0; i < PMC_COUNT(terms); i++) {
-        json_object_del(ours, terms[i]);
-        json_object_del(theirs, terms[i]);
+    for (size_t i = 0; i < PMC_COUNT(schedule_fields); i++) {
+        json_object_del(ours, schedule_fields[i]);
+        json_object_del(theirs, schedule_fields[i]);
     }
     equal = json_equal(ours, theirs);
     json_decref(ours);
@@ -154,22 +154,23 @@ static void put_or_remove(json_t *object, const char *key, json_t *value)
         json_object_del(object, key);
 }
 
-void pmc_entry_swap_terms(struct pmc_entry *entry, struct pmc_entry *other)
+void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other)
 {
     struct pmc_common_spec *our_spec = entry->object->spec, *their_spec = other->object->spec;
     json_t *ours = entry->object->filled, *theirs = other->object->filled;
     int64_t due = entry->end.due;
 
-    for (size_t i = 0; i < PMC_COUNT(terms); i++) {
-        json_t *held = json_incref(json_object_get(ours, terms[i]));
+    for (size_t i = 0; i < PMC_COUNT(schedule_fields); i++) {
+        json_t *held = json_incref(json_object_get(ours, schedule_fields[i]));
 
-        put_or_remove(ours, terms[i], json_incref(json_object_get(theirs, terms[i])));
-        put_or_remove(theirs, terms[i], held);
+        put_or_remove(ours, schedule_fields[i],
+                      json_incref(json_object_get(theirs, schedule_fields[i])));
+        put_or_remove(theirs, schedule_fields[i], held);
     }
     SWAP(our_spec->start, their_spec->start);
     SWAP(our_spec->ttl, their_spec->ttl);
     SWAP(entry->given, other->given);
-    SWAP(entry->wanted, other->wanted);
+    SWAP(entry->started, other->started);
     pmc_entry_end_at(entry, other->end.due);
     pmc_entry_end_at(other, due);
 }
@@ -181,7 +182,7 @@ enum pmc_state pmc_entry_state(const struct pmc_entry *entry)
     if (entry->object->phase == PMC_PHASE_FINISHED)
         return PMC_FINISHED;
     if (!entry->running)
-        return entry->wanted ? PMC_PAUSED : PMC_STOPPED;
+        return entry->started ? PMC_PAUSED : PMC_STOPPED;
     return entry->object->phase == PMC_PHASE_PENDING ? PMC_PENDING : PMC_RUNNING;
 }
 

@@ -13,9 +13,10 @@ static void resume(void *registry)
 bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
 {
     registry->pause = (struct pmc_timer){.fire = resume, .data = registry};
-    pmc_shelves_foreach(shelf, registry) {
-        shelf->registry = registry;
-        TAILQ_INIT(&shelf->entries);
+    pmc_lists_foreach(list, registry)
+    {
+        list->registry = registry;
+        TAILQ_INIT(&list->entries);
     }
     for (int state = 0; state < PMC_STATES; state++)
         if (!(registry->state_labels[state] = pmc_labels_new("state", pmc_state_names[state])))
@@ -25,9 +26,8 @@ bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
 
 void pmc_registry_clear(struct pmc_registry *registry)
 {
-    pmc_shelves_foreach(shelf, registry)
-        pmc_entries_foreach(entry, shelf)
-            pmc_registry_replace(entry, NULL);
+    pmc_lists_foreach(list, registry) pmc_entries_foreach(entry, list)
+        pmc_registry_replace(entry, NULL);
     if (registry->pause.due)
         pmc_registry_pause(registry, 0);
     for (int state = 0; state < PMC_STATES; state++)
@@ -37,42 +37,38 @@ void pmc_registry_clear(struct pmc_registry *registry)
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due)
 {
     pmc_loop_schedule(registry->host->loop, &registry->pause, due);
-    pmc_shelves_foreach(shelf, registry)
-        pmc_entries_foreach(entry, shelf)
-            pmc_entry_settle(entry);
+    pmc_lists_foreach(list, registry) pmc_entries_foreach(entry, list) pmc_entry_apply_state(entry);
 }
 
-struct pmc_shelf *pmc_registry_shelf(struct pmc_registry *registry, const char *plural)
+struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const char *plural)
 {
-    pmc_shelves_foreach(shelf, registry)
-        if (strcmp(shelf->kind->plural, plural) == 0)
-            return shelf;
+    pmc_lists_foreach(list, registry) if (strcmp(list->kind->plural, plural) == 0) return list;
     return NULL;
 }
 
-struct pmc_entry *pmc_shelf_find(const struct pmc_shelf *shelf, const char *name)
+struct pmc_entry *pmc_list_find(const struct pmc_kind_list *list, const char *name)
 {
-    pmc_entries_foreach(entry, shelf)
+    pmc_entries_foreach(entry, list)
         if (strcmp(entry->object->name, name) == 0)
             return entry;
     return NULL;
 }
 
-bool pmc_shelf_collect(struct pmc_shelf *shelf, struct pmc_scrape *scrape)
+bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
 {
     bool success = true;
 
-    pmc_entries_foreach(entry, shelf) {
+    pmc_entries_foreach(entry, list) {
         if (next) {
             __builtin_prefetch(TAILQ_NEXT(next, link));
             __builtin_prefetch(next->labels);
             __builtin_prefetch(next->object->self);
         }
         if (entry->open)
-            success &= shelf->kind->collect(entry->object, scrape);
+            success &= list->kind->collect(entry->object, scrape);
         pmc_gaps_collect(&entry->object->gaps, scrape);
-        scrape->count(scrape, shelf->state_family, entry->labels,
-                      shelf->registry->state_labels[pmc_entry_state(entry)], 1);
+        scrape->count(scrape, list->state_family, entry->labels,
+                      list->registry->state_labels[pmc_entry_state(entry)], 1);
     }
     return success;
 }
@@ -82,9 +78,9 @@ void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in)
     if (in && out)
         TAILQ_INSERT_BEFORE(out, in, link);
     else if (in)
-        TAILQ_INSERT_TAIL(&in->shelf->entries, in, link);
+        TAILQ_INSERT_TAIL(&in->list->entries, in, link);
     if (out)
-        TAILQ_REMOVE(&out->shelf->entries, out, link);
+        TAILQ_REMOVE(&out->list->entries, out, link);
 }
 
 void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in)
@@ -92,7 +88,7 @@ void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in)
     pmc_entry_free(out);
     if (in) {
         pmc_gaps_announce(&in->object->gaps);
-        pmc_entry_settle(in);
+        pmc_entry_apply_state(in);
     }
 }
 
@@ -105,31 +101,31 @@ void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
 void pmc_registry_changed(struct pmc_registry *registry)
 {
     if (registry->changed)
-        registry->changed(registry->keeper);
+        registry->changed(registry->changed_data);
 }
 
 void pmc_registry_drop(struct pmc_entry *entry, const char *why)
 {
-    pmc_audit("caller", "daemon", "action", "remove", "kind", entry->shelf->kind->name, "name",
+    pmc_audit("caller", "daemon", "action", "remove", "kind", entry->list->kind->name, "name",
               entry->object->name, "why", why);
-    pmc_registry_changed(entry->shelf->registry);
+    pmc_registry_changed(entry->list->registry);
     pmc_registry_replace(entry, NULL);
 }
 
 struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error)
 {
-    struct pmc_entry *fresh = pmc_entry_new(entry->shelf, entry->object->name, entry->given,
+    struct pmc_entry *fresh = pmc_entry_new(entry->list, entry->object->name, entry->given,
                                             entry->object->from_config, error);
 
     if (!fresh || !pmc_entry_plan(fresh, error) || !pmc_entry_open(fresh, entry, false, error)) {
         pmc_entry_free(fresh);
         return NULL;
     }
-    fresh->wanted = entry->wanted;
-    fresh->vouched = entry->vouched;
+    fresh->started = entry->started;
+    fresh->admin_override = entry->admin_override;
     pmc_entry_end_at(fresh, entry->end.due);
     pmc_registry_replace(entry, fresh);
-    pmc_log(PMC_INFO, "now available", "kind", fresh->shelf->kind->name, "name",
+    pmc_log(PMC_INFO, "now available", "kind", fresh->list->kind->name, "name",
             fresh->object->name);
     return fresh;
 }

@@ -25,21 +25,21 @@ extern const char *const pmc_state_names[];
 
 struct pmc_entry {
     TAILQ_ENTRY(pmc_entry) link;
-    struct pmc_shelf *shelf;
+    struct pmc_kind_list *list;
     struct pmc_object *object;
     json_t *given; /* the spec before planning added to it, for clones and the state file */
     struct pmc_labels *labels;
 
-    bool open;                    /* false: this host cannot count it, and its gaps say why */
-    bool wanted;                  /* started, as opposed to stopped */
-    bool running;                 /* wanted, open and not paused */
-    bool vouched;                 /* an admin armed it for a job, beyond that job's grant */
-    enum pmc_error_kind obstacle; /* why it is not open */
+    bool open;                   /* false: this host cannot count it, and its gaps say why */
+    bool started;                /* as opposed to stopped */
+    bool running;                /* started, open and not paused */
+    bool admin_override;         /* an admin armed it for a job, beyond that job's grant */
+    enum pmc_error_kind failure; /* why it is not open */
     struct pmc_timer end;
 };
 
 /* The entries of one kind, oldest first. The daemon fills the first four members. */
-struct pmc_shelf {
+struct pmc_kind_list {
     const struct pmc_kind *kind;
     void *module;
     const struct pmc_family *state_family;
@@ -52,45 +52,46 @@ struct pmc_shelf {
 struct pmc_registry {
     struct pmc_host *host;
     size_t descriptors; /* how many all objects together may hold */
-    struct pmc_shelf shelves[PMC_KINDS];
+    struct pmc_kind_list lists[PMC_KINDS];
     struct pmc_labels *state_labels[PMC_STATES];
     struct pmc_timer pause; /* set while paused */
 
     /* Optional: told when an entry finishes or is dropped with no request to save it. */
-    void (*changed)(void *keeper);
-    void *keeper;
+    void (*changed)(void *data);
+    void *changed_data;
 };
 
-#define pmc_shelves_foreach(shelf, registry)                                                       \
-    for (struct pmc_shelf * (shelf) = (registry)->shelves;                                         \
-         (shelf) < (registry)->shelves + PMC_KINDS; (shelf)++)
+#define pmc_lists_foreach(list, registry)                                                          \
+    for (struct pmc_kind_list * (list) = (registry)->lists;                                        \
+         (list) < (registry)->lists + PMC_KINDS; (list)++)
 
-/* Visits each entry of a shelf; the body may remove or replace it. */
-#define pmc_entries_foreach(entry, shelf)                                                          \
-    for (struct pmc_entry * (entry) = TAILQ_FIRST(&(shelf)->entries), *next;                       \
+/* Visits each entry of a list; the body may remove or replace it. */
+#define pmc_entries_foreach(entry, list)                                                           \
+    for (struct pmc_entry * (entry) = TAILQ_FIRST(&(list)->entries), *next;                        \
          (entry) && (next = TAILQ_NEXT(entry, link), true); (entry) = next)
 
 /* entry.c: one object */
 
 /* Validates each field of the spec, and nothing more. */
-struct pmc_entry *pmc_entry_new(struct pmc_shelf *shelf, const char *name, json_t *given,
+struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, json_t *given,
                                 bool from_config, struct pmc_error *error);
 /* For an entry that is not, or no longer, in the registry. */
 void pmc_entry_free(struct pmc_entry *entry);
 bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error);
-/* Checks the budget, with a job's quotas if `rationed`, and opens. `replaced` may be NULL. */
-bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool rationed,
+/* Checks the budget, with a job's quotas if `job_quota`, and opens. `replaced` may be NULL. */
+bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool job_quota,
                     struct pmc_error *error);
 /* After a failed plan or open: keeps the entry, as unavailable. */
-void pmc_entry_give_up(struct pmc_entry *entry, const struct pmc_error *cause);
-/* Starts or stops the object to agree with `wanted` and the pause. */
-void pmc_entry_settle(struct pmc_entry *entry);
+void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error *cause);
+/* Starts or stops the object to agree with `started` and the pause. */
+void pmc_entry_apply_state(struct pmc_entry *entry);
 /* Sets when it is removed; 0 is never. */
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due);
 /* Whether `other` would measure just what this one is measuring; start and ttl may differ. */
 bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other);
-/* Exchanges the start and ttl of two entries that match, with the deadlines and wishes they set. */
-void pmc_entry_swap_terms(struct pmc_entry *entry, struct pmc_entry *other);
+/* Exchanges the start and ttl of two entries that match, with the deadlines and states that they
+ * set. */
+void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other);
 enum pmc_state pmc_entry_state(const struct pmc_entry *entry);
 json_t *pmc_entry_reading(struct pmc_entry *entry);
 
@@ -102,10 +103,10 @@ void pmc_registry_clear(struct pmc_registry *registry);
 /* Frees the PMU until `due`; 0 resumes. */
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due);
 
-struct pmc_shelf *pmc_registry_shelf(struct pmc_registry *registry, const char *plural);
-struct pmc_entry *pmc_shelf_find(const struct pmc_shelf *shelf, const char *name);
+struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const char *plural);
+struct pmc_entry *pmc_list_find(const struct pmc_kind_list *list, const char *name);
 /* Values, gaps and states. False if any read failed. */
-bool pmc_shelf_collect(struct pmc_shelf *shelf, struct pmc_scrape *scrape);
+bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape);
 
 /* Puts `in` where `out` is; either may be NULL. Nothing else happens, so it can be undone. */
 void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in);
@@ -127,4 +128,4 @@ struct pmc_usage {
 
 struct pmc_usage pmc_registry_usage(struct pmc_registry *registry);
 bool pmc_budget_check(const struct pmc_entry *entry, const struct pmc_entry *replaced,
-                      bool rationed, struct pmc_error *error);
+                      bool job_quota, struct pmc_error *error);

@@ -24,7 +24,7 @@ struct grant_record {
 struct object_record {
     const char *kind, *name;
     json_t *spec; /* NULL for an entry of the configuration, of which only `running` is kept */
-    int running, vouched;
+    int running, admin_override;
     json_int_t expires, pid_started;
 };
 
@@ -52,14 +52,15 @@ static bool add_entry(json_t *objects, const struct pmc_entry *entry)
     const struct pmc_common_spec *spec = object->spec;
 
     if (object->phase == PMC_PHASE_FINISHED ||
-        (object->from_config && entry->wanted == spec->start))
+        (object->from_config && entry->started == spec->start))
         return true;
     return json_array_append_new(
                objects,
                json_pack("{s:s, s:s, s:b, s:O*, s:o*, s:o*, s:o*}", "kind", object->kind->plural,
-                         "name", object->name, "running", entry->wanted, "spec",
+                         "name", object->name, "running", entry->started, "spec",
                          object->from_config ? NULL : entry->given, "expires",
-                         deadline_json(&entry->end), "vouched", entry->vouched ? json_true() : NULL,
+                         deadline_json(&entry->end), "vouched",
+                         entry->admin_override ? json_true() : NULL,
 
                          "pid_started",
                          needs->pid ? json_integer((json_int_t)needs->pid_started) : NULL)) == 0;
@@ -77,9 +78,8 @@ json_t *pmc_snapshot_take(struct pmc_access *access, const char *boot)
                                                     "spec", grant->filled, "token_sha256",
                                                     grant->token ? grant->token_digest.hex : NULL,
                                                     "expires", deadline_json(&grant->end))) == 0;
-    pmc_shelves_foreach(shelf, access->registry)
-        pmc_entries_foreach(entry, shelf)
-            whole &= add_entry(objects, entry);
+    pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list) whole &=
+        add_entry(objects, entry);
 
     /* The NULL makes json_pack fail, and free the rest. */
     return json_pack("{s:i, s:s, s:b, s:o*, s:o, s:o}", "version", PMC_STATE_VERSION, "boot",
@@ -116,7 +116,7 @@ static bool unpack_object(json_t *item, struct object_record *record)
     *record = (struct object_record){.pid_started = -1};
     return json_unpack(item, "{s:s, s:s, s:b, s?o, s?I, s?b, s?I !}", "kind", &record->kind, "name",
                        &record->name, "running", &record->running, "spec", &record->spec, "expires",
-                       &record->expires, "vouched", &record->vouched, "pid_started",
+                       &record->expires, "vouched", &record->admin_override, "pid_started",
                        &record->pid_started) == 0 &&
            is_deadline(record->expires);
 }
@@ -177,7 +177,7 @@ static void restore_grant(struct restoration *restoration, const struct grant_re
     pmc_grant_free(grant);
 }
 
-static bool revive(const struct restoration *restoration, const struct object_record *record,
+static bool reopen(const struct restoration *restoration, const struct object_record *record,
                    struct pmc_entry *entry, struct pmc_error *error)
 {
     const struct pmc_object *object = entry->object;
@@ -188,41 +188,41 @@ static bool revive(const struct restoration *restoration, const struct object_re
         return ended("its grant ended", error);
     if (record->pid_started >= 0 && restoration->rebooted)
         return ended("its process belonged to an earlier boot", error);
-    if (pmc_shelf_find(entry->shelf, record->name))
+    if (pmc_list_find(entry->list, record->name))
         return ended("the configuration took its name", error);
 
     if (pmc_entry_plan(entry, error) &&
         (!object->needs.pid || object->needs.pid_started == (uint64_t)record->pid_started ||
          ended("its process has ended", error)) &&
-        pmc_access_keeps(restoration->access, entry, error) &&
+        pmc_access_check_entry(restoration->access, entry, error) &&
         pmc_entry_open(entry, NULL, false, error))
         return true;
 
     /* The admin's is kept until the host can count it again, unless its target has gone. */
-    if (!pmc_error_is_hosts(error) || (object->job && !entry->vouched) ||
+    if (!pmc_error_is_hosts(error) || (object->job && !entry->admin_override) ||
         record->pid_started >= 0 ||
         (error->kind == PMC_OFFLINE && json_object_get(entry->given, "cgroup")))
         return false;
-    pmc_entry_give_up(entry, error);
+    pmc_entry_mark_unavailable(entry, error);
     return true;
 }
 
 static void restore_object(struct restoration *restoration, const struct object_record *record)
 {
-    struct pmc_shelf *shelf = pmc_registry_shelf(restoration->access->registry, record->kind);
+    struct pmc_kind_list *list = pmc_registry_list(restoration->access->registry, record->kind);
     struct pmc_entry *entry;
     struct pmc_error error;
 
-    if (!shelf) {
+    if (!list) {
         pmc_error_set(&error, PMC_INVALID, NULL, "there is no such kind");
         note_dropped(restoration, record->kind, record->name, &error);
         return;
     }
     if (!record->spec) {
-        entry = pmc_shelf_find(shelf, record->name);
+        entry = pmc_list_find(list, record->name);
         if (entry && entry->object->from_config) {
-            entry->wanted = record->running;
-            pmc_entry_settle(entry);
+            entry->started = record->running;
+            pmc_entry_apply_state(entry);
         }
         return;
     }
@@ -230,17 +230,17 @@ static void restore_object(struct restoration *restoration, const struct object_
     /* The exec that a process's group waited for may be long past: count from now. */
     if (record->pid_started >= 0)
         json_object_del(record->spec, "wait");
-    entry = pmc_entry_new(shelf, record->name, record->spec, false, &error);
+    entry = pmc_entry_new(list, record->name, record->spec, false, &error);
     if (entry) {
-        entry->wanted = record->running;
-        entry->vouched = record->vouched;
+        entry->started = record->running;
+        entry->admin_override = record->admin_override;
         pmc_entry_end_at(entry, due_of(record->expires));
     }
-    if (entry && revive(restoration, record, entry, &error)) {
+    if (entry && reopen(restoration, record, entry, &error)) {
         pmc_registry_replace(NULL, entry);
         return;
     }
-    note_dropped(restoration, shelf->kind->name, record->name, &error);
+    note_dropped(restoration, list->kind->name, record->name, &error);
     pmc_entry_free(entry);
 }
 
@@ -266,7 +266,7 @@ bool pmc_snapshot_restore(json_t *snapshot, struct pmc_access *access, const cha
     json_array_foreach(head.grants, i, item)
         if (unpack_grant(item, &grant))
             restore_grant(&restoration, &grant);
-    pmc_access_tell_drivers(access);
+    pmc_access_sync_drivers(access);
     json_array_foreach(head.objects, i, item)
         if (unpack_object(item, &object))
             restore_object(&restoration, &object);

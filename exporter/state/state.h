@@ -19,4 +19,4 @@ void pmc_store_restore(struct pmc_store *store);
 /* Replaces the file, durably. On failure it is as it was, and the caller undoes its change. */
 bool pmc_store_save(struct pmc_store *store, struct pmc_error *error);
 /* For a change that stands whatever happens: after a failure, it keeps trying. */
-bool pmc_store_insist(struct pmc_store *store, struct pmc_error *error);
+bool pmc_store_save_or_retry(struct pmc_store *store, struct pmc_error *error);

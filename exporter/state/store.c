@@ -159,7 +159,7 @@ bool pmc_store_save(struct pmc_store *store, struct pmc_error *error)
     return true;
 }
 
-bool pmc_store_insist(struct pmc_store *store, struct pmc_error *error)
+bool pmc_store_save_or_retry(struct pmc_store *store, struct pmc_error *error)
 {
     if (pmc_store_save(store, error))
         return true;
@@ -174,7 +174,7 @@ static void retry(void *store)
 {
     struct pmc_error error;
 
-    pmc_store_insist(store, &error);
+    pmc_store_save_or_retry(store, &error);
 }
 
 /* Not at once: many objects may end together. */
@@ -268,7 +268,7 @@ void pmc_store_restore(struct pmc_store *store)
     struct pmc_error error;
 
     store->access->registry->changed = save_soon;
-    store->access->registry->keeper = store;
+    store->access->registry->changed_data = store;
     if (!store->loaded)
         return;
     if (!pmc_snapshot_restore(store->loaded, store->access, store->boot)) {
@@ -277,5 +277,5 @@ void pmc_store_restore(struct pmc_store *store)
     }
     json_decref(store->loaded);
     store->loaded = NULL;
-    pmc_store_insist(store, &error);
+    pmc_store_save_or_retry(store, &error);
 }

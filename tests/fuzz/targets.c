@@ -94,15 +94,15 @@ static void fuzz_accept(const char *text, PMC_UNUSED size_t length)
 }
 
 /* A spec with its defaults filled in must mean itself, or the state file would drift. */
-static void check_spec(struct pmc_shelf *shelf, json_t *given)
+static void check_spec(struct pmc_kind_list *list, json_t *given)
 {
     struct pmc_error error = {0};
-    struct pmc_entry *entry = pmc_entry_new(shelf, "a", given, false, &error), *again;
+    struct pmc_entry *entry = pmc_entry_new(list, "a", given, false, &error), *again;
 
     expect_explained(entry, &error);
     if (!entry)
         return;
-    again = pmc_entry_new(shelf, "a", entry->object->filled, false, &error);
+    again = pmc_entry_new(list, "a", entry->object->filled, false, &error);
     assert(again && json_equal(again->object->filled, entry->object->filled));
     expect_explained(pmc_entry_plan(entry, &error), &error);
     pmc_entry_free(again);
@@ -116,8 +116,7 @@ static void fuzz_spec(const char *text, size_t length)
 
     if (!given)
         return;
-    pmc_shelves_foreach(shelf, &idle_daemon()->registry)
-        check_spec(shelf, given);
+    pmc_lists_foreach(list, &idle_daemon()->registry) check_spec(list, given);
     pmc_grant_free(pmc_grant_new(&idle_daemon()->access, "1", given, &error));
     json_decref(given);
 }
