@@ -67,8 +67,8 @@ $(BUILD)/revision: FORCE
 .PHONY: FORCE
 
 VERSION_DEFINES := -DPMC_VERSION='"$(VERSION)"' -DPMC_REVISION='"$(REVISION)"'
-$(BUILD)/obj/exporter/version.o: DEFINES := $(VERSION_DEFINES)
-$(BUILD)/obj/exporter/version.o: $(BUILD)/revision
+$(BUILD)/obj/exporter/common/version.o: DEFINES := $(VERSION_DEFINES)
+$(BUILD)/obj/exporter/common/version.o: $(BUILD)/revision
 $(BUILD)/obj/exporter/api/page.o: exporter/api/status.html
 
 $(LIBRARY): $(call objects,$(filter-out exporter/main.c,$(DAEMON_SOURCES)))

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "api/router.h"
-#include "daemon.h"
+#include "common/version.h"
+#include "daemon/daemon.h"
 #include "footprint.h"
 #include "pmc/log.h"
-#include "version.h"
 
 enum { EXIT_USAGE = 2 };
 

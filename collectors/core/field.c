@@ -1,4 +1,4 @@
-#include "field.h"
+#include "pmc/field.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "field.h"
 #include "pmc/suggest.h"
 
 static const struct pmc_field *find_field(const struct pmc_field *fields, const char *name)

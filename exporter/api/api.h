@@ -1,7 +1,7 @@
 /* What routes, the guard and handlers share. */
 #pragma once
 
-#include "exporter/daemon.h"
+#include "exporter/daemon/daemon.h"
 
 /* Who may call a route. */
 enum pmc_audience {

@@ -2,7 +2,7 @@
 #include <sys/utsname.h>
 
 #include "api.h"
-#include "exporter/version.h"
+#include "exporter/common/version.h"
 #include "pmc/text.h"
 
 static json_t *describe_limits(struct pmc_registry *registry)

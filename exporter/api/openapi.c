@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api.h"
-#include "exporter/version.h"
+#include "exporter/common/version.h"
 
 #define TEXT_LIST "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}"
 

@@ -2,8 +2,8 @@
 #include <curl/curl.h>
 #include <locale.h>
 
+#include "exporter/common/version.h"
 #include "exporter/pmcctl/commands/commands.h"
-#include "exporter/version.h"
 
 static int dispatch(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {

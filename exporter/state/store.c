@@ -9,7 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "exporter/paths.h"
+#include "exporter/common/paths.h"
 #include "pmc/duration.h"
 #include "pmc/file.h"
 #include "pmc/log.h"

@@ -7,7 +7,7 @@
 #include "collectors/nic/cray.h"
 #include "collectors/nic/map.h"
 #include "exporter/config/document.h"
-#include "exporter/daemon.h"
+#include "exporter/daemon/daemon.h"
 #include "exporter/expose/negotiate.h"
 #include "exporter/pmcctl/hostlist.h"
 #include "exporter/pmcctl/sample.h"

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/paths.h"
+#include "exporter/common/paths.h"
 #include "pmc/file.h"
 
 enum { SECRET_LIMIT = 16384 };

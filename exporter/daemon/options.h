@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "http/server.h"
+#include "exporter/http/server.h"
 
 enum { PMC_COLLECTOR_LIMIT = 32 };
 

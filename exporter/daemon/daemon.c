@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "config/config.h"
+#include "exporter/common/version.h"
+#include "exporter/config/config.h"
 #include "kinds.h"
 #include "pmc/duration.h"
 #include "pmc/log.h"
 #include "privilege.h"
-#include "version.h"
 
 /* Listeners, netlink, the state file and whatever is open for a moment. */
 enum { OWN_DESCRIPTORS = 32 };

@@ -1,12 +1,12 @@
 /* The daemon: everything it owns, and the order in which that starts, reloads and ends. */
 #pragma once
 
-#include "access/access.h"
-#include "expose/exposition.h"
+#include "exporter/access/access.h"
+#include "exporter/expose/exposition.h"
+#include "exporter/state/state.h"
 #include "options.h"
 #include "pmc/group.h"
 #include "pmc/slice.h"
-#include "state/state.h"
 
 struct pmc_daemon {
     const struct pmc_options *options;

@@ -1,7 +1,7 @@
 /* The kinds of object, in the order of the registry's lists. */
 #pragma once
 
-#include "registry/registry.h"
+#include "exporter/registry/registry.h"
 
 struct pmc_kind_row {
     const struct pmc_kind *kind;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "exporter/common/paths.h"
 #include "kinds.h"
-#include "paths.h"
 #include "pmc/log.h"
 #include "pmc/nic.h"
 #include "pmc/suggest.h"
