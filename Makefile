@@ -15,7 +15,7 @@ COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK      = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 DAEMON_LIBS := -lmicrohttpd -lgnutls -lpfm -ljansson -lyaml -ldeflate -lmnl -lcrypt -lcap -lm
-PMCCTL_LIBS := -lcurl -ljansson -lsmartcols -lm
+PMCCTL_LIBS := -lcurl -ljansson -lsmartcols -lresolv -lm
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -69,7 +69,7 @@ $(BUILD)/revision: FORCE
 VERSION_DEFINES := -DPMC_VERSION='"$(VERSION)"' -DPMC_REVISION='"$(REVISION)"'
 $(BUILD)/obj/exporter/common/version.o: DEFINES := $(VERSION_DEFINES)
 $(BUILD)/obj/exporter/common/version.o: $(BUILD)/revision
-$(BUILD)/obj/exporter/api/page.o: exporter/api/status.html
+$(BUILD)/obj/exporter/page/page.o: exporter/page/status.html
 
 $(LIBRARY): $(call objects,$(filter-out exporter/main.c,$(DAEMON_SOURCES)))
 	@rm -f $@ && $(AR) qcs $@ $^

@@ -8,6 +8,9 @@ struct pmc_limits {
     int64_t series;
     int64_t objects;
     int64_t objects_per_job;
+    int64_t events_per_job;
+    int64_t spec_bytes_per_job;
+    int64_t history_bytes;
     double workload_share; /* of each CPU */
     double scrapes_per_second;
 };

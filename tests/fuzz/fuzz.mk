@@ -3,8 +3,8 @@
 
 FUZZ_SECONDS ?= 20
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/inputs/*))
-FUZZ_OBJECTS := $(call objects,tests/fuzz/targets.c exporter/pmcctl/hostlist.c \
-                               exporter/pmcctl/sample.c)
+FUZZ_OBJECTS := $(call objects,tests/fuzz/targets.c exporter/pmcctl/client/hostlist.c \
+                               exporter/pmcctl/client/sample.c)
 
 .PHONY: fuzz
 
