@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/nic/cray.h"
-#include "collectors/nic/map.h"
+#include "collectors/nic/source/cray.h"
+#include "collectors/nic/source/map.h"
 #include "exporter/config/document.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/expose/negotiate.h"
