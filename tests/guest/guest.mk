@@ -1,40 +1,62 @@
-# An emulated arm64 machine with real PMU and NIC drivers, and a ppc64le daemon for qemu-user.
+# Emulated arm64 and x86 machines with real PMU and NIC drivers, and a ppc64le daemon for qemu-user.
 
 GUEST       := $(BUILD)/guest
-GUEST_CACHE ?= $(GUEST)/cache
+GUEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pmc_exporter
+GUESTS      ?= 2
 
-GUEST_LIBRARIES        := $(filter lib%,$(shell deploy/packages list build))
+GUEST_LIBRARIES        := $(filter %-dev,$(shell deploy/packages list build))
 GUEST_PACKAGES_ppc64el := $(GUEST_LIBRARIES)
-GUEST_PACKAGES_arm64   := $(GUEST_LIBRARIES) linux-image-arm64 busybox-static ethtool iproute2 socat
+GUEST_PACKAGES_arm64   := $(GUEST_LIBRARIES) linux-image-arm64 linux-image-6.12-arm64 busybox-static \
+                          ethtool iproute2 socat
+GUEST_PACKAGES_amd64   := linux-image-amd64 linux-image-6.12-amd64 busybox-static seabios qemu-system-data
 
-# The stamp's name follows the list of packages, so that a changed list is fetched again.
-GUEST_STAMP := .fetched-$(firstword $(shell echo $(GUEST_PACKAGES_arm64) | cksum))
+# $(call cached,NAME,COMMAND): a path in the cache that changes with what the command prints,
+# so that checkouts can share the cache and none gets what another's recipe made.
+cached    = $(abspath $(GUEST_CACHE))/$(1)-$(firstword $(shell $(2) | cksum))
+sysroot   = $(call cached,$(1),echo $(GUEST_PACKAGES_$(1)))
+X86_QEMU := $(call cached,qemu,cat tests/guest/x86/build-qemu tests/guest/x86/pmu.[ch])
+X86_PERF := $(call cached,perf,cat tests/guest/x86/build-perf)
+
+# $(call once,COMMAND): makes the target, unless another checkout has done so meanwhile.
+once = mkdir -p $(@D) && flock $@.lock sh -c '[ -e $@ ] || $(1)'
 
 # $(call cross,ARCHITECTURE,TRIPLET): the variables that make this Makefile build for it.
 # The sysroot's headers go first, or they would mix with those of the cross compiler's own glibc.
-sysroot = $(abspath $(GUEST_CACHE))/$(1)
-cross   = BUILD=$(GUEST)/$(1) AR=$(2)-ar CC='$(2)-gcc --sysroot=$(sysroot) \
-          -isystem $(sysroot)/usr/include/$(2) -isystem $(sysroot)/usr/include -L$(sysroot)/usr/lib/$(2) \
-          -Wl,-rpath-link,$(sysroot)/usr/lib/$(2):$(sysroot)/lib/$(2)'
+cross = BUILD=$(GUEST)/$(1) AR=$(2)-ar CC='$(2)-gcc --sysroot=$(sysroot) \
+        -isystem $(sysroot)/usr/include/$(2) -isystem $(sysroot)/usr/include -L$(sysroot)/usr/lib/$(2) \
+        -Wl,-rpath-link,$(sysroot)/usr/lib/$(2):$(sysroot)/lib/$(2)'
 
-.PHONY: test-guest guest-tools guest-arm64 guest-ppc64el
+.PHONY: test-guest guest-tools guest-arm64 guest-ppc64el guest-x86
 
-test-guest: deps guest-arm64 guest-ppc64el ## Test on emulated arm64 (PMU, NICs) and ppc64le
+test-guest: deps guest-tools ## Test on emulated Intel, AMD and arm64 machines, and on ppc64le
 	@$(SUBMAKE) all test-programs
-	$(PYTEST) tests/guest $(ARGS)
+	@$(MAKE) --no-print-directory guest-arm64 guest-ppc64el $(if $(filter x86_64,$(shell uname -m)),guest-x86)
+	$(PYTEST) tests/guest -n $(GUESTS) --dist loadgroup $(ARGS)
 
 guest-tools:
 	@deploy/packages install guest
 
-$(GUEST_CACHE)/%/$(GUEST_STAMP): | guest-tools
-	@tests/guest/sysroot $* $(@D) $(GUEST_PACKAGES_$*)
-	@touch $@
+$(foreach name,arm64 ppc64el amd64,$(call sysroot,$(name))): ARCHITECTURE = $(firstword $(subst -, ,$(@F)))
+$(foreach name,arm64 ppc64el amd64,$(call sysroot,$(name))):
+	@$(call once,tests/guest/sysroot $(ARCHITECTURE) $@ $(GUEST_PACKAGES_$(ARCHITECTURE)))
 
-guest-arm64: $(GUEST_CACHE)/arm64/$(GUEST_STAMP) | guest-tools
+$(X86_QEMU) $(X86_PERF): | guest-tools
+	@deploy/packages install x86
+	@$(call once,tests/guest/x86/build-$(firstword $(subst -, ,$(@F))) $@)
+
+guest-arm64: $(call sysroot,arm64) | guest-tools
 	@$(SUBMAKE) $(call cross,arm64,aarch64-linux-gnu) all test-programs
-	@ln -sfn $(call sysroot,arm64) $(GUEST)/arm64/sysroot
-	@tests/guest/pack $(GUEST)/arm64
+	@ln -sfn $< $(GUEST)/arm64/sysroot
+	@tests/guest/pack arm64 $(GUEST)/arm64 $(GUEST)/arm64 $(EVENTS)
 
-guest-ppc64el: $(GUEST_CACHE)/ppc64el/$(GUEST_STAMP) | guest-tools
+guest-ppc64el: $(call sysroot,ppc64el) | guest-tools
 	@$(SUBMAKE) $(call cross,ppc64el,powerpc64le-linux-gnu) $(GUEST)/ppc64el/pmc_exporter
-	@ln -sfn $(call sysroot,ppc64el) $(GUEST)/ppc64el/sysroot
+	@ln -sfn $< $(GUEST)/ppc64el/sysroot
+
+guest-x86: $(call sysroot,amd64) $(X86_QEMU) $(X86_PERF) | guest-tools
+	@$(SUBMAKE) all test-programs
+	@mkdir -p $(GUEST)/x86
+	@ln -sfn $< $(GUEST)/x86/sysroot
+	@ln -sfn $(X86_QEMU) $(GUEST)/x86/qemu
+	@ln -sfn $(X86_PERF) $(GUEST)/x86/perf
+	@tests/guest/pack x86 $(GUEST)/x86 $(BUILD) $(EVENTS)

@@ -1,8 +1,13 @@
-"""An emulated arm64 machine with a real PMU driver, and the real daemon inside it."""
+"""Emulated arm64 and x86 machines with real PMU drivers, and the real daemon inside them."""
 
+import io
+import json
+import pathlib
+import re
 import shlex
 import socket
 import subprocess
+import tarfile
 
 import yaml
 
@@ -12,41 +17,52 @@ from support.system import BUILD, eventually, free_port
 
 ARM64 = BUILD / "guest/arm64"
 PPC64EL = BUILD / "guest/ppc64el"
+X86 = BUILD / "guest/x86"
 TIMEOUT = 300  # emulation on a busy machine is slow
 
 AGENT_PORT, DAEMON_PORT = 1, 10762
 RELAY_PORTS = range(2, 7)
+SPARE_PORT = 9100  # for a test's own server
 CONTROL_SOCKET = "/run/pmc_exporter/control.sock"
+
+INTEL = "vendor=GenuineIntel,level=0x20,family=6"
+AMD = "vendor=AuthenticAMD,level=0x10,xlevel=0x80000022"
+# Each is named as its folder in perf's tables, and has a layout in tests/guest/x86/pmu.c.
+X86_MODELS = {
+    "skylakex": ("skylake", f"{INTEL},model=85,stepping=4"),
+    "icelakex": ("icelake", f"{INTEL},model=106,stepping=6"),
+    "sapphirerapids": ("icelake", f"{INTEL},model=143,stepping=8"),
+    "emeraldrapids": ("icelake", f"{INTEL},model=207,stepping=2"),
+    "graniterapids": ("icelake", f"{INTEL},model=173,stepping=1"),
+    "alderlake": ("alderlake", f"{INTEL},model=151,stepping=2"),  # CPU 0 is big, the rest small
+    "amdzen2": ("zen", f"{AMD},family=23,model=49"),
+    "amdzen3": ("zen", f"{AMD},family=25,model=1"),
+    "amdzen4": ("zen4", f"{AMD},family=25,model=17"),
+    "amdzen5": ("zen4", f"{AMD},family=26,model=2"),
+}
 
 
 class Guest:
-    """`shift` makes an instruction take 2**shift cycles; with None, no instructions are counted.
+    """What both kinds of machine share. `command` starts QEMU, with a NIC on the network `control`.
 
-    `arguments` are the kernel's, `devices` are QEMU's ("e1000"), and `modules` are loaded in order.
+    `files` is the folder that tests/guest/pack filled, `arguments` are the kernel's, and `modules`
+    are loaded in order.
     """
 
-    def __init__(self, folder, cpu="cortex-a57", smp=1, shift=0, arguments="", devices=(),
-                 modules=()):
-        self.console_file, self.modules, self.process = folder / "console", modules, None
+    def __init__(self, folder, command, files, kernel, smp, arguments, modules):
+        self.console_file, self.process = folder / "console", None
+        self.kernel, self.modules = kernel, modules
         self.ports = {}
-        for port in (AGENT_PORT, DAEMON_PORT, *RELAY_PORTS):
+        for port in (AGENT_PORT, DAEMON_PORT, SPARE_PORT, *RELAY_PORTS):
             self.ports[port] = eventually(self._unused_port)
         forwards = "".join(f",hostfwd=tcp:127.0.0.1:{outer}-:{inner}"
                            for inner, outer in self.ports.items())
         self.command = [
-            "qemu-system-aarch64", "-accel", "tcg", "-M", "virt", "-cpu", cpu, "-smp", str(smp),
-            "-m", "512", "-nodefaults", "-display", "none", "-no-reboot",
+            *command, "-smp", str(smp), "-nodefaults", "-display", "none", "-no-reboot",
             "-serial", f"file:{self.console_file}",
-            "-kernel", ARM64 / "kernel", "-initrd", ARM64 / "initrd",
-            "-append", f"console=ttyAMA0 quiet panic=-1 cryptomgr.notests {arguments}",
-            "-netdev", f"user,id=control,restrict=on,ipv6=off{forwards}",
-            "-device", "virtio-net-device,netdev=control"]
-        if shift is not None:
-            self.command += ["-icount", f"shift={shift}"]
-        for index, device in enumerate(devices):
-            # Each NIC has a network of its own, where 10.N.0.2 answers pings and nothing leaves.
-            network = f"user,id=nic{index},restrict=on,ipv6=off,net=10.{index + 1}.0.0/24"
-            self.command += ["-netdev", network, "-device", f"{device},netdev=nic{index},romfile="]
+            "-kernel", files / f"kernel-{kernel}", "-initrd", files / "initrd",
+            "-append", f"quiet panic=-1 cryptomgr.notests {arguments}",
+            "-netdev", f"user,id=control,restrict=on,ipv6=off{forwards}"]
 
     def _unused_port(self):
         port = free_port()
@@ -69,8 +85,12 @@ class Guest:
         return self
 
     def _ready(self):
-        assert self.process.poll() is None, self.console
+        assert self.alive, self.console
         return "guest is ready" in self.console
+
+    @property
+    def alive(self):
+        return self.process.poll() is None
 
     def halt(self):
         if self.process:
@@ -99,6 +119,74 @@ class Guest:
 
     def write(self, path, content):
         self.run(f"cat >{path}", content.encode() if isinstance(content, str) else content)
+
+    def copy(self, source, folder="/bin"):
+        """Copies a file or a folder of the host's into this one, and gives its new path."""
+        archive, source = io.BytesIO(), pathlib.Path(source)
+        with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+            tar.add(source, source.name)
+        self.run(f"mkdir -p {folder}; tar xo -C {folder}; cat >/dev/null", archive.getvalue())
+        return f"{folder}/{source.name}"
+
+
+class Arm64Guest(Guest):
+    """`shift` makes an instruction take 2**shift cycles; with None, no instructions are counted.
+
+    `devices` are QEMU's ("e1000").
+    """
+
+    def __init__(self, folder, cpu="cortex-a57", kernel="6.1", smp=1, shift=0, arguments="",
+                 devices=(), modules=()):
+        command = ["qemu-system-aarch64", "-accel", "tcg", "-M", "virt", "-cpu", cpu, "-m", "512",
+                   "-device", "virtio-net-device,netdev=control"]
+        if shift is not None:
+            command += ["-icount", f"shift={shift}"]
+        for index, device in enumerate(devices):
+            # Each NIC has a network of its own, where 10.N.0.2 answers pings and nothing leaves.
+            network = f"user,id=nic{index},restrict=on,ipv6=off,net=10.{index + 1}.0.0/24"
+            command += ["-netdev", network, "-device", f"{device},netdev=nic{index},romfile="]
+        super().__init__(folder, command, ARM64, kernel, smp, f"console=ttyAMA0 {arguments}",
+                         modules)
+
+
+class X86Guest(Guest):
+    """One of X86_MODELS, with the NMI watchdog on and perf 6.12 inside.
+
+    Its counters grow with time, also while it is idle: see tests/guest/x86/pmu.h.
+    """
+
+    def __init__(self, folder, model, kernel="6.12", smp=2, arguments="", modules=()):
+        self.model = model
+        layout, cpu = X86_MODELS[model]
+        command = [
+            "env", f"X86_PMU={layout}", X86 / "qemu", "-M", "pc,acpi=on", "-m", "1024",
+            # With a thread for each CPU, QEMU 7.2 crashes a kernel that patches its own code.
+            "-accel", "tcg,thread=single",
+            # A kernel that sees a hypervisor leaves the watchdog off.
+            "-cpu", f"qemu64,-hypervisor,+rdtscp,{cpu}",
+            "-L", X86 / "sysroot/usr/share/seabios", "-L", X86 / "sysroot/usr/share/qemu",
+            "-device", "e1000,netdev=control,romfile="]
+        arguments += " console=ttyS0 mitigations=off tsc=reliable idle=halt dis_ucode_ldr"
+        super().__init__(folder, command, X86, kernel, smp, arguments, modules)
+
+    def install(self, program):
+        """Copies a program of the host's into /bin, with the libraries that the guest lacks."""
+        present = self.run("ls /lib").split()
+        needed = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+        for name, path in re.findall(r"(\S+) => (/\S+)", needed):
+            if name not in present:
+                self.copy(path, "/lib")
+        return self.copy(program)
+
+    def perf_stat(self, arguments):
+        """The rows of `perf stat -j`, with `counter-value` as a number or None if not counted."""
+        text = self.run(f"perf stat -j -o /tmp/perf.json {arguments} >/tmp/perf.log 2>&1"
+                        " || { cat /tmp/perf.log; exit 1; }; cat /tmp/perf.json")
+        rows = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+        for row in rows:
+            count = row.get("counter-value", "<")
+            row["counter-value"] = None if count.startswith("<") else float(count)
+        return rows
 
 
 class GuestDaemon(Client):
