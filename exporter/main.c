@@ -9,7 +9,6 @@
 #include "api/router.h"
 #include "common/version.h"
 #include "daemon/daemon.h"
-#include "footprint.h"
 #include "pmc/log.h"
 
 enum { EXIT_USAGE = 2 };
@@ -115,7 +114,6 @@ int main(int argc, char **argv)
     if (options.help || options.version)
         return EXIT_SUCCESS;
 
-    pmc_shed_loader_pages();
     daemon = pmc_daemon_new(&options, &error);
     done = daemon && (options.config_check ? pmc_daemon_check : serve)(daemon, &error);
     pmc_daemon_free(daemon);
