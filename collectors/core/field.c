@@ -8,6 +8,7 @@
 #include "pmc/cgroup.h"
 #include "pmc/cpus.h"
 #include "pmc/duration.h"
+#include "pmc/label_names.h"
 #include "pmc/suggest.h"
 #include "pmc/text.h"
 
@@ -264,12 +265,32 @@ static json_t *read_items(const struct pmc_field *inner, int64_t min, int64_t ma
     return items;
 }
 
+static json_t *without_repeats(json_t *texts)
+{
+    json_t *seen = json_object(), *kept = json_array(), *text;
+    size_t i;
+
+    json_array_foreach(texts, i, text) {
+        if (!json_object_get(seen, json_string_value(text)) &&
+            (json_object_set(seen, json_string_value(text), text) != 0 ||
+             json_array_append(kept, text) != 0)) {
+            json_decref(kept);
+            kept = NULL;
+            break;
+        }
+    }
+    json_decref(seen);
+    json_decref(texts);
+    return kept;
+}
+
 static json_t *read_texts(const struct pmc_field *field, json_t *list, void *member,
                           struct pmc_error *error)
 {
     const struct pmc_field text = {.type = PMC_FIELD_TEXT};
+    json_t *texts = read_items(&text, field->min, field->max, list, error);
 
-    return *(json_t **)member = read_items(&text, field->min, field->max, list, error);
+    return *(json_t **)member = texts && field->unique ? without_repeats(texts) : texts;
 }
 
 static json_t *read_lists(const struct pmc_field *field, json_t *list, void *member,
@@ -288,6 +309,38 @@ static json_t *read_object(PMC_UNUSED const struct pmc_field *field, json_t *val
         return refuse(error, "write each entry as NAME: VALUE, with a space after the colon",
                       "this is not a mapping of names to values");
     return *(json_t **)member = json_incref(value);
+}
+
+static json_t *read_labels(const struct pmc_field *field, json_t *given, void *member,
+                           struct pmc_error *error)
+{
+    const struct pmc_field text = {.type = PMC_FIELD_TEXT};
+    json_t *labels, *value;
+    const char *name;
+
+    if (!json_is_object(given))
+        return read_object(field, given, member, error);
+    if (json_object_size(given) > PMC_LABEL_LIMIT)
+        return refuse(error, "leave some out", "there are %zu labels, and the limit is %d",
+                      json_object_size(given), PMC_LABEL_LIMIT);
+    labels = json_object();
+    json_object_foreach(given, name, value) {
+        /* To Prometheus, a label with an empty value is no label. */
+        bool absent = json_is_null(value) || (json_is_string(value) && !json_string_length(value));
+        const char *unused;
+
+        if (!pmc_label_name_check(name, error) ||
+            (!absent &&
+             json_object_set_new(labels, name, pmc_field_read(&text, value, &unused, error)))) {
+            pmc_error_within(error, "%.80s", name);
+            json_decref(labels);
+            return NULL;
+        }
+    }
+    if (!labels || json_object_size(labels))
+        return *(json_t **)member = labels;
+    json_decref(labels);
+    return json_null();
 }
 
 json_t *pmc_field_read(const struct pmc_field *field, json_t *value, void *member,
@@ -310,6 +363,7 @@ json_t *pmc_field_read(const struct pmc_field *field, json_t *value, void *membe
         [PMC_FIELD_TEXTS] = {read_texts, AS_LIST},
         [PMC_FIELD_LISTS] = {read_lists, AS_LIST},
         [PMC_FIELD_OBJECT] = {read_object, AS_IS},
+        [PMC_FIELD_LABELS] = {read_labels, AS_IS},
     };
     const struct type *type = &types[field->type];
     json_t *formed, *read;

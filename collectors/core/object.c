@@ -51,6 +51,19 @@ bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *e
     return false;
 }
 
+bool pmc_object_resize(struct pmc_object *object, size_t series, size_t descriptors,
+                       struct pmc_error *error)
+{
+    struct pmc_needs before = object->needs;
+
+    object->needs.series = series;
+    object->needs.descriptors = descriptors;
+    if (!object->resized || object->resized(object->owner, error))
+        return true;
+    object->needs = before;
+    return false;
+}
+
 void pmc_object_finish(struct pmc_object *object)
 {
     object->phase = PMC_PHASE_FINISHED;

@@ -78,6 +78,8 @@ static bool fill(const struct pmc_field *field, json_t *given, void *out, json_t
 
     read = pmc_field_read(field, value, (char *)out + field->offset, error);
     json_decref(value);
+    if (json_is_null(read)) /* it says no more than an absent field */
+        return true;
     return read && (json_object_set_new(filled, field->name, read) == 0 || pmc_fail_memory(error));
 }
 

@@ -77,7 +77,8 @@ pmc_route_handler pmc_put_object, pmc_clone_object, pmc_patch_object;
 pmc_route_handler pmc_list_devices, pmc_list_mmrs, pmc_get_mmr, pmc_put_mmr, pmc_write_context;
 extern const struct pmc_field pmc_write_fields[];
 /* catalogue.c */
-pmc_route_handler pmc_list_pmus, pmc_list_events, pmc_encode_event, pmc_list_presets;
+pmc_route_handler pmc_list_pmus, pmc_list_events, pmc_encode_event, pmc_list_presets,
+    pmc_list_metrics;
 /* permissions.c */
 pmc_route_handler pmc_list_grants, pmc_get_grant, pmc_put_grant, pmc_delete_grant,
     pmc_get_enforcement, pmc_put_enforcement;

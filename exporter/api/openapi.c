@@ -29,6 +29,8 @@ static json_t *field_schema(const struct pmc_field *field)
         [PMC_FIELD_TEXTS] = TEXT_LIST,
         [PMC_FIELD_LISTS] = ("{\"type\": \"array\", \"items\": " TEXT_LIST "}"),
         [PMC_FIELD_OBJECT] = "{\"type\": \"object\"}",
+        [PMC_FIELD_LABELS] =
+            "{\"type\": \"object\", \"additionalProperties\": {\"type\": \"string\"}}",
     };
     json_t *schema = load(schemas[field->type]), *choices = field->choices ? json_array() : NULL;
 

@@ -133,7 +133,7 @@ static bool start_server(struct pmc_daemon *daemon, pmc_handler *handler, struct
     size_t connections = PMC_MAX(8, PMC_MIN(descriptors / 8, PMC_CONNECTION_LIMIT));
 
     /* Set aside first, so that counters can never leave Prometheus without a socket. */
-    daemon->registry.descriptors =
+    daemon->registry.budget.descriptors =
         descriptors - PMC_MIN(descriptors, connections + OWN_DESCRIPTORS);
     if (!web || !(daemon->server =
                       pmc_server_new(daemon->host->loop, web, connections, handler, daemon, error)))

@@ -1,89 +1,100 @@
-#include <string.h>
-
-#include "registry.h"
+#include "budget.h"
 
 /* Whose use a limit covers. */
 enum scope { EVERYONE, ALL_JOBS, THIS_JOB, SCOPES };
 
-static void add(struct pmc_usage *usage, const struct pmc_entry *entry)
-{
-    usage->objects++;
-    usage->series += entry->object->needs.series + 1; /* and its state */
-    usage->descriptors += entry->object->needs.descriptors;
-}
+/* All jobs together may have specs as large as this many jobs at their limit. */
+enum { LARGEST_SPECS = 32 };
 
-struct pmc_usage pmc_registry_usage(struct pmc_registry *registry)
-{
-    struct pmc_usage usage = {0};
+struct limit {
+    size_t most;
+    const char *setting;
+};
 
-    pmc_lists_foreach(list, registry) pmc_entries_foreach(entry, list) add(&usage, entry);
-    return usage;
-}
-
-static void count_usage(const struct pmc_entry *entry, const struct pmc_entry *replaced,
-                        struct pmc_usage used[SCOPES])
-{
-    const char *job = entry->object->job;
-
-    pmc_lists_foreach(list, entry->list->registry)
-    {
-        pmc_entries_foreach(other, list) {
-            const char *owner = other->object->job;
-
-            /* The one being replaced holds its descriptors until its successor is open. */
-            if (other == replaced) {
-                used[EVERYONE].descriptors += other->object->needs.descriptors;
-                continue;
-            }
-            add(&used[EVERYONE], other);
-            if (owner)
-                add(&used[ALL_JOBS], other);
-            if (owner && job && strcmp(owner, job) == 0)
-                add(&used[THIS_JOB], other);
-        }
-    }
-}
-
-static bool fits(const char *what, size_t need, size_t used, size_t limit, enum scope scope,
-                 const char *remedy, struct pmc_error *error)
-{
-    static const char *const whose[] = {"the limit", "the quota of all jobs together",
-                                        "the quota of one job"};
-
-    if (need == 0 || used + need <= limit)
-        return true;
-    pmc_error_set(error, scope == EVERYONE ? PMC_LIMIT : PMC_TOO_MANY, NULL,
-                  "too many %s: this needs %zu beside the %zu in use, and %s is %zu", what, need,
-                  used, whose[scope], limit);
-    pmc_error_hint(error, "ask for less, delete something, or %sraise %s",
-                   scope == EVERYONE ? "" : "have an admin ", remedy);
-    return false;
-}
-
-bool pmc_budget_check(const struct pmc_entry *entry, const struct pmc_entry *replaced,
-                      bool job_quota, struct pmc_error *error)
+static struct limit limit_of(const struct pmc_budget *budget, enum pmc_resource resource,
+                             enum scope scope)
 {
     /* No job can starve the others, and all of them together leave the admin room. */
     static const size_t quarters[] = {[EVERYONE] = 4, [ALL_JOBS] = 3, [THIS_JOB] = 1};
-    const struct pmc_registry *registry = entry->list->registry;
-    const struct pmc_limits *limits = &registry->host->limits;
-    struct pmc_usage used[SCOPES] = {0}, need = {0};
+    const struct pmc_limits *limits = budget->limits;
 
-    add(&need, entry);
-    count_usage(entry, replaced, used);
-    for (enum scope scope = EVERYONE; scope < (job_quota ? SCOPES : ALL_JOBS); scope++) {
-        size_t share = quarters[scope];
-        bool own = scope == THIS_JOB;
+    switch (resource) {
+    case PMC_USE_OBJECTS:
+        if (scope == THIS_JOB)
+            return (struct limit){limits->objects_per_job, "limits.objects_per_job"};
+        return (struct limit){(limits->objects * quarters[scope] + 3) / 4, "limits.objects"};
+    case PMC_USE_SERIES:
+        return (struct limit){limits->series * quarters[scope] / 4, "limits.series"};
+    case PMC_USE_DESCRIPTORS:
+        return (struct limit){budget->descriptors * quarters[scope] / 4,
+                              "the daemon's hard descriptor limit (LimitNOFILE=, or ulimit -Hn)"};
+    case PMC_USE_EVENTS:
+        if (scope == THIS_JOB)
+            return (struct limit){limits->events_per_job, "limits.events_per_job"};
+        break;
+    default:
+        if (scope != EVERYONE)
+            return (struct limit){limits->spec_bytes_per_job *
+                                      (scope == ALL_JOBS ? LARGEST_SPECS : 1),
+                                  "limits.spec_bytes_per_job"};
+    }
+    return (struct limit){.most = SIZE_MAX};
+}
 
-        if (!fits("objects", need.objects, used[scope].objects,
-                  own ? (size_t)limits->objects_per_job : (limits->objects * share + 3) / 4, scope,
-                  own ? "limits.objects_per_job" : "limits.objects", error) ||
-            !fits("series", need.series, used[scope].series, limits->series * share / 4, scope,
-                  "limits.series", error) ||
-            !fits("descriptors", need.descriptors, used[scope].descriptors,
-                  registry->descriptors * share / 4, scope,
-                  "the daemon's hard descriptor limit (LimitNOFILE=, or ulimit -Hn)", error))
+void pmc_budget_charge(struct pmc_budget *budget, struct pmc_charge *charge,
+                       struct pmc_usage amount)
+{
+    for (enum pmc_resource resource = 0; resource < PMC_RESOURCES; resource++) {
+        size_t change = amount.of[resource] - charge->amount.of[resource]; /* may wrap, and back */
+
+        budget->everyone.of[resource] += change;
+        if (charge->job) {
+            budget->all_jobs.of[resource] += change;
+            charge->job->of[resource] += change;
+        }
+    }
+    charge->amount = amount;
+}
+
+static size_t used_by_others(const struct pmc_budget *budget, const struct pmc_charge *charge,
+                             const struct pmc_charge *replaced, enum pmc_resource resource,
+                             enum scope scope)
+{
+    const struct pmc_usage *totals[] = {&budget->everyone, &budget->all_jobs, charge->job};
+    size_t used = totals[scope]->of[resource] - charge->amount.of[resource];
+
+    /* The one being replaced holds its descriptors until its successor is open. */
+    if (replaced && (scope == EVERYONE   ? resource != PMC_USE_DESCRIPTORS
+                     : scope == ALL_JOBS ? replaced->job != NULL
+                                         : replaced->job == charge->job))
+        used -= replaced->amount.of[resource];
+    return used;
+}
+
+bool pmc_budget_check(const struct pmc_budget *budget, const struct pmc_charge *charge,
+                      struct pmc_usage amount, const struct pmc_charge *replaced, bool job_quota,
+                      struct pmc_error *error)
+{
+    static const char *const what[] = {"objects", "series", "descriptors", "events",
+                                       "bytes of specs"};
+    static const char *const whose[] = {"the limit", "the quota of all jobs together",
+                                        "the quota of one job"};
+
+    for (enum scope scope = 0; scope < (job_quota && charge->job ? SCOPES : ALL_JOBS); scope++) {
+        for (enum pmc_resource resource = 0; resource < PMC_RESOURCES; resource++) {
+            struct limit limit = limit_of(budget, resource, scope);
+            size_t used = used_by_others(budget, charge, replaced, resource, scope);
+            size_t need = amount.of[resource];
+
+            if (need <= charge->amount.of[resource] || used + need <= limit.most)
+                continue;
+            pmc_error_set(error, scope == EVERYONE ? PMC_LIMIT : PMC_TOO_MANY, NULL,
+                          "too many %s: this needs %zu beside the %zu in use, and %s is %zu",
+                          what[resource], need, used, whose[scope], limit.most);
+            pmc_error_hint(error, "ask for less, delete something, or %sraise %s",
+                           scope == EVERYONE ? "" : "have an admin ", limit.setting);
             return false;
+        }
     }
     return true;
 }

@@ -1,10 +1,14 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmc/duration.h"
 #include "registry.h"
 
 /* Long enough for several scrapes to see a finished object's last totals. */
 #define FINISHED_RETENTION (5 * PMC_MINUTE)
+
+/* A series with this much in `labels` costs a scrape about as much as two without. */
+enum { LABEL_BYTES_PER_SERIES = 256 };
 
 #define SWAP(a, b)                                                                                 \
     do {                                                                                           \
@@ -28,14 +32,98 @@ static void end(void *data)
                                                                     : "its ttl ended");
 }
 
+static struct pmc_usage usage_of(const struct pmc_entry *entry)
+{
+    const struct pmc_needs *needs = &entry->object->needs;
+
+    return (struct pmc_usage){
+        .objects = 1,
+        .series = (needs->series + 1) * entry->series_weight, /* with its state */
+        .descriptors = needs->descriptors,
+        .events = needs->events,
+        .spec_bytes = entry->spec_bytes,
+    };
+}
+
+static void charge(struct pmc_entry *entry)
+{
+    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, usage_of(entry));
+}
+
+static bool check_and_charge(struct pmc_entry *entry, bool job_quota, struct pmc_error *error)
+{
+    if (!pmc_budget_check(&entry->list->registry->budget, &entry->charge, usage_of(entry),
+                          entry->replaced, job_quota, error))
+        return false;
+    charge(entry);
+    return true;
+}
+
+static bool on_resized(void *data, struct pmc_error *error)
+{
+    struct pmc_entry *entry = data;
+
+    /* What is only planned is checked when it is opened. */
+    return !entry->charge.amount.objects ||
+           check_and_charge(entry, !entry->admin_override && !entry->object->from_config, error);
+}
+
 static void on_finished(void *data)
 {
     struct pmc_entry *entry = data;
     int64_t due = pmc_now() + FINISHED_RETENTION;
 
+    charge(entry);
     if (!entry->end.due || due < entry->end.due)
         pmc_entry_end_at(entry, due);
     pmc_registry_changed(entry->list->registry);
+}
+
+static bool make_labels(struct pmc_entry *entry)
+{
+    const struct pmc_object *object = entry->object;
+    const struct pmc_common_spec *spec = object->spec;
+    const char *pairs[2 * PMC_LABEL_LIMIT + 1] = {0}, **pair = pairs, *name;
+    size_t bytes = 0;
+    json_t *value;
+
+    json_object_foreach(spec->labels, name, value) {
+        *pair++ = name;
+        *pair++ = json_string_value(value);
+        bytes += strlen(name) + json_string_length(value);
+    }
+    entry->series_weight = 1 + bytes / LABEL_BYTES_PER_SERIES;
+    entry->labels = pmc_labels_new(object->kind->name, object->name, "job_id", object->job);
+    return entry->labels && (!spec->labels || (entry->user_labels = pmc_labels_from(pairs)));
+}
+
+static bool join_job(struct pmc_entry *entry, const char *id)
+{
+    struct pmc_registry *registry = entry->list->registry;
+    struct pmc_job *job;
+
+    HASH_FIND_STR(registry->jobs, id, job);
+    if (!job && (job = calloc(1, sizeof *job))) {
+        snprintf(job->id, sizeof job->id, "%s", id);
+        HASH_ADD_STR(registry->jobs, id, job);
+    }
+    if (!job || !job->hh.tbl) {
+        free(job);
+        return false;
+    }
+    LIST_INSERT_HEAD(&job->entries, entry, job_link);
+    entry->job = job;
+    entry->charge.job = &job->usage;
+    return true;
+}
+
+static void leave_job(struct pmc_entry *entry)
+{
+    LIST_REMOVE(entry, job_link);
+    if (LIST_EMPTY(&entry->job->entries)) {
+        HASH_DEL(entry->list->registry->jobs, entry->job);
+        free(entry->job);
+    }
 }
 
 struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, json_t *given,
@@ -47,24 +135,29 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
 
     if (!object)
         return NULL;
-    entry = calloc(1, sizeof *entry);
-    if (!entry ||
-        !(entry->labels = pmc_labels_new(list->kind->name, name, "job_id", object->job))) {
+    if (!(entry = malloc(sizeof *entry))) {
         pmc_fail_memory(error);
         pmc_object_free(object);
-        free(entry);
         return NULL;
     }
+    spec = object->spec;
+    *entry = (struct pmc_entry){
+        .list = list,
+        .object = object,
+        .given = json_copy(object->filled),
+        .spec_bytes = json_dumpb(object->filled, NULL, 0, JSON_COMPACT),
+        .started = spec->start,
+        .end = {.fire = end, .data = entry},
+    };
     object->from_config = from_config;
     object->finished = on_finished;
+    object->resized = on_resized;
     object->owner = entry;
-
-    spec = object->spec;
-    entry->list = list;
-    entry->object = object;
-    entry->given = json_copy(object->filled);
-    entry->started = spec->start;
-    entry->end = (struct pmc_timer){.fire = end, .data = entry};
+    if (!entry->given || !make_labels(entry) || (object->job && !join_job(entry, object->job))) {
+        pmc_fail_memory(error);
+        pmc_entry_free(entry);
+        return NULL;
+    }
     pmc_entry_end_at(entry, spec->ttl ? pmc_now() + spec->ttl : 0);
     return entry;
 }
@@ -75,7 +168,11 @@ void pmc_entry_free(struct pmc_entry *entry)
         return;
     pmc_object_free(entry->object);
     pmc_entry_end_at(entry, 0);
+    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, (struct pmc_usage){0});
+    if (entry->job)
+        leave_job(entry);
     pmc_labels_free(entry->labels);
+    pmc_labels_free(entry->user_labels);
     json_decref(entry->given);
     free(entry);
 }
@@ -95,9 +192,12 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
         pmc_error_hint(error, "start the daemon with --collector.%s", kind->collector);
         return false;
     }
+    entry->replaced = replaced ? &replaced->charge : NULL;
     entry->open =
-        pmc_budget_check(entry, replaced, job_quota, error) &&
+        check_and_charge(entry, job_quota, error) &&
         kind->open(entry->object, replaced && replaced->open ? replaced->object : NULL, error);
+    entry->replaced = NULL;
+    charge(entry);
     return entry->open;
 }
 
@@ -109,6 +209,7 @@ void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error 
         object->kind->destroy(object);
     object->self = NULL;
     object->needs = (struct pmc_needs){0};
+    charge(entry);
     entry->failure = cause->kind;
     /* Gaps that the kind left behind may explain it item by item, but not a budget's refusal. */
     if (object->gaps.count == 0 || cause->kind == PMC_LIMIT)

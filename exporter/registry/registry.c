@@ -12,6 +12,7 @@ static void resume(void *registry)
 
 bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
 {
+    registry->budget.limits = &registry->host->limits;
     registry->pause = (struct pmc_timer){.fire = resume, .data = registry};
     pmc_lists_foreach(list, registry)
     {
@@ -59,17 +60,14 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
     bool success = true;
 
     pmc_entries_foreach(entry, list) {
-        if (next) {
-            __builtin_prefetch(TAILQ_NEXT(next, link));
-            __builtin_prefetch(next->labels);
-            __builtin_prefetch(next->object->self);
-        }
+        scrape->object_labels = entry->user_labels;
         if (entry->open)
             success &= list->kind->collect(entry->object, scrape);
         pmc_gaps_collect(&entry->object->gaps, scrape);
         scrape->count(scrape, list->state_family, entry->labels,
                       list->registry->state_labels[pmc_entry_state(entry)], 1);
     }
+    scrape->object_labels = NULL;
     return success;
 }
 

@@ -6,7 +6,11 @@
  */
 #pragma once
 
-#include "pmc/host.h"
+#define HASH_NONFATAL_OOM 1
+#include <sys/queue.h>
+#include <uthash.h>
+
+#include "budget.h"
 #include "pmc/object.h"
 
 enum pmc_state {
@@ -23,12 +27,28 @@ enum { PMC_GROUPS, PMC_SLICES, PMC_CONTEXTS, PMC_KINDS };
 
 extern const char *const pmc_state_names[];
 
+/* What one job has armed. It exists for as long as an entry names the job. */
+struct pmc_job {
+    UT_hash_handle hh;
+    char id[PMC_NAME_SIZE];
+    LIST_HEAD(, pmc_entry) entries;
+    struct pmc_usage usage;
+};
+
 struct pmc_entry {
     TAILQ_ENTRY(pmc_entry) link;
     struct pmc_kind_list *list;
     struct pmc_object *object;
     json_t *given; /* the spec before planning added to it, for clones and the state file */
     struct pmc_labels *labels;
+    struct pmc_labels *user_labels; /* the spec's `labels`, or NULL */
+
+    struct pmc_job *job; /* or NULL */
+    LIST_ENTRY(pmc_entry) job_link;
+    struct pmc_charge charge; /* from when it is opened, so that what it holds is always counted */
+    const struct pmc_charge *replaced; /* only while it is being opened */
+    size_t series_weight;              /* how many series of the budget each of its own counts as */
+    size_t spec_bytes;
 
     bool open;                   /* false: this host cannot count it, and its gaps say why */
     bool started;                /* as opposed to stopped */
@@ -51,7 +71,8 @@ struct pmc_kind_list {
 
 struct pmc_registry {
     struct pmc_host *host;
-    size_t descriptors; /* how many all objects together may hold */
+    struct pmc_budget budget;
+    struct pmc_job *jobs; /* by id */
     struct pmc_kind_list lists[PMC_KINDS];
     struct pmc_labels *state_labels[PMC_STATES];
     struct pmc_timer pause; /* set while paused */
@@ -120,12 +141,7 @@ void pmc_registry_drop(struct pmc_entry *entry, const char *why);
 /* Opens an unavailable entry afresh. Returns the one that has taken its place. */
 struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error);
 
-/* budget.c: what they may use */
-
-struct pmc_usage {
-    size_t objects, series, descriptors;
-};
-
-struct pmc_usage pmc_registry_usage(struct pmc_registry *registry);
-bool pmc_budget_check(const struct pmc_entry *entry, const struct pmc_entry *replaced,
-                      bool job_quota, struct pmc_error *error);
+static inline struct pmc_usage pmc_registry_usage(const struct pmc_registry *registry)
+{
+    return registry->budget.everyone;
+}

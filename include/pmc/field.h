@@ -3,7 +3,7 @@
 
 #include "pmc/error.h"
 
-enum { PMC_NAME_SIZE = 65, PMC_TEXT_LIMIT = 1024 };
+enum { PMC_NAME_SIZE = 65, PMC_TEXT_LIMIT = 1024, PMC_LABEL_LIMIT = 16 };
 
 /* Beside each type stands the struct member that it fills. An absent field leaves it alone. */
 enum pmc_field_type {
@@ -20,6 +20,7 @@ enum pmc_field_type {
     PMC_FIELD_TEXTS,    /* json_t *: min to max texts; one text stands for a list of one */
     PMC_FIELD_LISTS,    /* json_t *: 1 to max such lists, each of min to max texts */
     PMC_FIELD_OBJECT,   /* json_t *: any object, for its owner to check */
+    PMC_FIELD_LABELS,   /* json_t *: up to PMC_LABEL_LIMIT label names, each to a text */
 };
 
 struct pmc_field {
@@ -31,6 +32,7 @@ struct pmc_field {
     const char *const *choices; /* ends with NULL */
     int64_t min, max;
     bool required;
+    bool unique;      /* of TEXTS: a text that comes again is kept once */
     unsigned rivalry; /* fields that share a number other than 0 exclude each other */
 };
 

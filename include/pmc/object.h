@@ -17,8 +17,8 @@ enum pmc_cpu_level { PMC_CPU_NONE, PMC_CPU_JOB, PMC_CPU_SYSTEM, PMC_CPU_ADMIN };
 enum pmc_mmr_level { PMC_MMR_NONE, PMC_MMR_NIC, PMC_MMR_LOCAL, PMC_MMR_ALL };
 
 /*
- * What an object asks of its owner's grant and of the host. It must never come to use more. The
- * budget takes note of new figures after each `collect`, and in pmc_object_finish.
+ * What an object asks of its owner's grant and of the host. Once it is open, the figures grow only
+ * through pmc_object_resize. The kind may lower them before it calls pmc_object_finish.
  */
 struct pmc_needs {
     enum pmc_cpu_level cpu;
@@ -37,6 +37,7 @@ struct pmc_common_spec {
     bool start;
     int64_t ttl; /* 0 for none */
     const char *job;
+    json_t *labels; /* the user's own, or NULL; the owner puts them on each series */
 };
 
 // clang-format off
@@ -45,7 +46,9 @@ struct pmc_common_spec {
      .help = "Whether to start at once."},                                                         \
     {PMC_FIELD(struct pmc_common_spec, ttl, DURATION), .min = 1,                                   \
      .help = "How long until it is removed."},                                                     \
-    {PMC_FIELD(struct pmc_common_spec, job, NAME), .help = "The job that owns it."}
+    {PMC_FIELD(struct pmc_common_spec, job, NAME), .help = "The job that owns it."},                \
+    {PMC_FIELD(struct pmc_common_spec, labels, LABELS),                                            \
+     .help = "Up to 16 names and values, to put on each of its series."}
 // clang-format on
 
 enum pmc_phase { PMC_PHASE_LIVE, PMC_PHASE_PENDING, PMC_PHASE_FINISHED };
@@ -74,8 +77,9 @@ struct pmc_object {
      */
     enum pmc_phase phase;
 
-    /* The owner's to set; may be NULL. It does not free the object. */
-    void (*finished)(void *owner);
+    /* The owner's to set; they may be NULL. */
+    void (*finished)(void *owner);                         /* does not free the object */
+    bool (*resized)(void *owner, struct pmc_error *error); /* whether the new `needs` are allowed */
     void *owner;
 };
 
@@ -133,6 +137,13 @@ void pmc_object_free(struct pmc_object *object);
 /* Whether a name starts with the job's id and a dot, as those of its objects must. NULL owns any.
  */
 bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *error);
+
+/*
+ * For a kind whose series and descriptors come and go, in `open` or later: sets those two `needs`
+ * to new totals, unless that passes a limit. Shrinking always works. It takes constant time.
+ */
+bool pmc_object_resize(struct pmc_object *object, size_t series, size_t descriptors,
+                       struct pmc_error *error);
 
 /* For a kind to call when its target has ended. */
 void pmc_object_finish(struct pmc_object *object);

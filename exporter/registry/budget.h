@@ -1,0 +1,46 @@
+/* What objects use of the limits, as running totals for everyone, for all jobs and for each job. */
+#pragma once
+
+#include "pmc/host.h"
+
+enum pmc_resource {
+    PMC_USE_OBJECTS,
+    PMC_USE_SERIES,
+    PMC_USE_DESCRIPTORS,
+    PMC_USE_EVENTS,
+    PMC_USE_SPEC_BYTES,
+    PMC_RESOURCES,
+};
+
+struct pmc_usage {
+    union {
+        struct {
+            size_t objects, series, descriptors, events, spec_bytes;
+        };
+        size_t of[PMC_RESOURCES];
+    };
+};
+
+struct pmc_budget {
+    const struct pmc_limits *limits;
+    size_t descriptors; /* how many all objects together may hold */
+    struct pmc_usage everyone, all_jobs;
+};
+
+/* One object's part of the totals. */
+struct pmc_charge {
+    struct pmc_usage *job; /* the total of its job, or NULL */
+    struct pmc_usage amount;
+};
+
+/* Puts `amount` in place of what was charged before, whatever the limits. */
+void pmc_budget_charge(struct pmc_budget *budget, struct pmc_charge *charge,
+                       struct pmc_usage amount);
+
+/*
+ * Whether a charge may become `amount`, within the jobs' quotas too if `job_quota`. What shrinks
+ * always may. `replaced`, or NULL, is the charge of an object that is about to go.
+ */
+bool pmc_budget_check(const struct pmc_budget *budget, const struct pmc_charge *charge,
+                      struct pmc_usage amount, const struct pmc_charge *replaced, bool job_quota,
+                      struct pmc_error *error);
