@@ -1,6 +1,6 @@
 /*
- * Drivers that keep their own permissions and verbosity. A setting is a key and a number. One that
- * a driver cannot take now, because it is stuck or absent, is kept until it can.
+ * The settings of drivers that keep their own permissions and verbosity.
+ * One that a driver cannot take now, because it is stuck or absent, is kept until it can.
  */
 #include <string.h>
 

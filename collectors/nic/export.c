@@ -65,8 +65,9 @@ bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape
     struct pmc_error error;
     bool answered = pmc_device_set_read_all(set, scrape->deadline, &error);
     size_t left_out = 0;
-    for (size_t i = 0; answered && i < set->count; i++)
-        left_out += collect_device(set, set->devices[i], scrape, room);
+    for (const struct pmc_device *device = answered ? set->list->devices : NULL; device;
+         device = device->hh.next)
+        left_out += collect_device(set, device, scrape, room);
 
     if (left_out)
         pmc_error_set(&error, PMC_LIMIT, "raise limits.series, or narrow the nics filters",

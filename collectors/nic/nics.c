@@ -1,4 +1,4 @@
-/* The set of sets, and how a configuration changes it. */
+/* Every set of devices: how a configuration changes them, and how the API lists them. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -148,8 +148,9 @@ static void check_set(struct pmc_nics *nics, struct pmc_device_set *set, json_t 
     struct pmc_error error;
     bool answered = refresh(nics, set, &error);
     size_t devices = 0;
-    for (size_t i = 0; answered && i < set->count; i++)
-        devices += has_registers(set->devices[i]);
+    for (const struct pmc_device *device = answered ? set->list->devices : NULL; device;
+         device = device->hh.next)
+        devices += has_registers(device);
     if (answered && !configured && !devices)
         answered = pmc_fail(&error, PMC_UNSUPPORTED,
                             "if this host has one, load its driver and check the nics filters",
@@ -197,9 +198,10 @@ json_t *pmc_nics_list(struct pmc_nics *nics)
             json_object_update_new(entry, pmc_error_json(&error));
             json_array_append_new(unavailable, entry);
         }
-        for (size_t at = 0; answered && at < set->count; at++)
-            if (has_registers(set->devices[at]))
-                list_device(devices, set->devices[at], NULL);
+        for (const struct pmc_device *device = answered ? set->list->devices : NULL; device;
+             device = device->hh.next)
+            if (has_registers(device))
+                list_device(devices, device, NULL);
     }
     return json_pack("{s:o, s:o}", "devices", devices, "unavailable", unavailable);
 }

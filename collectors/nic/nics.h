@@ -1,7 +1,8 @@
-/* What the files that implement pmc/nic.h share. For the loop's thread alone. */
+/* What the files that implement pmc/nic.h share, on the loop's thread alone. */
 #pragma once
 
 #include "collectors/nic/device/device_set.h"
+#include "collectors/nic/source/sources.h"
 #include "pmc/nic.h"
 
 enum { PMC_CONFIGURED_LIMIT = 64 };

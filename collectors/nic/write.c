@@ -40,36 +40,38 @@ static bool parse_value(const struct pmc_device *device, const struct pmc_mmr *m
                                "%s does not fit in %d bits", PMC_HEX(*raw), mmr->width));
 }
 
-/* `addresses` maps those that are already being written to their names. */
-static bool claim_address(const struct pmc_mmr *mmr, json_t *addresses, struct pmc_error *error)
+/* `addresses` maps those that are already being written to their registers. */
+static bool claim_address(const struct pmc_mmr *mmrs, size_t index, struct pmc_name **addresses,
+                          struct pmc_error *error)
 {
-    const char *key = PMC_HEX(mmr->address);
-    const char *other = json_string_value(json_object_get(addresses, key));
-    if (other)
-        return pmc_fail(error, PMC_INVALID, "keep one of the two",
-                        "%s is another name for the same register", other);
-    return json_object_set_new(addresses, key, json_string(mmr->name)) == 0 ||
-           pmc_fail_memory(error);
+    const struct pmc_name *first = pmc_names_add(addresses, PMC_HEX(mmrs[index].address), index);
+    if (!first)
+        return pmc_fail_memory(error);
+    return first->number == index ||
+           pmc_fail(error, PMC_INVALID, "keep one of the two",
+                    "%s is another name for the same register", mmrs[first->number].name);
 }
 
 static bool check_all(const struct pmc_device *device, json_t *values, uint32_t *indexes,
                       uint64_t *raws, struct pmc_error *error)
 {
-    json_t *addresses = json_object(), *value;
+    const struct pmc_mmr *mmrs = device->catalogue->mmrs;
+    struct pmc_name *addresses = NULL;
     const char *name;
+    json_t *value;
     bool checked = true;
     json_object_foreach(values, name, value) {
         const struct pmc_mmr *mmr = pmc_registers_find(device->catalogue, name);
-        if (!mmr || !claim_address(mmr, addresses, error) ||
-            !parse_value(device, mmr, value, raws++, error)) {
-            if (!mmr)
-                pmc_registers_lacks(device->catalogue, name, PMC_INVALID, error);
-            checked = pmc_fail_within(error, "%.127s", name);
+        checked = mmr ? claim_address(mmrs, mmr - mmrs, &addresses, error) &&
+                            parse_value(device, mmr, value, raws++, error)
+                      : pmc_registers_lacks(device->catalogue, name, PMC_INVALID, error);
+        if (!checked) {
+            pmc_error_within(error, "%.127s", name);
             break;
         }
-        *indexes++ = mmr - device->catalogue->mmrs;
+        *indexes++ = mmr - mmrs;
     }
-    json_decref(addresses);
+    pmc_names_clear(&addresses);
     return checked;
 }
 

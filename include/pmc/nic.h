@@ -1,6 +1,6 @@
 /*
- * NIC and router registers: the devices of every source, and contexts over them. Call from the
- * loop's thread alone; reads that can block run elsewhere, under a deadline.
+ * NIC and router registers: the devices of every source, and contexts over them.
+ * Call from the loop's thread alone; reads that can block run elsewhere, under a deadline.
  */
 #pragma once
 

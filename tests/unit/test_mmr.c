@@ -19,12 +19,12 @@ static void a_counter_of_any_width_adds_up_across_wraps(PMC_UNUSED void **state)
     unsigned short seed[3] = {1, 2, 3};
     for (unsigned width = 2; width <= 64; width++) {
         const struct pmc_mmr mmr = {.width = width};
-        struct pmc_mmr_state state = {0};
+        struct pmc_mmr_state counter = {0};
         uint64_t truth = 0;
         for (int read = 0; read < 1000; read++) {
             truth += random_bits(seed) >> (65 - width); /* less than half its range */
-            pmc_mmr_take(&state, &mmr, truth);
-            assert_int_equal(state.total, truth);
+            pmc_mmr_take(&counter, &mmr, truth);
+            assert_int_equal(counter.total, truth);
         }
     }
 }

@@ -45,8 +45,12 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
         return false;
 
     struct pmc_device_set *set;
-    if (!pmc_context_locate(context, &set, PMC_NO_DEADLINE, error))
-        return context->positions ? false : pmc_fail_within(error, "device");
+    const struct pmc_device *device =
+        pmc_context_find_device(context, &set, PMC_NO_DEADLINE, error);
+    if (!device)
+        return pmc_fail_within(error, "device");
+    if (!pmc_context_choose(context, device->catalogue, error))
+        return false;
     const char *nic_addr = context->source->addressed ? PMC_DECIMAL(context->nic_addr) : NULL;
     context->labels =
         pmc_labels_new("context", object->name, "source", context->source->name, "device",
@@ -105,7 +109,7 @@ static void destroy(struct pmc_object *object)
     pmc_nic_state_release(context->nic);
     pmc_registers_release(context->catalogue);
     pmc_labels_free(context->labels);
-    json_decref(context->positions);
+    pmc_names_clear(&context->positions);
     free(context->entries);
     free(context->indexes);
     free(context);

@@ -1,6 +1,6 @@
 /*
- * A context names its device and its registers, and looks them up afresh when either has changed.
- * So it outlives hotplug, renames and reloads, and holds nothing that a stuck worker could touch.
+ * A context: a selection of one device's registers, read in one batch.
+ * It knows them by name, so it outlives hotplug, renames and reloads.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ struct pmc_context {
     /* Chosen when it is planned, for good. */
     struct pmc_context_entry *entries;
     size_t count;
-    json_t *positions; /* of the entries, by name */
+    struct pmc_name *positions; /* of the entries, by name */
 
     /* The device as it was last seen. */
     struct pmc_registers *catalogue;
@@ -63,7 +63,10 @@ bool pmc_context_lacks(const struct pmc_context *context, const char *name,
                        struct pmc_error *error);
 
 /* reading.c: their values. */
-/* Finds the device as it is now, and binds to its catalogue. */
+/* Each finds the device as it is now. The second also binds to its catalogue. */
+struct pmc_device *pmc_context_find_device(const struct pmc_context *context,
+                                           struct pmc_device_set **set, int64_t deadline,
+                                           struct pmc_error *error);
 struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_device_set **set,
                                       int64_t deadline, struct pmc_error *error);
 /* Reads the registers in one batch and renews the gaps. False if the read failed whole. */

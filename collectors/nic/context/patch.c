@@ -1,6 +1,5 @@
 /* A context's spec with registers added and removed, or with another NIC address. */
 #include <fnmatch.h>
-#include <stdlib.h>
 
 #include "context.h"
 #include "pmc/text.h"
@@ -24,8 +23,10 @@ static const struct pmc_field fields[] = {
 struct mmr_removal {
     const struct pmc_context *context;
     struct pmc_search search;
-    bool *removed;   /* by position in the context */
-    size_t *covered; /* the positions that `cover` found last */
+    bool *removed;           /* by position in the context */
+    size_t *covered;         /* the positions that `cover` found last */
+    json_t *mmrs;            /* the new list */
+    struct pmc_name *listed; /* what is in it */
 };
 
 /* Finds the context's registers that a name or glob stands for, and counts them. */
@@ -63,49 +64,40 @@ static bool mark_removed(struct mmr_removal *removal, json_t *remove, struct pmc
     return true;
 }
 
-/* A glob that loses some of its registers gives way to the names of the rest. */
-static void keep(struct mmr_removal *removal, const char *glob, json_t *kept)
+static bool list_once(struct mmr_removal *removal, const char *text)
 {
-    size_t count = cover(removal, glob);
+    return pmc_names_find(removal->listed, text) ||
+           (pmc_names_add(&removal->listed, text, 0) &&
+            json_array_append_new(removal->mmrs, pmc_json_text(text)) == 0);
+}
+
+/* A glob that loses some of its registers gives way to the names of the rest. */
+static bool keep(struct mmr_removal *removal, const char *glob, bool removing)
+{
+    size_t count = removing ? cover(removal, glob) : 0;
     bool whole = true;
     for (size_t i = 0; i < count; i++)
         whole = whole && !removal->removed[removal->covered[i]];
-    if (whole)
-        json_object_set(kept, glob, json_null());
     for (size_t i = 0; i < count && !whole; i++)
-        if (!removal->removed[removal->covered[i]])
-            json_object_set_nocheck(kept, removal->context->entries[removal->covered[i]].name,
-                                    json_null());
-}
-
-static json_t *patched_mmrs(struct mmr_removal *removal, const struct context_patch *patch)
-{
-    const struct pmc_context_spec *spec = removal->context->object->spec;
-    json_t *kept = json_object(), *mmrs = json_array(), *item;
-    size_t i;
-    json_array_foreach(spec->mmrs, i, item) {
-        if (json_array_size(patch->remove))
-            keep(removal, json_string_value(item), kept);
-        else
-            json_object_set(kept, json_string_value(item), json_null());
-    }
-    json_array_foreach(patch->add, i, item)
-        json_object_set(kept, json_string_value(item), json_null());
-    const char *name;
-    json_object_foreach(kept, name, item)
-        json_array_append_new(mmrs, pmc_json_text(name));
-    json_decref(kept);
-    return mmrs;
+        if (!removal->removed[removal->covered[i]] &&
+            !list_once(removal, removal->context->entries[removal->covered[i]].name))
+            return false;
+    return !whole || list_once(removal, glob);
 }
 
 static bool apply(struct mmr_removal *removal, const struct context_patch *patch, json_t *spec,
                   struct pmc_error *error)
 {
-    if (!removal->removed || !removal->covered)
-        return pmc_fail_memory(error);
-    if (!mark_removed(removal, patch->remove, error))
+    const json_t *old = json_object_get(spec, "mmrs");
+    bool kept = removal->removed && removal->covered;
+    if (kept && !mark_removed(removal, patch->remove, error))
         return false;
-    if (json_object_set_new(spec, "mmrs", patched_mmrs(removal, patch)) != 0 ||
+    for (size_t i = 0; kept && i < json_array_size(old); i++)
+        kept = keep(removal, json_string_value(json_array_get(old, i)),
+                    json_array_size(patch->remove));
+    for (size_t i = 0; kept && i < json_array_size(patch->add); i++)
+        kept = list_once(removal, json_string_value(json_array_get(patch->add, i)));
+    if (!kept || json_object_set(spec, "mmrs", removal->mmrs) != 0 ||
         json_object_set_new(spec, "nic_addr", json_integer(patch->nic_addr)) != 0)
         return pmc_fail_memory(error);
     return pmc_search_finished(&removal->search, error) || pmc_fail_within(error, "remove");
@@ -117,6 +109,7 @@ json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc
     struct context_patch patch = {.nic_addr = context->nic_addr};
     json_t *filled = pmc_spec_parse(fields, changes, &patch, error);
     struct mmr_removal removal = {.context = context,
+                                  .mmrs = json_array(),
                                   .removed = calloc(context->count + 1, sizeof *removal.removed),
                                   .covered = calloc(context->count + 1, sizeof *removal.covered)};
     json_t *spec = json_copy(object->filled);
@@ -126,6 +119,8 @@ json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc
     }
     free(removal.removed);
     free(removal.covered);
+    pmc_names_clear(&removal.listed);
+    json_decref(removal.mmrs);
     json_decref(filled);
     return spec;
 }

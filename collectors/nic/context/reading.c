@@ -17,17 +17,19 @@ static bool is_counter(const struct pmc_context_entry *entry)
     return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
 }
 
+struct pmc_device *pmc_context_find_device(const struct pmc_context *context,
+                                           struct pmc_device_set **set, int64_t deadline,
+                                           struct pmc_error *error)
+{
+    *set = pmc_nics_device_set(context->object->module, context->source, context->device, error);
+    return *set ? pmc_device_set_find(*set, context->device, deadline, error) : NULL;
+}
+
 struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_device_set **set,
                                       int64_t deadline, struct pmc_error *error)
 {
-    *set = pmc_nics_device_set(context->object->module, context->source, context->device, error);
-    struct pmc_device *device =
-        *set ? pmc_device_set_find(*set, context->device, deadline, error) : NULL;
-    if (!device)
-        return NULL;
-    bool bound = context->positions ? pmc_context_bind(context, device->catalogue, error)
-                                    : pmc_context_choose(context, device->catalogue, error);
-    return bound ? device : NULL;
+    struct pmc_device *device = pmc_context_find_device(context, set, deadline, error);
+    return device && pmc_context_bind(context, device->catalogue, error) ? device : NULL;
 }
 
 static void take(struct pmc_context *context, struct pmc_context_entry *entry,

@@ -3,49 +3,37 @@
 #include <stdlib.h>
 
 #include "context.h"
-#include "pmc/suggest.h"
 
 struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name)
 {
-    const json_t *position = json_object_get(context->positions, name);
-    return position ? &context->entries[json_integer_value(position)] : NULL;
+    const struct pmc_name *position = pmc_names_find(context->positions, name);
+    return position ? &context->entries[position->number] : NULL;
 }
 
 bool pmc_context_lacks(const struct pmc_context *context, const char *name, struct pmc_error *error)
 {
-    struct pmc_suggestions suggestions = {.wanted = name};
-    struct pmc_search search = {0};
-    for (size_t i = 0; i < context->count && pmc_search_step(&search); i++)
-        pmc_suggestions_offer(&suggestions, context->entries[i].name);
     pmc_error_set(error, PMC_INVALID, "a reading of the context lists its registers",
                   "no register of the context matches %s", name);
-    pmc_suggestions_hint(&suggestions, error);
-    return false;
+    return pmc_search_suggest(context->positions, name, error);
 }
 
-static void enter(json_t *names, const char *name)
+static bool enter(struct pmc_name **names, const char *name)
 {
-    if (!json_object_get(names, name))
-        json_object_set_new_nocheck(names, name, json_integer(json_object_size(names)));
+    return pmc_names_add(names, name, HASH_COUNT(*names));
 }
 
 /* Enters the registers that a name or glob stands for. False if there are none. */
-static bool expand(const struct pmc_registers *catalogue, const char *glob, json_t *names,
+static bool expand(const struct pmc_registers *catalogue, const char *glob, struct pmc_name **names,
                    struct pmc_search *search)
 {
-    if (pmc_registers_find(catalogue, glob)) {
-        enter(names, glob);
-        return true;
-    }
+    if (pmc_registers_find(catalogue, glob))
+        return enter(names, glob);
     if (!pmc_is_glob(glob))
         return false;
     bool found = false;
-    for (size_t i = 0; i < catalogue->count && pmc_search_step(search); i++) {
-        if (fnmatch(glob, catalogue->mmrs[i].name, 0) == 0) {
-            enter(names, catalogue->mmrs[i].name);
-            found = true;
-        }
-    }
+    for (size_t i = 0; i < catalogue->count && pmc_search_step(search); i++)
+        if (fnmatch(glob, catalogue->mmrs[i].name, 0) == 0)
+            found |= enter(names, catalogue->mmrs[i].name);
     return found;
 }
 
@@ -62,7 +50,7 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
     json_t *item;
     json_array_foreach(spec->mmrs, i, item) {
         const char *glob = json_string_value(item);
-        bool found = expand(catalogue, glob, context->positions, &search);
+        bool found = expand(catalogue, glob, &context->positions, &search);
         if (!pmc_search_finished(&search, error))
             return pmc_fail_within(error, "mmrs");
         if (found)
@@ -72,7 +60,7 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
                                 error);
             return pmc_fail_within(error, "mmrs[%zu]", i);
         }
-        enter(context->positions, glob); /* as a gap */
+        enter(&context->positions, glob); /* as a gap */
     }
     return true;
 }
@@ -95,20 +83,17 @@ static void state_needs(struct pmc_context *context, const struct pmc_registers 
 bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catalogue,
                         struct pmc_error *error)
 {
-    if (!(context->positions = json_object()))
-        return pmc_fail_memory(error);
+
     if (!choose_names(context, catalogue, error))
         return false;
 
-    size_t count = json_object_size(context->positions);
+    size_t count = HASH_COUNT(context->positions);
     context->entries = calloc(count + 1, sizeof *context->entries);
     context->indexes = calloc(count + 1, sizeof *context->indexes);
     if (!context->entries || !context->indexes)
         return pmc_fail_memory(error);
-    const char *name;
-    json_t *position;
-    json_object_foreach(context->positions, name, position)
-        context->entries[context->count++].name = name;
+    for (const struct pmc_name *name = context->positions; name; name = name->hh.next)
+        context->entries[context->count++].name = name->text;
     state_needs(context, catalogue);
     return pmc_context_bind(context, catalogue, error);
 }
@@ -116,16 +101,15 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
 static size_t count_unchosen(const struct pmc_context *context)
 {
     const struct pmc_context_spec *spec = context->object->spec;
-    json_t *names = json_object(), *item;
+    struct pmc_name *names = NULL;
     struct pmc_search search = {.unbounded = context->object->from_config};
-    size_t i;
-    json_array_foreach(spec->mmrs, i, item)
-        expand(context->catalogue, json_string_value(item), names, &search);
+    for (size_t i = 0; i < json_array_size(spec->mmrs); i++)
+        expand(context->catalogue, json_string_value(json_array_get(spec->mmrs, i)), &names,
+               &search);
     size_t unchosen = 0;
-    const char *name;
-    json_object_foreach(names, name, item)
-        unchosen += !pmc_context_find(context, name);
-    json_decref(names);
+    for (const struct pmc_name *name = names; name; name = name->hh.next)
+        unchosen += !pmc_context_find(context, name->text);
+    pmc_names_clear(&names);
     return unchosen;
 }
 

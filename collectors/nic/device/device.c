@@ -62,12 +62,14 @@ struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *n
     struct pmc_device *device = malloc(sizeof *device);
     if (!device)
         return NULL;
-    *device = (struct pmc_device){.source = source, .fd = -1};
-    if (!pmc_device_rename(device, name)) {
-        free(device);
-        return NULL;
-    }
-    return device;
+    *device = (struct pmc_device){.source = source,
+                                  .name = strdup(name),
+                                  .labels = pmc_labels_new("source", source->name, "device", name),
+                                  .fd = -1};
+    if (device->name && device->labels)
+        return device;
+    pmc_device_free(device);
+    return NULL;
 }
 
 void pmc_device_free(struct pmc_device *device)
@@ -81,22 +83,6 @@ void pmc_device_free(struct pmc_device *device)
     free(device->path);
     free(device->name);
     free(device);
-}
-
-bool pmc_device_rename(struct pmc_device *device, const char *name)
-{
-    char *copy = strdup(name);
-    struct pmc_labels *labels = pmc_labels_new("source", device->source->name, "device", name);
-    if (!copy || !labels) {
-        free(copy);
-        pmc_labels_free(labels);
-        return false;
-    }
-    free(device->name);
-    pmc_labels_free(device->labels);
-    device->name = copy;
-    device->labels = labels;
-    return true;
 }
 
 void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)

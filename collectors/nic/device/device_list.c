@@ -1,119 +1,97 @@
 #include "device_list.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "filter.h"
 
-/* Where the device of an id is, or would go. */
-static size_t position(const struct pmc_device_set *set, uint64_t id)
+struct pmc_device_list *pmc_device_list_new(const struct pmc_source *source, const char *sysfs)
 {
-    size_t low = 0;
-    for (size_t high = set->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (set->devices[middle]->id < id)
-            low = middle + 1;
-        else
-            high = middle;
+    struct pmc_device_list *list = calloc(1, sizeof *list);
+    if (!list || (source->folder && asprintf(&list->folder, "%s/%s", sysfs, source->folder) < 0)) {
+        free(list);
+        return NULL;
     }
-    return low;
+    list->source = source;
+    return list;
 }
 
-struct pmc_device *pmc_device_list_get(const struct pmc_device_set *set, uint64_t id)
+void pmc_device_list_free(struct pmc_device_list *list)
 {
-    size_t at = position(set, id);
-    return at < set->count && set->devices[at]->id == id ? set->devices[at] : NULL;
+    if (!list)
+        return;
+    pmc_device_list_begin(list);
+    pmc_device_list_end(list);
+    if (list->private)
+        list->source->free_private(list->private);
+    json_decref(list->filter);
+    free(list->folder);
+    free(list);
 }
 
-static struct pmc_device *insert(struct pmc_device_set *set, uint64_t id, const char *name)
+struct pmc_device *pmc_device_list_get(const struct pmc_device_list *list, uint64_t id)
 {
-    if (set->count == set->capacity) {
-        size_t capacity = PMC_MAX(2 * set->capacity, 8);
-        struct pmc_device **devices = reallocarray(set->devices, capacity, sizeof *devices);
-        if (!devices)
-            return NULL;
-        set->devices = devices;
-        set->capacity = capacity;
-    }
-    struct pmc_device *device = pmc_device_new(set->source, name);
+    struct pmc_device *device;
+    HASH_FIND(hh, list->devices, &id, sizeof id, device);
+    return device;
+}
+
+static struct pmc_device *add(struct pmc_device_list *list, uint64_t id, const char *name)
+{
+    struct pmc_device *device = pmc_device_new(list->source, name);
     if (!device)
         return NULL;
     device->id = id;
-    size_t at = position(set, id);
-    memmove(&set->devices[at + 1], &set->devices[at], (set->count++ - at) * sizeof device);
-    return set->devices[at] = device;
+    if (list->folder && asprintf(&device->path, "%s/%s", list->folder, name) < 0)
+        device->path = NULL;
+    else
+        HASH_ADD(hh, list->devices, id, sizeof id, device);
+    if (device->hh.tbl)
+        return device;
+    pmc_device_free(device);
+    return NULL;
 }
 
-int pmc_device_list_see(struct pmc_device_set *set, uint64_t id, const char *name)
+int pmc_device_list_see(struct pmc_device_list *list, uint64_t id, const char *name)
 {
     char whole[PMC_MMR_NAME_SIZE];
-    snprintf(whole, sizeof whole, "%s/%s", set->source->name, name);
-    if (!pmc_filter_admits(set->filter, "devices", name, whole)) {
-        pmc_device_list_remove(set, id);
-        return 0;
+    snprintf(whole, sizeof whole, "%s/%s", list->source->name, name);
+    bool admitted = pmc_filter_admits(list->filter, "devices", name, whole);
+    struct pmc_device *device = pmc_device_list_get(list, id);
+    if (!admitted || !device || strcmp(device->name, name) != 0) {
+        pmc_device_list_remove(list, id);
+        if (!admitted || !(device = add(list, id, name)))
+            return admitted ? ENOMEM : 0;
     }
-    struct pmc_device *device = pmc_device_list_get(set, id);
-    if (!device)
-        device = insert(set, id, name);
-    if (!device || (strcmp(device->name, name) != 0 && !pmc_device_rename(device, name)))
-        return ENOMEM;
     device->seen = true;
     device->enumerated = false;
     return 0;
 }
 
-void pmc_device_list_remove(struct pmc_device_set *set, uint64_t id)
+void pmc_device_list_remove(struct pmc_device_list *list, uint64_t id)
 {
-    struct pmc_device *device = pmc_device_list_get(set, id);
-    if (!device)
-        return;
-    size_t at = position(set, id);
-    memmove(&set->devices[at], &set->devices[at + 1], (--set->count - at) * sizeof device);
+    struct pmc_device *device = pmc_device_list_get(list, id);
+    if (device)
+        HASH_DEL(list->devices, device);
     pmc_device_free(device);
 }
 
-void pmc_device_list_begin(struct pmc_device_set *set)
+void pmc_device_list_begin(struct pmc_device_list *list)
 {
-    for (size_t i = 0; i < set->count; i++)
-        set->devices[i]->seen = false;
+    for (struct pmc_device *device = list->devices; device; device = device->hh.next)
+        device->seen = false;
 }
 
-void pmc_device_list_end(struct pmc_device_set *set)
+static int compare_ids(const struct pmc_device *a, const struct pmc_device *b)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < set->count; i++) {
-        if (set->devices[i]->seen)
-            set->devices[kept++] = set->devices[i];
-        else
-            pmc_device_free(set->devices[i]);
-    }
-    set->count = kept;
+    return (a->id > b->id) - (a->id < b->id);
 }
 
-int pmc_device_list_learn(struct pmc_device_set *set, struct pmc_device *device,
-                          const char *listing, size_t length)
+void pmc_device_list_end(struct pmc_device_list *list)
 {
-    if (pmc_registers_lists(device->catalogue, listing, length))
-        return 0;
-    for (size_t i = 0; i < set->count; i++) {
-        if (pmc_registers_lists(set->devices[i]->catalogue, listing, length)) {
-            pmc_device_use_catalogue(device, pmc_registers_hold(set->devices[i]->catalogue));
-            return 0;
-        }
+    for (struct pmc_device *device = list->devices, *next; device; device = next) {
+        next = device->hh.next;
+        if (!device->seen)
+            pmc_device_list_remove(list, device->id);
     }
-
-    struct pmc_registers *catalogue = pmc_registers_new(listing, length);
-    if (!catalogue)
-        return ENOMEM;
-    catalogue->filter = set->filter;
-    catalogue->rules = set->source->traffic;
-    int number = set->source->describe(catalogue);
-    pmc_registers_seal(catalogue);
-    if (number)
-        pmc_registers_release(catalogue);
-    else
-        pmc_device_use_catalogue(device, catalogue);
-    return number;
+    HASH_SORT(list->devices, compare_ids);
 }

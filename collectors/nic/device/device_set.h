@@ -1,53 +1,30 @@
 /*
- * Devices that share a fate: all those of a discovered source, or one configured device. A set
- * needs no lock, because it has one owner at a time. The loop's thread lends it to its worker for
- * each call, and a call that is given up on keeps it until that call returns. So whatever the
- * loop's thread gets from a set is good until its next call, and nothing is queued twice.
+ * The loop's handle on the devices of a source that discovers them, or on one configured device.
  *
- * A call waits for half the time left until `deadline`, so that others get their turn, and never
- * beyond a few seconds. While the set is stuck, it fails at once with PMC_TIMEOUT.
+ * Nothing needs a lock. The devices are lent to a worker for each call, and a call that is given up
+ * on keeps them until it returns. So whatever the loop's thread gets from a set is good until its
+ * next call. A call waits for half the time left until `deadline`, so that others get their turn,
+ * and never beyond a few seconds. While the worker is stuck, it fails at once with PMC_TIMEOUT.
  */
 #pragma once
 
-#include "device.h"
+#include "call.h"
 #include "faults.h"
-#include "pmc/duration.h"
 #include "worker.h"
 
 #define PMC_NO_DEADLINE INT64_MAX
 
 struct pmc_device_set {
-    /* Constant, as are a configured device's name, settings and catalogue. */
     const struct pmc_source *source;
     struct pmc_device *configured; /* or NULL */
-    char *folder;                  /* the source's, as a whole path */
+    struct pmc_device_list *list;  /* may be looked at after a call that succeeded */
+    struct pmc_device_call *call;
     struct pmc_worker *worker;
-
-    /* The loop's alone. */
-    int64_t lent; /* when the last call began */
-    json_t *next_filter;
+    int64_t posted; /* when the last call began */
+    json_t *filter;
     json_t *driver_settings; /* those that the driver has yet to get */
     struct pmc_gaps gaps;
     struct pmc_faults faults;
-
-    /* The owner's. */
-    struct pmc_device **devices; /* the discovered ones, by rising id */
-    size_t count, capacity;
-    json_t *filter;
-    bool listed; /* the source has listed every device under this filter */
-    void *state; /* the source's */
-
-    /* The call in progress. */
-    bool (*task)(struct pmc_device_set *set, struct pmc_error *error);
-    char wanted[256];
-    struct pmc_device *device;
-    uint32_t nic_addr;
-    struct pmc_batch batch;
-    size_t batch_capacity;
-    enum pmc_driver_setting setting;
-    uint64_t job, value;
-    bool succeeded;
-    struct pmc_error error;
 };
 
 /* Takes the device over, if there is one. */

@@ -1,15 +1,16 @@
 /*
- * Gaps that are found afresh in each round of reads. One that is noted again stays open, and is
- * not logged again; one that is not closes, even if its device has gone.
+ * Gaps that are found afresh in each round of reads.
+ * One that is noted again stays open and is not logged again. Any other closes.
  */
 #pragma once
 
+#include "names.h"
 #include "pmc/gaps.h"
 
 /* Starts zeroed, but for `gaps`. */
 struct pmc_faults {
     struct pmc_gaps *gaps;
-    json_t *open, *noted;
+    struct pmc_name *open, *noted;
 };
 
 void pmc_faults_note(struct pmc_faults *faults, const char *item, const struct pmc_error *cause);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "filter.h"
-#include "pmc/suggest.h"
 #include "search.h"
 
 struct pmc_registers *pmc_registers_new(const char *listing, size_t length)
@@ -17,9 +16,6 @@ struct pmc_registers *pmc_registers_new(const char *listing, size_t length)
     catalogue->references = 1;
     catalogue->listing_length = length;
     memcpy(catalogue->listing, listing, length);
-    /* jansson takes NULL for an object that holds nothing and refuses more. */
-    catalogue->indexes = json_object();
-    catalogue->series = json_object();
     return catalogue;
 }
 
@@ -37,21 +33,20 @@ void pmc_registers_release(struct pmc_registers *catalogue)
         pmc_labels_free(catalogue->mmrs[i].labels);
     free(catalogue->mmrs);
     pmc_traffic_free(catalogue->traffic);
-    json_decref(catalogue->indexes);
-    json_decref(catalogue->series);
+    pmc_names_clear(&catalogue->indexes);
+    pmc_names_clear(&catalogue->series);
     free(catalogue);
 }
 
 /* Enters `scope` and `word` in a set, as word@1, word@2... if taken. Returns the set's copy. */
-static const char *claim(json_t *set, const char *scope, const char *word, size_t index)
+static const char *claim(struct pmc_name **set, const char *scope, const char *word, size_t index)
 {
     char key[2 * PMC_MMR_NAME_SIZE];
     size_t length = snprintf(key, sizeof key, "%.255s%.280s", scope, word);
-    for (unsigned repeat = 1; json_object_get(set, key); repeat++)
+    for (unsigned repeat = 1; pmc_names_find(*set, key); repeat++)
         snprintf(key + length, sizeof key - length, "@%u", repeat);
-    if (json_object_set_new_nocheck(set, key, json_integer(index)) != 0)
-        return NULL;
-    return json_object_iter_key(json_object_iter_at(set, key)) + strnlen(scope, 255);
+    const struct pmc_name *name = pmc_names_add(set, key, index);
+    return name ? name->text + strnlen(scope, 255) : NULL;
 }
 
 static const char *or_empty(const char *text)
@@ -64,7 +59,7 @@ static struct pmc_labels *label(struct pmc_registers *catalogue, const struct pm
     char scope[256];
     snprintf(scope, sizeof scope, "%s/%s/%s/%s/", or_empty(place->port), or_empty(place->queue),
              or_empty(place->row), or_empty(place->col));
-    const char *stat = claim(catalogue->series, scope, place->stat, 0);
+    const char *stat = claim(&catalogue->series, scope, place->stat, 0);
     if (!stat)
         return NULL;
     if (place->row)
@@ -87,7 +82,7 @@ static int append(struct pmc_registers *catalogue, struct pmc_mmr *mmr,
     }
     mmr->slot = catalogue->count;
     mmr->ceiling = mmr->ceiling ? mmr->ceiling : pmc_mmr_mask(mmr);
-    mmr->name = claim(catalogue->indexes, "", mmr->name, catalogue->count);
+    mmr->name = claim(&catalogue->indexes, "", mmr->name, catalogue->count);
     if (!mmr->name || (place->stat && !(mmr->labels = label(catalogue, place))))
         return ENOMEM;
     catalogue->mmrs[catalogue->count++] = *mmr;
@@ -110,8 +105,7 @@ int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr,
 
 void pmc_registers_seal(struct pmc_registers *catalogue)
 {
-    json_decref(catalogue->series);
-    catalogue->series = NULL;
+    pmc_names_clear(&catalogue->series);
     catalogue->filter = NULL;
 }
 
@@ -123,19 +117,14 @@ bool pmc_registers_lists(const struct pmc_registers *catalogue, const char *list
 
 const struct pmc_mmr *pmc_registers_find(const struct pmc_registers *catalogue, const char *name)
 {
-    const json_t *index = json_object_get(catalogue->indexes, name);
-    return index ? &catalogue->mmrs[json_integer_value(index)] : NULL;
+    const struct pmc_name *index = pmc_names_find(catalogue->indexes, name);
+    return index ? &catalogue->mmrs[index->number] : NULL;
 }
 
 bool pmc_registers_lacks(const struct pmc_registers *catalogue, const char *name,
                          enum pmc_error_kind kind, struct pmc_error *error)
 {
-    struct pmc_suggestions suggestions = {.wanted = name};
-    struct pmc_search search = {0};
-    for (size_t i = 0; i < catalogue->count && pmc_search_step(&search); i++)
-        pmc_suggestions_offer(&suggestions, catalogue->mmrs[i].name);
     pmc_error_set(error, kind, "GET /api/v1/devices/SOURCE/DEVICE/mmrs lists the registers",
                   "no register of the device matches %s", name);
-    pmc_suggestions_hint(&suggestions, error);
-    return false;
+    return pmc_search_suggest(catalogue->indexes, name, error);
 }

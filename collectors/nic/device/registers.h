@@ -1,11 +1,12 @@
 /*
- * The catalogue of a device. Once built it never changes, so devices that list the same
- * registers share one, with its labels, and any thread may hold a reference.
+ * The catalogue of a device's registers.
+ * Once built it never changes, so devices of one kind share it, and any thread may hold it.
  */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "names.h"
 #include "traffic.h"
 
 enum { PMC_MMR_LIMIT = 65536 }; /* of one device */
@@ -15,10 +16,10 @@ struct pmc_registers {
     struct pmc_mmr *mmrs;
     size_t count, capacity;
     struct pmc_traffic *traffic;
-    json_t *indexes; /* by name */
+    struct pmc_name *indexes; /* by name */
 
     /* While it is being built. The last two are borrowed, and may be NULL. */
-    json_t *series;
+    struct pmc_name *series;
     const json_t *filter;
     const struct pmc_traffic_rule *rules;
 

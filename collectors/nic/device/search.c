@@ -1,8 +1,7 @@
 #include "search.h"
 
-#include <string.h>
-
 #include "pmc/duration.h"
+#include "pmc/suggest.h"
 
 /* Each glob is held against every register, while a plain name is one look-up. */
 enum { GLOB_LIMIT = 256 };
@@ -27,6 +26,15 @@ bool pmc_search_finished(const struct pmc_search *search, struct pmc_error *erro
            pmc_fail(error, PMC_LIMIT, "use fewer or simpler globs, or plain names",
                     "matching the registers takes more than the limit of %d ms",
                     BUDGET_MILLISECONDS);
+}
+
+bool pmc_search_suggest(const struct pmc_name *names, const char *wanted, struct pmc_error *error)
+{
+    struct pmc_suggestions suggestions = {.wanted = wanted};
+    for (struct pmc_search search = {0}; names && pmc_search_step(&search); names = names->hh.next)
+        pmc_suggestions_offer(&suggestions, names->text);
+    pmc_suggestions_hint(&suggestions, error);
+    return false;
 }
 
 bool pmc_is_glob(const char *text)

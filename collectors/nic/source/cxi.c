@@ -13,14 +13,10 @@ static const struct pmc_traffic_rule traffic[] = {
     {0},
 };
 
-static int list(int device, FILE *listing)
+static int enumerate(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch,
+                     FILE *listing)
 {
     return pmc_sysfs_list(device, "device/telemetry", listing);
-}
-
-static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
-{
-    return pmc_sysfs_enumerate(set, device, list);
 }
 
 static int add(struct pmc_registers *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)

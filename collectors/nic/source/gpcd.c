@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "collectors/nic/device/source.h"
+#include "collectors/nic/device/device.h"
 #include "cray.h"
 
 enum request { READ = 1, WRITE, PERMIT, VERBOSE, STOP_ENFORCING };
@@ -40,13 +40,14 @@ static int ask(const struct pmc_device *device, enum request request, void *argu
     return ioctl(device->fd, number, argument) < 0 ? errno : 0;
 }
 
-static int transfer(struct pmc_device *device, enum request request, const struct pmc_batch *batch)
+static int transfer(const struct pmc_device *device, enum request request,
+                    const struct pmc_batch *batch)
 {
     const struct pmc_mmr *mmrs = device->catalogue->mmrs;
     uint64_t addresses[REQUEST_LIMIT];
     for (size_t done = 0; done < batch->count; done += REQUEST_LIMIT) {
-        struct gpcd_transfer part = {PMC_MIN(batch->count - done, REQUEST_LIMIT),
-                                     batch->nic->nic_addr, addresses, batch->values + done};
+        struct gpcd_transfer part = {PMC_MIN(batch->count - done, REQUEST_LIMIT), batch->nic_addr,
+                                     addresses, batch->values + done};
         const uint32_t *indexes = batch->indexes + done;
         size_t count = part.count;
         for (size_t i = 0; i < count; i++)
@@ -55,23 +56,22 @@ static int transfer(struct pmc_device *device, enum request request, const struc
         if (number)
             return number;
         for (size_t i = 0; i < count && request == READ; i++)
-            pmc_mmr_take(batch->nic->states, &mmrs[indexes[i]], batch->values[done + i]);
+            pmc_mmr_take(batch->states, &mmrs[indexes[i]], batch->values[done + i]);
     }
     return 0;
 }
 
-static int read_batch(PMC_UNUSED struct pmc_device_set *set, struct pmc_device *device,
-                      const struct pmc_batch *batch)
+static int read_batch(const struct pmc_device *device, struct pmc_batch *batch)
 {
     return transfer(device, READ, batch);
 }
 
-static int write_batch(struct pmc_device *device, const struct pmc_batch *batch)
+static int write_batch(const struct pmc_device *device, struct pmc_batch *batch)
 {
     return transfer(device, WRITE, batch);
 }
 
-static int tell(struct pmc_device *device, enum pmc_driver_setting setting, uint64_t job,
+static int tell(const struct pmc_device *device, enum pmc_driver_setting setting, uint64_t job,
                 uint64_t value)
 {
     if (setting == PMC_DRIVER_PERMIT)

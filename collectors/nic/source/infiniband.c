@@ -1,8 +1,7 @@
 /* InfiniBand, RoCE, Omni-Path and EFA: whatever counters each adapter and port lists in sysfs. */
 #include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include <limits.h>
 
 #include "sysfs.h"
 
@@ -45,10 +44,13 @@ static const struct {
     {"VL15_dropped", 16},
 };
 
-static int list(int device, FILE *listing)
+static int enumerate(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch,
+                     FILE *listing)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/ports", device->path);
     struct dirent **ports = NULL;
-    int count = scandirat(device, "ports", &ports, NULL, NULL);
+    int count = scandir(path, &ports, NULL, NULL);
     int number = count < 0 && errno != ENOENT ? errno : 0;
     for (int i = 0; i < count; i++) {
         for (int hardware = 0; hardware < 2 && !number && ports[i]->d_name[0] != '.'; hardware++) {
@@ -61,11 +63,6 @@ static int list(int device, FILE *listing)
     }
     free(ports);
     return number ? number : pmc_sysfs_list(device, "hw_counters", listing);
-}
-
-static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
-{
-    return pmc_sysfs_enumerate(set, device, list);
 }
 
 static int add(struct pmc_registers *catalogue, const char *path, struct pmc_mmr mmr)

@@ -1,17 +1,23 @@
 /*
- * The network interfaces, for the sources that are built on them. They are dumped once; after
- * that the kernel's notifications pile up in a socket, waking no one, until they are asked for.
+ * The network interfaces, for the sources that are built on them.
+ * They are dumped once. After that, notifications wait in a socket until they are asked for.
  */
 #pragma once
 
 #include "collectors/nic/device/device_list.h"
 #include "netlink.h"
 
-/* Starts zeroed. */
+/* What such a source keeps as the `private` of its list and of each batch. */
 struct pmc_links {
-    struct mnl_socket *requests, *changes;
+    struct mnl_socket *requests;
+    struct mnl_socket *changes, *monitor; /* a list's; the second is ethtool's, if it has one */
+    void *buffer;                         /* of PMC_LINKS_BUFFER_SIZE, mapped; or NULL */
 };
 
-/* Brings a set's devices up to date, with each ifindex as an id. Returns 0 or an errno. */
-int pmc_links_discover(struct pmc_links *links, struct pmc_device_set *set);
-void pmc_links_close(struct pmc_links *links);
+enum { PMC_LINKS_BUFFER_SIZE = PMC_MMR_LIMIT * 32 + (2 << 16) };
+
+/* Those in `private`, made if need be, with `requests` open. NULL, with errno, on failure. */
+struct pmc_links *pmc_links_open(void **private);
+void pmc_links_free(void *private);
+/* Brings a list up to date, with each ifindex as an id. Returns 0 or an errno. */
+int pmc_links_discover(struct pmc_device_list *list);

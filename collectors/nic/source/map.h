@@ -1,6 +1,6 @@
 /*
- * Map files: one register a line, as NAME ADDRESS and then any of width=BITS,
- * kind=counter|gauge|control and clear-on-read. Cray's libgpcd listings are maps as they stand.
+ * Map files, which name a configured device's registers. Cray's libgpcd listings are maps too.
+ * A line is NAME ADDRESS, then any of width=BITS, kind=counter|gauge|control and clear-on-read.
  */
 #pragma once
 

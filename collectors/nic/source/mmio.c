@@ -1,5 +1,4 @@
-/* Registers in a mapped file, such as a PCI BAR or a UIO device. They are little-endian, as PCI is.
- */
+/* Little-endian registers in a mapped file, such as a PCI BAR or a UIO device. */
 #include <endian.h>
 #include <errno.h>
 #include <setjmp.h>
@@ -7,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "collectors/nic/device/source.h"
+#include "collectors/nic/device/device.h"
 #include "map.h"
 
 static const struct pmc_field fields[] = {
@@ -91,7 +90,7 @@ static void load_registers(const struct pmc_device *device, const struct pmc_bat
         const void *at = (const char *)device->mapping + mmr->address;
         uint64_t raw = mmr->width > 32 ? le64toh(*(const volatile uint64_t *)at)
                                        : le32toh(*(const volatile uint32_t *)at);
-        pmc_mmr_take(batch->nic->states, mmr, raw);
+        pmc_mmr_take(batch->states, mmr, raw);
     }
 }
 
@@ -127,13 +126,12 @@ static int guarded(void (*access)(const struct pmc_device *, const struct pmc_ba
     return 0;
 }
 
-static int read_batch(PMC_UNUSED struct pmc_device_set *set, struct pmc_device *device,
-                      const struct pmc_batch *batch)
+static int read_batch(const struct pmc_device *device, struct pmc_batch *batch)
 {
     return guarded(load_registers, device, batch);
 }
 
-static int write_batch(struct pmc_device *device, const struct pmc_batch *batch)
+static int write_batch(const struct pmc_device *device, struct pmc_batch *batch)
 {
     return guarded(store_registers, device, batch);
 }

@@ -1,8 +1,6 @@
 /* The kernel's own statistics of each network interface, as `ip -s link` shows them. */
 #include <errno.h>
 #include <linux/rtnetlink.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "links.h"
 
@@ -37,24 +35,6 @@ static const struct pmc_traffic_rule traffic[] = {
 
 enum { TRAFFIC_STATS = PMC_COUNT(traffic) - 1 }; /* they come first, and are all a scrape needs */
 
-static int discover(struct pmc_device_set *set)
-{
-    if (!set->state && !(set->state = calloc(1, sizeof(struct pmc_links))))
-        return ENOMEM;
-    return pmc_links_discover(set->state, set);
-}
-
-static void finish(void *state)
-{
-    pmc_links_close(state);
-    free(state);
-}
-
-static int enumerate(struct pmc_device_set *set, struct pmc_device *device)
-{
-    return pmc_device_list_learn(set, device, "", 0);
-}
-
 static int describe(struct pmc_registers *catalogue)
 {
     int number = 0;
@@ -65,66 +45,76 @@ static int describe(struct pmc_registers *catalogue)
     return number;
 }
 
-struct stats_query {
-    struct pmc_device_set *set;
-    size_t stats; /* how many of the catalogue's first to take */
-};
-
-static int take_stats(const struct nlmsghdr *message, void *data)
+/* Takes the first `count` statistics of a device's catalogue from an answer. */
+static int take(const struct nlmsghdr *message, const struct pmc_device *device, size_t count,
+                struct pmc_mmr_state *states)
 {
-    const struct stats_query *query = data;
-    const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
-    struct pmc_device *device = pmc_device_list_get(query->set, header->ifindex);
-    const struct nlattr *link = pmc_netlink_attribute(message, sizeof *header, IFLA_STATS_LINK_64);
-    if (!device || !device->catalogue || !link ||
-        mnl_attr_get_payload_len(link) < PMC_COUNT(stats) * sizeof(uint64_t))
-        return 0;
-    struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
-    if (!nic)
-        return ENOMEM;
-
+    const struct nlattr *link =
+        pmc_netlink_attribute(message, sizeof(struct if_stats_msg), IFLA_STATS_LINK_64);
+    if (!link || mnl_attr_get_payload_len(link) < PMC_COUNT(stats) * sizeof(uint64_t))
+        return ENODEV;
     const char *values = mnl_attr_get_payload(link);
-    for (size_t i = 0; i < PMC_MIN(query->stats, device->catalogue->count); i++) {
+    for (size_t i = 0; i < PMC_MIN(count, device->catalogue->count); i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
         uint64_t raw;
         memcpy(&raw, values + mmr->address, sizeof raw);
-        pmc_mmr_take(nic->states, mmr, raw);
+        pmc_mmr_take(states, mmr, raw);
     }
-    device->failure = 0;
     return 0;
 }
 
 /* Asks for one interface, or with 0 for all. This is several times cheaper than RTM_GETLINK. */
-static int ask(struct pmc_device_set *set, uint32_t ifindex, size_t count)
+static int ask(const struct pmc_links *links, uint32_t ifindex, pmc_netlink_handler *handle,
+               void *data)
 {
     union pmc_netlink_request request;
     struct if_stats_msg *header =
         pmc_netlink_begin(&request, RTM_GETSTATS, ifindex ? 0 : NLM_F_DUMP, sizeof *header);
     header->ifindex = ifindex;
     header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
-    const struct pmc_links *links = set->state;
-    return pmc_netlink_ask(links->requests, &request, take_stats,
-                           &(struct stats_query){set, count});
+    return pmc_netlink_ask(links->requests, &request, handle, data);
 }
 
-static int read_one(struct pmc_device_set *set, struct pmc_device *device,
-                    PMC_UNUSED const struct pmc_batch *batch)
+struct stats_query {
+    const struct pmc_device *device;
+    struct pmc_mmr_state *states;
+};
+
+static int take_one(const struct nlmsghdr *message, void *data)
 {
-    return ask(set, device->id, PMC_COUNT(stats));
+    const struct stats_query *query = data;
+    return take(message, query->device, PMC_COUNT(stats), query->states);
 }
 
-static int read_all(struct pmc_device_set *set)
+static int read_one(const struct pmc_device *device, struct pmc_batch *batch)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (!set->devices[i]->failure)
-            set->devices[i]->failure = ENODEV;
-    int number = ask(set, 0, TRAFFIC_STATS);
+    const struct pmc_links *links = pmc_links_open(&batch->private);
+    return links ? ask(links, device->id, take_one, &(struct stats_query){device, batch->states})
+                 : errno;
+}
+
+static int take_traffic(const struct nlmsghdr *message, void *list)
+{
+    const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
+    struct pmc_device *device = pmc_device_list_get(list, header->ifindex);
+    if (!device || device->failure != ENODEV || !device->catalogue)
+        return 0;
+    struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
+    device->failure = nic ? take(message, device, TRAFFIC_STATS, nic->states) : ENOMEM;
+    return 0;
+}
+
+static int read_all(struct pmc_device_list *list)
+{
+    for (struct pmc_device *device = list->devices; device; device = device->hh.next)
+        device->failure = device->failure ? device->failure : ENODEV;
+    int number = ask(list->private, 0, take_traffic, list);
     if (number && number != EAGAIN)
         return number;
     /* A dump that races with a change can skip an interface that is still there. */
-    for (size_t i = 0; i < set->count; i++)
-        if (set->devices[i]->failure == ENODEV)
-            ask(set, set->devices[i]->id, TRAFFIC_STATS);
+    for (struct pmc_device *device = list->devices; device; device = device->hh.next)
+        if (device->failure == ENODEV)
+            ask(list->private, device->id, take_traffic, list);
     return 0;
 }
 
@@ -132,10 +122,9 @@ const struct pmc_source pmc_netdev = {
     .name = "netdev",
     .traffic = traffic,
     .only_traffic = true,
-    .discover = discover,
-    .enumerate = enumerate,
+    .discover = pmc_links_discover,
     .describe = describe,
     .read = read_one,
     .read_all = read_all,
-    .finish = finish,
+    .free_private = pmc_links_free,
 };

@@ -1,4 +1,6 @@
-#include "collectors/nic/device/source.h"
+#include "sources.h"
+
+extern const struct pmc_source pmc_netdev, pmc_ethtool, pmc_infiniband, pmc_cxi, pmc_gpcd, pmc_mmio;
 
 const struct pmc_source *const pmc_sources[] = {
     &pmc_netdev, &pmc_ethtool, &pmc_infiniband, &pmc_cxi, &pmc_gpcd, &pmc_mmio, NULL,

@@ -70,19 +70,13 @@ static bool split_queue(struct stat_name *name)
     return false;
 }
 
-/* Counts one more of a name, and returns how many came before it, or -1. */
-static json_int_t count_name(json_t *counts, const char *name)
-{
-    json_int_t before = json_integer_value(json_object_get(counts, name));
-    return json_object_set_new_nocheck(counts, name, json_integer(before + 1)) ? -1 : before;
-}
-
-static int add(struct pmc_registers *catalogue, size_t position, const json_t *totals, json_t *seen)
+static int add(struct pmc_registers *catalogue, size_t position, const struct pmc_name *totals,
+               struct pmc_name **seen)
 {
     struct stat_name name;
     unpad(catalogue, position, &name);
-    json_int_t repeat = count_name(seen, name.text);
-    if (repeat < 0)
+    struct pmc_name *earlier = pmc_names_add(seen, name.text, 0);
+    if (!earlier)
         return ENOMEM;
 
     char numbered[sizeof name.text + PMC_DECIMAL_SIZE];
@@ -91,9 +85,9 @@ static int add(struct pmc_registers *catalogue, size_t position, const json_t *t
     struct pmc_mmr_place place = {.stat = name.text};
     if (split_queue(&name)) {
         place = (struct pmc_mmr_place){.stat = name.stat, .queue = name.queue};
-    } else if (json_integer_value(json_object_get(totals, name.text)) > 1) {
+    } else if (pmc_names_find(totals, name.text)->number > 1) {
         /* vmxnet3 repeats its names for each queue. */
-        place.queue = pmc_decimal(name.queue, repeat);
+        place.queue = pmc_decimal(name.queue, earlier->number++);
         snprintf(numbered, sizeof numbered, "%s@%s", name.text, place.queue);
         mmr.name = numbered;
     }
@@ -103,16 +97,20 @@ static int add(struct pmc_registers *catalogue, size_t position, const json_t *t
 int pmc_stat_names_describe(struct pmc_registers *catalogue)
 {
     size_t count = catalogue->listing_length / PMC_STAT_NAME_LENGTH;
-    json_t *totals = json_object(), *seen = json_object();
+    struct pmc_name *totals = NULL, *seen = NULL;
     int number = 0;
     for (size_t i = 0; i < count && !number; i++) {
         struct stat_name name;
         unpad(catalogue, i, &name);
-        number = count_name(totals, name.text) < 0 ? ENOMEM : 0;
+        struct pmc_name *total = pmc_names_add(&totals, name.text, 0);
+        if (total)
+            total->number++;
+        else
+            number = ENOMEM;
     }
     for (size_t i = 0; i < count && !number; i++)
-        number = add(catalogue, i, totals, seen);
-    json_decref(totals);
-    json_decref(seen);
+        number = add(catalogue, i, totals, &seen);
+    pmc_names_clear(&totals);
+    pmc_names_clear(&seen);
     return number;
 }

@@ -4,71 +4,39 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "pmc/text.h"
 #include "stat_names.h"
 
-int pmc_sysfs_discover(struct pmc_device_set *set)
+int pmc_sysfs_discover(struct pmc_device_list *list)
 {
-    DIR *folder = opendir(set->folder);
+    DIR *folder = opendir(list->folder);
     if (!folder && errno != ENOENT)
         return errno;
     int number = 0;
-    pmc_device_list_begin(set);
+    pmc_device_list_begin(list);
     for (const struct dirent *entry; folder && !number && (entry = readdir(folder));)
         if (entry->d_name[0] != '.' && entry->d_type != DT_REG)
-            number = pmc_device_list_see(set, entry->d_ino, entry->d_name);
-    pmc_device_list_end(set);
+            number = pmc_device_list_see(list, entry->d_ino, entry->d_name);
+    pmc_device_list_end(list);
     if (folder)
         closedir(folder);
     return number;
 }
 
-static int open_device(const struct pmc_device_set *set, const struct pmc_device *device, int *fd)
+int pmc_sysfs_list(const struct pmc_device *device, const char *folder, FILE *listing)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", set->folder, device->name);
-    *fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return *fd >= 0 ? 0 : errno == ENOENT ? ENODEV : errno;
-}
-
-int pmc_sysfs_list(int device, const char *folder, FILE *listing)
-{
-    int fd = openat(device, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
+    snprintf(path, sizeof path, "%s/%s", device->path, folder);
+    DIR *stream = opendir(path);
+    if (!stream)
         return errno == ENOENT || errno == ENOTDIR ? 0 : errno;
-    DIR *stream = fdopendir(fd);
-    if (!stream) {
-        close(fd);
-        return ENOMEM;
-    }
     for (const struct dirent *entry; (entry = readdir(stream));)
         if (entry->d_name[0] != '.' && entry->d_type != DT_DIR)
             fprintf(listing, "%s/%s%c", folder, entry->d_name, '\0');
     closedir(stream);
     return 0;
-}
-
-int pmc_sysfs_enumerate(struct pmc_device_set *set, struct pmc_device *device,
-                        int (*list)(int device, FILE *listing))
-{
-    int fd, number = open_device(set, device, &fd);
-    if (number)
-        return number;
-    char *listing = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&listing, &length);
-    number = stream ? list(fd, stream) : ENOMEM;
-    if (stream && fclose(stream) != 0)
-        number = ENOMEM;
-    if (!number)
-        number = pmc_device_list_learn(set, device, listing, length);
-    free(listing);
-    close(fd);
-    return number;
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -120,22 +88,21 @@ static int read_number(int device, const char *path, uint64_t *magnitude, bool *
     return parsed && (!*negative || *magnitude - 1 <= INT64_MAX) ? 0 : EBADMSG;
 }
 
-int pmc_sysfs_read(struct pmc_device_set *set, struct pmc_device *device,
-                   const struct pmc_batch *batch)
+int pmc_sysfs_read(const struct pmc_device *device, struct pmc_batch *batch)
 {
-    int fd, number = open_device(set, device, &fd);
-    if (number)
-        return number;
+    int fd = open(device->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? ENODEV : errno;
     for (size_t i = 0; i < batch->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
-        struct pmc_mmr_state *state = &batch->nic->states[mmr->slot];
+        struct pmc_mmr_state *state = &batch->states[mmr->slot];
         uint64_t magnitude = 0;
         bool negative = false;
         state->failure =
             read_number(fd, device->catalogue->listing + mmr->address, &magnitude, &negative);
         if (state->failure)
             continue;
-        pmc_mmr_take(batch->nic->states, mmr, negative ? -magnitude : magnitude);
+        pmc_mmr_take(batch->states, mmr, negative ? -magnitude : magnitude);
         state->negative = negative;
     }
     close(fd);
