@@ -1,5 +1,6 @@
 #include "pmc/series.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +15,8 @@ struct pmc_labels *pmc_labels_from(const char *const *pairs)
         slots += pair[1] ? 2 : 0;
         bytes += pair[1] ? strlen(pair[0]) + strlen(pair[1]) + 2 : 0;
     }
-    /* Enough for the same text with a little punctuation, and keeping the pairs aligned. */
-    room = (bytes + slots + sizeof(char *)) / sizeof(char *) * sizeof(char *);
+    /* Enough for the same text with any format's punctuation, and keeping the pairs aligned. */
+    room = (bytes + 2 * slots + sizeof(char *)) / sizeof(char *) * sizeof(char *);
     labels = calloc(1, sizeof *labels + room + slots * sizeof(char *) + bytes);
     if (!labels)
         return NULL;
@@ -37,4 +38,16 @@ void pmc_labels_free(struct pmc_labels *labels)
     if (labels && labels->rendered != labels->room)
         free(labels->rendered);
     free(labels);
+}
+
+void pmc_native_histogram_add(struct pmc_native_histogram *histogram, double value)
+{
+    /* A bucket includes its upper bound. */
+    double bucket = ceil((log2(value) - PMC_NATIVE_LOWEST) * (1 << PMC_NATIVE_SCHEMA)) - 1;
+
+    histogram->sum += value;
+    if (bucket >= 0)
+        histogram->counts[(size_t)PMC_MIN(bucket, PMC_NATIVE_BUCKETS - 1)]++;
+    else
+        histogram->zeros++;
 }

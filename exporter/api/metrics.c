@@ -19,32 +19,43 @@ static const struct pmc_family
     enforcing = {"pmc_enforcement_enabled", PMC_GAUGE, "Whether grants are checked."},
     paused = {"pmc_paused", PMC_GAUGE, "Whether the PMU has been freed for another profiler."};
 
-/* The collectors that collect[] names, or all that are enabled. */
-static bool choose_collectors(const struct pmc_call *call, uint32_t *chosen,
-                              struct pmc_error *error)
+static bool find_collectors(const struct pmc_options *options, json_t *names, uint32_t allowed,
+                            uint32_t *found, struct pmc_error *error)
 {
-    const struct pmc_options *options = call->daemon->options;
-    json_t *query = pmc_request_query(call->request, error), *name;
-    json_t *names = json_object_get(query, "collect[]");
-    bool known = query;
+    json_t *name;
     size_t i;
 
-    *chosen = names ? 0 : options->enabled;
     json_array_foreach(names, i, name) {
         int collector = pmc_choice_find(options->collectors, json_string_value(name), error);
 
-        known = collector >= 0 &&
-                (options->enabled >> collector & 1 ||
-                 pmc_fail(error, PMC_INVALID, "leave it out, or switch it on with --collector.NAME",
-                          "the %s collector is off", options->collectors[collector]));
-        if (!known) {
-            pmc_error_within(error, "collect[]");
-            break;
-        }
-        *chosen |= 1U << collector;
+        if (collector < 0)
+            return false;
+        if (!(allowed >> collector & 1))
+            return pmc_fail(error, PMC_INVALID,
+                            "leave it out, or switch it on with --collector.NAME",
+                            "the %s collector is off", options->collectors[collector]);
+        *found |= 1U << collector;
     }
-    json_decref(query);
-    return known;
+    return true;
+}
+
+/* The collectors that collect[] names, or else all that are enabled and not in exclude[]. */
+static bool choose_collectors(const struct pmc_options *options, json_t *query, uint32_t *chosen,
+                              struct pmc_error *error)
+{
+    json_t *collect = json_object_get(query, "collect[]");
+    json_t *exclude = json_object_get(query, "exclude[]");
+    uint32_t named = 0;
+
+    if (collect && exclude)
+        return pmc_fail(error, PMC_INVALID, "use one of the two",
+                        "the query has both collect[] and exclude[]");
+    if (!find_collectors(options, collect, options->enabled, &named, error))
+        return pmc_fail_within(error, "collect[]");
+    if (!find_collectors(options, exclude, UINT32_MAX, &named, error))
+        return pmc_fail_within(error, "exclude[]");
+    *chosen = collect ? named : options->enabled & ~named;
+    return true;
 }
 
 /* Early enough for the page to arrive before the scraper gives up. */
@@ -127,19 +138,23 @@ bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
     enum pmc_format format = pmc_negotiate_format(pmc_request_header(request, "Accept"));
     bool gzip = pmc_negotiate_gzip(pmc_request_header(request, "Accept-Encoding"));
     int64_t now = pmc_now();
+    json_t *query = pmc_request_query(request, error);
     uint32_t chosen;
+    bool valid = query && choose_collectors(daemon->options, query, &chosen, error);
     size_t length;
     char *page;
 
-    if (!choose_collectors(call, &chosen, error))
+    json_decref(query);
+    if (!valid)
         return false;
     if (!pmc_peer_check_scrape(request->peer, daemon->host->limits.scrapes_per_second, error)) {
         pmc_response_header(call->response, "Retry-After", "1");
         return false;
     }
     retry_unavailable(daemon, now);
-    collect(daemon, chosen, pmc_exposition_begin(daemon->exposition, deadline_of(request, now)));
-    page = pmc_exposition_finish(daemon->exposition, format, gzip, &length);
+    collect(daemon, chosen,
+            pmc_exposition_begin(daemon->exposition, format, deadline_of(request, now)));
+    page = pmc_exposition_finish(daemon->exposition, gzip, &length);
     pmc_peer_scraped(request->peer);
     if (!page)
         return pmc_fail_memory(error);

@@ -10,7 +10,7 @@ struct span {
 
 /* One element of a list such as "text/plain;version=0.0.4;q=0.5". */
 struct offer {
-    struct span name, version;
+    struct span name, version, proto, encoding;
     double quality;
 };
 
@@ -50,6 +50,10 @@ static bool take_offer(const char **at, struct offer *offer)
             offer->quality = strtod(value.text, NULL);
         else if (is(key, "version"))
             offer->version = value;
+        else if (is(key, "proto"))
+            offer->proto = value;
+        else if (is(key, "encoding"))
+            offer->encoding = value;
     }
     return true;
 }
@@ -61,17 +65,22 @@ static bool offers(const struct offer *offer, const char *type, const char *vers
 
 enum pmc_format pmc_negotiate_format(const char *accept)
 {
-    double open = 0, text = -1, any = 0;
+    double protobuf = 0, open = 0, text = -1, any = 0;
     struct offer offer;
 
     while (take_offer(&accept, &offer)) {
-        if (offers(&offer, "application/openmetrics-text", "1.0.0"))
+        if (is(offer.name, "application/vnd.google.protobuf") &&
+            is(offer.proto, "io.prometheus.client.MetricFamily") && is(offer.encoding, "delimited"))
+            protobuf = PMC_MAX(protobuf, offer.quality);
+        else if (offers(&offer, "application/openmetrics-text", "1.0.0"))
             open = PMC_MAX(open, offer.quality);
         else if (offers(&offer, "text/plain", "0.0.4"))
             text = PMC_MAX(text, offer.quality);
         else if (is(offer.name, "text/*") || is(offer.name, "*/*"))
             any = PMC_MAX(any, offer.quality);
     }
+    if (protobuf > PMC_MAX(open, text) && (text >= 0 || protobuf >= any))
+        return PMC_FORMAT_PROTOBUF;
     return open > 0 && open >= (text < 0 ? any : text) ? PMC_FORMAT_OPENMETRICS : PMC_FORMAT_TEXT;
 }
 

@@ -24,9 +24,9 @@ struct pmc_labels {
 
     /* The exposition's cache: in `room`, which saves a scrape a cache miss, or else from malloc. */
     char *rendered;
-    size_t rendered_length;
-    size_t room_size;
-    char room[];
+    uint32_t rendered_length, room_size;
+    int syntax; /* the one that it was last rendered in; 0 at first */
+    _Alignas(char *) char room[];
 };
 
 /* pmc_labels_new("cpu", PMC_DECIMAL(cpu), "job_id", job). Values are copied, and hold any bytes. */
@@ -42,11 +42,38 @@ struct pmc_histogram {
     double sum;
 };
 
+enum {
+    PMC_NATIVE_SCHEMA = 3, /* each power of two is cut into 2^3 buckets, about 9% wide */
+    PMC_NATIVE_LOWEST = -10,
+    PMC_NATIVE_HIGHEST = 50,
+    PMC_NATIVE_BUCKETS = (PMC_NATIVE_HIGHEST - PMC_NATIVE_LOWEST) << PMC_NATIVE_SCHEMA,
+    PMC_NATIVE_SERIES = 13, /* what one comes to as a classic histogram, in the text formats */
+};
+
+/*
+ * A histogram with exponential buckets from 2^PMC_NATIVE_LOWEST to 2^PMC_NATIVE_HIGHEST. It starts
+ * zeroed and holds no pointer. Only the buckets in use are sent.
+ */
+struct pmc_native_histogram {
+    double sum;
+    uint64_t zeros; /* the values at or below the lowest bound */
+    uint64_t counts[PMC_NATIVE_BUCKETS];
+};
+
+/* Counts a finite value that is not negative. One past the highest bound joins the last bucket. */
+void pmc_native_histogram_add(struct pmc_native_histogram *histogram, double value);
+
 /* One scrape, for the loop's thread alone. Either label set may be NULL. */
 struct pmc_scrape {
     int64_t deadline; /* on pmc_now's clock: wait for nothing beyond it */
     /* While set, these go on every series too: the `labels` of the object being collected. */
     struct pmc_labels *object_labels;
+    /*
+     * While not 0, the wall-clock time at which the counters and histograms that are handed over
+     * stood at zero. Prometheus takes a later time for a reset, so it must last as long as the
+     * totals do, across restarts too. Whoever sets it puts it back to 0.
+     */
+    int64_t created;
 
     void (*count)(struct pmc_scrape *scrape, const struct pmc_family *family,
                   struct pmc_labels *outer, struct pmc_labels *inner, uint64_t count);
@@ -58,4 +85,7 @@ struct pmc_scrape {
                  struct pmc_labels *outer, struct pmc_labels *inner, double value);
     void (*histogram)(struct pmc_scrape *scrape, const struct pmc_family *family,
                       struct pmc_labels *labels, const struct pmc_histogram *histogram);
+    void (*native_histogram)(struct pmc_scrape *scrape, const struct pmc_family *family,
+                             struct pmc_labels *outer, struct pmc_labels *inner,
+                             const struct pmc_native_histogram *histogram);
 };

@@ -76,8 +76,9 @@ int main(int count, char **words)
         fake_kernel_pass(15000000001, 3750000007); /* a scrape interval, a quarter on the PMU */
 
         double began = cpu_seconds();
-        bool read = group->kind->collect(group, pmc_exposition_begin(exposition, INT64_MAX));
-        char *page = pmc_exposition_finish(exposition, PMC_FORMAT_TEXT, false, &length);
+        bool read = group->kind->collect(
+            group, pmc_exposition_begin(exposition, PMC_FORMAT_TEXT, INT64_MAX));
+        char *page = pmc_exposition_finish(exposition, false, &length);
         seconds[i] = cpu_seconds() - began;
 
         if (!read || !page)

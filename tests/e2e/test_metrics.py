@@ -37,6 +37,25 @@ def test_prometheus_gets_openmetrics_with_the_same_series(start):
     assert metrics.samples.keys() <= daemon.scrape().samples.keys()
 
 
+def test_protobuf_is_served_to_a_prometheus_that_wants_native_histograms(daemon):
+    accept = ("application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;"
+              "encoding=delimited;q=0.5,application/openmetrics-text;version=1.0.0;q=0.4,*/*;q=0.1")
+    response = daemon.tcp.get("/metrics", headers={"Accept": accept})
+    assert response.headers["Content-Type"] == (
+        "application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; "
+        "encoding=delimited")
+    assert b"\x0a\x0apmc_paused\x12" in response.body
+
+
+def test_exclude_leaves_collectors_out_of_a_scrape(start):
+    daemon = start(None, flags=["--no-collector.cxi"])
+    metrics = daemon.scrape("?exclude[]=netdev&exclude%5B%5D=slice&exclude[]=cxi")
+    assert collectors(metrics) == COLLECTORS - {"netdev", "slice", "cxi"}
+    assert not metrics.select("pmc_nic_receive_bytes_total", source="netdev")
+    assert "did you mean netdev" in daemon.get("/metrics?exclude[]=netdv").problem(400)["hint"]
+    assert "both" in daemon.get("/metrics?collect[]=mmr&exclude[]=netdev").problem(400)["detail"]
+
+
 def test_gzip_is_used_only_when_asked_for(daemon):
     response = daemon.tcp.get("/metrics", headers={"Accept-Encoding": "deflate, gzip"})
     assert response.headers["Content-Encoding"] == "gzip"

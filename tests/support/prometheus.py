@@ -30,14 +30,16 @@ class Prometheus(Server):
 
         with Prometheus(tmp_path, scraping(daemon.tcp, scheme="https")) as prometheus:
             assert prometheus.value("up == 1") == 1
+
+    It is 2.42, or with `servers=TRIXIE_SERVERS` 2.53.
     """
 
-    def __init__(self, folder, config, flags=()):
+    def __init__(self, folder, config, flags=(), servers=SERVERS):
         super().__init__(("127.0.0.1", free_port()))
         self.folder, self.process = folder, None
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         storage = "agent" if "--enable-feature=agent" in flags else "tsdb"
-        self.command = [SERVERS / "prometheus", "--config.file=prometheus.yml",
+        self.command = [servers / "prometheus", "--config.file=prometheus.yml",
                         "--web.listen-address={}:{}".format(*self.address),
                         f"--storage.{storage}.path=data",
                         "--scrape.discovery-reload-interval=50ms", *flags]
