@@ -72,6 +72,13 @@ void pmc_fleet_free(struct pmc_fleet *fleet)
     free(fleet->calls);
 }
 
+bool pmc_fleet_is_here(const struct pmc_fleet *fleet, const char *command, struct pmc_error *error)
+{
+    return (!fleet->is_many && fleet->servers->is_local) ||
+           pmc_fail(error, PMC_INVALID, "run it on each node, such as under srun",
+                    "%s counts on this host, so it needs this host's daemon", command);
+}
+
 bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,
                     const json_t *body)
 {

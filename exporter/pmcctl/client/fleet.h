@@ -18,6 +18,9 @@ bool pmc_fleet_init(struct pmc_fleet *fleet, const struct pmc_invocation *invoca
                     struct pmc_error *error);
 void pmc_fleet_free(struct pmc_fleet *fleet);
 
+/* Refuses any but the daemon of this host, for a command that has it count our own processes. */
+bool pmc_fleet_is_here(const struct pmc_fleet *fleet, const char *command, struct pmc_error *error);
+
 /* Makes one call on every daemon. True if all succeeded. `body` may be NULL. */
 bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,
                     const json_t *body);

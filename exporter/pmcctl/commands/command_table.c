@@ -27,6 +27,10 @@ const struct pmc_command pmc_commands[] = {
      "doctor\n"
      "doctor --hosts 'node[001-128]' --ca-file ca.pem --token-file token",
      .route = "host", VIEWS(&pmc_view_host, &pmc_view_checks)},
+    {"verify", "Check the daemon's counts against known work on this host",
+     "verify\n"
+     "verify --json",
+     .run = pmc_run_verify},
     {"top", "Watch rates and IPC per CPU and NIC",
      "top\n"
      "top --interval 5s --frames 12 --json",

@@ -184,9 +184,7 @@ int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *flee
     struct pmc_error error;
     int status;
 
-    if (fleet->is_many || !fleet->servers->is_local) {
-        pmc_error_set(&error, PMC_INVALID, "run pmcctl stat on each node, such as under srun",
-                      "stat counts a process of this host, so it needs this host's daemon");
+    if (!pmc_fleet_is_here(fleet, "stat", &error)) {
         status = pmc_print_error(&error);
     } else {
         status = output ? measure_into(output, &measurement) : measure(stderr, &measurement);

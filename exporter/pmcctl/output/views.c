@@ -120,6 +120,16 @@ const struct pmc_table_view pmc_view_host = {.columns = {
 const struct pmc_table_view pmc_view_checks = {"checks", .columns = {
     TEXT("CHECK", "name"), TEXT("OK", "available"), TEXT("DETAIL", "detail"), REMEDY}};
 
+const struct pmc_table_view pmc_view_machine = {.columns = {
+    TEXT("VERSION", "version"), TEXT("KERNEL", "kernel"), TEXT("ARCH", "architecture"),
+    TEXT("CPUS", "cpus.online"), TEXT("CPU", "cpu.name"), TEXT("VENDOR", "cpu.vendor"),
+    TEXT("FAMILY", "cpu.family"), TEXT("MODEL", "cpu.model"), TEXT("STEPPING", "cpu.stepping"),
+    TEXT("MICROCODE", "cpu.microcode")}};
+
+const struct pmc_table_view pmc_view_verified = {"checks", .columns = {
+    TEXT("CHECK", "name"), TEXT("RESULT", "result"), NUMBER("EXPECTED", "expected"),
+    NUMBER("COUNTED", "counted"), TEXT("DETAIL", "detail"), REMEDY}};
+
 const struct pmc_table_view pmc_view_events = {"events", .columns = {
     TEXT("EVENT", "name"), TEXT("PMU", "pmu"), COLUMN("DESCRIPTION", "description", BRIEF)}};
 
