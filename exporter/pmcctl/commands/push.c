@@ -1,5 +1,6 @@
 /* pmcctl push: a job's series, exactly as /metrics has them, sent on to a Pushgateway. */
 #include <limits.h>
+#include <resolv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,19 +39,13 @@ static bool check_labels(json_t *labels, struct pmc_error *error)
 /* The one form in which a path can carry any value. An empty value is a lone pad. */
 static void put_base64url(FILE *out, const char *text)
 {
-    unsigned bits = 0, count = 0;
+    size_t size = strlen(text) * 4 / 3 + 4;
+    char *encoded = malloc(size);
 
-    if (!*text)
-        fputc('=', out);
-    while (*text || count) {
-        if (count < 6) {
-            bits = bits << (*text ? 8 : 6 - count) | (unsigned char)*text;
-            count = *text ? count + 8 : 6;
-            text += !!*text;
-        }
-        count -= 6;
-        fputc((LETTERS DIGITS "-_")[bits >> count & 63], out);
-    }
+    if (encoded && b64_ntop((const u_char *)text, strlen(text), encoded, size) >= 0)
+        for (const char *at = *text ? encoded : "="; *at; at++)
+            fputc(*at == '+' ? '-' : *at == '/' ? '_' : *at, out);
+    free(encoded);
 }
 
 static bool address(struct gateway_upload *upload, const struct pmc_invocation *invocation,
