@@ -1,0 +1,47 @@
+"""pmcctl verify on the kernel's PMU drivers."""
+
+import json
+
+import pytest
+
+SOFTWARE = ["page_faults", "system_calls", "cgroup", "loopback"]
+HARDWARE = ["instructions", "multiplexing", "slice_rdpmc", "slice_read"]
+USER_ACCESS = "/proc/sys/kernel/perf_user_access"
+
+
+def verify(guest):
+    status, said = guest.attempt("pmcctl verify --json 2>/dev/null")
+    report = json.loads(said)
+    print(said)
+    return status, report, {check["name"]: check for check in report["checks"]}
+
+
+def test_every_check_passes_where_instructions_are_counted_exactly(guest, start, cleanup):
+    guest.run(f"echo 1 >{USER_ACCESS}")
+    cleanup.callback(guest.run, f"echo 0 >{USER_ACCESS}")
+    start(guest, None)
+    status, report, checks = verify(guest)
+    assert {name: check["result"] for name, check in checks.items()} == dict.fromkeys(
+        SOFTWARE + HARDWARE, "passed")
+    assert status == 0 and report["cpu"]["model"] == "0xd07"  # Cortex-A57
+    assert checks["instructions"]["counted"] == pytest.approx(100_000_000, abs=1000)
+
+
+def test_a_pause_and_a_missing_right_are_reasons_to_skip(guest, start):
+    daemon = start(guest)
+    daemon.put("pause", {}).expect(200)
+    _, _, checks = verify(guest)
+    assert "perf_user_access" in checks["slice_rdpmc"]["hint"]
+    assert [name for name, check in checks.items() if check["result"] != "skipped"] == ["loopback"]
+
+
+def test_counters_that_follow_time_and_not_work_are_found_out(x86, start):
+    start(x86, None)
+    status, report, checks = verify(x86)
+    assert status == 1 and report["cpu"]["vendor"] in ("GenuineIntel", "AuthenticAMD")
+    assert [checks[name]["result"] for name in SOFTWARE] == ["passed"] * len(SOFTWARE)
+    for check in map(checks.get, HARDWARE):
+        assert check["counted"] > 0, check
+        # An emulator may happen to keep the pace at which these counters grow.
+        assert check["result"] == "failed" or check["counted"] == pytest.approx(
+            check["expected"], rel=0.1)
