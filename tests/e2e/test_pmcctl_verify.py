@@ -98,6 +98,8 @@ def test_a_run_that_checks_nothing_is_no_success(daemon):
     with scripted_server(lambda _: (200, {"caller": {"role": "job"}})) as server:
         assert "sudo" in Pmcctl("--url", server.url).refusal("verify")
     Pmcctl("--hosts", f"localhost:{daemon.port}").refusal("verify", status=2)
+    daemon.put("pause", {}).expect(200)
+    assert "paused" in pmcctl_of(daemon).refusal("verify")
 
 
 def test_a_signal_leaves_no_cgroup_behind(daemon):

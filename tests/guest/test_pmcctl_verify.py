@@ -12,7 +12,6 @@ USER_ACCESS = "/proc/sys/kernel/perf_user_access"
 def verify(guest):
     status, said = guest.attempt("pmcctl verify --json 2>/dev/null")
     report = json.loads(said)
-    print(said)
     return status, report, {check["name"]: check for check in report["checks"]}
 
 
@@ -27,14 +26,7 @@ def test_every_check_passes_where_instructions_are_counted_exactly(guest, start,
     assert checks["instructions"]["counted"] == pytest.approx(100_000_000, abs=1000)
 
 
-def test_a_pause_and_a_missing_right_are_reasons_to_skip(guest, start):
-    daemon = start(guest)
-    daemon.put("pause", {}).expect(200)
-    _, _, checks = verify(guest)
-    assert "perf_user_access" in checks["slice_rdpmc"]["hint"]
-    assert [name for name, check in checks.items() if check["result"] != "skipped"] == ["loopback"]
-
-
+@pytest.mark.machines("alderlake", "amdzen4")
 def test_counters_that_follow_time_and_not_work_are_found_out(x86, start):
     start(x86, None)
     status, report, checks = verify(x86)

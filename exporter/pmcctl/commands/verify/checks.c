@@ -256,7 +256,7 @@ static bool count_slice(struct check_run *run)
     }
     if (runs > 0) {
         run->expected = run->check->amount;
-        run->counted = round(sum(run, "cpus", "instructions", 0) / runs);
+        run->counted = sum(run, "cpus", "instructions", 0) / runs;
         return true;
     }
     pmc_error_set(&error, PMC_TIMEOUT, "try again when the host is less busy",
@@ -320,14 +320,15 @@ static const struct known_answer checks[] = {
 
 static void judge(const struct check_run *run)
 {
-    double least = round(run->expected * (1 - run->check->below));
-    double most = round(run->expected * (1 + run->check->above) + run->unrelated);
-    bool passed = least <= run->counted && run->counted <= most;
+    json_int_t expected = llround(run->expected), counted = llround(run->counted);
+    json_int_t least = llround(run->expected * (1 - run->check->below));
+    json_int_t most = llround(run->expected * (1 + run->check->above) + run->unrelated);
+    bool passed = least <= counted && counted <= most;
 
     json_object_update_new(run->result,
-                           json_pack("{ss ss sf sf sf sf}", "result", passed ? "passed" : "failed",
-                                     "detail", run->check->description, "expected", run->expected,
-                                     "least", least, "most", most, "counted", run->counted));
+                           json_pack("{ss ss sI sI sI sI}", "result", passed ? "passed" : "failed",
+                                     "detail", run->check->description, "expected", expected,
+                                     "least", least, "most", most, "counted", counted));
 }
 
 /* A signal that would end us waits until the check has cleared up. */

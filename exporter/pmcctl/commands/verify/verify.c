@@ -62,6 +62,15 @@ static int conclude(const json_t *checks)
     return pmc_print_error(&error);
 }
 
+static bool may_verify(const json_t *host, struct pmc_error *error)
+{
+    if (json_is_true(json_object_get(host, "paused")))
+        return pmc_fail(error, PMC_CONFLICT, "try again after `pmcctl resume`",
+                        "the daemon is paused");
+    return pmc_member_is(json_object_get(host, "caller"), "role", "admin") ||
+           pmc_fail(error, PMC_FORBIDDEN, "run it with sudo", "verify needs an admin's rights");
+}
+
 int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     struct pmc_error error;
@@ -72,10 +81,8 @@ int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fl
     if (!pmc_fleet_call(fleet, "GET", "host", NULL))
         return pmc_report(stdout, invocation, fleet, NULL);
     host = fleet->calls->document;
-    if (!pmc_member_is(json_object_get(host, "caller"), "role", "admin")) {
-        pmc_error_set(&error, PMC_FORBIDDEN, "run it with sudo", "verify needs an admin's rights");
+    if (!may_verify(host, &error))
         return pmc_print_error(&error);
-    }
 
     /* No host name: this is for pasting into a public report. */
     report = json_pack("{sO* sO* sO* sO* so}", "version", json_object_get(host, "version"),
