@@ -33,6 +33,10 @@ json_t *pmc_nic_config_contexts(const struct pmc_nic_config *config);
 /* Takes the configuration over. Unchanged devices stay open; others open when first needed. */
 void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config);
 
+/* The devices' own totals, as a new object, and their return after a restart in the same boot. */
+json_t *pmc_nics_save(struct pmc_nics *nics);
+void pmc_nics_restore(struct pmc_nics *nics, json_t *saved);
+
 /* Reads one collector's devices and takes their series out of `room`. False if it failed whole. */
 bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape *scrape,
                       size_t *room);

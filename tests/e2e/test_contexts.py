@@ -320,3 +320,31 @@ def test_a_write_of_too_many_registers_is_refused_whole(large):
     assert "4096" in large.post("contexts/c/write", too_many).problem(400)["detail"]
     assert large.read(f"{REGISTERS}/{MANY[0]}")["raw"] == "0x0"
     large.post("contexts/c/write", {"values": dict.fromkeys(MANY[:4096], 1)}).expect(200)
+
+
+def test_a_name_given_65536_times_is_kept_once(daemon):
+    assert arm(daemon, *["RX", "T?"] * 128, *["RX"] * 65280)["spec"]["mmrs"] == ["RX", "T?"]
+    patched = daemon.patch("contexts/c", {"add": ["WIDE", "RX"] * 1000}).expect(200)
+    assert patched["spec"]["mmrs"] == ["RX", "T?", "WIDE"]
+    daemon.stop()
+    assert daemon.state_file.stat().st_size < 4096
+
+
+def test_a_configured_device_that_is_absent_is_no_failure_of_the_collector(start, bar):
+    bar.path.unlink()
+    metrics = start(config(bar, {"c": {"device": "mmio/fpga0", "mmrs": "RX"}})).scrape()
+    assert gaps(metrics, name="c") == {"device": "offline"}
+    assert metrics.value("pmc_scrape_collector_success", collector="mmr") == 1
+
+
+def test_a_context_stopped_while_its_device_is_away_has_its_totals_when_it_returns(daemon, bar):
+    arm(daemon, "RX")
+    bar.set(0, 12)
+    assert total(daemon, "RX") == 12
+    away = bar.path.rename(bar.path.with_name("away"))
+    daemon.post("contexts/c/stop").expect(200)
+    assert gaps(daemon.scrape(), name="c") == {"device": "offline"}
+    away.rename(bar.path)
+    bar.set(0, 500)
+    assert read(daemon) == {"RX": 12} and total(daemon, "RX") == 12
+    assert not gaps(daemon.scrape(), name="c")

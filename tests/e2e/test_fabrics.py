@@ -187,3 +187,28 @@ def test_a_hanging_source_does_not_hold_up_shutdown(sysfs, counters, start):
     assert not succeeded(daemon.scrape(headers={"X-Prometheus-Scrape-Timeout-Seconds": "0.5"}),
                          "infiniband")
     daemon.stop()
+
+
+def received_packets(daemon):
+    return daemon.scrape().value("pmc_nic_receive_packets_total", device="mlx5_0")
+
+
+@pytest.fixture
+def cleared(sysfs, counters, start):
+    """A daemon that saw a port count 1,000 packets, be cleared, and count 10 more."""
+    sysfs.put(f"{PORT}/counters", {"port_rcv_packets": 1000})
+    daemon = start(flags=sysfs.flags)
+    assert received_packets(daemon) == 1000
+    sysfs.put(f"{PORT}/counters", {"port_rcv_packets": 10})
+    assert received_packets(daemon) == 1010
+    return daemon
+
+
+def test_a_total_outlasts_new_filters_and_new_counters(sysfs, cleared):
+    cleared.configure({**NOTHING_ARMED, "nics": {"devices": {"exclude": "cali*"},
+                                                 "stats": {"exclude": "link_downed"}}})
+    cleared.post("/-/reload").expect(200, 204)
+    assert received_packets(cleared) == 1010
+    assert "link_downed" not in stats(cleared.scrape(), device="mlx5_0")
+    sysfs.put(f"{PORT}/counters", {"a_new_one": 1, "port_rcv_packets": 15})
+    assert received_packets(cleared) == 1015

@@ -190,4 +190,6 @@ const struct pmc_kind pmc_context_kind = {
     .destroy = destroy,
     .patch = pmc_context_patch,
     .inherit = inherit,
+    .save = pmc_context_save,
+    .restore = pmc_context_restore,
 };

@@ -57,6 +57,9 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
                         struct pmc_error *error);
 bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalogue,
                       struct pmc_error *error);
+/* Whether a content of one register can be compared with a content of the other. */
+bool pmc_context_continues(const struct pmc_context *context, const struct pmc_mmr *old,
+                           const struct pmc_mmr *new);
 struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, const char *name);
 /* Fills the error for a name or glob that the context lacks, with suggestions; yields false. */
 bool pmc_context_lacks(const struct pmc_context *context, const char *name,
@@ -69,10 +72,14 @@ struct pmc_device *pmc_context_find_device(const struct pmc_context *context,
                                            struct pmc_error *error);
 struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_device_set **set,
                                       int64_t deadline, struct pmc_error *error);
-/* Reads the registers in one batch and renews the gaps. False if the read failed whole. */
+/* Reads the registers in one batch and renews the gaps. False if a device that is there failed. */
 bool pmc_context_refresh(struct pmc_context *context, int64_t deadline);
 void pmc_context_read(struct pmc_object *object, json_t *reading);
 bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape);
 
 /* patch.c */
 json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc_error *error);
+
+/* saved.c */
+json_t *pmc_context_save(struct pmc_object *object);
+bool pmc_context_restore(struct pmc_object *object, json_t *saved);

@@ -96,7 +96,7 @@ static bool apply(struct mmr_removal *removal, const struct context_patch *patch
         kept = keep(removal, json_string_value(json_array_get(old, i)),
                     json_array_size(patch->remove));
     for (size_t i = 0; kept && i < json_array_size(patch->add); i++)
-        kept = list_once(removal, json_string_value(json_array_get(patch->add, i)));
+        kept = json_array_append(removal->mmrs, json_array_get(patch->add, i)) == 0;
     if (!kept || json_object_set(spec, "mmrs", removal->mmrs) != 0 ||
         json_object_set_new(spec, "nic_addr", json_integer(patch->nic_addr)) != 0)
         return pmc_fail_memory(error);

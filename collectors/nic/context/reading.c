@@ -63,23 +63,30 @@ static void change_nic_state(struct pmc_context *context, struct pmc_nic_state *
     context->device_id = device_id;
 }
 
+static void note_fault(struct pmc_context *context, struct pmc_context_entry *entry,
+                       const struct pmc_mmr_state *state)
+{
+    struct pmc_error cause;
+    if (state)
+        pmc_mmr_fault(state, entry->mmr, &cause);
+    else if (entry->mmr)
+        pmc_error_set(&cause, PMC_READ_ERROR, "start the context to try again",
+                      "%s could not be read while the context ran", entry->name);
+    else
+        pmc_error_set(&cause, PMC_UNSUPPORTED, "check the device's registers, or drop this one",
+                      "the device has no register %s for this context", entry->name);
+    entry->why = cause.kind;
+    pmc_faults_note(&context->faults, entry->name, &cause);
+}
+
 static void take_entry(struct pmc_context *context, struct pmc_context_entry *entry)
 {
     const struct pmc_mmr_state *state = entry->mmr ? &context->nic->states[entry->mmr->slot] : NULL;
     entry->missing = !state || state->failure;
     if (!entry->missing)
         take(context, entry, state);
-    if (state && !pmc_mmr_faulty(state, entry->mmr))
-        return;
-
-    struct pmc_error cause;
-    if (state)
-        pmc_mmr_fault(state, entry->mmr, &cause);
-    else
-        pmc_error_set(&cause, PMC_UNSUPPORTED, "check the device's registers, or drop this one",
-                      "the device has no register %s for this context", entry->name);
-    entry->why = cause.kind;
-    pmc_faults_note(&context->faults, entry->name, &cause);
+    if (!state || pmc_mmr_faulty(state, entry->mmr))
+        note_fault(context, entry, state);
 }
 
 static bool fetch(struct pmc_context *context, int64_t deadline, struct pmc_error *error)
@@ -118,7 +125,28 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
     if (!fetched || context->unchosen)
         pmc_faults_note(&context->faults, fetched ? "mmrs" : "device", &error);
     pmc_faults_end_round(&context->faults);
-    return fetched;
+    /* What a host merely lacks is no failure. */
+    return fetched || error.kind == PMC_OFFLINE || error.kind == PMC_UNSUPPORTED;
+}
+
+/* A stopped context reads nothing. If its last read failed, its totals return with its device. */
+static bool update(struct pmc_context *context, int64_t deadline)
+{
+    if (context->running)
+        return pmc_context_refresh(context, deadline);
+    struct pmc_device_set *set;
+    struct pmc_error error;
+    if (!context->faults.open || !pmc_context_locate(context, &set, deadline, &error) ||
+        (set->configured && !pmc_nics_prepare(context->object->module, set, deadline, &error)))
+        return true;
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_context_entry *entry = &context->entries[i];
+        entry->missing = !entry->mmr || (entry->missing && !entry->has_last);
+        if (entry->missing || (entry->has_last && pmc_mmr_faulty(&entry->last, entry->mmr)))
+            note_fault(context, entry, entry->has_last ? &entry->last : NULL);
+    }
+    pmc_faults_end_round(&context->faults);
+    return true;
 }
 
 static json_t *value_of(const struct pmc_context_entry *entry)
@@ -135,8 +163,7 @@ static json_t *value_of(const struct pmc_context_entry *entry)
 void pmc_context_read(struct pmc_object *object, json_t *reading)
 {
     struct pmc_context *context = object->self;
-    if (context->running)
-        pmc_context_refresh(context, PMC_NO_DEADLINE);
+    update(context, PMC_NO_DEADLINE);
 
     json_t *mmrs = json_array();
     for (size_t i = 0; i < context->count; i++) {
@@ -155,7 +182,7 @@ void pmc_context_read(struct pmc_object *object, json_t *reading)
 bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
 {
     struct pmc_context *context = object->self;
-    if (context->running && !pmc_context_refresh(context, scrape->deadline))
+    if (!update(context, scrape->deadline))
         return false;
 
     for (size_t i = 0; i < context->count; i++) {

@@ -65,6 +65,24 @@ static bool choose_names(struct pmc_context *context, const struct pmc_registers
     return true;
 }
 
+/* In place, so that the copy of the spec that is saved shrinks too. */
+static bool drop_repeats(json_t *texts)
+{
+    struct pmc_name *seen = NULL, *first = NULL;
+    size_t count = json_array_size(texts), kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        json_t *text = json_array_get(texts, i);
+        if (!(first = pmc_names_add(&seen, json_string_value(text), i)))
+            break;
+        if (first->number == i)
+            json_array_set(texts, kept++, text);
+    }
+    pmc_names_clear(&seen);
+    while (first && count > kept)
+        json_array_remove(texts, --count);
+    return first;
+}
+
 static void state_needs(struct pmc_context *context, const struct pmc_registers *catalogue)
 {
     static const char *const whys[] = {[PMC_MMR_NIC] = "a NIC's register",
@@ -87,10 +105,11 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
     if (!choose_names(context, catalogue, error))
         return false;
 
+    const struct pmc_context_spec *spec = context->object->spec;
     size_t count = HASH_COUNT(context->positions);
     context->entries = calloc(count + 1, sizeof *context->entries);
     context->indexes = calloc(count + 1, sizeof *context->indexes);
-    if (!context->entries || !context->indexes)
+    if (!context->entries || !context->indexes || !drop_repeats(spec->mmrs))
         return pmc_fail_memory(error);
     for (const struct pmc_name *name = context->positions; name; name = name->hh.next)
         context->entries[context->count++].name = name->text;
@@ -113,9 +132,8 @@ static size_t count_unchosen(const struct pmc_context *context)
     return unchosen;
 }
 
-/* Whether a content of one can be compared with a content of the other. */
-static bool continues(const struct pmc_context *context, const struct pmc_mmr *old,
-                      const struct pmc_mmr *new)
+bool pmc_context_continues(const struct pmc_context *context, const struct pmc_mmr *old,
+                           const struct pmc_mmr *new)
 {
     return old && new && old->width == new->width && old->kind == new->kind &&
            old->clear_on_read == new->clear_on_read &&
@@ -141,7 +159,7 @@ bool pmc_context_bind(struct pmc_context *context, struct pmc_registers *catalog
         entry->labels = mmr && mmr->class != PMC_CLASS_NIC ? pmc_labels_from(mmr->labels->pairs)
                                                            : pmc_labels_new("mmr", entry->name);
         labelled = labelled && entry->labels;
-        if (!continues(context, entry->mmr, mmr))
+        if (!pmc_context_continues(context, entry->mmr, mmr))
             entry->counting = entry->has_last = false;
         entry->mmr = entry->labels ? mmr : NULL;
         if (entry->mmr) {

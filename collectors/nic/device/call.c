@@ -42,14 +42,20 @@ static bool check_list(const struct pmc_device_list *list, int number, struct pm
                     "cannot list the devices of %s: %m", list->source->name);
 }
 
+static bool is_for(const struct pmc_registers *catalogue, const json_t *filter, const char *listing,
+                   size_t length)
+{
+    return pmc_registers_lists(catalogue, listing, length) && catalogue->filter == filter;
+}
+
 /* Gives a device the catalogue for a listing: its own, a sibling's or a new one. */
 static int use_listing(const struct pmc_device_list *list, struct pmc_device *device,
                        const char *listing, size_t length)
 {
-    if (pmc_registers_lists(device->catalogue, listing, length))
+    if (is_for(device->catalogue, list->filter, listing, length))
         return 0;
     for (const struct pmc_device *sibling = list->devices; sibling; sibling = sibling->hh.next) {
-        if (pmc_registers_lists(sibling->catalogue, listing, length)) {
+        if (is_for(sibling->catalogue, list->filter, listing, length)) {
             pmc_device_use_catalogue(device, pmc_registers_hold(sibling->catalogue));
             return 0;
         }
@@ -58,7 +64,7 @@ static int use_listing(const struct pmc_device_list *list, struct pmc_device *de
     struct pmc_registers *catalogue = pmc_registers_new(listing, length);
     if (!catalogue)
         return ENOMEM;
-    catalogue->filter = list->filter;
+    catalogue->filter = json_incref(list->filter);
     catalogue->rules = list->source->traffic;
     int number = list->source->describe(catalogue);
     pmc_registers_seal(catalogue);

@@ -87,9 +87,19 @@ void pmc_device_free(struct pmc_device *device)
 
 void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
 {
+    struct pmc_registers *old = device->catalogue;
+    struct pmc_nic_state *before =
+        device->nic_states ? pmc_nic_state_hold(device->nic_states) : NULL;
     drop_nic_states(device);
-    pmc_registers_release(device->catalogue);
     device->catalogue = catalogue;
+    struct pmc_nic_state *after = before && catalogue ? pmc_device_nic_state(device, 0) : NULL;
+    for (size_t i = 0; after && i < catalogue->count; i++) {
+        const struct pmc_mmr *same = pmc_registers_find(old, catalogue->mmrs[i].name);
+        if (same)
+            after->states[i] = before->states[same->slot];
+    }
+    pmc_nic_state_release(before);
+    pmc_registers_release(old);
 }
 
 bool pmc_device_open(struct pmc_device *device, struct pmc_error *error)

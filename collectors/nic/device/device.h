@@ -54,7 +54,7 @@ struct pmc_device {
 struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name);
 void pmc_device_free(struct pmc_device *device);
 
-/* Takes the reference over, and forgets what was read. */
+/* Takes the reference over. Registers that keep their names keep their totals. */
 void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue);
 
 /* For a configured device; both may block. Opening an open one does nothing. */

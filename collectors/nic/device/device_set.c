@@ -106,13 +106,16 @@ static bool call_on_list(struct pmc_device_set *set, pmc_device_task *task, int6
 {
     struct pmc_device_list *list = set->list;
     if (list->filter != set->filter && !json_equal(list->filter, set->filter)) {
-        pmc_device_list_begin(list);
-        pmc_device_list_end(list);
         list->listed = false;
         json_decref(list->filter);
         list->filter = json_incref(set->filter);
     }
     return has_nothing(list) || call(set, task, deadline, error);
+}
+
+struct pmc_device *pmc_device_set_known(struct pmc_device_set *set)
+{
+    return pmc_worker_wait(set->worker, 0) ? set->list->devices : NULL;
 }
 
 bool pmc_device_set_refresh(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error)

@@ -33,6 +33,8 @@ struct pmc_device_set *pmc_device_set_new(const struct pmc_source *source, const
 void pmc_device_set_free(struct pmc_device_set *set);
 void pmc_device_set_set_filter(struct pmc_device_set *set, json_t *filter);
 
+/* The first of the devices as they were last seen; NULL if there are none or a worker has them. */
+struct pmc_device *pmc_device_set_known(struct pmc_device_set *set);
 /* Discovers and enumerates every device, or opens the configured one. */
 bool pmc_device_set_refresh(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error);
 /* Discovers and reads everything. Each device then has a failure, or fresh states. */

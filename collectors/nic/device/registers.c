@@ -35,6 +35,7 @@ void pmc_registers_release(struct pmc_registers *catalogue)
     pmc_traffic_free(catalogue->traffic);
     pmc_names_clear(&catalogue->indexes);
     pmc_names_clear(&catalogue->series);
+    json_decref(catalogue->filter);
     free(catalogue);
 }
 
@@ -106,7 +107,6 @@ int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr,
 void pmc_registers_seal(struct pmc_registers *catalogue)
 {
     pmc_names_clear(&catalogue->series);
-    catalogue->filter = NULL;
 }
 
 bool pmc_registers_lists(const struct pmc_registers *catalogue, const char *listing, size_t length)

@@ -18,9 +18,10 @@ struct pmc_registers {
     struct pmc_traffic *traffic;
     struct pmc_name *indexes; /* by name */
 
-    /* While it is being built. The last two are borrowed, and may be NULL. */
-    struct pmc_name *series;
-    const json_t *filter;
+    struct pmc_name *series; /* the labels that are taken, while it is being built */
+
+    /* Which statistics it admits, and which of them are traffic. Either may be NULL. */
+    json_t *filter;
     const struct pmc_traffic_rule *rules;
 
     /* What it was built from, in the source's own form, and terminated. */

@@ -78,6 +78,15 @@ static bool is_exported(const struct pmc_traffic *sum)
     return !sum->withheld && sum->parts == sum->rule->parts;
 }
 
+bool pmc_traffic_uses(const struct pmc_traffic *list, uint32_t slot)
+{
+    for (; list; list = list->next)
+        for (size_t i = 0; i < list->parts; i++)
+            if (list->slots[i] == slot)
+                return true;
+    return false;
+}
+
 size_t pmc_traffic_count(const struct pmc_traffic *list)
 {
     size_t count = 0;

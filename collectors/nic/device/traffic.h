@@ -30,6 +30,7 @@ bool pmc_traffic_offer(struct pmc_traffic **list, const struct pmc_traffic_rule 
                        const char *stat, const char *port, const struct pmc_mmr *mmr);
 void pmc_traffic_free(struct pmc_traffic *list);
 
+bool pmc_traffic_uses(const struct pmc_traffic *list, uint32_t slot);
 size_t pmc_traffic_count(const struct pmc_traffic *list);
 /* Hands over each sum whose parts were all read. */
 void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_mmr_state *states,
