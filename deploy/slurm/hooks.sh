@@ -29,11 +29,13 @@ make_version1_cgroup() {
 }
 
 # slurmd makes the scope when it starts. Built for several daemons a host, it adds its node's name.
+# Users and containers can make cgroups of any name, so ours is root's, and the nearest to the top.
 find_scope() {
-    for name in "${SLURMD_NODENAME:-}_slurmstepd.scope" slurmstepd.scope; do
-        find "$version2" -maxdepth 6 -type d -name "$name" -prune 2>/dev/null | grep -m1 . && return
-    done
-    echo "no slurmstepd.scope is under $version2, and perf_event is not mounted on version 1:" \
+    find "$version2" -maxdepth 6 -type d \( -name user.slice -o ! -uid 0 \) -prune \
+        -o -name "${SLURMD_NODENAME:-}_slurmstepd.scope" -prune -printf '%d 0 %p\n' \
+        -o -name slurmstepd.scope -prune -printf '%d 1 %p\n' 2>/dev/null |
+        sort -n | cut -d' ' -f3- | grep -m1 . && return
+    echo "no slurmstepd.scope of root's is under $version2, and perf_event is not mounted on version 1:" \
         "use Slurm's cgroup/v2 plugin, or mount perf_event" >&2
     return 1
 }

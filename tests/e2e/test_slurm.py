@@ -82,6 +82,17 @@ def test_the_prolog_foresees_the_jobs_cgroup(daemon, node, release, sluid, cgrou
     assert (grant["uid"], grant["cpu"], group["state"]) == (1234, "job", "pending")
 
 
+@pytest.mark.parametrize("real", ["n1_slurmstepd.scope", "slurmstepd.scope"])
+def test_a_scope_of_the_same_name_that_is_not_slurms_is_passed_over(daemon, node, real):
+    for place in ("user.slice/user-1234.slice/user@1234.service/app.slice", "user.slice",
+                  "docker.slice/docker-1.scope/system.slice", "delegated"):
+        node.cgroup.child(f"{place}/n1_slurmstepd.scope").create()
+    os.chown(node.cgroup.child("delegated").directory, 1234, 1234)
+    scope = node.cgroup.child(f"system.slice/{real}").create()
+    assert node.run("prolog") == ""
+    assert daemon.read("permissions/42")["cgroup"] == scope.child("job_42").path
+
+
 def test_a_cgroup_that_exists_already_is_taken_as_it_is(daemon, node, scope):
     job = scope.child(SLUID).create()
     assert node.run("prolog", SLURM_JOB_SLUID=SLUID) == ""
