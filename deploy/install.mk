@@ -1,5 +1,7 @@
 # Installing and packaging.
 
+-include deploy/events.mk
+
 PREFIX     ?= /usr/local
 SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:/=)),/etc,$(PREFIX)/etc)
 MAINTAINER ?= Local build <root@localhost>

@@ -20,10 +20,11 @@ services:
     cgroup: host
     read_only: true
     cap_drop: [ALL]
-    cap_add: [PERFMON, SYS_ADMIN, DAC_READ_SEARCH, IPC_LOCK, SYS_NICE]
+    cap_add: [PERFMON, SYS_ADMIN, BPF, DAC_READ_SEARCH, IPC_LOCK, SYS_NICE]
     security_opt: ["no-new-privileges:true"]
-    ulimits:
-      nofile: 1048576
+    # The daemon takes as many descriptors as the engine's hard limit allows. Before Linux 5.11,
+    # BPF also needs this:
+    # ulimits: {memlock: -1}
     volumes:
       - /sys:/host/sys:ro,rslave
       - /run/pmc_exporter:/run/pmc_exporter

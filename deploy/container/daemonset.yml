@@ -62,7 +62,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              add: [PERFMON, SYS_ADMIN, DAC_READ_SEARCH, IPC_LOCK, SYS_NICE]
+              add: [PERFMON, SYS_ADMIN, BPF, DAC_READ_SEARCH, IPC_LOCK, SYS_NICE]
           volumeMounts:
             - {name: config, mountPath: /etc/pmc_exporter, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true, mountPropagation: HostToContainer}
