@@ -1,4 +1,4 @@
-# PmcSlowCore needs rules.yml. It and PmcSliceErrors need a slice with a workload.
+# PmcSliceErrors, PmcSlowCore and PmcAllCoresSlow need rules.yml, and a slice with a workload.
 
 groups:
   - name: pmc_alerts
@@ -11,13 +11,22 @@ groups:
           summary: "{{ $labels.name }} on {{ $labels.instance }} gets no time on the PMU"
           description: End the program that holds the counters, or split the events into sets.
 
-      # Not a rate: one wrong answer matters, even one from before the first scrape.
+      - alert: PmcNotMeasured
+        expr: count without (item) (pmc_unavailable{reason=~"permission|limit",job!="pmcctl"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.name }} on {{ $labels.instance }} is not measured in full: {{ $labels.reason }}
+          description: pmcctl doctor, on that node, has the cause and the remedy.
+
+      # Not a rate: one wrong answer matters, even one from before the first scrape or a reboot.
       - alert: PmcSliceErrors
-        expr: pmc_slice_errors_total > 0
+        expr: pmc_slice_errors_total > 0 or last_over_time(cpu:pmc_slice_errors:nonzero[7d])
         labels: {severity: critical}
         annotations:
           summary: "CPU {{ $labels.cpu }} of {{ $labels.instance }} computed a wrong answer"
-          description: Drain the node and test it. Arming the slice anew clears this alert.
+          description: Drain the node and test it. This alert lasts a week after the count is cleared.
 
       - alert: PmcSlowCore
         expr: cpu:pmc_slice_slowdown:rate5m > 1.25
@@ -38,6 +47,22 @@ groups:
           summary: "{{ $labels.device }} on {{ $labels.instance }} keeps counting errors"
           description: pmc_nic_stat tells which kind. Check the cable and the switch port.
 
+      # Linux counts a packet of an unknown protocol as a drop, so a trickle is normal.
+      - alert: PmcNicDrops
+        expr: |
+          rate(pmc_nic_receive_drops_total[5m]) > 10
+            > 0.001 * rate(pmc_nic_receive_packets_total[5m])
+          or
+          rate(pmc_nic_transmit_drops_total[5m]) > 10
+            > 0.001 * rate(pmc_nic_transmit_packets_total[5m])
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.device }} on {{ $labels.instance }} drops {{ $value | printf "%.0f" }}
+            packets a second
+          description: pmc_nic_stat tells where. Look at ring sizes, and at the CPUs that serve it.
+
       - alert: PmcCollectorFailing
         expr: pmc_scrape_collector_success == 0
         for: 10m
@@ -46,10 +71,61 @@ groups:
           summary: "The {{ $labels.collector }} collector fails on {{ $labels.instance }}"
           description: The daemon's log has the cause and the remedy.
 
+      - alert: PmcReloadFailed
+        expr: pmc_exporter_config_last_reload_successful == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its new configuration, and runs on the old one"
+          description: The daemon's log has the error. Fix the file before the daemon next starts.
+
+      - alert: PmcPaused
+        expr: pmc_paused == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has been paused for half an hour"
+          description: No group or slice is counting. pmcctl resume ends the pause.
+
+      # A target is ours if it has served our series, or is in this alert already. One that has
+      # never answered is known by our port, or by the job's name in the shipped configurations.
       - alert: PmcExporterDown
-        expr: up{job="pmc"} == 0
+        expr: |
+          up == 0 and on (cluster, job, instance) (
+            last_over_time(pmc_exporter_build_info[1h])
+            or last_over_time(ALERTS{alertname="PmcExporterDown"}[1h])
+            or up{instance=~".+:10762"} or up{job="pmc"})
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} does not answer scrapes"
           description: Prometheus's page of targets has the error.
+
+  # These read a day of samples, so they run less often.
+  - name: pmc_alerts_against_the_past
+    interval: 1m
+    rules:
+      # A port that was never up is a spare, and a bridge or a tunnel goes down when it is not used.
+      - alert: PmcLinkDown
+        expr: |
+          pmc_nic_up == 0 and max_over_time(pmc_nic_up[1d]) == 1
+            unless ignoring (driver, firmware, state, physical_state, link_layer)
+              pmc_nic_info{driver=~"bridge|openvswitch|veth|tun|dummy"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The link of {{ $labels.device }} on {{ $labels.instance }} went down"
+          description: Check the cable and the switch port. This alert ends a day after it was last up.
+
+      # The factor leaves room for the lower turbo clock of a node that is merely busy.
+      - alert: PmcAllCoresSlow
+        expr: |
+          slice:pmc_slice_ticks_per_run:min_rate5m
+            / quantile_over_time(0.25, slice:pmc_slice_ticks_per_run:min_rate5m[1d]) > 1.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Even the fastest CPU of {{ $labels.instance }} takes {{ $value | printf "%.2f" }}
+            times as long as usual
+          description: Look for a power cap, failed cooling or a changed frequency governor.

@@ -3,6 +3,7 @@
 import pathlib
 
 import pytest
+import yaml
 
 from support.prometheus import SHIPPED, Prometheus, hastened, promtool, shipped_rules
 
@@ -21,6 +22,14 @@ def test_every_rule_gives_its_known_answer(name, key):
     promtool("test", "rules", tests)
     names = [rule[key] for rule in shipped_rules(f"{name}.yml")]
     assert [name for name in names if name not in tests.read_text()] == []
+
+
+def test_every_alert_has_a_case_in_which_it_fires_and_one_in_which_it_must_not():
+    cases = {(case["alertname"], bool(case["exp_alerts"]))
+             for test in yaml.safe_load((RULE_TESTS / "alerts_test.yml").read_text())["tests"]
+             for case in test["alert_rule_test"]}
+    assert cases == {(rule["alert"], fires) for rule in shipped_rules("alerts.yml")
+                     for fires in (True, False)}
 
 
 @pytest.mark.root  # for a network of its own, where the default port is free

@@ -89,8 +89,10 @@ def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
     settles(lambda: empty("fabric"), TILE_PANELS)
     settles(lambda: empty("cpu") - PRESET_PANELS, set())
     settles(lambda: empty("cpu", server) & PRESET_PANELS, set())
-    settles(lambda: unanswered(prometheus, [rule["expr"] for rule in shipped_rules("rules.yml")]),
-            [])
+    # No CPU errs here, and tests/e2e has the stand-in for Kubernetes.
+    rules = [rule["expr"] for rule in shipped_rules("rules.yml")
+             if not re.match("container:|pod:|cpu:pmc_slice_errors:", rule["record"])]
+    settles(lambda: unanswered(prometheus, rules), [])
     assert prometheus.value('group:pmc_instructions_per_cycle:rate5m{job_id="42"}') == \
         pytest.approx(1, rel=0.02)
 
@@ -130,6 +132,7 @@ def test_every_alert_has_series_to_judge(node, watch):
     prometheus = watch(node)
 
     # The PMU is really taken. The other faults are not at hand, so their thresholds come off.
-    judged = [re.sub(r" (>|==) [\d.]+", "", rule["expr"]) for rule in shipped_rules("alerts.yml")]
+    judged = [re.sub(r"(>|==) [\d.]+", ">= 0", rule["expr"]).replace("permission|limit", ".+")
+              for rule in shipped_rules("alerts.yml")]
     settles(lambda: unanswered(prometheus, judged), [])
     assert prometheus.value('ALERTS{alertname="PmcGroupStarved",name="ipc"}') == 1

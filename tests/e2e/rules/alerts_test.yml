@@ -43,7 +43,7 @@ tests:
           - exp_labels: {severity: critical, instance: n1, cpu: 1}
             exp_annotations:
               summary: CPU 1 of n1 computed a wrong answer
-              description: Drain the node and test it. Arming the slice anew clears this alert.
+              description: Drain the node and test it. This alert lasts a week after the count is cleared.
       - alertname: PmcSlowCore
         eval_time: 30m
         exp_alerts:
@@ -75,4 +75,208 @@ tests:
           - exp_labels: {severity: warning, job: pmc, instance: n3}
             exp_annotations:
               summary: n3 does not answer scrapes
+              description: Prometheus's page of targets has the error.
+
+  - name: a healthy node, with a spare port, no PMU and a trickle of drops, raises nothing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pmc",instance="n1"}', values: 1x10 0 1x108}
+      - {series: 'pmc_exporter_build_info{job="pmc",instance="n1"}', values: 1x120}
+      - {series: 'pmc_unavailable{instance="n1",name="ipc",item="all",reason="no_pmu"}', values: 1x120}
+      - {series: 'pmc_scrape_collector_success{instance="n1",collector="netdev"}', values: 1x120}
+      - {series: 'pmc_exporter_config_last_reload_successful{instance="n1"}', values: 1x117 0 0 0}
+      - {series: 'pmc_paused{instance="n1"}', values: 0x109 1x10}
+      - {series: 'pmc_nic_up{instance="n1",device="eth0"}', values: 1x120}
+      - {series: 'pmc_nic_up{instance="n1",device="spare"}', values: 0x120}
+      - {series: 'pmc_nic_receive_errors_total{instance="n1",device="eth0"}', values: 7x120}
+      - {series: 'pmc_nic_receive_drops_total{instance="n1",device="eth0"}', values: 0+30x120}
+      - {series: 'pmc_nic_receive_packets_total{instance="n1",device="eth0"}', values: 0+60x120}
+      - {series: 'pmc_slice_info{instance="n1",iterations="100"}', values: 1x120}
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="0"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="0"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1",cpu="0"}', values: 0+6000x120}
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="1"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="1"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1",cpu="1"}', values: 0+7200x120}
+    alert_rule_test:
+      - {alertname: PmcGroupStarved, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcNotMeasured, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcSliceErrors, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcSlowCore, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcNicErrors, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcNicDrops, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcCollectorFailing, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcReloadFailed, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcPaused, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcExporterDown, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcLinkDown, eval_time: 2h, exp_alerts: []}
+      - {alertname: PmcAllCoresSlow, eval_time: 2h, exp_alerts: []}
+
+  - name: only a missing privilege or a limit is for the operator to mend
+    interval: 1m
+    input_series:
+      - {series: 'pmc_unavailable{instance="n1",name="ipc",item="all",reason="permission"}', values: 1x30}
+      - {series: 'pmc_unavailable{instance="n1",name="boxes",item="cgroups",reason="limit"}', values: 1x30}
+      - {series: 'pmc_unavailable{instance="n1",name="power",item="all",reason="unsupported"}', values: 1x30}
+      - {series: 'pmc_unavailable{job="pmcctl",name="7.ipc",item="all",reason="limit"}', values: 1x30}
+    alert_rule_test:
+      - alertname: PmcNotMeasured
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, name: ipc, reason: permission}
+            exp_annotations:
+              summary: 'ipc on n1 is not measured in full: permission'
+              description: pmcctl doctor, on that node, has the cause and the remedy.
+          - exp_labels: {severity: warning, instance: n1, name: boxes, reason: limit}
+            exp_annotations:
+              summary: 'boxes on n1 is not measured in full: limit'
+              description: pmcctl doctor, on that node, has the cause and the remedy.
+
+  - name: a wrong answer outlives a reboot
+    interval: 1m
+    input_series:
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="1"}', values: 0 0 1 1 stale _x10 0x180}
+    alert_rule_test:
+      - {alertname: PmcSliceErrors, eval_time: 1m, exp_alerts: []}
+      - alertname: PmcSliceErrors
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, cpu: 1}
+            exp_annotations:
+              summary: CPU 1 of n1 computed a wrong answer
+              description: Drain the node and test it. This alert lasts a week after the count is cleared.
+      - alertname: PmcSliceErrors
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, cpu: 1}
+            exp_annotations:
+              summary: CPU 1 of n1 computed a wrong answer
+              description: Drain the node and test it. This alert lasts a week after the count is cleared.
+
+  - name: of two CPUs, the slow one is compared with the other
+    interval: 1m
+    input_series:
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="0"}', values: 0x30}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="0"}', values: 0+60x30}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1",cpu="0"}', values: 0+3600x30}
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="1"}', values: 0x30}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="1"}', values: 0+60x30}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1",cpu="1"}', values: 0+6000x30}
+    alert_rule_test:
+      - alertname: PmcSlowCore
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, cpu: 1}
+            exp_annotations:
+              summary: CPU 1 of n1 takes 1.67 times as long as the median
+              description: Look for throttling, a busy sibling thread or a noisy neighbour.
+
+  - name: all cores slow down on n1, one core on n2, and n3's slice is given more work
+    interval: 1m
+    input_series:
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="0"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="0"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1",cpu="0"}', values: 0+6000x89 540000+12000x30}
+      - {series: 'pmc_slice_errors_total{instance="n1",cpu="1"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="1"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1",cpu="1"}', values: 0+6000x89 540000+12000x30}
+      - {series: 'pmc_slice_errors_total{instance="n2",cpu="0"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n2",cpu="0"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n2",cpu="0"}', values: 0+6000x89 540000+12000x30}
+      - {series: 'pmc_slice_errors_total{instance="n2",cpu="1"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n2",cpu="1"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n2",cpu="1"}', values: 0+6000x120}
+      - {series: 'pmc_slice_errors_total{instance="n3",cpu="0"}', values: 0x120}
+      - {series: 'pmc_slice_runs_total{instance="n3",cpu="0"}', values: 0+60x120}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n3",cpu="0"}', values: 0+6000x89 540000+12000x30}
+      - {series: 'pmc_slice_info{instance="n1",iterations="100"}', values: 1x120}
+      - {series: 'pmc_slice_info{instance="n2",iterations="100"}', values: 1x120}
+      - {series: 'pmc_slice_info{instance="n3",iterations="100"}', values: 1x89 stale}
+      - {series: 'pmc_slice_info{instance="n3",iterations="200"}', values: _x90 1x30}
+    alert_rule_test:
+      - alertname: PmcAllCoresSlow
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, iterations: 100}
+            exp_annotations:
+              summary: Even the fastest CPU of n1 takes 2.00 times as long as usual
+              description: Look for a power cap, failed cooling or a changed frequency governor.
+
+  - name: drops count against the traffic, in either direction
+    interval: 1m
+    input_series:
+      - {series: 'pmc_nic_receive_drops_total{instance="n1",device="eth0"}', values: 0+6000x30}
+      - {series: 'pmc_nic_receive_packets_total{instance="n1",device="eth0"}', values: 0+600000x30}
+      - {series: 'pmc_nic_transmit_drops_total{instance="n1",device="ib0"}', values: 0+1200x30}
+      - {series: 'pmc_nic_transmit_packets_total{instance="n1",device="ib0"}', values: 0+0x30}
+      - {series: 'pmc_nic_receive_drops_total{instance="n1",device="fast"}', values: 0+6000x30}
+      - {series: 'pmc_nic_receive_packets_total{instance="n1",device="fast"}', values: 0+60000000x30}
+    alert_rule_test:
+      - alertname: PmcNicDrops
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, device: eth0}
+            exp_annotations:
+              summary: eth0 on n1 drops 100 packets a second
+              description: pmc_nic_stat tells where. Look at ring sizes, and at the CPUs that serve it.
+          - exp_labels: {severity: warning, instance: n1, device: ib0}
+            exp_annotations:
+              summary: ib0 on n1 drops 20 packets a second
+              description: pmc_nic_stat tells where. Look at ring sizes, and at the CPUs that serve it.
+
+  - name: a link that was up and stays down
+    interval: 1m
+    input_series:
+      - {series: 'pmc_nic_up{instance="n1",device="mlx5_0",port="1"}', values: 1x10 0x20}
+      - {series: 'pmc_nic_up{instance="n1",device="blinked"}', values: 1x29 0}
+      - {series: 'pmc_nic_up{instance="n1",device="docker0"}', values: 1x10 0x20}
+      - {series: 'pmc_nic_info{instance="n1",device="docker0",driver="bridge",state="down"}', values: 1x30}
+    alert_rule_test:
+      - alertname: PmcLinkDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, device: mlx5_0, port: 1}
+            exp_annotations:
+              summary: The link of mlx5_0 on n1 went down
+              description: Check the cable and the switch port. This alert ends a day after it was last up.
+
+  - name: a failed reload, and a pause that lasts
+    interval: 1m
+    input_series:
+      - {series: 'pmc_exporter_config_last_reload_successful{instance="n1"}', values: 1 0x39}
+      - {series: 'pmc_paused{instance="n1"}', values: 0 1x39}
+    alert_rule_test:
+      - alertname: PmcReloadFailed
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1}
+            exp_annotations:
+              summary: n1 refused its new configuration, and runs on the old one
+              description: The daemon's log has the error. Fix the file before the daemon next starts.
+      - alertname: PmcPaused
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1}
+            exp_annotations:
+              summary: n1 has been paused for half an hour
+              description: No group or slice is counting. pmcctl resume ends the pause.
+
+  - name: an exporter is known under any job's name, for as long as it is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pods",instance="n1"}', values: 1x5 0x175}
+      - {series: 'pmc_exporter_build_info{job="pods",instance="n1"}', values: 1x5 stale}
+      - {series: 'up{job="pods",instance="never:10762"}', values: 0x180}
+      - {series: 'up{job="pods",instance="another:9100"}', values: 1x5 0x175}
+    alert_rule_test:
+      - alertname: PmcExporterDown
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {severity: warning, job: pods, instance: n1}
+            exp_annotations:
+              summary: n1 does not answer scrapes
+              description: Prometheus's page of targets has the error.
+          - exp_labels: {severity: warning, job: pods, instance: "never:10762"}
+            exp_annotations:
+              summary: never:10762 does not answer scrapes
               description: Prometheus's page of targets has the error.

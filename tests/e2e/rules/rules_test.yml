@@ -134,3 +134,91 @@ tests:
           - {labels: '{slice="work",cpu="0"}', value: 1}
           - {labels: '{slice="work",cpu="1"}', value: 1}
           - {labels: '{slice="work",cpu="2"}', value: 1.5}
+
+  - name: the fastest CPU's run with the slice's work, and the CPUs that have erred
+    interval: 1m
+    input_series:
+      - {series: 'pmc_slice_runs_total{cpu="0"}', values: 0+60x10}
+      - {series: 'pmc_slice_runs_total{cpu="1"}', values: 0+60x10}
+      - {series: 'pmc_slice_tsc_ticks_total{cpu="0"}', values: 0+6000x10}
+      - {series: 'pmc_slice_tsc_ticks_total{cpu="1"}', values: 0+9000x10}
+      - {series: 'pmc_slice_errors_total{cpu="0"}', values: 0x10}
+      - {series: 'pmc_slice_errors_total{cpu="1"}', values: 2x10}
+      - {series: 'pmc_slice_info{workload="crc32",iterations="8"}', values: 1x10}
+    promql_expr_test:
+      - expr: slice:pmc_slice_ticks_per_run:min_rate5m + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{workload="crc32",iterations="8"}', value: 100}]
+      - expr: cpu:pmc_slice_errors:nonzero + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{cpu="1"}', value: 2}]
+
+  - name: a mixed fleet's cache misses say their level, where the node tells it
+    interval: 1m
+    input_series:
+      - {series: 'pmc_cache_level_info{instance="xeon",level="llc"}', values: 1x10}
+      - {series: 'pmc_cache_level_info{instance="zen",level="l2"}', values: 1x10}
+      - {series: 'pmc_group_events_total{instance="xeon",event="cache-references"}', values: 0+120x10}
+      - {series: 'pmc_group_events_total{instance="xeon",event="cache-misses"}', values: 0+60x10}
+      - {series: 'pmc_group_events_total{instance="zen",event="cache-references"}', values: 0+240x10}
+      - {series: 'pmc_group_events_total{instance="zen",event="cache-misses"}', values: 0+60x10}
+      - {series: 'pmc_group_events_total{instance="zen",event="branch-misses"}', values: 0+120x10}
+      - {series: 'pmc_group_events_total{instance="zen",event="instructions"}', values: 0+60x10}
+      - {series: 'pmc_group_events_total{instance="old",event="cache-references"}', values: 0+480x10}
+      - {series: 'pmc_group_events_total{instance="old",event="cache-misses"}', values: 0+60x10}
+    promql_expr_test:
+      - expr: group:pmc_cache_misses_per_reference:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{instance="xeon",level="llc"}', value: 0.5}
+          - {labels: '{instance="zen",level="l2"}', value: 0.25}
+          - {labels: '{instance="old"}', value: 0.125}
+      - expr: group:pmc_misses_per_thousand_instructions:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{instance="zen",event="cache-misses",level="l2"}', value: 1000}
+          - {labels: '{instance="zen",event="branch-misses"}', value: 2000}
+
+  - name: the clock of a cgroup, in a group with labels of the user's
+    interval: 1m
+    input_series:
+      - {series: 'pmc_tsc_frequency_hertz{instance="n1",rack="a"}', values: 2000000000x10}
+      - {series: 'pmc_group_events_total{instance="n1",rack="a",cgroup="/a",team="db",event="cycles"}', values: 0+60x10}
+      - {series: 'pmc_group_events_total{instance="n1",rack="a",cgroup="/a",team="db",event="ref-cycles"}', values: 0+120x10}
+    promql_expr_test:
+      - expr: group:pmc_clock_hertz:rate5m + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{instance="n1",rack="a",cgroup="/a",team="db"}', value: 1e9}]
+
+  - name: containers and pods get their names, and nothing is counted twice
+    interval: 1m
+    input_series:
+      # Two replicas of kube-state-metrics, and a container that has not started.
+      - {series: 'kube_pod_info{instance="a",uid="u1",namespace="shop",pod="web"}', values: 1x10}
+      - {series: 'kube_pod_info{instance="b",uid="u1",namespace="shop",pod="web"}', values: 1x10}
+      - {series: 'kube_pod_container_info{instance="a",container_id="containerd://c1",namespace="shop",pod="web",container="nginx"}', values: 1x10}
+      - {series: 'kube_pod_container_info{instance="b",container_id="containerd://c1",namespace="shop",pod="web",container="nginx"}', values: 1x10}
+      - {series: 'kube_pod_container_info{instance="a",namespace="shop",pod="web",container="waiting"}', values: 1x10}
+      - {series: 'kube_pod_init_container_info{instance="a",container_id="cri-o://c2",namespace="shop",pod="web",container="proxy"}', values: 1x10}
+      # Service discovery has put the exporter's own names on these.
+      - {series: 'pmc_group_events_total{group="boxes",pod="exporter",container="pmc",cgroup="/p/c1",pod_uid="u1",container_id="c1"}', values: 0+60x10}
+      - {series: 'pmc_group_events_total{group="boxes",pod="exporter",container="pmc",cgroup="/p/c2",pod_uid="u1",container_id="c2"}', values: 0+120x10}
+      - {series: 'pmc_group_events_total{group="boxes",pod="exporter",container="pmc",cgroup="/docker/c3",container_id="c3"}', values: 0+600x10}
+      - {series: 'pmc_group_events_total{group="tree",cgroup="/p",pod_uid="u1"}', values: 0+240x10}
+      - {series: 'pmc_group_events_total{group="tree",cgroup="/p/c1",pod_uid="u1",container_id="c1"}', values: 0+120x10}
+      - {series: 'pmc_group_events_total{group="tree",cgroup="/p/c1/inner",pod_uid="u1",container_id="c1"}', values: 0+60x10}
+    promql_expr_test:
+      - expr: count(container:pmc_kubernetes_names:info) + count(pod:pmc_kubernetes_names:info)
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 3}]
+      - expr: container:pmc_events:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{group="boxes",namespace="shop",pod="web",container="nginx",pod_uid="u1",container_id="c1"}', value: 1}
+          - {labels: '{group="boxes",namespace="shop",pod="web",container="proxy",pod_uid="u1",container_id="c2"}', value: 2}
+          - {labels: '{group="tree",namespace="shop",pod="web",container="nginx",pod_uid="u1",container_id="c1"}', value: 2}
+      - expr: pod:pmc_events:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{group="boxes",namespace="shop",pod="web",pod_uid="u1"}', value: 3}
+          - {labels: '{group="tree",namespace="shop",pod="web",pod_uid="u1"}', value: 4}
