@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libpfm.h"
+#include "libpfm_tables.h"
 #include "pmc/check.h"
 #include "pmc/kernel.h"
 

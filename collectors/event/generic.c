@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft.h"
+#include "builder.h"
 
 /* Each list of names has perf's own first, then its aliases, then the kernel's, as libpfm4 has. */
 #define HARDWARE(id, names, text)                                                                  \

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft.h"
-#include "libpfm.h"
+#include "builder.h"
+#include "libpfm_tables.h"
 
 /* libpfm4 writes past its 64 slots unchecked, and adds default masks of its own to ours. */
 enum { MOST_ATTRIBUTES = 40 };

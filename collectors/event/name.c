@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft.h"
-#include "libpfm.h"
+#include "builder.h"
+#include "libpfm_tables.h"
 
 struct suggester {
     struct pmc_walk walk;

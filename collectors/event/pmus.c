@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libpfm.h"
+#include "libpfm_tables.h"
 #include "pmc/file.h"
 
 /* These two need no sysfs: their types are part of the kernel's interface. */

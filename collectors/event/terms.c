@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "box.h"
+#include "sysfs_pmu.h"
 
 /* uncore_imc, imc and uncore_imc_* all cover uncore_imc_0; cpu covers cpu_core and cpu_atom. */
 static bool covers(const char *wanted, const char *name)

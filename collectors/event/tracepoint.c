@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "draft.h"
+#include "builder.h"
 #include "pmc/text.h"
 
 #define LOWER_WORD "abcdefghijklmnopqrstuvwxyz0123456789_-"

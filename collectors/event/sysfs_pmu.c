@@ -2,7 +2,7 @@
  * Terms to configs, by a PMU's format/ and events/ folders. Drivers differ from host to host, so
  * what a PMU lacks is the host's error. A user's word reaches a path only as a folder's entry.
  */
-#include "box.h"
+#include "sysfs_pmu.h"
 
 #include <dirent.h>
 #include <errno.h>

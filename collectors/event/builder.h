@@ -1,7 +1,7 @@
 /* An event's name on its way to encodings. Each spelling has a file that adds them to the draft. */
 #pragma once
 
-#include "catalogue.h"
+#include "internal.h"
 #include "pmc/suggest.h"
 
 #define PMC_HINT_SEARCH "search for events with `pmcctl events PATTERN` or GET /api/v1/events"

@@ -1,7 +1,7 @@
 /* The terms of "pmu/terms/", and what they mean on one PMU: a box, if it is one of many. */
 #pragma once
 
-#include "draft.h"
+#include "builder.h"
 
 enum { PMC_MOST_TERMS = 32 };
 

@@ -1,5 +1,5 @@
 /* The answer to /pmus: the kernel's PMUs, then libpfm4's tables. */
-#include "libpfm.h"
+#include "libpfm_tables.h"
 #include "pmc/text.h"
 
 struct tally {

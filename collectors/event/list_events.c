@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft.h"
-#include "libpfm.h"
+#include "builder.h"
+#include "libpfm_tables.h"
 #include "pmc/text.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };

@@ -1,7 +1,7 @@
 /* libpfm4's tables: one for each model of CPU or uncore box, whether or not this host has it. */
 #pragma once
 
-#include "catalogue.h"
+#include "internal.h"
 
 #include <perfmon/pfmlib_perf_event.h>
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft.h"
+#include "builder.h"
 
 struct choice {
     unsigned on, off;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "catalogue.h"
+#include "collectors/event/internal.h"
 #include "pmc/duration.h"
 #include "pmc/suggest.h"
 

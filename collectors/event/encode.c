@@ -1,7 +1,7 @@
 /* Encodings as JSON, and the answer to /encode. */
 #include <stdlib.h>
 
-#include "draft.h"
+#include "builder.h"
 #include "pmc/text.h"
 
 /* Hexadecimal text, since JSON numbers lose bits. */
