@@ -4,12 +4,12 @@
 
 #include "builder.h"
 
-struct choice {
+struct modifiers {
     unsigned on, off;
 };
 
 /* perf's way: "uk". Precision means nothing to a count, so p and P pass. */
-static bool read_letters(const char *word, size_t length, struct choice *choice)
+static bool read_letters(const char *word, size_t length, struct modifiers *modifiers)
 {
     static const char letters[] = "ukhGHpP";
     static const unsigned levels[sizeof letters] = {
@@ -19,12 +19,12 @@ static bool read_letters(const char *word, size_t length, struct choice *choice)
     if (length == 0 || strspn(word, letters) != length || strncmp(word, "GP", 2) == 0)
         return false;
     for (size_t i = 0; i < length; i++)
-        choice->on |= levels[strchr(letters, word[i]) - letters];
+        modifiers->on |= levels[strchr(letters, word[i]) - letters];
     return true;
 }
 
 /* libpfm4's way: "mg", "k=0". */
-static bool read_switch(const char *word, size_t length, struct choice *choice)
+static bool read_switch(const char *word, size_t length, struct modifiers *modifiers)
 {
     static const struct {
         const char *name;
@@ -33,8 +33,8 @@ static bool read_switch(const char *word, size_t length, struct choice *choice)
                     {"g", PMC_LEVEL_GUEST}, {"mg", PMC_LEVEL_GUEST}, {"mh", PMC_LEVEL_HOST}};
     size_t name = strcspn(word, "=:");
     const char *value = name == length ? "1" : name + 2 == length ? &word[name + 1] : "?";
-    unsigned *set = strchr("1yt", *value)   ? &choice->on
-                    : strchr("0nf", *value) ? &choice->off
+    unsigned *set = strchr("1yt", *value)   ? &modifiers->on
+                    : strchr("0nf", *value) ? &modifiers->off
                                             : NULL;
 
     for (size_t i = 0; set && i < PMC_COUNT(switches); i++) {
@@ -46,44 +46,44 @@ static bool read_switch(const char *word, size_t length, struct choice *choice)
     return false;
 }
 
-static unsigned levels_of(struct choice choice, unsigned mode)
+static unsigned levels_of(struct modifiers modifiers, unsigned mode)
 {
-    if (!choice.on && !choice.off)
-        choice.on = mode & PMC_RINGS ? mode | PMC_LEVEL_HOST : mode;
+    if (!modifiers.on && !modifiers.off)
+        modifiers.on = mode & PMC_RINGS ? mode | PMC_LEVEL_HOST : mode;
 
-    unsigned rings = choice.on & PMC_RINGS ?: PMC_RINGS;
-    unsigned sides = choice.off & PMC_LEVEL_HOST ? PMC_LEVEL_GUEST : PMC_LEVEL_HOST;
-    return (rings | (choice.on & PMC_SIDES ?: sides)) & ~choice.off;
+    unsigned rings = modifiers.on & PMC_RINGS ?: PMC_RINGS;
+    unsigned sides = modifiers.off & PMC_LEVEL_HOST ? PMC_LEVEL_GUEST : PMC_LEVEL_HOST;
+    return (rings | (modifiers.on & PMC_SIDES ?: sides)) & ~modifiers.off;
 }
 
-void pmc_draft_split(struct pmc_draft *draft, unsigned mode)
+void pmc_builder_split(struct pmc_builder *builder, unsigned mode)
 {
-    const char *name = draft->name, *slash = strrchr(name, '/'), *table = strstr(name, "::");
+    const char *name = builder->name, *slash = strrchr(name, '/'), *table = strstr(name, "::");
     const char *event = table ? table + 2 : name;
     const char *next = slash ? slash + 1 : event + strcspn(event, ":");
-    char *end = mempcpy(draft->base, name, next - name);
-    struct choice choice = {0};
+    char *end = mempcpy(builder->base, name, next - name);
+    struct modifiers modifiers = {0};
 
     while (*next) {
         const char *start = next, *word = start + (*start == ':');
         size_t length = strcspn(word, ":");
 
         next = word + length;
-        if (!read_letters(word, length, &choice) && !read_switch(word, length, &choice))
+        if (!read_letters(word, length, &modifiers) && !read_switch(word, length, &modifiers))
             end = mempcpy(end, start, next - start);
     }
     *end = '\0';
-    draft->levels = levels_of(choice, mode);
+    builder->levels = levels_of(modifiers, mode);
 }
 
-bool pmc_draft_bad_modifier(const struct pmc_draft *draft, const char *text,
-                            struct pmc_error *error)
+bool pmc_builder_bad_modifier(const struct pmc_builder *builder, const char *text,
+                              struct pmc_error *error)
 {
     return pmc_fail(error, PMC_INVALID,
                     strchr(text, 'I') ? "use the group's `idle: exclude` in place of the modifier I"
                                       : "use u (user), k (kernel), h (hypervisor), G (guest) or H "
                                         "(host), as in cycles:u",
-                    "%s: cannot count with the modifier \"%s\"", draft->name,
+                    "%s: cannot count with the modifier \"%s\"", builder->name,
                     text + (*text == ':'));
 }
 
@@ -104,62 +104,62 @@ static struct perf_event_attr at_levels(const struct perf_event_attr *attr, unsi
 }
 
 /* Some PMUs reject the exclude bits and others ignore them, which would mislabel the count. */
-static bool tells_levels_apart(const struct pmc_draft *draft, const struct pmc_pmu *pmu,
+static bool tells_levels_apart(const struct pmc_builder *builder, const struct pmc_pmu *pmu,
                                struct pmc_error *error)
 {
-    if (pmu->class == PMC_PMU_OTHER && draft->levels != (PMC_RINGS | PMC_SIDES))
+    if (pmu->class == PMC_PMU_OTHER && builder->levels != (PMC_RINGS | PMC_SIDES))
         return pmc_fail(error, PMC_UNSUPPORTED,
                         "count it with no modifier, in a group whose mode is all",
                         "%s cannot be narrowed to a mode: the %s PMU does not tell privilege "
                         "levels apart",
-                        draft->name, pmu->name);
-    if (pmu->class != PMC_PMU_CORE && !(draft->levels & PMC_LEVEL_HOST))
+                        builder->name, pmu->name);
+    if (pmu->class != PMC_PMU_CORE && !(builder->levels & PMC_LEVEL_HOST))
         return pmc_fail(error, PMC_UNSUPPORTED, "count a hardware event, or widen the mode",
                         "%s cannot be narrowed to guests: %s events happen in the host",
-                        draft->name, pmu->name);
+                        builder->name, pmu->name);
     return true;
 }
 
-bool pmc_draft_add(struct pmc_draft *draft, const struct pmc_pmu *pmu,
-                   const struct perf_event_attr *attr, struct pmc_error *error)
+bool pmc_builder_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
+                     const struct perf_event_attr *attr, struct pmc_error *error)
 {
-    size_t count = draft->event ? draft->event->count : 0;
+    size_t count = builder->event ? builder->event->count : 0;
 
-    if (!tells_levels_apart(draft, pmu, error))
+    if (!tells_levels_apart(builder, pmu, error))
         return false;
 
     struct pmc_event *event =
-        realloc(draft->event, sizeof *event + (count + 1) * sizeof *event->encodings);
+        realloc(builder->event, sizeof *event + (count + 1) * sizeof *event->encodings);
     if (!event)
         return pmc_fail_memory(error);
     if (count == 0)
         *event = (struct pmc_event){.scale = 1};
-    event->encodings[event->count++] = (struct pmc_encoding){pmu, at_levels(attr, draft->levels)};
-    draft->event = event;
+    event->encodings[event->count++] = (struct pmc_encoding){pmu, at_levels(attr, builder->levels)};
+    builder->event = event;
     return true;
 }
 
-void pmc_draft_set_foreign(struct pmc_draft *draft, const char *pmu,
-                           const struct perf_event_attr *attr)
+void pmc_builder_set_foreign(struct pmc_builder *builder, const char *pmu,
+                             const struct perf_event_attr *attr)
 {
-    draft->foreign_pmu = pmu;
-    draft->foreign = at_levels(attr, draft->levels);
+    builder->foreign_pmu = pmu;
+    builder->foreign = at_levels(attr, builder->levels);
 }
 
-bool pmc_draft_no_core(const struct pmc_draft *draft, struct pmc_error *error)
+bool pmc_builder_no_core(const struct pmc_builder *builder, struct pmc_error *error)
 {
     return pmc_fail(error, PMC_NO_PMU,
                     "in a virtual machine, turn on the virtual PMU (QEMU: -cpu host,pmu=on) or "
                     "choose an instance type that has one; software events and tracepoints count "
                     "without it",
-                    "%s needs hardware counters, and this host has no core PMU", draft->name);
+                    "%s needs hardware counters, and this host has no core PMU", builder->name);
 }
 
-bool pmc_draft_forbid(const struct pmc_draft *draft, struct pmc_error *error)
+bool pmc_builder_forbid(const struct pmc_builder *builder, struct pmc_error *error)
 {
     return pmc_fail(error, PMC_FORBIDDEN,
                     "count a static tracepoint by its name, such as sched:sched_switch",
                     "%s is refused: nobody may count kprobes, uprobes, breakpoints, ftrace events "
                     "or tracepoints by number",
-                    draft->name);
+                    builder->name);
 }

@@ -107,7 +107,7 @@ void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks)
             pmc_check_failed(checks, samples[i].check, &error);
     }
     check_uncore(catalogue, checks);
-    pmc_tables_check(checks);
+    pmc_libpfm_check(checks);
 }
 
 void pmc_catalogue_collect(struct pmc_catalogue *catalogue, struct pmc_scrape *scrape)

@@ -37,14 +37,14 @@ json_t *pmc_encoding_json(const struct pmc_encoding *encoding)
     return attr_json(encoding->pmu->name, &encoding->attr);
 }
 
-json_t *pmc_draft_json(const struct pmc_draft *draft)
+json_t *pmc_builder_json(const struct pmc_builder *builder)
 {
     json_t *encodings = json_array();
 
-    for (size_t i = 0; draft->event && i < draft->event->count; i++)
-        json_array_append_new(encodings, pmc_encoding_json(&draft->event->encodings[i]));
-    if (draft->foreign_pmu)
-        json_array_append_new(encodings, attr_json(draft->foreign_pmu, &draft->foreign));
+    for (size_t i = 0; builder->event && i < builder->event->count; i++)
+        json_array_append_new(encodings, pmc_encoding_json(&builder->event->encodings[i]));
+    if (builder->foreign_pmu)
+        json_array_append_new(encodings, attr_json(builder->foreign_pmu, &builder->foreign));
     return encodings;
 }
 
@@ -59,21 +59,21 @@ void pmc_event_describe(json_t *object, const struct pmc_event *event)
 json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
                              struct pmc_error *error)
 {
-    struct pmc_draft draft;
+    struct pmc_builder builder;
 
     if (!pmc_pmus_refresh(catalogue, error))
         return NULL;
 
-    bool armable = pmc_draft_parse(&draft, catalogue, name, PMC_LEVEL_ALL, error);
-    if (!armable && !draft.foreign_pmu)
+    bool armable = pmc_name_parse(&builder, catalogue, name, PMC_LEVEL_ALL, error);
+    if (!armable && !builder.foreign_pmu)
         return NULL;
 
-    json_t *body = json_pack("{ss so sb}", "event", name, "encodings", pmc_draft_json(&draft),
+    json_t *body = json_pack("{ss so sb}", "event", name, "encodings", pmc_builder_json(&builder),
                              "armable", armable);
-    pmc_event_describe(body, draft.event);
+    pmc_event_describe(body, builder.event);
     if (!armable)
         json_object_update_new(body, pmc_error_json(error));
-    free(draft.event);
+    free(builder.event);
     if (!body)
         pmc_fail_memory(error);
     return body;

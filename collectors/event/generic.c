@@ -15,7 +15,7 @@
         PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, names " PERF_COUNT_SW_" #id, text                  \
     }
 
-static const struct generic {
+static const struct generic_event {
     uint32_t type, config;
     const char *names, *description;
 } generics[] = {
@@ -48,7 +48,7 @@ static const struct generic {
 /* The three tables for cache events are indexed by the kernel's numbers. */
 enum { LOAD = 1 << 0, STORE = 1 << 1, PREFETCH = 1 << 2, ANY = LOAD | STORE | PREFETCH };
 
-static const struct cache {
+static const struct cache_names {
     const char *names, *description;
     unsigned operations;
 } caches[] = {
@@ -141,7 +141,7 @@ static bool find_raw(const char *name, struct perf_event_attr *attr)
 
 bool pmc_generic_find(const char *name, struct perf_event_attr *attr)
 {
-    for (const struct generic *row = generics; row < generics + PMC_COUNT(generics); row++) {
+    for (const struct generic_event *row = generics; row < generics + PMC_COUNT(generics); row++) {
         const char *rest = name;
 
         if (take(&rest, row->names) && !*rest) {
@@ -161,26 +161,26 @@ struct perf_event_attr pmc_generic_on(const struct pmc_pmu *core, struct perf_ev
     return attr;
 }
 
-bool pmc_generic_parse(struct pmc_draft *draft, const struct perf_event_attr *attr,
+bool pmc_generic_parse(struct pmc_builder *builder, const struct perf_event_attr *attr,
                        struct pmc_error *error)
 {
     if (attr->type == PERF_TYPE_SOFTWARE)
-        return pmc_draft_add(draft, pmc_pmu_of_class(draft->catalogue, PMC_PMU_SOFTWARE), attr,
-                             error);
+        return pmc_builder_add(builder, pmc_pmu_of_class(builder->catalogue, PMC_PMU_SOFTWARE),
+                               attr, error);
 
-    pmc_pmus_foreach(node, draft->catalogue) {
+    pmc_pmus_foreach(node, builder->catalogue) {
         struct perf_event_attr aimed = pmc_generic_on(&node->pmu, *attr);
 
-        if (node->pmu.class == PMC_PMU_CORE && !pmc_draft_add(draft, &node->pmu, &aimed, error))
+        if (node->pmu.class == PMC_PMU_CORE && !pmc_builder_add(builder, &node->pmu, &aimed, error))
             return false;
     }
-    if (draft->event)
+    if (builder->event)
         return true;
-    pmc_draft_set_foreign(draft, PMC_HARDWARE, attr);
-    return pmc_draft_no_core(draft, error);
+    pmc_builder_set_foreign(builder, PMC_HARDWARE, attr);
+    return pmc_builder_no_core(builder, error);
 }
 
-static void walk_cache(const struct cache *cache, struct pmc_walk *walk)
+static void walk_cache(const struct cache_names *cache, struct pmc_walk *walk)
 {
     static const char *const endings[][2] = {
         {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
@@ -202,7 +202,7 @@ void pmc_generic_walk(bool hardware, struct pmc_walk *walk)
     const char *pmu = hardware ? PMC_HARDWARE : "software";
     char name[64];
 
-    for (const struct generic *row = generics; row < generics + PMC_COUNT(generics); row++) {
+    for (const struct generic_event *row = generics; row < generics + PMC_COUNT(generics); row++) {
         if (hardware != (row->type == PERF_TYPE_HARDWARE))
             continue;
         snprintf(name, sizeof name, "%.*s", first_length(row->names), row->names);

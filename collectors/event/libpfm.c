@@ -12,7 +12,7 @@ enum { MOST_ATTRIBUTES = 40 };
 
 #define HINT_MASKS "`pmcctl events PATTERN` and GET /api/v1/events list unit masks and modifiers"
 
-struct spelling {
+struct libpfm_name {
     char table[PMC_EVENT_NAME_SIZE]; /* empty for any */
     const char *event;               /* to the end of the name */
     const char *attributes;          /* from the separator after the event */
@@ -53,19 +53,19 @@ static size_t weigh(const struct pmc_libpfm_event *event, const char *list)
 }
 
 /* Offers the name with each unit mask in place of what stands from `from` to `to`. */
-static void offer_masks(struct pmc_draft *draft, const struct pmc_libpfm_event *event,
+static void offer_masks(struct pmc_builder *builder, const struct pmc_libpfm_event *event,
                         const char *from, const char *to)
 {
     char name[PMC_SUGGESTION_SIZE];
 
     for (int i = 0; i < event->info.nattrs; i++)
         if (event->attributes[i].type == PFM_ATTR_UMASK &&
-            snprintf(name, sizeof name, "%.*s:%s%s", (int)(from - draft->base), draft->base,
+            snprintf(name, sizeof name, "%.*s:%s%s", (int)(from - builder->base), builder->base,
                      event->attributes[i].name, to) < (int)sizeof name)
-            pmc_suggestions_offer(&draft->suggestions, name);
+            pmc_suggestions_offer(&builder->suggestions, name);
 }
 
-static bool check_attributes(struct pmc_draft *draft, const struct pmc_libpfm_event *event,
+static bool check_attributes(struct pmc_builder *builder, const struct pmc_libpfm_event *event,
                              const char *attributes, struct pmc_error *error)
 {
     for (const char *word = attributes; (word = next_word(word));) {
@@ -73,20 +73,20 @@ static bool check_attributes(struct pmc_draft *draft, const struct pmc_libpfm_ev
 
         if (strncasecmp(word, "0x", 2) == 0 || find_attribute(event, word))
             continue;
-        offer_masks(draft, event, word - 1, word + length);
+        offer_masks(builder, event, word - 1, word + length);
         return pmc_fail(error, PMC_INVALID, HINT_MASKS,
                         "%s has no unit mask or modifier called \"%.*s\"", event->info.name, length,
                         word);
     }
     return weigh(event, attributes) <= MOST_ATTRIBUTES ||
            pmc_fail(error, PMC_INVALID, "name fewer", "%s comes to more than %d unit masks",
-                    draft->name, MOST_ATTRIBUTES);
+                    builder->name, MOST_ATTRIBUTES);
 }
 
-static bool bad_attributes(const struct pmc_draft *draft, const struct pmc_libpfm_event *event,
+static bool bad_attributes(const struct pmc_builder *builder, const struct pmc_libpfm_event *event,
                            pfm_err_t status, struct pmc_error *error)
 {
-    pmc_error_set(error, PMC_INVALID, HINT_MASKS, "libpfm4 cannot encode %s: %s", draft->name,
+    pmc_error_set(error, PMC_INVALID, HINT_MASKS, "libpfm4 cannot encode %s: %s", builder->name,
                   pfm_strerror(status));
     if (status == PFM_ERR_UMASK && event->attributes[0].type == PFM_ATTR_UMASK)
         pmc_error_hint(error, "add a unit mask, as in %s:%s; " HINT_MASKS, event->info.name,
@@ -95,7 +95,7 @@ static bool bad_attributes(const struct pmc_draft *draft, const struct pmc_libpf
 }
 
 /* Leaves the error alone if the table lacks the event, or if another has complained already. */
-static bool encode(struct pmc_draft *draft, const struct spelling *spelling,
+static bool encode(struct pmc_builder *builder, const struct libpfm_name *spelling,
                    const pfm_pmu_info_t *table, struct perf_event_attr *attr,
                    struct pmc_error *error)
 {
@@ -112,11 +112,11 @@ static bool encode(struct pmc_draft *draft, const struct spelling *spelling,
         return false;
 
     bool ok = (pmc_libpfm_load(index, &event) || pmc_fail_memory(complaint)) &&
-              check_attributes(draft, &event, spelling->attributes, complaint);
+              check_attributes(builder, &event, spelling->attributes, complaint);
     if (ok) {
         snprintf(name, sizeof name, "%s::%s", table->name, spelling->event);
         pfm_err_t status = pmc_libpfm_encode(name, attr);
-        ok = status == PFM_SUCCESS || bad_attributes(draft, &event, status, complaint);
+        ok = status == PFM_SUCCESS || bad_attributes(builder, &event, status, complaint);
     }
     free(event.attributes);
     return ok;
@@ -148,53 +148,53 @@ static bool may_join(const struct pmc_event *event, const struct pmc_pmu *pmu)
 }
 
 /* Adds the event from one of the host's tables, if that has it and the kernel has its PMU. */
-static bool try_table(struct pmc_draft *draft, const struct spelling *spelling,
+static bool try_table(struct pmc_builder *builder, const struct libpfm_name *spelling,
                       const pfm_pmu_info_t *table, struct pmc_error *error)
 {
     struct perf_event_attr attr;
-    const struct pmc_pmu *pmu = encode(draft, spelling, table, &attr, error)
-                                    ? kernel_pmu(draft->catalogue, table, attr.type)
+    const struct pmc_pmu *pmu = encode(builder, spelling, table, &attr, error)
+                                    ? kernel_pmu(builder->catalogue, table, attr.type)
                                     : NULL;
 
-    if (!pmu || !may_join(draft->event, pmu))
+    if (!pmu || !may_join(builder->event, pmu))
         return true;
     attr.type = pmu->type;
-    return pmc_draft_add(draft, pmu, &attr, error);
+    return pmc_builder_add(builder, pmu, &attr, error);
 }
 
-/* The model's table goes before the architecture's. An uncore event covers every box with it. */
-static bool try_host(struct pmc_draft *draft, const struct spelling *spelling,
+/* The model's table goes before the architecture's. An uncore event covers every PMU with it. */
+static bool try_host(struct pmc_builder *builder, const struct libpfm_name *spelling,
                      struct pmc_error *error)
 {
     pfm_pmu_info_t model;
 
-    if (pmc_table_of_host(&model) && !try_table(draft, spelling, &model, error))
+    if (pmc_libpfm_host_table(&model) && !try_table(builder, spelling, &model, error))
         return false;
-    pmc_tables_foreach(table)
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
         if (table.is_present && table.pmu != model.pmu &&
-            !try_table(draft, spelling, &table, error))
+            !try_table(builder, spelling, &table, error))
             return false;
     return true;
 }
 
-static bool not_here(const struct pmc_draft *draft, const pfm_pmu_info_t *table,
+static bool not_here(const struct pmc_builder *builder, const pfm_pmu_info_t *table,
                      struct pmc_error *error)
 {
-    if (table->type == PFM_PMU_TYPE_CORE && !pmc_pmu_of_class(draft->catalogue, PMC_PMU_CORE))
-        return pmc_draft_no_core(draft, error);
+    if (table->type == PFM_PMU_TYPE_CORE && !pmc_pmu_of_class(builder->catalogue, PMC_PMU_CORE))
+        return pmc_builder_no_core(builder, error);
     if (table->is_present)
         return pmc_fail(error, PMC_NO_PMU,
                         "load the PMU's kernel module; on a CPU with two kinds of core, spell the "
                         "event as PMU/EVENT/",
                         "%s is an event of %s (%s), which matches none of the kernel's PMUs",
-                        draft->name, table->name, table->desc);
+                        builder->name, table->name, table->desc);
     return pmc_fail(error, PMC_UNSUPPORTED,
                     "choose one of this host's own events; " PMC_HINT_SEARCH,
                     "%s is an event of %s (%s), which libpfm4 does not find in this host",
-                    draft->name, table->name, table->desc);
+                    builder->name, table->name, table->desc);
 }
 
-/* The boxes of one kind, such as skx_unc_cha0 to skx_unc_cha27, repeat the events of the first. */
+/* The PMUs of one kind, such as skx_unc_cha0 to skx_unc_cha27, repeat the events of the first. */
 static bool repeats(const pfm_pmu_info_t *table, const char *previous)
 {
     size_t stem = strlen(table->name);
@@ -206,59 +206,60 @@ static bool repeats(const pfm_pmu_info_t *table, const char *previous)
 }
 
 /* Tells a foreign name from a misspelt one. Shows a detected table, or else the latest CPU's. */
-static bool try_elsewhere(struct pmc_draft *draft, const struct spelling *spelling,
+static bool try_elsewhere(struct pmc_builder *builder, const struct libpfm_name *spelling,
                           struct pmc_error *error)
 {
-    const struct pmc_suggestions own_masks = draft->suggestions;
+    const struct pmc_suggestions own_masks = builder->suggestions;
     pfm_pmu_info_t chosen = {0};
     const char *previous = "";
     struct perf_event_attr attr;
 
-    pmc_tables_foreach(table) {
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);) {
         bool core = table.type == PFM_PMU_TYPE_CORE;
         bool adds_nothing =
             (chosen.name && !core) || (!spelling->table[0] && repeats(&table, previous));
 
         previous = table.name;
         if (chosen.is_present || (adds_nothing && !table.is_present) ||
-            !encode(draft, spelling, &table, &attr, error))
+            !encode(builder, spelling, &table, &attr, error))
             continue;
         chosen = table;
         attr.type = core ? attr.type : PMC_TYPE_UNKNOWN;
-        pmc_draft_set_foreign(draft, table.name, &attr);
+        pmc_builder_set_foreign(builder, table.name, &attr);
     }
     if (!chosen.name)
         return false;
-    draft->suggestions = own_masks;
-    return not_here(draft, &chosen, error);
+    builder->suggestions = own_masks;
+    return not_here(builder, &chosen, error);
 }
 
 /* It may be a table of another architecture, or of a later libpfm4. */
-static bool check_table(const struct pmc_draft *draft, const char *name, struct pmc_error *error)
+static bool check_table(const struct pmc_builder *builder, const char *name,
+                        struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = name};
 
-    pmc_tables_foreach(table) {
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);) {
         if (strcasecmp(table.name, name) == 0)
             return true;
         pmc_suggestions_offer(&suggestions, table.name);
     }
     pmc_error_set(error, PMC_UNSUPPORTED, "see the tables in `pmcctl pmus` or GET /api/v1/pmus",
-                  "%s: this host's libpfm4 has no table called %s", draft->name, name);
+                  "%s: this host's libpfm4 has no table called %s", builder->name, name);
     pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 
-bool pmc_libpfm_parse(struct pmc_draft *draft, struct pmc_error *error)
+bool pmc_libpfm_parse(struct pmc_builder *builder, struct pmc_error *error)
 {
-    const char *colons = strstr(draft->base, "::");
-    struct spelling spelling = {.event = colons ? colons + 2 : draft->base};
+    const char *colons = strstr(builder->base, "::");
+    struct libpfm_name spelling = {.event = colons ? colons + 2 : builder->base};
 
     spelling.attributes = spelling.event + strcspn(spelling.event, ":.");
-    memcpy(spelling.table, draft->base, colons ? colons - draft->base : 0);
+    memcpy(spelling.table, builder->base, colons ? colons - builder->base : 0);
     pmc_error_set(error, PMC_NOT_FOUND, "", "no such event");
-    if (spelling.table[0] && !check_table(draft, spelling.table, error))
+    if (spelling.table[0] && !check_table(builder, spelling.table, error))
         return false;
-    return try_host(draft, &spelling, error) &&
-           (draft->event || try_elsewhere(draft, &spelling, error));
+    return try_host(builder, &spelling, error) &&
+           (builder->event || try_elsewhere(builder, &spelling, error));
 }

@@ -17,7 +17,7 @@ bool pmc_libpfm_prepare(void)
            setenv("LIBPFM_ENCODE_INACTIVE", "1", 1) == 0;
 }
 
-bool pmc_table_next(pfm_pmu_info_t *table)
+bool pmc_libpfm_next_table(pfm_pmu_info_t *table)
 {
     if (pfm_initialize() != PFM_SUCCESS)
         return false;
@@ -29,17 +29,17 @@ bool pmc_table_next(pfm_pmu_info_t *table)
     return false;
 }
 
-bool pmc_table_of_host(pfm_pmu_info_t *found)
+bool pmc_libpfm_host_table(pfm_pmu_info_t *found)
 {
     /* Intel's few architectural events are detected beside the table of the model. */
     *found = (pfm_pmu_info_t){0};
-    pmc_tables_foreach(table)
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
         if (table.is_present && table.type == PFM_PMU_TYPE_CORE && table.nevents > found->nevents)
             *found = table;
     return found->nevents > 0;
 }
 
-void pmc_table_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk)
+void pmc_libpfm_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk)
 {
     char name[PMC_EVENT_NAME_SIZE];
 
@@ -105,12 +105,12 @@ static bool validate(const pfm_pmu_info_t *table, struct pmc_error *error)
                     (int)strcspn(complaints, "\n"), complaints);
 }
 
-void pmc_tables_check(json_t *checks)
+void pmc_libpfm_check(json_t *checks)
 {
     pfm_pmu_info_t table;
     struct pmc_error error;
 
-    if (!pmc_table_of_host(&table)) {
+    if (!pmc_libpfm_host_table(&table)) {
         pmc_error_set(&error, PMC_UNSUPPORTED,
                       "use generic, raw and PMU/EVENT/ names, which need no table, or upgrade "
                       "libpfm4",

@@ -1,4 +1,4 @@
-/* libpfm4's tables: one for each model of CPU or uncore box, whether or not this host has it. */
+/* libpfm4's tables: one for each model of CPU or uncore PMU, whether or not this host has it. */
 #pragma once
 
 #include "internal.h"
@@ -10,20 +10,17 @@ struct pmc_libpfm_event {
     pfm_event_attr_info_t *attributes; /* unit masks and modifiers, info.nattrs of them */
 };
 
-#define pmc_tables_foreach(table)                                                                  \
-    for (pfm_pmu_info_t(table) = {.pmu = PFM_PMU_NONE}; pmc_table_next(&(table));)
-
 /* Sets the library's environment, before any thread starts. It is initialised on first use. */
 bool pmc_libpfm_prepare(void);
-bool pmc_table_next(pfm_pmu_info_t *table);
+bool pmc_libpfm_next_table(pfm_pmu_info_t *table);
 /* The table of this host's CPU. */
-bool pmc_table_of_host(pfm_pmu_info_t *table);
+bool pmc_libpfm_host_table(pfm_pmu_info_t *table);
 /* Names are "table::EVENT". */
-void pmc_table_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk);
+void pmc_libpfm_walk(const pfm_pmu_info_t *table, struct pmc_walk *walk);
 /* Appends the check of the detected tables. */
-void pmc_tables_check(json_t *checks);
+void pmc_libpfm_check(json_t *checks);
 
 /* The caller frees the attributes. After a failure there are none. */
 bool pmc_libpfm_load(int index, struct pmc_libpfm_event *event);
-/* Fills in the type and configs; the type is unknown for an uncore box that the kernel lacks. */
+/* Fills in the type and configs; the type is unknown for an uncore PMU that the kernel lacks. */
 pfm_err_t pmc_libpfm_encode(const char *name, struct perf_event_attr *attr);

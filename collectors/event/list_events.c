@@ -10,7 +10,7 @@
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };
 
-struct page {
+struct event_page {
     struct pmc_walk walk;
     struct pmc_catalogue *catalogue;
     struct pmc_event_query query;
@@ -79,12 +79,12 @@ static json_t *describe_levels(void)
 }
 
 /* A new array of the levels that the event's PMU tells apart. */
-static json_t *level_modifiers(const struct page *page, const struct pmc_draft *draft)
+static json_t *level_modifiers(const struct event_page *page, const struct pmc_builder *builder)
 {
     static const size_t counts[] = {
         [PMC_PMU_CORE] = 5, [PMC_PMU_SOFTWARE] = 2, [PMC_PMU_TRACEPOINT] = 2, [PMC_PMU_OTHER] = 0};
-    bool foreign_core = draft->foreign_pmu && draft->foreign.type != PMC_TYPE_UNKNOWN;
-    enum pmc_pmu_class class = draft->event   ? draft->event->encodings[0].pmu->class
+    bool foreign_core = builder->foreign_pmu && builder->foreign.type != PMC_TYPE_UNKNOWN;
+    enum pmc_pmu_class class = builder->event ? builder->event->encodings[0].pmu->class
                                : foreign_core ? PMC_PMU_CORE
                                               : PMC_PMU_OTHER;
     json_t *modifiers = json_array();
@@ -94,14 +94,14 @@ static json_t *level_modifiers(const struct page *page, const struct pmc_draft *
     return modifiers;
 }
 
-static json_t *event_json(const struct page *page, const struct pmc_event_entry *entry,
+static json_t *event_json(const struct event_page *page, const struct pmc_event_entry *entry,
                           const struct pmc_libpfm_event *event, const char *name)
 {
-    struct pmc_draft draft;
+    struct pmc_builder builder;
     struct pmc_error ignored;
-    bool armable = pmc_draft_parse(&draft, page->catalogue, name, PMC_LEVEL_ALL, &ignored);
-    json_t *masks = json_array(), *modifiers = level_modifiers(page, &draft);
-    json_t *encodings = pmc_draft_json(&draft);
+    bool armable = pmc_name_parse(&builder, page->catalogue, name, PMC_LEVEL_ALL, &ignored);
+    json_t *masks = json_array(), *modifiers = level_modifiers(page, &builder);
+    json_t *encodings = pmc_builder_json(&builder);
 
     add_attributes(event, masks, modifiers);
 
@@ -109,14 +109,14 @@ static json_t *event_json(const struct page *page, const struct pmc_event_entry 
         "{so so so so so sO* sb}", "name", pmc_json_text(name), "pmu", pmc_json_text(entry->pmu),
         "description", pmc_json_text(entry->description ?: ""), "unit_masks", masks, "modifiers",
         modifiers, "encoding", json_array_get(encodings, 0), "armable", armable);
-    pmc_event_describe(object, draft.event);
+    pmc_event_describe(object, builder.event);
     json_decref(encodings);
-    free(draft.event);
+    free(builder.event);
     return object;
 }
 
 /* Reading an event's attributes is slow, so it waits until they are needed. */
-static void load(struct page *page, const struct pmc_event_entry *entry,
+static void load(struct event_page *page, const struct pmc_event_entry *entry,
                  struct pmc_libpfm_event *event)
 {
     if (entry->libpfm && !event->attributes && !pmc_libpfm_load(entry->libpfm->idx, event))
@@ -125,7 +125,7 @@ static void load(struct page *page, const struct pmc_event_entry *entry,
 
 static void list_entry(struct pmc_walk *walk, const struct pmc_event_entry *entry)
 {
-    struct page *page = (struct page *)walk;
+    struct event_page *page = (struct event_page *)walk;
     const char *match = page->query.match ?: "", *name = entry->name;
     struct pmc_libpfm_event event = {0};
     char with_mask[PMC_EVENT_NAME_SIZE];
@@ -146,7 +146,7 @@ static void list_entry(struct pmc_walk *walk, const struct pmc_event_entry *entr
     free(event.attributes);
 }
 
-static bool is_wanted(const char *name, const struct page *page,
+static bool is_wanted(const char *name, const struct event_page *page,
                       struct pmc_suggestions *suggestions, bool *found)
 {
     bool wanted = !page->query.pmu || strcasecmp(page->query.pmu, name) == 0;
@@ -158,7 +158,7 @@ static bool is_wanted(const char *name, const struct page *page,
 }
 
 /* Unless one PMU is asked for, absent CPUs and an unreadable tracefs are passed over. */
-static bool fill(struct page *page, struct pmc_error *error)
+static bool fill(struct event_page *page, struct pmc_error *error)
 {
     const char *only = page->query.pmu;
     struct pmc_suggestions suggestions = {.wanted = only};
@@ -172,11 +172,11 @@ static bool fill(struct page *page, struct pmc_error *error)
             return false;
     if (only && found)
         return true;
-    pmc_tables_foreach(table) {
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);) {
         /* A server has a hundred uncore tables, with too many masks to search them all at once. */
         page->search_masks = only || table.type == PFM_PMU_TYPE_CORE;
         if ((only || table.is_present) && is_wanted(table.name, page, &suggestions, &found))
-            pmc_table_walk(&table, &page->walk);
+            pmc_libpfm_walk(&table, &page->walk);
     }
     if (found)
         return true;
@@ -189,7 +189,8 @@ static bool fill(struct page *page, struct pmc_error *error)
 json_t *pmc_catalogue_events(struct pmc_catalogue *catalogue, const struct pmc_event_query *query,
                              struct pmc_error *error)
 {
-    struct page page = {{list_entry}, catalogue, *query, .events = json_array(), describe_levels()};
+    struct event_page page = {
+        {list_entry}, catalogue, *query, .events = json_array(), describe_levels()};
     json_t *body = NULL;
 
     page.query.limit = PMC_MIN(query->limit ?: USUAL_PAGE, LARGEST_PAGE);

@@ -2,14 +2,14 @@
 #include "libpfm_tables.h"
 #include "pmc/text.h"
 
-struct tally {
+struct event_count {
     struct pmc_walk walk;
     size_t count;
 };
 
 static void count_entry(struct pmc_walk *walk, const struct pmc_event_entry *entry PMC_UNUSED)
 {
-    ((struct tally *)walk)->count++;
+    ((struct event_count *)walk)->count++;
 }
 
 static json_t *pmu_json(const char *name, const char *description, const char *type,
@@ -30,21 +30,21 @@ static json_t *kernel_pmu_json(const struct pmc_catalogue *catalogue, const stru
                                                [PMC_PMU_SOFTWARE] = "Events that the kernel counts",
                                                [PMC_PMU_TRACEPOINT] = "The kernel's tracepoints",
                                                [PMC_PMU_OTHER] = "Counters outside the core PMU"};
-    struct tally tally = {{count_entry}, 0};
+    struct event_count events = {{count_entry}, 0};
     struct pmc_error ignored;
 
-    pmc_pmu_walk(catalogue, pmu, &tally.walk, &ignored);
+    pmc_pmu_walk(catalogue, pmu, &events.walk, &ignored);
 
     json_t *object =
         pmu_json(pmu->name, descriptions[pmu->class], pmc_pmu_kind(pmu), "kernel", true,
-                 (int)pmu->general_counters, (int)pmu->fixed_counters, tally.count);
+                 (int)pmu->general_counters, (int)pmu->fixed_counters, events.count);
     json_object_set_new(object, "perf_type", json_integer(pmu->type));
     return object;
 }
 
 json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
 {
-    struct tally generic = {{count_entry}, 0};
+    struct event_count generic = {{count_entry}, 0};
     json_t *pmus = json_array();
     struct pmc_error ignored;
 
@@ -55,7 +55,7 @@ json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
                                          generic.count));
     pmc_pmus_foreach(node, catalogue)
         json_array_append_new(pmus, kernel_pmu_json(catalogue, &node->pmu));
-    pmc_tables_foreach(table)
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
         json_array_append_new(pmus, pmu_json(table.name, table.desc,
                                              table.type == PFM_PMU_TYPE_CORE ? "core" : "uncore",
                                              "libpfm4", table.is_present, table.num_cntrs,

@@ -21,39 +21,39 @@ static void suggest(struct pmc_walk *walk, const struct pmc_event_entry *entry)
                                                       : entry->name);
 }
 
-static void suggest_tracepoints(struct pmc_draft *draft)
+static void suggest_tracepoints(struct pmc_builder *builder)
 {
-    struct suggester suggester = {{suggest}, &draft->suggestions, false};
+    struct suggester suggester = {{suggest}, &builder->suggestions, false};
     struct pmc_error ignored;
 
-    pmc_tracepoints_walk(draft->catalogue, &suggester.walk, &ignored);
+    pmc_tracepoints_walk(builder->catalogue, &suggester.walk, &ignored);
 }
 
-static void suggest_aliases(struct pmc_draft *draft)
+static void suggest_aliases(struct pmc_builder *builder)
 {
-    struct suggester suggester = {{suggest}, &draft->suggestions, false};
+    struct suggester suggester = {{suggest}, &builder->suggestions, false};
 
-    pmc_pmus_foreach(node, draft->catalogue)
-        pmc_aliases_walk(draft->catalogue, &node->pmu, &suggester.walk);
+    pmc_pmus_foreach(node, builder->catalogue)
+        pmc_aliases_walk(builder->catalogue, &node->pmu, &suggester.walk);
 }
 
-static bool unknown(struct pmc_draft *draft, struct pmc_error *error)
+static bool unknown(struct pmc_builder *builder, struct pmc_error *error)
 {
-    char *colons = strstr(draft->base, "::"), *event = colons ? colons + 2 : draft->base;
-    struct suggester suggester = {{suggest}, &draft->suggestions, colons != NULL};
+    char *colons = strstr(builder->base, "::"), *event = colons ? colons + 2 : builder->base;
+    struct suggester suggester = {{suggest}, &builder->suggestions, colons != NULL};
 
     if (!colons)
-        suggest_tracepoints(draft);
-    if (draft->suggestions.count == 0) /* then look for the event alone, without its unit masks */
+        suggest_tracepoints(builder);
+    if (builder->suggestions.count == 0) /* then look for the event alone, without its unit masks */
         event[strcspn(event, ":.")] = '\0';
     pmc_generic_walk(true, &suggester.walk);
     pmc_generic_walk(false, &suggester.walk);
-    suggest_aliases(draft);
-    pmc_tables_foreach(table)
-        if (colons ? strncasecmp(draft->base, table.name, strlen(table.name)) == 0
+    suggest_aliases(builder);
+    for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
+        if (colons ? strncasecmp(builder->base, table.name, strlen(table.name)) == 0
                    : table.is_present || table.type == PFM_PMU_TYPE_CORE)
-            pmc_table_walk(&table, &suggester.walk);
-    return pmc_fail(error, PMC_INVALID, PMC_HINT_SEARCH, "unknown event %s", draft->name);
+            pmc_libpfm_walk(&table, &suggester.walk);
+    return pmc_fail(error, PMC_INVALID, PMC_HINT_SEARCH, "unknown event %s", builder->name);
 }
 
 /* perf lists these without their PMU, and so users write them; only some hosts have them. */
@@ -69,42 +69,42 @@ static bool is_common_alias(const char *name)
 }
 
 /* "system:event" in lower case: a tracepoint, here or elsewhere, unless libpfm4 takes it whole. */
-static bool parse_pair(struct pmc_draft *draft, struct pmc_error *error)
+static bool parse_pair(struct pmc_builder *builder, struct pmc_error *error)
 {
     struct pmc_error other;
 
-    if (pmc_tracepoint_parse(draft, error))
+    if (pmc_tracepoint_parse(builder, error))
         return true;
     if (!pmc_error_is_hosts(error))
         return false;
-    if (pmc_libpfm_parse(draft, &other))
+    if (pmc_libpfm_parse(builder, &other))
         return true;
     if (pmc_error_is_hosts(&other))
         *error = other;
     else
-        suggest_tracepoints(draft);
+        suggest_tracepoints(builder);
     return false;
 }
 
-static bool parse_word(struct pmc_draft *draft, struct pmc_error *error)
+static bool parse_word(struct pmc_builder *builder, struct pmc_error *error)
 {
-    bool ok = pmc_alias_parse(draft, error);
+    bool ok = pmc_alias_parse(builder, error);
 
     if (!ok && error->kind == PMC_NOT_FOUND)
-        ok = pmc_libpfm_parse(draft, error);
+        ok = pmc_libpfm_parse(builder, error);
     if (ok || error->kind != PMC_NOT_FOUND)
         return ok;
-    if (!is_common_alias(draft->base))
-        return unknown(draft, error);
-    suggest_aliases(draft);
+    if (!is_common_alias(builder->base))
+        return unknown(builder, error);
+    suggest_aliases(builder);
     return pmc_fail(error, PMC_UNSUPPORTED, PMC_HINT_SEARCH,
-                    "none of this host's PMUs has an event called %s", draft->base);
+                    "none of this host's PMUs has an event called %s", builder->base);
 }
 
-static bool parse(struct pmc_draft *draft, struct pmc_error *error)
+static bool parse(struct pmc_builder *builder, struct pmc_error *error)
 {
-    const char *name = draft->base;
-    char head[sizeof draft->base] = "";
+    const char *name = builder->base;
+    char head[sizeof builder->base] = "";
     struct perf_event_attr attr;
 
     /* libpfm4's names for the generic events. */
@@ -113,25 +113,25 @@ static bool parse(struct pmc_draft *draft, struct pmc_error *error)
     memcpy(head, name, strcspn(name, ":"));
 
     if (pmc_is_probe_source(head))
-        return pmc_draft_forbid(draft, error);
+        return pmc_builder_forbid(builder, error);
     if (strchr(name, '/'))
-        return pmc_terms_parse(draft, error);
+        return pmc_terms_parse(builder, error);
     if (strpbrk(name, ",{}*?"))
         return pmc_fail(error, PMC_INVALID,
                         "name each event in an item of its own; a list is counted together",
-                        "%s stands for several events", draft->name);
+                        "%s stands for several events", builder->name);
     if (pmc_generic_find(name, &attr))
-        return pmc_generic_parse(draft, &attr, error);
+        return pmc_generic_parse(builder, &attr, error);
     if (pmc_generic_find(head, &attr) && !strstr(name, "::")) {
         /* Either a bad modifier, or libpfm4's event of the same name, as in l1d:replacement. */
-        if (pmc_libpfm_parse(draft, error))
+        if (pmc_libpfm_parse(builder, error))
             return true;
         return !pmc_error_is_hosts(error) &&
-               pmc_draft_bad_modifier(draft, name + strlen(head), error);
+               pmc_builder_bad_modifier(builder, name + strlen(head), error);
     }
-    if (name != draft->base)
-        return unknown(draft, error);
-    return pmc_is_tracepoint_name(name) ? parse_pair(draft, error) : parse_word(draft, error);
+    if (name != builder->base)
+        return unknown(builder, error);
+    return pmc_is_tracepoint_name(name) ? parse_pair(builder, error) : parse_word(builder, error);
 }
 
 static bool check_text(const char *name, struct pmc_error *error)
@@ -149,32 +149,32 @@ static bool check_text(const char *name, struct pmc_error *error)
     return true;
 }
 
-bool pmc_draft_parse(struct pmc_draft *draft, struct pmc_catalogue *catalogue, const char *name,
-                     unsigned levels, struct pmc_error *error)
+bool pmc_name_parse(struct pmc_builder *builder, struct pmc_catalogue *catalogue, const char *name,
+                    unsigned levels, struct pmc_error *error)
 {
-    *draft =
-        (struct pmc_draft){.catalogue = catalogue, .name = name, .suggestions.wanted = draft->base};
+    *builder = (struct pmc_builder){
+        .catalogue = catalogue, .name = name, .suggestions.wanted = builder->base};
     if (!check_text(name, error))
         return false;
-    pmc_draft_split(draft, levels);
-    if (!(draft->levels & PMC_RINGS) || !(draft->levels & PMC_SIDES))
+    pmc_builder_split(builder, levels);
+    if (!(builder->levels & PMC_RINGS) || !(builder->levels & PMC_SIDES))
         return pmc_fail(error, PMC_INVALID, "leave at least one level on",
                         "the modifiers of %s leave nothing to count", name);
-    if (parse(draft, error))
+    if (parse(builder, error))
         return true;
-    pmc_suggestions_hint(&draft->suggestions, error);
-    free(draft->event);
-    draft->event = NULL;
+    pmc_suggestions_hint(&builder->suggestions, error);
+    free(builder->event);
+    builder->event = NULL;
     return false;
 }
 
 struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue, const char *name,
                                     unsigned levels, struct pmc_error *error)
 {
-    struct pmc_draft draft;
+    struct pmc_builder builder;
 
     if (!pmc_pmus_refresh(catalogue, error) ||
-        !pmc_draft_parse(&draft, catalogue, name, levels, error))
+        !pmc_name_parse(&builder, catalogue, name, levels, error))
         return NULL;
-    return draft.event;
+    return builder.event;
 }

@@ -160,7 +160,7 @@ static void describe_cores(struct pmc_catalogue *catalogue)
         if (node->pmu.class != PMC_PMU_CORE)
             continue;
         node->pmu.hybrid = cores > 1;
-        if (cores == 1 && !node->model && pmc_table_of_host(&table)) {
+        if (cores == 1 && !node->model && pmc_libpfm_host_table(&table)) {
             node->model = table.name;
             node->pmu.general_counters = PMC_MAX(table.num_cntrs, 0);
             node->pmu.fixed_counters = PMC_MAX(table.num_fixed_cntrs, 0);

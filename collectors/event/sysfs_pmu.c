@@ -18,8 +18,8 @@
 #define HINT_DRIVER "give the whole encoding instead, as in PMU/config=0x1c0/"
 
 /* One PMU's share of the event. */
-struct box {
-    struct pmc_draft *draft;
+struct pmu_encoder {
+    struct pmc_builder *builder;
     const char *sysfs;
     const struct pmc_pmu *pmu;
     struct perf_event_attr attr;
@@ -58,7 +58,7 @@ static bool is_ignored(const struct pmc_term *term)
                            strcmp(term->name, "freq") == 0);
 }
 
-bool pmc_terms_check(const struct pmc_draft *draft, const struct pmc_terms *terms,
+bool pmc_terms_check(const struct pmc_builder *builder, const struct pmc_terms *terms,
                      struct pmc_error *error)
 {
     uint64_t number;
@@ -66,11 +66,11 @@ bool pmc_terms_check(const struct pmc_draft *draft, const struct pmc_terms *term
     for (const struct pmc_term *term = terms->list; term < terms->list + terms->count; term++) {
         if (find_term(terms, term->name) != term)
             return pmc_fail(error, PMC_INVALID, "keep one of them", "%s gives %s twice",
-                            draft->name, term->name);
+                            builder->name, term->name);
         if (term->value && !is_ignored(term) && !pmc_parse_u64(term->value, &number))
-            return pmc_fail(error, PMC_INVALID,
-                            "write a decimal number, or a hexadecimal one after 0x",
-                            "%s: the value of %s is not a 64-bit number", draft->name, term->name);
+            return pmc_fail(
+                error, PMC_INVALID, "write a decimal number, or a hexadecimal one after 0x",
+                "%s: the value of %s is not a 64-bit number", builder->name, term->name);
     }
     return true;
 }
@@ -90,10 +90,10 @@ static int is_word(const struct dirent *entry)
 }
 
 /* Finds a word in a folder, in any letter case. If it is merely absent, errno is ENOENT. */
-static bool look_up(const struct box *box, const char *folder, const char *word,
+static bool look_up(const struct pmu_encoder *encoder, const char *folder, const char *word,
                     char found[NAME_MAX + 1])
 {
-    DIR *listing = open_folder(box->sysfs, box->pmu, folder);
+    DIR *listing = open_folder(encoder->sysfs, encoder->pmu, folder);
     const struct dirent *entry;
 
     if (!listing)
@@ -107,16 +107,16 @@ static bool look_up(const struct box *box, const char *folder, const char *word,
     return entry != NULL;
 }
 
-static bool cannot_read(const struct box *box, struct pmc_error *error)
+static bool cannot_read(const struct pmu_encoder *encoder, struct pmc_error *error)
 {
-    return pmc_fail(error, pmc_errno_kind(errno),
-                    "check --path.sysfs, and the limit on open files (ulimit -n)",
-                    "cannot read the %s PMU's files for %s: %m", box->pmu->name, box->draft->name);
+    return pmc_fail(
+        error, pmc_errno_kind(errno), "check --path.sysfs, and the limit on open files (ulimit -n)",
+        "cannot read the %s PMU's files for %s: %m", encoder->pmu->name, encoder->builder->name);
 }
 
-static bool lack(struct box *box, const struct pmc_term *term, struct pmc_error *error)
+static bool lack(struct pmu_encoder *encoder, const struct pmc_term *term, struct pmc_error *error)
 {
-    DIR *listing = open_folder(box->sysfs, box->pmu, term->value ? "format" : "events");
+    DIR *listing = open_folder(encoder->sysfs, encoder->pmu, term->value ? "format" : "events");
     struct pmc_suggestions suggestions = {.wanted = term->name};
 
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
@@ -124,10 +124,11 @@ static bool lack(struct box *box, const struct pmc_term *term, struct pmc_error 
             pmc_suggestions_offer(&suggestions, entry->d_name);
     if (listing)
         closedir(listing);
-    box->lacks_term = true;
+    encoder->lacks_term = true;
     pmc_error_set(error, PMC_UNSUPPORTED, "", "%s: this host's %s PMU has no %s called %s",
-                  box->draft->name, box->pmu->name, term->value ? "term" : "event", term->name);
-    pmc_error_hint(error, "see what it has in " PMC_PMU_PATH "/%s", "/sys", box->pmu->name,
+                  encoder->builder->name, encoder->pmu->name, term->value ? "term" : "event",
+                  term->name);
+    pmc_error_hint(error, "see what it has in " PMC_PMU_PATH "/%s", "/sys", encoder->pmu->name,
                    term->value ? "format" : "events");
     pmc_suggestions_hint(&suggestions, error);
     return false;
@@ -142,17 +143,17 @@ static __u64 *config_called(struct perf_event_attr *attr, const char *name)
 }
 
 /* Spreads a value over the bits that a format such as "config:0-7,32-35" names. */
-static bool deposit(struct box *box, const char *term, char *format, uint64_t value,
+static bool deposit(struct pmu_encoder *encoder, const char *term, char *format, uint64_t value,
                     struct pmc_error *error)
 {
-    __u64 *config = config_called(&box->attr, strsep(&format, ":"));
+    __u64 *config = config_called(&encoder->attr, strsep(&format, ":"));
     struct pmc_cpus bits;
 
     if (!config || !format || !pmc_cpus_parse(format, &bits, error) ||
         pmc_cpus_next(&bits, 64) >= 0)
         return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER,
                         "%s: the format of %s is not bits of config, config1 or config2",
-                        box->draft->name, term);
+                        encoder->builder->name, term);
     pmc_cpus_foreach(bit, &bits) {
         *config = (*config & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
         value >>= 1;
@@ -160,12 +161,13 @@ static bool deposit(struct box *box, const char *term, char *format, uint64_t va
     return value == 0 ||
            pmc_fail(error, PMC_UNSUPPORTED, "look the value up in this CPU's manual",
                     "%s: the value of %s does not fit its %zu bits on this host's %s PMU",
-                    box->draft->name, term, pmc_cpus_count(&bits), box->pmu->name);
+                    encoder->builder->name, term, pmc_cpus_count(&bits), encoder->pmu->name);
 }
 
-static bool apply_term(struct box *box, const struct pmc_term *term, struct pmc_error *error)
+static bool apply_term(struct pmu_encoder *encoder, const struct pmc_term *term,
+                       struct pmc_error *error)
 {
-    __u64 *config = config_called(&box->attr, term->name);
+    __u64 *config = config_called(&encoder->attr, term->name);
     char file[NAME_MAX + 1], format[128];
     uint64_t value = 1;
 
@@ -173,46 +175,47 @@ static bool apply_term(struct box *box, const struct pmc_term *term, struct pmc_
         return true;
     if (term->value && !pmc_parse_u64(term->value, &value))
         return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER, "%s: %s=%s is not a number",
-                        box->draft->name, term->name, term->value);
+                        encoder->builder->name, term->name, term->value);
     if (config) {
         *config = value;
         return true;
     }
-    if (!look_up(box, "format", term->name, file))
-        return errno == ENOENT ? lack(box, term, error) : cannot_read(box, error);
-    if (!pmc_read_text(format, sizeof format, PMC_PMU_PATH "/format/%s", box->sysfs, box->pmu->name,
-                       file))
-        return cannot_read(box, error);
-    return deposit(box, term->name, format, value, error);
+    if (!look_up(encoder, "format", term->name, file))
+        return errno == ENOENT ? lack(encoder, term, error) : cannot_read(encoder, error);
+    if (!pmc_read_text(format, sizeof format, PMC_PMU_PATH "/format/%s", encoder->sysfs,
+                       encoder->pmu->name, file))
+        return cannot_read(encoder, error);
+    return deposit(encoder, term->name, format, value, error);
 }
 
 /* An alias is a list of terms too. Where it says "core=?", the user must give the value. */
-static bool apply_alias(struct box *box, const struct pmc_terms *given, struct pmc_error *error)
+static bool apply_alias(struct pmu_encoder *encoder, const struct pmc_terms *given,
+                        struct pmc_error *error)
 {
     char text[PMC_EVENT_NAME_SIZE];
     struct pmc_terms terms;
 
-    if (!pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", box->sysfs, box->pmu->name,
-                       box->alias))
-        return cannot_read(box, error);
+    if (!pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", encoder->sysfs,
+                       encoder->pmu->name, encoder->alias))
+        return cannot_read(encoder, error);
     if (strlen(text) == sizeof text - 1 || !pmc_terms_split(text, &terms))
         return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER, "%s: events/%s is not a list of terms",
-                        box->draft->name, box->alias);
+                        encoder->builder->name, encoder->alias);
     for (const struct pmc_term *term = terms.list; term < terms.list + terms.count; term++) {
         bool open = term->value && strcmp(term->value, "?") == 0;
 
         if (open && !find_term(given, term->name))
             return pmc_fail(error, PMC_UNSUPPORTED,
                             "add the term after the event: PMU/EVENT,TERM=1/",
-                            "%s needs a value for %s", box->draft->name, term->name);
-        if (!open && !apply_term(box, term, error))
+                            "%s needs a value for %s", encoder->builder->name, term->name);
+        if (!open && !apply_term(encoder, term, error))
             return false;
     }
     return true;
 }
 
 /* A generic or raw name between the slashes, as in cpu_atom/cycles/ or cpu/r00c0/. */
-static bool apply_generic(struct box *box, const char *word)
+static bool apply_generic(struct pmu_encoder *encoder, const char *word)
 {
     struct perf_event_attr attr;
 
@@ -220,83 +223,87 @@ static bool apply_generic(struct box *box, const char *word)
         return false;
 
     enum pmc_pmu_class class = attr.type == PERF_TYPE_SOFTWARE ? PMC_PMU_SOFTWARE : PMC_PMU_CORE;
-    if (attr.type != PERF_TYPE_RAW && class != box->pmu->class)
+    if (attr.type != PERF_TYPE_RAW && class != encoder->pmu->class)
         return false;
-    box->attr = pmc_generic_on(box->pmu, attr);
+    encoder->attr = pmc_generic_on(encoder->pmu, attr);
     return true;
 }
 
 /* The one word that names an event goes first, so that the other terms can amend it. */
-static bool encode(struct box *box, const struct pmc_terms *terms, struct pmc_error *error)
+static bool encode(struct pmu_encoder *encoder, const struct pmc_terms *terms,
+                   struct pmc_error *error)
 {
     const struct pmc_term *end = terms->list + terms->count, *event = NULL;
 
     for (const struct pmc_term *term = terms->list; term < end && !event; term++) {
         if (term->value)
             continue;
-        if (look_up(box, "events", term->name, box->alias)) {
-            if (!apply_alias(box, terms, error))
+        if (look_up(encoder, "events", term->name, encoder->alias)) {
+            if (!apply_alias(encoder, terms, error))
                 return false;
             event = term;
         } else if (errno != ENOENT) {
-            return cannot_read(box, error);
-        } else if (apply_generic(box, term->name)) {
+            return cannot_read(encoder, error);
+        } else if (apply_generic(encoder, term->name)) {
             event = term;
         }
     }
     for (const struct pmc_term *term = terms->list; term < end; term++)
-        if (term != event && !apply_term(box, term, error))
+        if (term != event && !apply_term(encoder, term, error))
             return false;
     return true;
 }
 
-static bool read_note(const struct box *box, const char *note, char *out, size_t size)
+static bool read_note(const struct pmu_encoder *encoder, const char *note, char *out, size_t size)
 {
-    return !box->alias[0] ||
-           pmc_read_text(out, size, PMC_PMU_PATH "/events/%s.%s", box->sysfs, box->pmu->name,
-                         box->alias, note) ||
+    return !encoder->alias[0] ||
+           pmc_read_text(out, size, PMC_PMU_PATH "/events/%s.%s", encoder->sysfs,
+                         encoder->pmu->name, encoder->alias, note) ||
            errno == ENOENT;
 }
 
-static bool add_scaled(struct box *box, struct pmc_error *error)
+static bool add_scaled(struct pmu_encoder *encoder, struct pmc_error *error)
 {
-    struct pmc_draft *draft = box->draft;
-    char number[64] = "", unit[sizeof draft->event->unit] = "", *end = number;
+    struct pmc_builder *builder = encoder->builder;
+    char number[64] = "", unit[sizeof builder->event->unit] = "", *end = number;
 
-    if (!read_note(box, "scale", number, sizeof number) ||
-        !read_note(box, "unit", unit, sizeof unit))
-        return cannot_read(box, error);
+    if (!read_note(encoder, "scale", number, sizeof number) ||
+        !read_note(encoder, "unit", unit, sizeof unit))
+        return cannot_read(encoder, error);
 
     double scale = number[0] ? strtod(number, &end) : 1;
     if (*end || !isfinite(scale) || scale <= 0)
         return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER,
-                        "%s: events/%s.scale is not a positive number", draft->name, box->alias);
-    if (draft->event && (draft->event->scale != scale || strcmp(draft->event->unit, unit) != 0 ||
-                         draft->event->encodings[0].pmu->class != box->pmu->class))
+                        "%s: events/%s.scale is not a positive number", builder->name,
+                        encoder->alias);
+    if (builder->event &&
+        (builder->event->scale != scale || strcmp(builder->event->unit, unit) != 0 ||
+         builder->event->encodings[0].pmu->class != encoder->pmu->class))
         return pmc_fail(error, PMC_UNSUPPORTED, "name each PMU in an event of its own",
-                        "%s covers %s and %s, whose counts do not add up", draft->name,
-                        draft->event->encodings[0].pmu->name, box->pmu->name);
-    if (!pmc_draft_add(draft, box->pmu, &box->attr, error))
+                        "%s covers %s and %s, whose counts do not add up", builder->name,
+                        builder->event->encodings[0].pmu->name, encoder->pmu->name);
+    if (!pmc_builder_add(builder, encoder->pmu, &encoder->attr, error))
         return false;
-    draft->event->scale = scale;
-    memcpy(draft->event->unit, unit, sizeof unit);
+    builder->event->scale = scale;
+    memcpy(builder->event->unit, unit, sizeof unit);
     return true;
 }
 
-bool pmc_box_add(struct pmc_draft *draft, const struct pmc_pmu *pmu, const struct pmc_terms *terms,
-                 struct pmc_error *error)
+bool pmc_sysfs_pmu_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
+                       const struct pmc_terms *terms, struct pmc_error *error)
 {
-    struct box box = {draft, draft->catalogue->host->sysfs, pmu, .attr.type = pmu->type};
+    struct pmu_encoder encoder = {builder, builder->catalogue->host->sysfs, pmu,
+                                  .attr.type = pmu->type};
 
-    return encode(&box, terms, error) ? add_scaled(&box, error) : box.lacks_term;
+    return encode(&encoder, terms, error) ? add_scaled(&encoder, error) : encoder.lacks_term;
 }
 
-bool pmc_box_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                       const char *alias)
+bool pmc_sysfs_pmu_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                             const char *alias)
 {
-    struct box box = {.sysfs = catalogue->host->sysfs, .pmu = pmu};
+    struct pmu_encoder encoder = {.sysfs = catalogue->host->sysfs, .pmu = pmu};
 
-    return look_up(&box, "events", alias, box.alias);
+    return look_up(&encoder, "events", alias, encoder.alias);
 }
 
 void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,

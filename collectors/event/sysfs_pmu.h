@@ -1,4 +1,4 @@
-/* The terms of "pmu/terms/", and what they mean on one PMU: a box, if it is one of many. */
+/* The terms of "pmu/terms/", and what they mean on one of the PMUs in sysfs. */
 #pragma once
 
 #include "builder.h"
@@ -16,11 +16,11 @@ struct pmc_terms {
 /* False if a name or a value is empty, or if there are too many. */
 bool pmc_terms_split(const char *text, struct pmc_terms *terms);
 /* Refuses what is wrong on any host. */
-bool pmc_terms_check(const struct pmc_draft *draft, const struct pmc_terms *terms,
+bool pmc_terms_check(const struct pmc_builder *builder, const struct pmc_terms *terms,
                      struct pmc_error *error);
 
-bool pmc_box_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                       const char *alias);
+bool pmc_sysfs_pmu_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                             const char *alias);
 /* Adds this PMU's encoding. If it lacks a term, fills the error but yields true, adding nothing. */
-bool pmc_box_add(struct pmc_draft *draft, const struct pmc_pmu *pmu, const struct pmc_terms *terms,
-                 struct pmc_error *error);
+bool pmc_sysfs_pmu_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
+                       const struct pmc_terms *terms, struct pmc_error *error);

@@ -21,72 +21,72 @@ static bool covers(const char *wanted, const char *name)
     return !suffix[1 + strspn(suffix + 1, "0123456789")] || strcmp(wanted, "cpu") == 0;
 }
 
-static bool no_such_pmu(struct pmc_draft *draft, const char *wanted, struct pmc_error *error)
+static bool no_such_pmu(struct pmc_builder *builder, const char *wanted, struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = wanted};
 
-    if (covers(wanted, "cpu") && !pmc_pmu_of_class(draft->catalogue, PMC_PMU_CORE))
-        return pmc_draft_no_core(draft, error);
-    pmc_pmus_foreach(node, draft->catalogue)
+    if (covers(wanted, "cpu") && !pmc_pmu_of_class(builder->catalogue, PMC_PMU_CORE))
+        return pmc_builder_no_core(builder, error);
+    pmc_pmus_foreach(node, builder->catalogue)
         pmc_suggestions_offer(&suggestions, node->name);
     pmc_error_set(error, PMC_NO_PMU,
                   "`pmcctl pmus` lists this host's PMUs; one that is missing may need its kernel "
                   "module, and virtual machines have few",
-                  "%s needs a PMU called %s, which this host does not have", draft->name, wanted);
+                  "%s needs a PMU called %s, which this host does not have", builder->name, wanted);
     pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 
 /* Of several PMUs, those that lack the event are passed over, as perf does. */
-static bool add_boxes(struct pmc_draft *draft, const char *wanted, const struct pmc_terms *terms,
-                      struct pmc_error *error)
+static bool add_pmus(struct pmc_builder *builder, const char *wanted, const struct pmc_terms *terms,
+                     struct pmc_error *error)
 {
     const struct pmc_pmu *exact = NULL;
     bool covered = false;
 
-    pmc_pmus_foreach(node, draft->catalogue)
+    pmc_pmus_foreach(node, builder->catalogue)
         if (strcmp(node->name, wanted) == 0)
             exact = &node->pmu;
-    pmc_pmus_foreach(node, draft->catalogue) {
+    pmc_pmus_foreach(node, builder->catalogue) {
         if (exact ? &node->pmu != exact : !covers(wanted, node->name))
             continue;
         if (node->pmu.class == PMC_PMU_TRACEPOINT)
-            return pmc_draft_forbid(draft, error);
+            return pmc_builder_forbid(builder, error);
         covered = true;
-        if (!pmc_box_add(draft, &node->pmu, terms, error))
+        if (!pmc_sysfs_pmu_add(builder, &node->pmu, terms, error))
             return false;
     }
-    return covered ? draft->event != NULL : no_such_pmu(draft, wanted, error);
+    return covered ? builder->event != NULL : no_such_pmu(builder, wanted, error);
 }
 
-bool pmc_terms_parse(struct pmc_draft *draft, struct pmc_error *error)
+bool pmc_terms_parse(struct pmc_builder *builder, struct pmc_error *error)
 {
-    char text[sizeof draft->base], *rest = memcpy(text, draft->base, sizeof text);
+    char text[sizeof builder->base], *rest = memcpy(text, builder->base, sizeof text);
     const char *pmu = strsep(&rest, "/"), *list = strsep(&rest, "/");
     struct pmc_terms terms;
 
     if (pmc_is_probe_source(pmu) || strcmp(pmu, "tracepoint") == 0)
-        return pmc_draft_forbid(draft, error);
+        return pmc_builder_forbid(builder, error);
     if (!rest || strchr(rest, '/') || !isalnum(*pmu) || !pmc_terms_split(list, &terms))
         return pmc_fail(error, PMC_INVALID,
                         "write PMU/TERM=VALUE,.../ or PMU/EVENT/, as in cpu/event=0xc0,umask=0x1/",
-                        "%s is not a PMU and 1 to %d terms between two slashes", draft->name,
+                        "%s is not a PMU and 1 to %d terms between two slashes", builder->name,
                         PMC_MOST_TERMS);
     if (*rest)
-        return pmc_draft_bad_modifier(draft, rest, error);
-    return pmc_terms_check(draft, &terms, error) && add_boxes(draft, pmu, &terms, error);
+        return pmc_builder_bad_modifier(builder, rest, error);
+    return pmc_terms_check(builder, &terms, error) && add_pmus(builder, pmu, &terms, error);
 }
 
-bool pmc_alias_parse(struct pmc_draft *draft, struct pmc_error *error)
+bool pmc_alias_parse(struct pmc_builder *builder, struct pmc_error *error)
 {
-    const struct pmc_terms terms = {1, {{draft->base, NULL}}, ""};
+    const struct pmc_terms terms = {1, {{builder->base, NULL}}, ""};
 
     /* Arm's cluster PMUs share many names with its cores, which are what people mean. */
-    for (int core = 1; core >= 0 && !draft->event; core--)
-        pmc_pmus_foreach(node, draft->catalogue)
+    for (int core = 1; core >= 0 && !builder->event; core--)
+        pmc_pmus_foreach(node, builder->catalogue)
             if ((node->pmu.class == PMC_PMU_CORE) == core &&
-                pmc_box_has_alias(draft->catalogue, &node->pmu, draft->base) &&
-                !add_boxes(draft, node->name, &terms, error))
+                pmc_sysfs_pmu_has_alias(builder->catalogue, &node->pmu, builder->base) &&
+                !add_pmus(builder, node->name, &terms, error))
                 return false;
-    return draft->event || pmc_fail(error, PMC_NOT_FOUND, "", "no such alias");
+    return builder->event || pmc_fail(error, PMC_NOT_FOUND, "", "no such alias");
 }

@@ -153,20 +153,21 @@ bool pmc_is_tracepoint_name(const char *name)
            !event[strspn(event, LOWER_WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZ")];
 }
 
-static bool add_tracepoint(struct pmc_draft *draft, const struct tracefs *tracefs,
+static bool add_tracepoint(struct pmc_builder *builder, const struct tracefs *tracefs,
                            struct pmc_error *error)
 {
-    int system = (int)strcspn(draft->base, ":");
+    int system = (int)strcspn(builder->base, ":");
     char path[PATH_MAX];
     uint64_t id;
 
-    if (is_dynamic(tracefs, draft->base))
-        return pmc_draft_forbid(draft, error);
-    snprintf(path, sizeof path, "events/%.*s/%s/id", system, draft->base, draft->base + system + 1);
+    if (is_dynamic(tracefs, builder->base))
+        return pmc_builder_forbid(builder, error);
+    snprintf(path, sizeof path, "events/%.*s/%s/id", system, builder->base,
+             builder->base + system + 1);
 
     char *text = load(tracefs->root, path);
     if (!text && errno != ENOENT && errno != ENOTDIR)
-        return unreadable(draft->name, error);
+        return unreadable(builder->name, error);
     if (text)
         text[strcspn(text, "\n")] = '\0';
 
@@ -175,17 +176,17 @@ static bool add_tracepoint(struct pmc_draft *draft, const struct tracefs *tracef
     if (!found)
         return pmc_fail(error, PMC_UNSUPPORTED,
                         "it may need a kernel module or another kernel; " PMC_HINT_SEARCH,
-                        "this host's kernel has no tracepoint called %s", draft->base);
-    return pmc_draft_add(draft, pmc_pmu_of_class(draft->catalogue, PMC_PMU_TRACEPOINT),
-                         &(struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id},
-                         error);
+                        "this host's kernel has no tracepoint called %s", builder->base);
+    return pmc_builder_add(builder, pmc_pmu_of_class(builder->catalogue, PMC_PMU_TRACEPOINT),
+                           &(struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id},
+                           error);
 }
 
-bool pmc_tracepoint_parse(struct pmc_draft *draft, struct pmc_error *error)
+bool pmc_tracepoint_parse(struct pmc_builder *builder, struct pmc_error *error)
 {
     struct tracefs tracefs;
-    bool ok = tracefs_open(&tracefs, draft->catalogue) ? add_tracepoint(draft, &tracefs, error)
-                                                       : unreadable(draft->name, error);
+    bool ok = tracefs_open(&tracefs, builder->catalogue) ? add_tracepoint(builder, &tracefs, error)
+                                                         : unreadable(builder->name, error);
 
     tracefs_close(&tracefs);
     return ok;

@@ -19,19 +19,19 @@
     }
 #define WATTS "watts = Joules / seconds, for each domain"
 
-enum { MOST_EVENTS = 5, MOST_CHOICES = 3 };
+enum { MOST_EVENTS = 5, MOST_VARIANTS = 3 };
 
 /* Anyone may ask, and the answer takes opening events. */
 static const int64_t answer_lifetime = 10 * PMC_SECOND;
 
-struct choice {
+struct preset_variant {
     const char *events[MOST_EVENTS + 1];
     const char *formula, *promql;
 };
 
 static const struct preset {
     const char *name, *description;
-    struct choice choices[MOST_CHOICES + 1];
+    struct preset_variant variants[MOST_VARIANTS + 1];
 } presets[] = {
     {"ipc",
      "How much work each cycle does",
@@ -105,19 +105,19 @@ static const struct preset {
       BANDWIDTH("uncore_imc/data_reads/", "uncore_imc/data_writes/")}},
 };
 
-static bool probe(struct pmc_catalogue *catalogue, const struct choice *choice,
+static bool probe(struct pmc_catalogue *catalogue, const struct preset_variant *variant,
                   struct pmc_error *error)
 {
-    for (const char *const *name = choice->events; *name; name++)
+    for (const char *const *name = variant->events; *name; name++)
         if (!pmc_event_probe(catalogue, *name, error))
             return false;
     return true;
 }
 
-static bool resolves(struct pmc_catalogue *catalogue, const struct choice *choice,
+static bool resolves(struct pmc_catalogue *catalogue, const struct preset_variant *variant,
                      struct pmc_error *error)
 {
-    for (const char *const *name = choice->events; *name; name++) {
+    for (const char *const *name = variant->events; *name; name++) {
         struct pmc_event *event = pmc_event_resolve(catalogue, *name, PMC_LEVEL_ALL, error);
 
         if (!event)
@@ -129,26 +129,27 @@ static bool resolves(struct pmc_catalogue *catalogue, const struct choice *choic
 
 /*
  * Only opening a generic event tells whether the CPU has it. Being denied a whole CPU rules no
- * choice out, since the group may be for a process. The error is that of the first choice.
+ * variant out, since the group may be for a process. The error is that of the first variant.
  */
-static const struct choice *choose(struct pmc_catalogue *catalogue, const struct preset *preset,
-                                   struct pmc_error *error)
+static const struct preset_variant *choose(struct pmc_catalogue *catalogue,
+                                           const struct preset *preset, struct pmc_error *error)
 {
-    bool alone = !preset->choices[1].formula;
+    bool alone = !preset->variants[1].formula;
     struct pmc_error later, *cause = error;
 
-    for (const struct choice *choice = preset->choices; choice->formula; choice++, cause = &later)
-        if (resolves(catalogue, choice, cause) &&
-            (alone || probe(catalogue, choice, cause) || cause->kind == PMC_PERMISSION))
-            return choice;
+    for (const struct preset_variant *variant = preset->variants; variant->formula;
+         variant++, cause = &later)
+        if (resolves(catalogue, variant, cause) &&
+            (alone || probe(catalogue, variant, cause) || cause->kind == PMC_PERMISSION))
+            return variant;
     return NULL;
 }
 
-static json_t *events_json(const struct choice *choice)
+static json_t *events_json(const struct preset_variant *variant)
 {
     json_t *events = json_array();
 
-    for (const char *const *name = choice->events; *name; name++) {
+    for (const char *const *name = variant->events; *name; name++) {
         if (json_array_append_new(events, json_string(*name)) != 0) {
             json_decref(events);
             return NULL;
@@ -166,9 +167,9 @@ json_t *pmc_preset_sets(struct pmc_catalogue *catalogue, const char *name, struc
         if (strcmp(preset->name, name) != 0)
             continue;
 
-        const struct choice *choice = choose(catalogue, preset, error);
-        json_t *sets = choice ? json_pack("[o]", events_json(choice)) : NULL;
-        if (choice && !sets)
+        const struct preset_variant *variant = choose(catalogue, preset, error);
+        json_t *sets = variant ? json_pack("[o]", events_json(variant)) : NULL;
+        if (variant && !sets)
             pmc_fail_memory(error);
         return sets;
     }
@@ -181,14 +182,14 @@ json_t *pmc_preset_sets(struct pmc_catalogue *catalogue, const char *name, struc
 static json_t *preset_json(struct pmc_catalogue *catalogue, const struct preset *preset)
 {
     struct pmc_error error;
-    const struct choice *choice = choose(catalogue, preset, &error);
-    bool available = choice && probe(catalogue, choice, &error);
+    const struct preset_variant *variant = choose(catalogue, preset, &error);
+    bool available = variant && probe(catalogue, variant, &error);
 
-    choice = choice ?: preset->choices;
+    variant = variant ?: preset->variants;
 
     json_t *object = json_pack("{ss ss so ss ss sb}", "name", preset->name, "description",
-                               preset->description, "events", events_json(choice), "formula",
-                               choice->formula, "promql", choice->promql, "available", available);
+                               preset->description, "events", events_json(variant), "formula",
+                               variant->formula, "promql", variant->promql, "available", available);
     if (!available)
         json_object_update_new(object, pmc_error_json(&error));
     return object;

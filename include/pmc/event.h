@@ -39,7 +39,7 @@ struct pmc_encoding {
 struct pmc_event {
     double scale;  /* what one count is worth in `unit`; 1 for most */
     char unit[32]; /* "Joules"; empty for plain counts */
-    size_t count;  /* one, or one for each core PMU of a hybrid CPU or box of an uncore PMU */
+    size_t count;  /* one, or one for each core PMU of a hybrid CPU or instance of an uncore PMU */
     struct pmc_encoding encodings[];
 };
 
