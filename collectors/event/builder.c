@@ -1,8 +1,7 @@
-/* What all spellings share: privilege levels, and the encodings gathered so far. */
+#include "builder.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#include "builder.h"
 
 struct modifiers {
     unsigned on, off;

@@ -6,6 +6,8 @@
 #include "libpfm_tables.h"
 #include "pmc/check.h"
 #include "pmc/kernel.h"
+#include "pmus.h"
+#include "tracepoint.h"
 
 static const struct pmc_family pmu_info = {
     "pmc_pmu_info", PMC_GAUGE, "1 for each PMU of the kernel, with the model that libpfm4 sees."};

@@ -1,8 +1,10 @@
-/* Encodings as JSON, and the answer to /encode. */
+#include "encode.h"
+
 #include <stdlib.h>
 
-#include "builder.h"
+#include "name.h"
 #include "pmc/text.h"
+#include "pmus.h"
 
 /* Hexadecimal text, since JSON numbers lose bits. */
 static json_t *config_json(uint64_t config)

@@ -1,9 +1,10 @@
-/* The names that mean the same on every CPU: hardware, software and cache events, and raw codes. */
+#include "generic.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "builder.h"
+#include "pmus.h"
 
 /* Each list of names has perf's own first, then its aliases, then the kernel's, as libpfm4 has. */
 #define HARDWARE(id, names, text)                                                                  \

@@ -1,4 +1,4 @@
-/* The catalogue from within: the kernel's PMUs, and a walk over every event's name. */
+/* The types that this folder's files share: the catalogue, and a walk over events' names. */
 #pragma once
 
 #include <perfmon/pfmlib.h>
@@ -8,7 +8,9 @@
 /* Printf's format for a PMU's folder, from the sysfs root and the PMU's name. */
 #define PMC_PMU_PATH "%s/bus/event_source/devices/%s"
 /* The catalogue's name for the generic hardware events, which belong to no one PMU. */
-#define PMC_HARDWARE "hardware"
+#define PMC_HARDWARE     "hardware"
+#define PMC_TYPE_UNKNOWN UINT32_MAX
+#define PMC_HINT_SEARCH  "search for events with `pmcctl events PATTERN` or GET /api/v1/events"
 
 enum { PMC_EVENT_NAME_SIZE = 256 };
 
@@ -33,20 +35,6 @@ struct pmc_catalogue {
 #define pmc_pmus_foreach(node, catalogue)                                                          \
     for (struct pmc_pmu_node * (node) = (catalogue)->pmus; (node); (node) = (node)->next)
 
-/* Catches up with drivers that came or went. False, and nothing is lost, if it cannot look. */
-bool pmc_pmus_refresh(struct pmc_catalogue *catalogue, struct pmc_error *error);
-void pmc_pmus_free(struct pmc_catalogue *catalogue);
-/* The first PMU of a class, or NULL. There is always one for software and one for tracepoints. */
-const struct pmc_pmu *pmc_pmu_of_class(const struct pmc_catalogue *catalogue,
-                                       enum pmc_pmu_class class);
-/* "core", "software", "tracepoint", "uncore" or "other". */
-const char *pmc_pmu_kind(const struct pmc_pmu *pmu);
-/* Whether this PMU, or this system of tracepoints, plants probes rather than counts. */
-bool pmc_is_probe_source(const char *name);
-
-/* Whether the kernel lets us count this event on a whole CPU. Opens it, stopped, and closes it. */
-bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error);
-
 /* One event of a walk. The texts last only for the call. */
 struct pmc_event_entry {
     const char *name;
@@ -58,14 +46,3 @@ struct pmc_event_entry {
 struct pmc_walk {
     void (*visit)(struct pmc_walk *walk, const struct pmc_event_entry *entry);
 };
-
-bool pmc_pmu_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                  struct pmc_walk *walk, struct pmc_error *error);
-void pmc_generic_walk(bool hardware, struct pmc_walk *walk);
-void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                      struct pmc_walk *walk);
-bool pmc_tracepoints_walk(const struct pmc_catalogue *catalogue, struct pmc_walk *walk,
-                          struct pmc_error *error);
-
-/* A private mount of tracefs where the host has none and we may make one; otherwise -1. */
-int pmc_tracefs_mount(const struct pmc_host *host);

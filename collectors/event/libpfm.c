@@ -1,11 +1,12 @@
-/* libpfm4's spelling: "[table::]EVENT[:MASK...][:modifier=value...]", with dots for colons too. */
+#include "libpfm.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "builder.h"
 #include "libpfm_tables.h"
+#include "pmus.h"
 
 /* libpfm4 writes past its 64 slots unchecked, and adds default masks of its own to ours. */
 enum { MOST_ATTRIBUTES = 40 };

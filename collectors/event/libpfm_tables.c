@@ -1,10 +1,9 @@
-/* libpfm4's tables, and the one place where the library is set up. */
+#include "libpfm_tables.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "builder.h"
-#include "libpfm_tables.h"
 #include "pmc/check.h"
 
 bool pmc_libpfm_prepare(void)

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "builder.h"
+#include "encode.h"
+#include "generic.h"
 #include "libpfm_tables.h"
+#include "name.h"
 #include "pmc/text.h"
+#include "pmus.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };
 

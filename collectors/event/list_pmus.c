@@ -1,6 +1,9 @@
 /* The answer to /pmus: the kernel's PMUs, then libpfm4's tables. */
+#include "generic.h"
 #include "libpfm_tables.h"
+#include "name.h"
 #include "pmc/text.h"
+#include "pmus.h"
 
 struct event_count {
     struct pmc_walk walk;

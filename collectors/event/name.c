@@ -1,10 +1,16 @@
-/* Tells the spellings of an event apart, and suggests names for one that is none of them. */
+#include "name.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "builder.h"
+#include "generic.h"
+#include "libpfm.h"
 #include "libpfm_tables.h"
+#include "pmus.h"
+#include "sysfs_pmu.h"
+#include "terms.h"
+#include "tracepoint.h"
 
 struct suggester {
     struct pmc_walk walk;
@@ -177,4 +183,16 @@ struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue, const char 
         !pmc_name_parse(&builder, catalogue, name, levels, error))
         return NULL;
     return builder.event;
+}
+
+bool pmc_pmu_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                  struct pmc_walk *walk, struct pmc_error *error)
+{
+    if (pmu->class == PMC_PMU_TRACEPOINT)
+        return pmc_tracepoints_walk(catalogue, walk, error);
+    if (pmu->class == PMC_PMU_SOFTWARE)
+        pmc_generic_walk(false, walk);
+    else
+        pmc_aliases_walk(catalogue, pmu, walk);
+    return true;
 }

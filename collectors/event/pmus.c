@@ -1,4 +1,5 @@
-/* The kernel's PMUs, as sysfs lists them. */
+#include "pmus.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
@@ -209,16 +210,4 @@ void pmc_pmus_free(struct pmc_catalogue *catalogue)
 {
     free_nodes(catalogue->pmus);
     free_nodes(catalogue->retired);
-}
-
-bool pmc_pmu_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                  struct pmc_walk *walk, struct pmc_error *error)
-{
-    if (pmu->class == PMC_PMU_TRACEPOINT)
-        return pmc_tracepoints_walk(catalogue, walk, error);
-    if (pmu->class == PMC_PMU_SOFTWARE)
-        pmc_generic_walk(false, walk);
-    else
-        pmc_aliases_walk(catalogue, pmu, walk);
-    return true;
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "generic.h"
 #include "pmc/file.h"
 #include "pmc/text.h"
 

@@ -24,3 +24,5 @@ bool pmc_sysfs_pmu_has_alias(const struct pmc_catalogue *catalogue, const struct
 /* Adds this PMU's encoding. If it lacks a term, fills the error but yields true, adding nothing. */
 bool pmc_sysfs_pmu_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
                        const struct pmc_terms *terms, struct pmc_error *error);
+void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                      struct pmc_walk *walk);

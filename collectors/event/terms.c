@@ -1,8 +1,10 @@
-/* "pmu/term=value,alias/": which PMUs a name covers. */
+#include "terms.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "pmus.h"
 #include "sysfs_pmu.h"
 
 /* uncore_imc, imc and uncore_imc_* all cover uncore_imc_0; cpu covers cpu_core and cpu_atom. */

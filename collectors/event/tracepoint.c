@@ -1,4 +1,5 @@
-/* Tracepoints, by their numbers in tracefs. */
+#include "tracepoint.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -12,8 +13,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "builder.h"
 #include "pmc/text.h"
+#include "pmus.h"
 
 #define LOWER_WORD "abcdefghijklmnopqrstuvwxyz0123456789_-"
 

@@ -54,6 +54,8 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue);
  */
 struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue, const char *name,
                                     unsigned levels, struct pmc_error *error);
+/* Whether the kernel lets us count this event on a whole CPU. Opens it, stopped, and closes it. */
+bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error);
 /* A new JSON object that shows an encoding. */
 json_t *pmc_encoding_json(const struct pmc_encoding *encoding);
 /* The CPUs on which to open this PMU's events now. */
