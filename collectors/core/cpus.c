@@ -1,6 +1,7 @@
 #include "pmc/cpus.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,35 +48,98 @@ void pmc_cpus_subtract(struct pmc_cpus *cpus, const struct pmc_cpus *other)
         cpus->words[i] &= ~other->words[i];
 }
 
-static bool take_number(const char **at, unsigned long *number)
+/* What the kernel's lists call N. */
+static unsigned long last_cpu(void)
+{
+    struct pmc_cpus present;
+    int last = 0;
+
+    pmc_cpus_read(&present, "/sys/devices/system/cpu/present");
+    pmc_cpus_foreach(cpu, &present)
+        last = cpu;
+    return last;
+}
+
+/* `highest` is last_cpu(), or ULONG_MAX until that is needed. */
+static bool take_number(const char **at, unsigned long *highest, unsigned long *number)
 {
     char *end;
 
     *at += strspn(*at, " ");
-    if (!isdigit((unsigned char)**at))
+    if (**at == 'N') {
+        *number = *highest = *highest == ULONG_MAX ? last_cpu() : *highest;
+        ++*at;
+    } else if (isdigit((unsigned char)**at)) {
+        *number = strtoul(*at, &end, 10);
+        *at = end;
+    } else {
         return false;
-    *number = strtoul(*at, &end, 10);
-    *at = end + strspn(end, " ");
+    }
+    *at += strspn(*at, " ");
     return true;
+}
+
+/* Of the CPUs from `first` to `last`, the first `used` in every `step`. */
+struct cpu_range {
+    unsigned long first, last, used, step;
+};
+
+/* "4", "0-7" or "all"; then the kernel's ":used/step", or node_exporter's ":step". */
+static bool take_range(const char **at, unsigned long *highest, struct cpu_range *range)
+{
+    *range = (struct cpu_range){.used = 1, .step = 1};
+    *at += strspn(*at, " ");
+    if (strncasecmp(*at, "all", 3) == 0) {
+        *at += 3 + strspn(*at + 3, " ");
+        take_number(&(const char *){"N"}, highest, &range->last);
+    } else {
+        if (!take_number(at, highest, &range->first))
+            return false;
+        range->last = range->first;
+        if (**at != '-')
+            return true;
+        if (++*at, !take_number(at, highest, &range->last))
+            return false;
+    }
+    if (**at != ':')
+        return true;
+    if (++*at, !take_number(at, highest, &range->step))
+        return false;
+    if (**at == '/') {
+        range->used = range->step;
+        if (++*at, !take_number(at, highest, &range->step))
+            return false;
+    }
+    return range->used > 0 && range->used <= range->step;
+}
+
+static void add_range(struct pmc_cpus *cpus, const struct cpu_range *range)
+{
+    unsigned long cpu = range->first, last = range->last;
+
+    if (range->used == range->step) /* a word at a time */
+        for (; cpu <= last; cpu = (cpu | 63) + 1)
+            cpus->words[cpu / 64] |= UINT64_MAX >> (63 - PMC_MIN(last - cpu, 63)) << cpu % 64;
+    for (; cpu <= last && range->used < range->step; cpu++)
+        if ((cpu - range->first) % range->step < range->used)
+            pmc_cpus_add(cpus, (int)cpu);
 }
 
 bool pmc_cpus_parse(const char *text, struct pmc_cpus *cpus, struct pmc_error *error)
 {
-    static const char hint[] = "write CPU numbers and rising ranges, as in 0-3,8";
-    unsigned long first, last;
+    static const char hint[] =
+        "write CPU numbers and rising ranges, as in 0-3,8; 0-7:2 is every second CPU";
+    unsigned long highest = ULONG_MAX;
+    struct cpu_range range;
 
     *cpus = (struct pmc_cpus){0};
-    for (const char *at = text; take_number(&at, &first); at++) {
-        last = first;
-        if (*at == '-' && (at++, !take_number(&at, &last)))
-            break;
-        if (last >= PMC_MAX_CPUS)
+    for (const char *at = text; take_range(&at, &highest, &range); at++) {
+        if (range.last >= PMC_MAX_CPUS)
             return pmc_fail(error, PMC_INVALID, hint, "\"%.64s\" goes past CPU %d, Linux's last",
                             text, PMC_MAX_CPUS - 1);
-        if (first > last)
+        if (range.first > range.last)
             return pmc_fail(error, PMC_INVALID, hint, "a range in \"%.64s\" runs backwards", text);
-        for (; first <= last; first = (first | 63) + 1)
-            cpus->words[first / 64] |= UINT64_MAX >> (63 - PMC_MIN(last - first, 63)) << first % 64;
+        add_range(cpus, &range);
         if (*at == '\0')
             return true;
         if (*at != ',')

@@ -1,21 +1,29 @@
 #include "builder.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Intel's codes for the fixed counter `slots`, and for the shares of it. */
+enum { SLOTS = 0x400, FIRST_SHARE = 0x8000, LAST_SHARE = 0x8700 };
 
 struct modifiers {
     unsigned on, off;
 };
 
-/* perf's way: "uk". Precision means nothing to a count, so p and P pass. */
-static bool read_letters(const char *word, size_t length, struct modifiers *modifiers)
+/* perf's way: "uk". Precision, sampling and weak groups mean nothing here, so p, P, S and W pass.
+ */
+static bool read_letters(const char *word, size_t length, bool may_be_mask,
+                         struct modifiers *modifiers)
 {
-    static const char letters[] = "ukhGHpP";
+    static const char letters[] = "ukhGHpPSW";
     static const unsigned levels[sizeof letters] = {
         PMC_LEVEL_USER, PMC_LEVEL_KERNEL, PMC_LEVEL_HYPERVISOR, PMC_LEVEL_GUEST, PMC_LEVEL_HOST};
 
-    /* GP is a unit mask of some AMD CPUs. */
-    if (length == 0 || strspn(word, letters) != length || strncmp(word, "GP", 2) == 0)
+    if (length == 0 || strspn(word, letters) != length)
+        return false;
+    /* libpfm4 has unit masks called GP, S, W and SW. */
+    if (may_be_mask && (strncmp(word, "GP", 2) == 0 || strcspn(word, "SW") < length))
         return false;
     for (size_t i = 0; i < length; i++)
         modifiers->on |= levels[strchr(letters, word[i]) - letters];
@@ -55,20 +63,25 @@ static unsigned levels_of(struct modifiers modifiers, unsigned mode)
     return (rings | (modifiers.on & PMC_SIDES ?: sides)) & ~modifiers.off;
 }
 
-void pmc_builder_split(struct pmc_builder *builder, unsigned mode)
+void pmc_builder_split(struct pmc_builder *builder, const char *name, unsigned mode)
 {
-    const char *name = builder->name, *slash = strrchr(name, '/'), *table = strstr(name, "::");
+    const char *slash = strrchr(name, '/'), *table = strstr(name, "::");
     const char *event = table ? table + 2 : name;
     const char *next = slash ? slash + 1 : event + strcspn(event, ":");
     char *end = mempcpy(builder->base, name, next - name);
     struct modifiers modifiers = {0};
+    /* libpfm4's events have a table, capitals or an underscore; perf's, a slash, a dot or a dash.
+     */
+    bool may_be_mask = !strpbrk(name, "/.-") &&
+                       (table || isupper((unsigned char)*name) || memchr(name, '_', next - name));
 
     while (*next) {
         const char *start = next, *word = start + (*start == ':');
         size_t length = strcspn(word, ":");
 
         next = word + length;
-        if (!read_letters(word, length, &modifiers) && !read_switch(word, length, &modifiers))
+        if (!read_letters(word, length, may_be_mask, &modifiers) &&
+            !read_switch(word, length, &modifiers))
             end = mempcpy(end, start, next - start);
     }
     *end = '\0';
@@ -119,6 +132,25 @@ static bool tells_levels_apart(const struct pmc_builder *builder, const struct p
     return true;
 }
 
+static enum pmc_topdown topdown_role(const struct pmc_pmu *pmu, const struct perf_event_attr *attr)
+{
+    unsigned code = attr->config & 0xffff; /* the event and its unit mask */
+
+    if (!pmu->has_slots || attr->type != pmu->type || code & 0xff)
+        return PMC_TOPDOWN_NONE;
+    if (code == SLOTS)
+        return PMC_TOPDOWN_SLOTS;
+    return code >= FIRST_SHARE && code <= LAST_SHARE ? PMC_TOPDOWN_METRIC : PMC_TOPDOWN_NONE;
+}
+
+struct pmc_encoding pmc_encoding_slots(const struct pmc_encoding *metric)
+{
+    struct pmc_encoding slots = {metric->pmu, metric->attr, PMC_TOPDOWN_SLOTS};
+
+    slots.attr.config = SLOTS;
+    return slots;
+}
+
 bool pmc_builder_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
                      const struct perf_event_attr *attr, struct pmc_error *error)
 {
@@ -133,7 +165,8 @@ bool pmc_builder_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
         return pmc_fail_memory(error);
     if (count == 0)
         *event = (struct pmc_event){.scale = 1};
-    event->encodings[event->count++] = (struct pmc_encoding){pmu, at_levels(attr, builder->levels)};
+    event->encodings[event->count++] =
+        (struct pmc_encoding){pmu, at_levels(attr, builder->levels), topdown_role(pmu, attr)};
     builder->event = event;
     return true;
 }

@@ -26,7 +26,7 @@ struct pmc_builder {
 };
 
 /* Sets `base` and `levels`, from the name's modifiers or else from `mode`. */
-void pmc_builder_split(struct pmc_builder *builder, unsigned mode);
+void pmc_builder_split(struct pmc_builder *builder, const char *name, unsigned mode);
 /* Refuses the text that follows a complete event. */
 bool pmc_builder_bad_modifier(const struct pmc_builder *builder, const char *text,
                               struct pmc_error *error);

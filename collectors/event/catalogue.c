@@ -11,6 +11,9 @@
 
 static const struct pmc_family pmu_info = {
     "pmc_pmu_info", PMC_GAUGE, "1 for each PMU of the kernel, with the model that libpfm4 sees."};
+static const struct pmc_family cache_level_info = {
+    "pmc_cache_level_info", PMC_GAUGE,
+    "1, with the cache that cache-references and cache-misses count on this CPU."};
 
 struct pmc_catalogue *pmc_catalogue_new(const struct pmc_host *host, struct pmc_error *error)
 {
@@ -21,6 +24,7 @@ struct pmc_catalogue *pmc_catalogue_new(const struct pmc_host *host, struct pmc_
         return NULL;
     }
     *catalogue = (struct pmc_catalogue){.host = host, .own_tracefs = pmc_tracefs_mount(host)};
+    catalogue->cpu = pmc_cpu_model_read(host, pmc_cpus_next(&host->online, 0));
     /* An unreadable sysfs fails each event later, which lets the other collectors run. */
     if (!pmc_pmus_refresh(catalogue, error) && !pmc_error_is_hosts(error)) {
         pmc_catalogue_free(catalogue);
@@ -36,6 +40,7 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue)
     if (catalogue->own_tracefs >= 0)
         close(catalogue->own_tracefs);
     json_decref(catalogue->presets);
+    pmc_labels_free(catalogue->cache_labels);
     pmc_pmus_free(catalogue);
     free(catalogue);
 }
@@ -114,6 +119,14 @@ void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks)
 
 void pmc_catalogue_collect(struct pmc_catalogue *catalogue, struct pmc_scrape *scrape)
 {
+    const char *level = pmc_cpu_model_cache_level(&catalogue->cpu);
+
+    if (level && pmc_pmu_of_class(catalogue, PMC_PMU_CORE)) {
+        if (!catalogue->cache_labels)
+            catalogue->cache_labels = pmc_labels_new("level", level);
+        if (catalogue->cache_labels)
+            scrape->count(scrape, &cache_level_info, catalogue->cache_labels, NULL, 1);
+    }
     pmc_pmus_foreach(node, catalogue) {
         if (!node->labels)
             node->labels = pmc_labels_new("pmu", node->name, "type", pmc_pmu_kind(&node->pmu),

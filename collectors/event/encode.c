@@ -54,6 +54,8 @@ void pmc_event_describe(json_t *object, const struct pmc_event *event)
 {
     if (event && event->scale != 1)
         json_object_set_new(object, "scale", json_real(event->scale));
+    if (event && event->snapshot)
+        json_object_set_new(object, "snapshot", json_true());
     if (event && event->unit[0])
         json_object_set_new(object, "unit", pmc_json_text(event->unit));
 }
@@ -63,6 +65,9 @@ json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
 {
     struct pmc_builder builder;
 
+    if (pmc_event_tool(name))
+        return json_pack("{ss s[] sb ss}", "event", name, "encodings", "armable", true, "unit",
+                         "ns");
     if (!pmc_pmus_refresh(catalogue, error))
         return NULL;
 

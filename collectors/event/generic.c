@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmc/file.h"
 #include "pmus.h"
+
+enum { ZEN2_OP_QUEUE_EMPTY = 0xa9 };
 
 /* Each list of names has perf's own first, then its aliases, then the kernel's, as libpfm4 has. */
 #define HARDWARE(id, names, text)                                                                  \
@@ -22,8 +25,10 @@ static const struct generic_event {
 } generics[] = {
     HARDWARE(CPU_CYCLES, "cycles cpu-cycles", "Core clock cycles"),
     HARDWARE(INSTRUCTIONS, "instructions", "Instructions retired"),
-    HARDWARE(CACHE_REFERENCES, "cache-references", "Cache accesses, usually of the last level"),
-    HARDWARE(CACHE_MISSES, "cache-misses", "Cache misses, usually of the last level"),
+    HARDWARE(CACHE_REFERENCES, "cache-references",
+             "Cache accesses: last level on Intel, L2 on AMD, L1 on Arm and POWER"),
+    HARDWARE(CACHE_MISSES, "cache-misses",
+             "Cache misses: last level on Intel, L2 on AMD, L1 on Arm and POWER"),
     HARDWARE(BRANCH_INSTRUCTIONS, "branches branch-instructions", "Branches retired"),
     HARDWARE(BRANCH_MISSES, "branch-misses", "Branches mispredicted"),
     HARDWARE(BUS_CYCLES, "bus-cycles", "Bus clock cycles"),
@@ -153,13 +158,36 @@ bool pmc_generic_find(const char *name, struct perf_event_attr *attr)
     return (!may_be_libpfms(name) && find_cache(name, attr)) || find_raw(name, attr);
 }
 
-struct perf_event_attr pmc_generic_on(const struct pmc_pmu *core, struct perf_event_attr attr)
+/* Linux 6.1 gives Zen 1's two stall events to every Zen. Later kernels offer the front end's alone.
+ */
+static bool has_zen1_stalls(const struct pmc_catalogue *catalogue, const struct pmc_pmu *core,
+                            const struct perf_event_attr *attr)
 {
-    if (attr.type == PERF_TYPE_RAW)
-        attr.type = core->type;
-    else if (core->hybrid)
-        attr.config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
-    return attr;
+    char text[2];
+
+    return attr->type == PERF_TYPE_HARDWARE &&
+           (attr->config == PERF_COUNT_HW_STALLED_CYCLES_FRONTEND ||
+            attr->config == PERF_COUNT_HW_STALLED_CYCLES_BACKEND) &&
+           pmc_cpu_model_is_zen2_or_later(&catalogue->cpu) &&
+           pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/stalled-cycles-backend",
+                         catalogue->host->sysfs, core->name);
+}
+
+bool pmc_generic_aim(const struct pmc_builder *builder, const struct pmc_pmu *pmu,
+                     struct perf_event_attr *attr, struct pmc_error *error)
+{
+    if (has_zen1_stalls(builder->catalogue, pmu, attr)) {
+        if (attr->config == PERF_COUNT_HW_STALLED_CYCLES_BACKEND)
+            return pmc_fail(error, PMC_UNSUPPORTED, "on Zen 4 and later, use the preset topdown",
+                            "%s does not exist after Zen 1, although this kernel offers it",
+                            builder->name);
+        *attr = (struct perf_event_attr){.type = PERF_TYPE_RAW, .config = ZEN2_OP_QUEUE_EMPTY};
+    }
+    if (attr->type == PERF_TYPE_RAW)
+        attr->type = pmu->type;
+    else if (pmu->hybrid)
+        attr->config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+    return true;
 }
 
 bool pmc_generic_parse(struct pmc_builder *builder, const struct perf_event_attr *attr,
@@ -170,9 +198,11 @@ bool pmc_generic_parse(struct pmc_builder *builder, const struct perf_event_attr
                                attr, error);
 
     pmc_pmus_foreach(node, builder->catalogue) {
-        struct perf_event_attr aimed = pmc_generic_on(&node->pmu, *attr);
+        struct perf_event_attr aimed = *attr;
 
-        if (node->pmu.class == PMC_PMU_CORE && !pmc_builder_add(builder, &node->pmu, &aimed, error))
+        if (node->pmu.class == PMC_PMU_CORE &&
+            !(pmc_generic_aim(builder, &node->pmu, &aimed, error) &&
+              pmc_builder_add(builder, &node->pmu, &aimed, error)))
             return false;
     }
     if (builder->event)

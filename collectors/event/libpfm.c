@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "generic.h"
 #include "libpfm_tables.h"
 #include "pmus.h"
 
@@ -159,8 +160,27 @@ static bool try_table(struct pmc_builder *builder, const struct libpfm_name *spe
 
     if (!pmu || !may_join(builder->event, pmu))
         return true;
+    /* Intel's architectural events have the same codes on every kind of core. */
+    if (table->pmu == PFM_PMU_INTEL_X86_ARCH && !builder->event) {
+        attr.type = PERF_TYPE_RAW;
+        return pmc_generic_parse(builder, &attr, error);
+    }
     attr.type = pmu->type;
     return pmc_builder_add(builder, pmu, &attr, error);
+}
+
+/* Unless it names its table, a name that left out one kind of core would do so unnoticed. */
+static bool check_cores(const struct pmc_builder *builder, struct pmc_error *error)
+{
+    const struct pmc_pmu *first = builder->event->encodings[0].pmu;
+
+    pmc_pmus_foreach(node, builder->catalogue)
+        if (first->hybrid && node->pmu.hybrid && may_join(builder->event, &node->pmu))
+            return pmc_fail(error, PMC_UNSUPPORTED,
+                            "to count one kind of core, write TABLE::EVENT or PMU/EVENT/",
+                            "libpfm4 knows %s for %s, but not for %s", builder->name, first->name,
+                            node->name);
+    return true;
 }
 
 /* The model's table goes before the architecture's. An uncore event covers every PMU with it. */
@@ -261,6 +281,8 @@ bool pmc_libpfm_parse(struct pmc_builder *builder, struct pmc_error *error)
     pmc_error_set(error, PMC_NOT_FOUND, "", "no such event");
     if (spelling.table[0] && !check_table(builder, spelling.table, error))
         return false;
-    return try_host(builder, &spelling, error) &&
-           (builder->event || try_elsewhere(builder, &spelling, error));
+    if (!try_host(builder, &spelling, error))
+        return false;
+    return builder->event ? colons || check_cores(builder, error)
+                          : try_elsewhere(builder, &spelling, error);
 }

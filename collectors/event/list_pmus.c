@@ -1,9 +1,15 @@
 /* The answer to /pmus: the kernel's PMUs, then libpfm4's tables. */
+#include <string.h>
+
 #include "generic.h"
 #include "libpfm_tables.h"
 #include "name.h"
+#include "pmc/kernel.h"
 #include "pmc/text.h"
 #include "pmus.h"
+
+/* A raw event that can use any general counter and no fixed one, on Intel, AMD and Arm alike. */
+enum { ANY_COUNTERS_CODE = 0xc4, MOST_COUNTERS = 40 };
 
 struct event_count {
     struct pmc_walk walk;
@@ -27,6 +33,68 @@ static json_t *pmu_json(const char *name, const char *description, const char *t
                      "events", (json_int_t)events);
 }
 
+struct counter_probe {
+    int fds[MOST_COUNTERS];
+    int count;
+};
+
+/*
+ * The kernel refuses a member that would leave a group too large for an empty PMU. Arm's driver
+ * looks only at a group that may yet start, and ours would at an exec that never comes.
+ */
+static bool join(struct counter_probe *probe, uint32_t type, uint64_t config)
+{
+    bool leads = probe->count == 0;
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = type,
+                                   .config = config,
+                                   .disabled = leads,
+                                   .enable_on_exec = leads,
+                                   .exclude_kernel = true,
+                                   .exclude_hv = true};
+    int fd = probe->count == MOST_COUNTERS
+                 ? -1
+                 : pmc_perf_open(&attr, 0, -1, leads ? -1 : probe->fds[0], 0);
+
+    if (fd >= 0)
+        probe->fds[probe->count++] = fd;
+    return fd >= 0;
+}
+
+/* Fills the general counters of a group that never runs; what still fits then has a fixed one. */
+static void probe_counters(const struct pmc_pmu *core, int *general, int *fixed)
+{
+    static const uint64_t fixed_events[] = {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES,
+                                            PERF_COUNT_HW_REF_CPU_CYCLES};
+    uint64_t which = core->hybrid ? (uint64_t)core->type << PERF_PMU_TYPE_SHIFT : 0;
+    struct counter_probe probe = {0};
+
+    while (join(&probe, core->type, ANY_COUNTERS_CODE))
+        continue;
+    *general = probe.count < MOST_COUNTERS ? probe.count : 0;
+    for (size_t i = 0; *general && i < PMC_COUNT(fixed_events); i++)
+        *fixed += join(&probe, PERF_TYPE_HARDWARE, which | fixed_events[i]);
+    *fixed += *general && core->has_slots;
+    while (probe.count > 0)
+        pmc_perf_close(probe.fds[--probe.count]);
+}
+
+/* Leaves 0 where it cannot tell. */
+static void count_counters(const struct pmc_catalogue *catalogue, const struct pmc_pmu *core,
+                           int *general, int *fixed)
+{
+    pfm_pmu_info_t table;
+
+    /* POWER ties each event to one counter, so no probe can fill them; nor does their number vary.
+     */
+    if (!catalogue->cpu.arch || strcmp(catalogue->cpu.arch, "powerpc") != 0) {
+        probe_counters(core, general, fixed);
+    } else if (pmc_libpfm_host_table(&table)) {
+        *general = table.num_cntrs;
+        *fixed = table.num_fixed_cntrs;
+    }
+}
+
 static json_t *kernel_pmu_json(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu)
 {
     static const char *const descriptions[] = {[PMC_PMU_CORE] = "The counters of each core",
@@ -35,12 +103,14 @@ static json_t *kernel_pmu_json(const struct pmc_catalogue *catalogue, const stru
                                                [PMC_PMU_OTHER] = "Counters outside the core PMU"};
     struct event_count events = {{count_entry}, 0};
     struct pmc_error ignored;
+    int general = 0, fixed = 0;
 
+    if (pmu->class == PMC_PMU_CORE)
+        count_counters(catalogue, pmu, &general, &fixed);
     pmc_pmu_walk(catalogue, pmu, &events.walk, &ignored);
 
-    json_t *object =
-        pmu_json(pmu->name, descriptions[pmu->class], pmc_pmu_kind(pmu), "kernel", true,
-                 (int)pmu->general_counters, (int)pmu->fixed_counters, events.count);
+    json_t *object = pmu_json(pmu->name, descriptions[pmu->class], pmc_pmu_kind(pmu), "kernel",
+                              true, general, fixed, events.count);
     json_object_set_new(object, "perf_type", json_integer(pmu->type));
     return object;
 }

@@ -1,6 +1,7 @@
 #include "name.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,10 +123,16 @@ static bool parse(struct pmc_builder *builder, struct pmc_error *error)
         return pmc_builder_forbid(builder, error);
     if (strchr(name, '/'))
         return pmc_terms_parse(builder, error);
-    if (strpbrk(name, ",{}*?"))
+    if (pmc_is_tracepoint_pattern(name) &&
+        !pmc_tracepoints_match(builder->catalogue, name, NULL, error))
+        return false;
+    if (strpbrk(name, ",{}*?["))
         return pmc_fail(error, PMC_INVALID,
                         "name each event in an item of its own; a list is counted together",
                         "%s stands for several events", builder->name);
+    if (pmc_event_tool(name))
+        return pmc_fail(error, PMC_INVALID, "put it in a group, with no modifier",
+                        "%s is a time that a group keeps, and not a counter", builder->name);
     if (pmc_generic_find(name, &attr))
         return pmc_generic_parse(builder, &attr, error);
     if (pmc_generic_find(head, &attr) && !strstr(name, "::")) {
@@ -138,6 +145,36 @@ static bool parse(struct pmc_builder *builder, struct pmc_error *error)
     if (name != builder->base)
         return unknown(builder, error);
     return pmc_is_tracepoint_name(name) ? parse_pair(builder, error) : parse_word(builder, error);
+}
+
+enum pmc_tool pmc_event_tool(const char *name)
+{
+    static const char *const names[] = {[PMC_TOOL_DURATION] = "duration_time",
+                                        [PMC_TOOL_USER] = "user_time",
+                                        [PMC_TOOL_SYSTEM] = "system_time"};
+
+    for (enum pmc_tool tool = PMC_TOOL_DURATION; tool < PMC_COUNT(names); tool++)
+        if (strcasecmp(name, names[tool]) == 0)
+            return tool;
+    return PMC_TOOL_NONE;
+}
+
+/* perf prints PMU/EVENT:u/ and cAdvisor writes PMU/EVENT. Both become PMU/EVENT/, then modifiers.
+ */
+static const char *with_usual_slashes(const char *name, char *out, size_t size)
+{
+    const char *slash = strchr(name, '/');
+
+    if (!slash)
+        return name;
+
+    const char *end = slash + 1 + strcspn(slash + 1, "=,:/"), *last = strchrnul(end, '/');
+    if ((*end && *end != ':') || (*last && last[1]) || end == slash + 1)
+        return name;
+    return snprintf(out, size, "%.*s/%.*s", (int)(end - name), name, (int)(last - end), end) <
+                   (int)size
+               ? out
+               : name;
 }
 
 static bool check_text(const char *name, struct pmc_error *error)
@@ -158,11 +195,14 @@ static bool check_text(const char *name, struct pmc_error *error)
 bool pmc_name_parse(struct pmc_builder *builder, struct pmc_catalogue *catalogue, const char *name,
                     unsigned levels, struct pmc_error *error)
 {
+    char usual[PMC_EVENT_NAME_SIZE];
+
     *builder = (struct pmc_builder){
         .catalogue = catalogue, .name = name, .suggestions.wanted = builder->base};
     if (!check_text(name, error))
         return false;
-    pmc_builder_split(builder, levels);
+    pmc_builder_split(builder, with_usual_slashes(name, usual, sizeof usual), levels);
+    pmc_terms_drop_idle(builder);
     if (!(builder->levels & PMC_RINGS) || !(builder->levels & PMC_SIDES))
         return pmc_fail(error, PMC_INVALID, "leave at least one level on",
                         "the modifiers of %s leave nothing to count", name);

@@ -1,7 +1,9 @@
 #include "pmus.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +11,8 @@
 
 #include "libpfm_tables.h"
 #include "pmc/file.h"
+
+#define DIGITS "0123456789"
 
 /* These two need no sysfs: their types are part of the kernel's interface. */
 static const struct pmc_pmu built_in[] = {
@@ -46,19 +50,27 @@ const struct pmc_pmu *pmc_pmu_of_class(const struct pmc_catalogue *catalogue,
     return NULL;
 }
 
-void pmc_pmu_cpus(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                  struct pmc_cpus *cpus)
+/* Instances may be numbered in hexadecimal, as in dwc_rootport_a0; but amd_df is no instance of
+ * amd. */
+static bool is_instance_number(const char *text, const char *stem)
 {
-    const struct pmc_host *host = catalogue->host;
+    return *text && !text[strspn(text, DIGITS "abcdef")] &&
+           (strpbrk(text, DIGITS) || strchr(stem, '_'));
+}
 
-    if (!pmu->per_package && !pmu->hybrid) {
-        *cpus = host->online;
-        return;
-    }
-    /* Read afresh: the kernel moves a package's counters when their CPU goes offline. */
-    pmc_cpus_read(cpus, PMC_PMU_PATH "/%s", host->sysfs, pmu->name,
-                  pmu->per_package ? "cpumask" : "cpus");
-    pmc_cpus_intersect(cpus, &host->online);
+bool pmc_pmu_name_covers(const char *wanted, const char *name)
+{
+    size_t length = strlen(wanted);
+
+    if (strncmp(name, "uncore_", 7) == 0 && pmc_pmu_name_covers(wanted, name + 7))
+        return true;
+    if (length == 0 || strncmp(name, wanted, length) != 0)
+        return strpbrk(wanted, "*?[") && fnmatch(wanted, name, 0) == 0;
+
+    const char *suffix = name + length;
+    if (*suffix != '_') /* nest_mcs1 does not cover nest_mcs10 */
+        return !*suffix || (!isdigit(suffix[-1]) && !suffix[strspn(suffix, DIGITS)]);
+    return is_instance_number(suffix + 1, wanted) || strcmp(wanted, "cpu") == 0;
 }
 
 /* Keeps the list in order, with uncore_imc_2 before uncore_imc_10. */
@@ -105,6 +117,8 @@ static bool discover(struct pmc_catalogue *catalogue, const struct dirent *entry
         return false;
 
     bool core = has_cpus || strcmp(pmu.name, "cpu") == 0;
+    if (core && !look_for(sysfs, pmu.name, "events/slots", &pmu.has_slots))
+        return false;
     pmu.type = type;
     pmu.class = core ? PMC_PMU_CORE : PMC_PMU_OTHER;
     pmu.per_package = has_cpumask && !core;
@@ -161,11 +175,8 @@ static void describe_cores(struct pmc_catalogue *catalogue)
         if (node->pmu.class != PMC_PMU_CORE)
             continue;
         node->pmu.hybrid = cores > 1;
-        if (cores == 1 && !node->model && pmc_libpfm_host_table(&table)) {
+        if (cores == 1 && !node->model && pmc_libpfm_host_table(&table))
             node->model = table.name;
-            node->pmu.general_counters = PMC_MAX(table.num_cntrs, 0);
-            node->pmu.fixed_counters = PMC_MAX(table.num_fixed_cntrs, 0);
-        }
     }
 }
 

@@ -52,11 +52,24 @@ static const struct pmc_term *find_term(const struct pmc_terms *terms, const cha
     return NULL;
 }
 
-/* These name the event or set its sampling, and leave the count alone. */
+/* These name the event, or set its sampling or its display, and leave the count alone. */
 static bool is_ignored(const struct pmc_term *term)
 {
-    return term->value && (strcmp(term->name, "name") == 0 || strcmp(term->name, "period") == 0 ||
-                           strcmp(term->name, "freq") == 0);
+    static const char *const names[] = {"name",       "metric-id",  "period",   "freq",
+                                        "call-graph", "stack-size", "max-stack"};
+
+    for (size_t i = 0; term->value && i < PMC_COUNT(names); i++)
+        if (strcmp(term->name, names[i]) == 0)
+            return true;
+    return strcmp(term->name, "percore") == 0;
+}
+
+const struct pmc_term *pmc_terms_first_effective(const struct pmc_terms *terms)
+{
+    for (size_t i = 0; i < terms->count; i++)
+        if (!is_ignored(&terms->list[i]))
+            return &terms->list[i];
+    return NULL;
 }
 
 bool pmc_terms_check(const struct pmc_builder *builder, const struct pmc_terms *terms,
@@ -216,7 +229,7 @@ static bool apply_alias(struct pmu_encoder *encoder, const struct pmc_terms *giv
 }
 
 /* A generic or raw name between the slashes, as in cpu_atom/cycles/ or cpu/r00c0/. */
-static bool apply_generic(struct pmu_encoder *encoder, const char *word)
+static bool find_generic(struct pmu_encoder *encoder, const char *word)
 {
     struct perf_event_attr attr;
 
@@ -226,7 +239,7 @@ static bool apply_generic(struct pmu_encoder *encoder, const char *word)
     enum pmc_pmu_class class = attr.type == PERF_TYPE_SOFTWARE ? PMC_PMU_SOFTWARE : PMC_PMU_CORE;
     if (attr.type != PERF_TYPE_RAW && class != encoder->pmu->class)
         return false;
-    encoder->attr = pmc_generic_on(encoder->pmu, attr);
+    encoder->attr = attr;
     return true;
 }
 
@@ -239,13 +252,17 @@ static bool encode(struct pmu_encoder *encoder, const struct pmc_terms *terms,
     for (const struct pmc_term *term = terms->list; term < end && !event; term++) {
         if (term->value)
             continue;
-        if (look_up(encoder, "events", term->name, encoder->alias)) {
+        /* Linux gives these generic events aliases too, and with the same faults. */
+        bool corrected = strncasecmp(term->name, "stalled-cycles-", 15) == 0;
+        if (!corrected && look_up(encoder, "events", term->name, encoder->alias)) {
             if (!apply_alias(encoder, terms, error))
                 return false;
             event = term;
-        } else if (errno != ENOENT) {
+        } else if (!corrected && errno != ENOENT) {
             return cannot_read(encoder, error);
-        } else if (apply_generic(encoder, term->name)) {
+        } else if (find_generic(encoder, term->name)) {
+            if (!pmc_generic_aim(encoder->builder, encoder->pmu, &encoder->attr, error))
+                return false;
             event = term;
         }
     }
@@ -266,10 +283,11 @@ static bool read_note(const struct pmu_encoder *encoder, const char *note, char 
 static bool add_scaled(struct pmu_encoder *encoder, struct pmc_error *error)
 {
     struct pmc_builder *builder = encoder->builder;
-    char number[64] = "", unit[sizeof builder->event->unit] = "", *end = number;
+    char number[64] = "", unit[sizeof builder->event->unit] = "", *end = number, snapshot[8] = "";
 
     if (!read_note(encoder, "scale", number, sizeof number) ||
-        !read_note(encoder, "unit", unit, sizeof unit))
+        !read_note(encoder, "unit", unit, sizeof unit) ||
+        !read_note(encoder, "snapshot", snapshot, sizeof snapshot))
         return cannot_read(encoder, error);
 
     double scale = number[0] ? strtod(number, &end) : 1;
@@ -286,6 +304,7 @@ static bool add_scaled(struct pmu_encoder *encoder, struct pmc_error *error)
     if (!pmc_builder_add(builder, encoder->pmu, &encoder->attr, error))
         return false;
     builder->event->scale = scale;
+    builder->event->snapshot = snapshot[0] && snapshot[0] != '0';
     memcpy(builder->event->unit, unit, sizeof unit);
     return true;
 }

@@ -15,6 +15,8 @@ struct pmc_terms {
 
 /* False if a name or a value is empty, or if there are too many. */
 bool pmc_terms_split(const char *text, struct pmc_terms *terms);
+/* The first term that changes what is counted, or NULL. */
+const struct pmc_term *pmc_terms_first_effective(const struct pmc_terms *terms);
 /* Refuses what is wrong on any host. */
 bool pmc_terms_check(const struct pmc_builder *builder, const struct pmc_terms *terms,
                      struct pmc_error *error);

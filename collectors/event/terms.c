@@ -1,33 +1,17 @@
 #include "terms.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "pmus.h"
 #include "sysfs_pmu.h"
 
-/* uncore_imc, imc and uncore_imc_* all cover uncore_imc_0; cpu covers cpu_core and cpu_atom. */
-static bool covers(const char *wanted, const char *name)
-{
-    size_t length = strlen(wanted);
-
-    if (strncmp(name, "uncore_", 7) == 0 && covers(wanted, name + 7))
-        return true;
-    if (strncmp(name, wanted, length) != 0)
-        return fnmatch(wanted, name, 0) == 0;
-
-    const char *suffix = name + length;
-    if (*suffix != '_') /* nest_mcs1 does not cover nest_mcs10 */
-        return !*suffix || (!isdigit(suffix[-1]) && !suffix[strspn(suffix, "0123456789")]);
-    return !suffix[1 + strspn(suffix + 1, "0123456789")] || strcmp(wanted, "cpu") == 0;
-}
-
 static bool no_such_pmu(struct pmc_builder *builder, const char *wanted, struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = wanted};
 
-    if (covers(wanted, "cpu") && !pmc_pmu_of_class(builder->catalogue, PMC_PMU_CORE))
+    if (pmc_pmu_name_covers(wanted, "cpu") && !pmc_pmu_of_class(builder->catalogue, PMC_PMU_CORE))
         return pmc_builder_no_core(builder, error);
     pmc_pmus_foreach(node, builder->catalogue)
         pmc_suggestions_offer(&suggestions, node->name);
@@ -44,21 +28,70 @@ static bool add_pmus(struct pmc_builder *builder, const char *wanted, const stru
                      struct pmc_error *error)
 {
     const struct pmc_pmu *exact = NULL;
-    bool covered = false;
 
     pmc_pmus_foreach(node, builder->catalogue)
         if (strcmp(node->name, wanted) == 0)
             exact = &node->pmu;
     pmc_pmus_foreach(node, builder->catalogue) {
-        if (exact ? &node->pmu != exact : !covers(wanted, node->name))
+        if (exact ? &node->pmu != exact : !pmc_pmu_name_covers(wanted, node->name))
             continue;
         if (node->pmu.class == PMC_PMU_TRACEPOINT)
             return pmc_builder_forbid(builder, error);
-        covered = true;
         if (!pmc_sysfs_pmu_add(builder, &node->pmu, terms, error))
             return false;
     }
-    return covered ? builder->event != NULL : no_such_pmu(builder, wanted, error);
+    return builder->event != NULL;
+}
+
+static bool is_pmu(const struct pmc_catalogue *catalogue, const char *wanted)
+{
+    pmc_pmus_foreach(node, catalogue)
+        if (pmc_pmu_name_covers(wanted, node->name))
+            return true;
+    return false;
+}
+
+/* The first term is the alias. Arm's cluster PMUs share many names with its cores, which are what
+ * people mean. */
+static bool add_alias(struct pmc_builder *builder, const struct pmc_terms *terms,
+                      struct pmc_error *error)
+{
+    for (int core = 1; core >= 0 && !builder->event; core--)
+        pmc_pmus_foreach(node, builder->catalogue)
+            if ((node->pmu.class == PMC_PMU_CORE) == core &&
+                pmc_sysfs_pmu_has_alias(builder->catalogue, &node->pmu, terms->list[0].name) &&
+                !add_pmus(builder, node->name, terms, error))
+                return false;
+    return builder->event || pmc_fail(error, PMC_NOT_FOUND, "", "no such alias");
+}
+
+bool pmc_alias_parse(struct pmc_builder *builder, struct pmc_error *error)
+{
+    return add_alias(builder, &(struct pmc_terms){1, {{builder->base, NULL}}, ""}, error);
+}
+
+/* EVENT/terms/, as in inst_retired.any_p/cmask=1/. */
+static bool amend_alias(struct pmc_builder *builder, const char *alias, const char *list,
+                        struct pmc_error *error)
+{
+    char text[sizeof builder->base];
+    struct pmc_terms terms;
+
+    snprintf(text, sizeof text, "%s,%s", alias, list);
+    if (pmc_terms_split(text, &terms) && add_alias(builder, &terms, error))
+        return true;
+    return error->kind == PMC_NOT_FOUND && no_such_pmu(builder, alias, error);
+}
+
+void pmc_terms_drop_idle(struct pmc_builder *builder)
+{
+    char text[sizeof builder->base], *rest = memcpy(text, builder->base, sizeof text);
+    const char *event = strsep(&rest, "/"), *list = strsep(&rest, "/");
+    struct pmc_terms terms;
+
+    if (rest && !*rest && *event && pmc_terms_split(list, &terms) &&
+        !pmc_terms_first_effective(&terms) && !is_pmu(builder->catalogue, event))
+        builder->base[strlen(event)] = '\0';
 }
 
 bool pmc_terms_parse(struct pmc_builder *builder, struct pmc_error *error)
@@ -76,19 +109,9 @@ bool pmc_terms_parse(struct pmc_builder *builder, struct pmc_error *error)
                         PMC_MOST_TERMS);
     if (*rest)
         return pmc_builder_bad_modifier(builder, rest, error);
-    return pmc_terms_check(builder, &terms, error) && add_pmus(builder, pmu, &terms, error);
-}
-
-bool pmc_alias_parse(struct pmc_builder *builder, struct pmc_error *error)
-{
-    const struct pmc_terms terms = {1, {{builder->base, NULL}}, ""};
-
-    /* Arm's cluster PMUs share many names with its cores, which are what people mean. */
-    for (int core = 1; core >= 0 && !builder->event; core--)
-        pmc_pmus_foreach(node, builder->catalogue)
-            if ((node->pmu.class == PMC_PMU_CORE) == core &&
-                pmc_sysfs_pmu_has_alias(builder->catalogue, &node->pmu, builder->base) &&
-                !add_pmus(builder, node->name, &terms, error))
-                return false;
-    return builder->event || pmc_fail(error, PMC_NOT_FOUND, "", "no such alias");
+    if (!pmc_terms_check(builder, &terms, error))
+        return false;
+    error->kind = PMC_NOT_FOUND;
+    return is_pmu(builder->catalogue, pmu) ? add_pmus(builder, pmu, &terms, error)
+                                           : amend_alias(builder, pmu, list, error);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
@@ -154,6 +155,14 @@ bool pmc_is_tracepoint_name(const char *name)
            !event[strspn(event, LOWER_WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZ")];
 }
 
+bool pmc_is_tracepoint_pattern(const char *name)
+{
+    size_t system = strspn(name, LOWER_WORD "*?[]");
+
+    return system > 0 && name[system] == ':' && name[system + 1] != ':' && strpbrk(name, "*?[") &&
+           !strpbrk(name, ",/{}") && strlen(name) < PMC_EVENT_NAME_SIZE;
+}
+
 static bool add_tracepoint(struct pmc_builder *builder, const struct tracefs *tracefs,
                            struct pmc_error *error)
 {
@@ -207,4 +216,38 @@ bool pmc_tracepoints_walk(const struct pmc_catalogue *catalogue, struct pmc_walk
     free(list);
     tracefs_close(&tracefs);
     return ok;
+}
+
+struct tracepoint_filter {
+    struct pmc_walk walk, *inner;
+    char glob[PMC_EVENT_NAME_SIZE];
+    const char *modifiers;
+    bool matched;
+};
+
+static void filter_tracepoint(struct pmc_walk *walk, const struct pmc_event_entry *entry)
+{
+    struct tracepoint_filter *filter = (struct tracepoint_filter *)walk;
+    char name[2 * PMC_EVENT_NAME_SIZE];
+
+    if (fnmatch(filter->glob, entry->name, 0) != 0)
+        return;
+    filter->matched = true;
+    snprintf(name, sizeof name, "%s%s", entry->name, filter->modifiers);
+    if (filter->inner)
+        filter->inner->visit(filter->inner, &(struct pmc_event_entry){.name = name});
+}
+
+bool pmc_tracepoints_match(const struct pmc_catalogue *catalogue, const char *pattern,
+                           struct pmc_walk *walk, struct pmc_error *error)
+{
+    struct tracepoint_filter filter = {
+        {filter_tracepoint}, walk, .modifiers = strchrnul(strchr(pattern, ':') + 1, ':')};
+
+    memcpy(filter.glob, pattern, filter.modifiers - pattern);
+    return pmc_tracepoints_walk(catalogue, &filter.walk, error) &&
+           (filter.matched ||
+            pmc_fail(error, PMC_UNSUPPORTED,
+                     "it may need a kernel module or another kernel; " PMC_HINT_SEARCH,
+                     "this host's kernel has no tracepoint that matches %s", filter.glob));
 }

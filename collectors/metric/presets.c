@@ -44,7 +44,7 @@ static const struct preset {
        "events per second = count / seconds; cpu-clock is in nanoseconds",
        RATES("software")}}},
     {"cache",
-     "How often the last-level cache misses",
+     "How often a cache misses: the last level on Intel, L2 on AMD, and L1 on Arm and POWER",
      {{{"cache-references", "cache-misses", "instructions"},
        "miss ratio = cache-misses / cache-references; misses per thousand instructions = "
        "1000 * cache-misses / instructions",

@@ -29,7 +29,10 @@ void pmc_cpus_unite(struct pmc_cpus *cpus, const struct pmc_cpus *other);
 void pmc_cpus_intersect(struct pmc_cpus *cpus, const struct pmc_cpus *other);
 void pmc_cpus_subtract(struct pmc_cpus *cpus, const struct pmc_cpus *other);
 
-/* A list that names at least one CPU. */
+/*
+ * A list that names at least one CPU. Beside numbers and ranges it takes "all", N for this host's
+ * last CPU, "0-15:2/4" for the first two in every four, and "0-7:2" for every second one.
+ */
 bool pmc_cpus_parse(const char *text, struct pmc_cpus *cpus, struct pmc_error *error);
 /* A list in sysfs, at a formatted path. One that is absent or blank gives false and no CPUs. */
 bool pmc_cpus_read(struct pmc_cpus *cpus, const char *format, ...) PMC_PRINTF(2, 3);

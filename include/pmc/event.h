@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 
 #include "pmc/host.h"
+#include "pmc/preset.h"
 #include "pmc/series.h"
 
 struct pmc_catalogue;
@@ -20,7 +21,7 @@ struct pmc_pmu {
     enum pmc_pmu_class class;
     bool per_package; /* it has a cpumask: counts no task, and opens on those CPUs only */
     bool hybrid;      /* one of several core PMUs */
-    unsigned general_counters, fixed_counters; /* 0 where not known */
+    bool has_slots;   /* an Intel core whose top-down events are shares of `slots` */
 };
 
 enum pmc_level {
@@ -31,17 +32,28 @@ enum pmc_level {
     PMC_LEVEL_ALL = (1 << 4) - 1,
 };
 
+enum pmc_topdown {
+    PMC_TOPDOWN_NONE,
+    PMC_TOPDOWN_SLOTS,  /* `slots`, however it is spelled */
+    PMC_TOPDOWN_METRIC, /* opens only in a group that `slots` leads */
+};
+
 struct pmc_encoding {
     const struct pmc_pmu *pmu;
     struct perf_event_attr attr; /* size, type, the configs and the exclude bits; nothing else */
+    enum pmc_topdown topdown;
 };
 
 struct pmc_event {
     double scale;  /* what one count is worth in `unit`; 1 for most */
     char unit[32]; /* "Joules"; empty for plain counts */
+    bool snapshot; /* each read gives a level, such as an occupancy, and not a running count */
     size_t count;  /* one, or one for each core PMU of a hybrid CPU or instance of an uncore PMU */
     struct pmc_encoding encodings[];
 };
+
+/* perf's tool events, which are times in nanoseconds that no counter holds. */
+enum pmc_tool { PMC_TOOL_NONE, PMC_TOOL_DURATION, PMC_TOOL_USER, PMC_TOOL_SYSTEM };
 
 /* Borrows the host. Make one, before any thread starts. */
 struct pmc_catalogue *pmc_catalogue_new(const struct pmc_host *host, struct pmc_error *error);
@@ -58,12 +70,33 @@ struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue, const char 
 bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error);
 /* A new JSON object that shows an encoding. */
 json_t *pmc_encoding_json(const struct pmc_encoding *encoding);
+/* The `slots` that must lead a PMC_TOPDOWN_METRIC: on its PMU, and at its levels. */
+struct pmc_encoding pmc_encoding_slots(const struct pmc_encoding *metric);
+/* Which tool event a name is, if any. pmc_event_resolve refuses them. */
+enum pmc_tool pmc_event_tool(const char *name);
+
 /* The CPUs on which to open this PMU's events now. */
 void pmc_pmu_cpus(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
                   struct pmc_cpus *cpus);
+/*
+ * Those of them that count for the `wanted` CPUs; NULL or none means all. For a PMU with a cpumask,
+ * that is the CPU which stands for each wanted one's core, cluster, cache, die or package.
+ */
+void pmc_pmu_cpus_for(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                      const struct pmc_cpus *wanted, struct pmc_cpus *cpus);
 
-/* A preset's events for this host: a new array of sets, each an array of names. */
-json_t *pmc_preset_sets(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error);
+/*
+ * Splits an array of texts at their commas, as perf's -e does, and the same on any host. Each item
+ * of the new array is one name, or one whole "{a,b}:u". An error is placed in "[item]".
+ */
+json_t *pmc_event_list_split(json_t *texts, struct pmc_error *error);
+/*
+ * A new array of sets, each an array of names, from such texts or items. Each pair of braces is a
+ * set, and the names outside them are one more. A pattern gives the tracepoints that it matches.
+ * Refuses more than `most` names in all, and a name that comes twice in a set.
+ */
+json_t *pmc_event_list_sets(struct pmc_catalogue *catalogue, json_t *texts, size_t most,
+                            struct pmc_error *error);
 
 struct pmc_event_query {
     const char *pmu;   /* or NULL */
@@ -71,15 +104,14 @@ struct pmc_event_query {
     size_t offset, limit;
 };
 
-/* New response bodies, for /pmus, /events, /encode and /presets. */
+/* New response bodies, for /pmus, /events and /encode. */
 json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue);
 json_t *pmc_catalogue_events(struct pmc_catalogue *catalogue, const struct pmc_event_query *query,
                              struct pmc_error *error);
 json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
                              struct pmc_error *error);
-json_t *pmc_catalogue_presets(struct pmc_catalogue *catalogue);
 
 /* Appends what this host can count, and the libpfm4 table's check, to /host's `checks`. */
 void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks);
-/* pmc_pmu_info. */
+/* pmc_pmu_info and pmc_cache_level_info. */
 void pmc_catalogue_collect(struct pmc_catalogue *catalogue, struct pmc_scrape *scrape);

@@ -88,6 +88,31 @@ def test_an_uncore_name_covers_its_numbered_boxes_and_no_others(server):
     refusal(server, "uncore_imc_1/event=1/", 422)
 
 
+def test_boxes_may_be_numbered_in_hexadecimal(sysfs, start):
+    boxes = ["smmuv3_pmcg_100020", "smmuv3_pmcg_ff88840", "dwc_rootport_8", "dwc_rootport_a0",
+             "dwc_rootport_f", "amd_df"]
+    for number, name in enumerate(boxes, 20):
+        sysfs.pmu(name, number, {"event": "config:0-7"}, cpumask=0)
+    daemon = start(flags=sysfs.flags)
+    assert [row[0] for row in ours(daemon, "smmuv3_pmcg/event=1/")] == [20, 21]
+    assert [row[0] for row in ours(daemon, "dwc_rootport/event=1/")] == [22, 23, 24]
+    refusal(daemon, "amd/event=1/", 422)
+
+
+def test_perfs_other_spellings_mean_what_the_usual_ones_do(server):
+    for name, usual in {
+        "page-faults/name=pf/": "page-faults", "cycles/period=100000/u": "cycles:u",
+        "cycles:S": "cycles", "cycles:uW": "cycles:u", "r1a8/percore/": "r1a8",
+        "sched:sched_switch/call-graph=fp/": "sched:sched_switch",
+        "cpu/event=0x3c,percore=1/": "cpu/event=0x3c/", "cpu/instructions:u/": "instructions:u",
+        "uncore_imc/cas_count_read": "uncore_imc/cas_count_read/",
+        "mem-loads/ldlat=30/": "cpu/mem-loads,ldlat=30/",
+    }.items():
+        assert ours(server, name) == ours(server, usual), name
+    assert "no tracepoint that matches" in refusal(server, "kvm:kvm_*", 422)["detail"]
+    assert encode(server, "duration_time").expect(200)["armable"]
+
+
 def test_cpu_covers_both_kinds_of_core(sysfs, start):
     sysfs.pmu("cpu_core", 4, {"event": "config:0-7"}, {"slots": "config=0x400"}, cpus=0)
     daemon = start(flags=sysfs.pmu("cpu_atom", 10, {"event": "config:0-7"}, cpus=1).flags)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -330,6 +331,148 @@ static void any_name_gives_an_event_or_a_cause_and_a_remedy(void **state)
     }
 }
 
+static void top_down_events_know_their_slots_on_big_cores_alone(void **state)
+{
+    struct tree *tree = *state;
+
+    put_all(tree, PMUS "cpu_core",
+            PMC_PAIRS("type", "4", "cpus", "0-3", "events/slots", "config=0x400",
+                      "events/topdown-retiring", "config=0x8000"));
+    put_all(tree, PMUS "cpu_atom",
+            PMC_PAIRS("type", "10", "cpus", "4-7", "events/topdown-retiring", "config=0xc2"));
+
+    const struct pmc_encoding *both = encodings(tree, "topdown-retiring:u", 2);
+    struct pmc_encoding slots = pmc_encoding_slots(&both[1]);
+    assert_int_equal(both[0].topdown, PMC_TOPDOWN_NONE);
+    assert_int_equal(both[1].topdown, PMC_TOPDOWN_METRIC);
+    assert_int_equal(slots.topdown, PMC_TOPDOWN_SLOTS);
+    assert_memory_equal(&slots.attr, &encodings(tree, "slots:u", 1)->attr, sizeof slots.attr);
+    both = encodings(tree, "r400", 2);
+    assert_int_equal(both[0].topdown, PMC_TOPDOWN_NONE);
+    assert_int_equal(both[1].topdown, PMC_TOPDOWN_SLOTS);
+}
+
+static void a_snapshot_event_is_marked(void **state)
+{
+    struct tree *tree = *state;
+
+    add_power(tree);
+    put_all(tree, PMUS "power/events", PMC_PAIRS("level", "event=3", "level.snapshot", "1"));
+    assert_true(attempt(tree, "power/level/", PMC_LEVEL_ALL)->snapshot);
+    assert_false(attempt(tree, "power/energy-pkg/", PMC_LEVEL_ALL)->snapshot);
+}
+
+static void a_cpumask_opens_on_the_core_die_or_package_of_each_wanted_cpu(void **state)
+{
+    static const struct {
+        const char *mask, *wanted, *expected;
+    } cases[] = {
+        {"0,2,4,6", "0", "0"}, {"0,2,4,6", "3,7", "2,6"}, /* a CPU for each core */
+        {"0,4,6", "3", "0"},   {"0,4,6", "5", "4"},       /* for each die */
+        {"0,4", "7", "4"},     {"1,4", "0-4", "1,4"},     /* for each package */
+        {"4", "0-3", ""},                                 /* a PMU in one package */
+    };
+    static const char *const dies[] = {"0-3", "0-3", "4-5", "6-7"};
+    struct tree *tree = *state;
+    struct pmc_cpus wanted, cpus;
+    char folder[64], core[8];
+
+    for (int cpu = 0; cpu < 8; cpu++) {
+        snprintf(folder, sizeof folder, "devices/system/cpu/cpu%d/topology", cpu);
+        snprintf(core, sizeof core, "%d-%d", cpu & ~1, cpu | 1);
+        put_all(tree, folder,
+                PMC_PAIRS("thread_siblings_list", core, "die_cpus_list", dies[cpu / 2],
+                          "physical_package_id", cpu < 4 ? "0" : "1"));
+    }
+    add_power(tree);
+    for (size_t i = 0; i < PMC_COUNT(cases); i++) {
+        put(tree, PMUS "power", "cpumask", cases[i].mask);
+        assert_true(pmc_cpus_parse(cases[i].wanted, &wanted, &tree->error));
+        pmc_pmu_cpus_for(tree->catalogue, encodings(tree, "energy-pkg", 1)->pmu, &wanted, &cpus);
+
+        json_t *text = pmc_cpus_json(&cpus);
+        assert_string_equal(json_string_value(text), cases[i].expected);
+        json_decref(text);
+    }
+}
+
+static void cpu_lists_take_the_kernels_groups_and_node_exporters_stride(void **state)
+{
+    static const char *const cases[][2] = {
+        {"0-7:2", "\"0,2,4,6\""},
+        {"1-10:5,20", "\"1,6,20\""},
+        {"100-160:2/25", "\"100-101,125-126,150-151\""}, /* as in kernel-parameters.rst */
+        {"0-3:4/4", "\"0-3\""},
+        {"0-7:0"},
+        {"0-7:3/2"},
+        {"0-7:1/0"},
+        {"0-7/2"},
+        {"3:2"},
+        {"0-7:"},
+        {"allx"},
+    };
+    struct tree *tree = *state;
+    struct pmc_cpus cpus, all;
+
+    for (size_t i = 0; i < PMC_COUNT(cases); i++) {
+        assert_int_equal(pmc_cpus_parse(cases[i][0], &cpus, &tree->error), !!cases[i][1]);
+        if (cases[i][1])
+            assert_json(pmc_cpus_json(&cpus), cases[i][1]);
+    }
+    assert_true(pmc_cpus_parse("0-N", &cpus, &tree->error));
+    assert_true(pmc_cpus_parse("ALL", &all, &tree->error));
+    assert_memory_equal(&cpus, &all, sizeof cpus);
+    assert_true(pmc_cpus_has(&all, sched_getcpu()));
+}
+
+static json_t *sets_of(struct tree *tree, const char *text)
+{
+    json_t *texts = json_pack("[s]", text);
+    json_t *sets = pmc_event_list_sets(tree->catalogue, texts, 4, &tree->error);
+
+    json_decref(texts);
+    return sets;
+}
+
+static void a_list_has_perfs_commas_braces_and_patterns(void **state)
+{
+    static const char *const cases[][2] = {
+        {"{task-clock,page-faults}", "task-clock page-faults"},
+        {" a , {b, cpu/x=1,y=2/}:u,c,", "a c | b:u cpu/x=1,y=2/u"},
+        {"{a,b},{a,c}", "a b | a c"},
+        {"imc/reads,imc/writes,cpu/a,b/k", "imc/reads imc/writes cpu/a,b/k"},
+        {"sys:open,sys:open*", "sys:open sys:openat"},
+        {"{s*:?lose:u,none:*}", "sys:close:u none:*"},
+    };
+    static const char *const refusals[][3] = {
+        {"a,{b,c", "[1]", "braces"},    {"a}", "[0]", "braces"},      {"{a,{b}}", "[0]", "braces"},
+        {"{}", "[0]", "not a set"},     {"{a}b", "[0]", "not a set"}, {"a,b,a", "[2]", "twice"},
+        {"a,b,sys:*", "[2]", "most 4"},
+    };
+    struct tree *tree = *state;
+    json_t *set, *name;
+    size_t s, n;
+
+    put(tree, "kernel/tracing", "available_events", "sys:open\nsys:openat\nsys:close");
+    put(tree, "kernel/tracing/events", "enable", "0");
+    for (size_t i = 0; i < PMC_COUNT(cases); i++) {
+        json_t *sets = sets_of(tree, cases[i][0]);
+        char text[128] = "", *end = text;
+
+        json_array_foreach(sets, s, set)
+            json_array_foreach(set, n, name)
+                end = stpcpy(stpcpy(end, n ? " " : s ? " | " : ""), json_string_value(name));
+        assert_string_equal(text, cases[i][1]);
+        json_decref(sets);
+    }
+    for (size_t i = 0; i < PMC_COUNT(refusals); i++) {
+        assert_null(sets_of(tree, refusals[i][0]));
+        assert_int_equal(tree->error.kind, PMC_INVALID);
+        assert_string_equal(tree->error.field, refusals[i][1]);
+        assert_non_null(strstr(tree->error.detail, refusals[i][2]));
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -340,6 +483,11 @@ int main(void)
         TEST(a_hybrid_cpu_counts_on_each_core_pmu),
         TEST(a_package_event_has_its_scale_and_follows_the_cpumask),
         TEST(each_spelling_has_the_class_of_its_pmu),
+        TEST(top_down_events_know_their_slots_on_big_cores_alone),
+        TEST(a_snapshot_event_is_marked),
+        TEST(a_cpumask_opens_on_the_core_die_or_package_of_each_wanted_cpu),
+        TEST(cpu_lists_take_the_kernels_groups_and_node_exporters_stride),
+        TEST(a_list_has_perfs_commas_braces_and_patterns),
         TEST(a_driver_may_come_and_go),
         TEST(a_preset_takes_the_first_choice_that_the_host_counts),
         TEST(any_name_gives_an_event_or_a_cause_and_a_remedy),
