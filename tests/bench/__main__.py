@@ -5,16 +5,24 @@ servers take turns. Exporters' own metrics are off. Each case has a network name
 """
 
 import argparse
+import importlib
 import inspect
 import os
+import pkgutil
 import platform
 import sys
 import textwrap
 
-from bench.cases import CASES
+import bench
 from bench.servers import NODE_EXPORTER, Stage
 from bench.table import render
 from support import system
+
+# A module here lists its cases in CASES. Each takes a Stage and yields rows, and its docstring is
+# its method.
+MODULES = [importlib.import_module(f"bench.{module.name}")
+           for module in pkgutil.iter_modules(bench.__path__) if module.name != "__main__"]
+CASES = {case.__name__: case for module in MODULES for case in getattr(module, "CASES", [])}
 
 
 def chosen_cases():

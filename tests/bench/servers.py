@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import os
 import pathlib
 import re
 import statistics
@@ -10,11 +11,16 @@ import tempfile
 import time
 
 from support.daemon import Daemon
-from support.system import BUILD, SERVERS, eventually, free_port
+from support.system import BUILD, TRIXIE_SERVERS, eventually, free_port, run
 
-NODE_EXPORTER = SERVERS / "prometheus-node-exporter"
+NODE_EXPORTER = TRIXIE_SERVERS / "prometheus-node-exporter"
 PROGRAMS = BUILD / "tests/bench"
 ROUNDS = 15
+
+# The software events of node_exporter's perf collector.
+EVENTS = ["page-faults", "minor-faults", "major-faults", "context-switches", "cpu-migrations"]
+CPUS = sorted(os.sched_getaffinity(0))[:2]
+CPU_LIST = ",".join(map(str, CPUS))
 
 
 class Server:
@@ -29,8 +35,9 @@ class Server:
             self.connection.connect()
             return self.scrape()
 
-    def scrape(self, encoding="identity"):
-        self.connection.request("GET", "/metrics", headers={"Accept-Encoding": encoding})
+    def scrape(self, encoding="identity", accept="*/*"):
+        self.connection.request("GET", "/metrics",
+                                headers={"Accept-Encoding": encoding, "Accept": accept})
         response = self.connection.getresponse()
         body = response.read()
         assert response.status == 200, body
@@ -57,6 +64,9 @@ class Server:
 
     def peak_bytes(self):
         return self._status("status", "VmHWM") * 1024
+
+    def private_bytes(self):
+        return self._status("status", "RssAnon") * 1024
 
     def wakeups(self):
         return self._status("task/*/status", "voluntary_ctxt_switches")
@@ -112,3 +122,19 @@ class Stage(contextlib.ExitStack):
         port = free_port()
         return Server(self.spawn(PROGRAMS / "floor", port, *arguments, stdin=self.file(body)).pid,
                       port)
+
+
+def counter_servers(stage):
+    """Ours, the peer and the floor, each counting the five events on the two CPUs."""
+    ours = stage.pmc_exporter({"groups": {"five": {"events": EVENTS, "cpus": CPU_LIST}}}, "group")
+    peer = stage.node_exporter("perf", flags=[f"--collector.perf.cpus={CPU_LIST}"])
+    assert ours.series("pmc_group_events_total") == len(EVENTS) * len(CPUS), ours.body
+    assert peer.series("node_perf_") >= len(EVENTS) * len(CPUS), peer.body
+    return ours, peer, stage.floor(ours.body, "counters", *CPUS)
+
+
+def add_veth_pairs(pairs):
+    queues = "numtxqueues 4 numrxqueues 4"
+    run("ip", "-batch", "-", input="".join(
+        f"link add a{pair} {queues} type veth peer name b{pair} {queues}\n"
+        for pair in range(pairs)))

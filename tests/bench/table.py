@@ -43,7 +43,8 @@ def beside(case, show, figures, least=None):
 
 def growth(case, show, small, large, most):
     return Row(case, f"{show(small)}, {show(large)}", ratio=f"{figure(large / small)} times",
-               target=verdict(f"within {most} times", large <= most * small))
+               target=verdict("no more" if most == 1 else f"within {most} times",
+                              large <= most * small))
 
 
 def render(rows):

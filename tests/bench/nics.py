@@ -1,0 +1,24 @@
+"""What a scrape of many network devices costs."""
+
+from bench.servers import add_veth_pairs, scrape_costs
+from bench.table import beside, duration
+from support.system import run
+
+
+def nics(stage):
+    """200 veth devices with 4 queues each, by ethtool and netdev, 5 scrapes a round; then with
+    gzip, for which the floor compresses our body with libdeflate at level 1."""
+    add_veth_pairs(100)
+    ours = stage.pmc_exporter({"groups": {}, "slices": {}}, "netdev", "ethtool")
+    sysfs = stage.folder()  # the peer lists devices there, and /sys shows another namespace's
+    run("mount", "-o", "ro", "-t", "sysfs", "sysfs", sysfs)
+    stage.callback(run, "umount", sysfs)
+    peer = stage.node_exporter("netdev", "ethtool", flags=[f"--path.sysfs={sysfs}"])
+    assert min(ours.series("pmc_nic_stat"), peer.series("node_ethtool_")) > 200 * 4
+    servers = ours, peer, stage.floor(ours.body, "nics")
+    yield beside(f"200 veth devices: {ours.series():,} series (the peer has {peer.series():,})",
+                 duration, scrape_costs(servers, 5), 150)
+    yield beside("The same with gzip", duration, scrape_costs(servers, 5, "gzip"), 80)
+
+
+CASES = [nics]
