@@ -265,32 +265,12 @@ static json_t *read_items(const struct pmc_field *inner, int64_t min, int64_t ma
     return items;
 }
 
-static json_t *without_repeats(json_t *texts)
-{
-    json_t *seen = json_object(), *kept = json_array(), *text;
-    size_t i;
-
-    json_array_foreach(texts, i, text) {
-        if (!json_object_get(seen, json_string_value(text)) &&
-            (json_object_set(seen, json_string_value(text), text) != 0 ||
-             json_array_append(kept, text) != 0)) {
-            json_decref(kept);
-            kept = NULL;
-            break;
-        }
-    }
-    json_decref(seen);
-    json_decref(texts);
-    return kept;
-}
-
 static json_t *read_texts(const struct pmc_field *field, json_t *list, void *member,
                           struct pmc_error *error)
 {
     const struct pmc_field text = {.type = PMC_FIELD_TEXT};
-    json_t *texts = read_items(&text, field->min, field->max, list, error);
 
-    return *(json_t **)member = texts && field->unique ? without_repeats(texts) : texts;
+    return *(json_t **)member = read_items(&text, field->min, field->max, list, error);
 }
 
 static json_t *read_lists(const struct pmc_field *field, json_t *list, void *member,

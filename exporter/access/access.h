@@ -7,6 +7,9 @@
 
 enum { PMC_GRANT_LIMIT = 4096 };
 
+/* Beside the kinds' plurals, for pmc_registry_changed. */
+#define PMC_GRANTS "grants"
+
 /* While enforcement is off, a user with no grant is the job "uid-1234". */
 #define PMC_UID_JOB_PREFIX     "uid-"
 #define PMC_ENFORCEMENT_IS_OFF "enforcement is off: any local user may use the counters"
@@ -29,7 +32,8 @@ struct pmc_grant {
     int64_t ttl;
     bool token;
     struct pmc_digest token_digest;
-    struct pmc_timer end;
+    int64_t expires;      /* or 0 */
+    struct pmc_timer end; /* set while it is in the list */
 };
 
 struct pmc_access {
@@ -61,16 +65,15 @@ struct pmc_grant *pmc_grant_new(struct pmc_access *access, const char *job, json
 /* For a grant that is not, or no longer, in the list. */
 void pmc_grant_free(struct pmc_grant *grant);
 struct pmc_grant *pmc_grant_find(const struct pmc_access *access, const char *job);
-void pmc_grant_end_at(struct pmc_grant *grant, int64_t due);
 /* A new grant of what both allow; NULL if that is all that `old` did. */
 struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct pmc_grant *old);
 json_t *pmc_grant_json(const struct pmc_grant *grant);
 
-/* Puts `in` in the list for `out`; either may be NULL. Nothing else happens, so it can be undone.
+/*
+ * Puts `in` in the list for `out`, which is freed; either may be NULL. It ends the objects that
+ * lost their right, and tells drivers.
  */
-void pmc_grant_swap(struct pmc_grant *out, struct pmc_grant *in);
-/* Makes a swap final: ends the objects that lost their right, tells drivers, and frees `out`. */
-void pmc_grant_commit(struct pmc_grant *out, struct pmc_grant *in);
+void pmc_grant_replace(struct pmc_grant *out, struct pmc_grant *in);
 /* Frees every grant, and tells no one. Safe on a zeroed struct. */
 void pmc_grants_clear(struct pmc_access *access);
 /* Passes every grant, and lifted enforcement, to drivers that keep their own permissions. */
@@ -108,8 +111,9 @@ enum pmc_mmr_level pmc_access_mmr_level(const struct pmc_access *access, const c
 bool pmc_access_check_entry(const struct pmc_access *access, const struct pmc_entry *entry,
                             struct pmc_error *error);
 /*
- * Ends every entry that is no longer kept, and all those of the job `revoked`, if not NULL. One
- * that an admin armed beyond the grant and that now lies within its job's grant becomes that job's
- * own.
+ * Ends every entry that no longer passes. One that an admin armed beyond its job's grant, and that
+ * now lies within it, becomes the job's own.
  */
-void pmc_access_prune(struct pmc_access *access, const char *revoked);
+void pmc_access_prune(struct pmc_access *access);
+/* The same, for just those that this job's grant concerns. If `revoked`, all of the job's end. */
+void pmc_access_prune_job(struct pmc_access *access, const char *job, bool revoked);

@@ -33,8 +33,7 @@ static void end(void *data)
     struct pmc_grant *grant = data;
 
     pmc_audit("caller", "daemon", "action", "revoke", "job", grant->job, "why", "its ttl ended");
-    pmc_grant_swap(grant, NULL);
-    pmc_grant_commit(grant, NULL);
+    pmc_grant_replace(grant, NULL);
 }
 
 static bool parse(struct pmc_grant *grant, const char *job, json_t *given, struct pmc_error *error)
@@ -73,7 +72,7 @@ struct pmc_grant *pmc_grant_new(struct pmc_access *access, const char *job, json
         return NULL;
     }
     snprintf(grant->job, sizeof grant->job, "%s", job);
-    pmc_grant_end_at(grant, grant->ttl ? pmc_now() + grant->ttl : 0);
+    grant->expires = grant->ttl ? pmc_now() + grant->ttl : 0;
     return grant;
 }
 
@@ -81,7 +80,7 @@ void pmc_grant_free(struct pmc_grant *grant)
 {
     if (!grant)
         return;
-    pmc_grant_end_at(grant, 0);
+    pmc_loop_schedule(grant->access->registry->host->loop, &grant->end, 0);
     json_decref(grant->filled);
     free(grant);
 }
@@ -94,11 +93,6 @@ struct pmc_grant *pmc_grant_find(const struct pmc_access *access, const char *jo
         if (strcmp(grant->job, job) == 0)
             return grant;
     return NULL;
-}
-
-void pmc_grant_end_at(struct pmc_grant *grant, int64_t due)
-{
-    pmc_loop_schedule(grant->access->registry->host->loop, &grant->end, due);
 }
 
 static struct pmc_rights overlap(const struct pmc_rights *a, const struct pmc_rights *b)
@@ -118,7 +112,7 @@ static struct pmc_rights overlap(const struct pmc_rights *a, const struct pmc_ri
 struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct pmc_grant *old)
 {
     struct pmc_rights rights = overlap(&grant->rights, &old->rights);
-    bool sooner = grant->end.due && (!old->end.due || grant->end.due < old->end.due);
+    bool sooner = grant->expires && (!old->expires || grant->expires < old->expires);
     const struct pmc_grant *briefer = sooner ? grant : old;
     json_t *fields = json_pack("{s:O*, s:s*, s:s, s:s, s:b, s:O*, s:b}", "uid",
                                grant->uid == old->uid ? json_object_get(old->filled, "uid") : NULL,
@@ -134,7 +128,7 @@ struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct 
     if (both && both->token)
         both->token_digest = old->token_digest;
     if (both)
-        pmc_grant_end_at(both, briefer->end.due);
+        both->expires = briefer->expires;
     json_decref(fields);
     return both;
 }
@@ -144,24 +138,25 @@ json_t *pmc_grant_json(const struct pmc_grant *grant)
     json_t *shown = json_pack("{s:s}", "job", grant->job);
 
     json_object_update(shown, grant->filled);
-    json_object_set_new(shown, "expires_in_seconds", pmc_timer_json(&grant->end));
+    json_object_set_new(shown, "expires_in_seconds",
+                        pmc_timer_json(&(struct pmc_timer){.due = grant->expires}));
     return shown;
 }
 
-void pmc_grant_swap(struct pmc_grant *out, struct pmc_grant *in)
-{
-    if (in)
-        TAILQ_INSERT_TAIL(&in->access->grants, in, link);
-    if (out)
-        TAILQ_REMOVE(&out->access->grants, out, link);
-}
-
-void pmc_grant_commit(struct pmc_grant *out, struct pmc_grant *in)
+void pmc_grant_replace(struct pmc_grant *out, struct pmc_grant *in)
 {
     const struct pmc_grant *either = in ? in : out;
+    struct pmc_access *access = either->access;
 
-    pmc_access_prune(either->access, in ? NULL : out->job);
-    pmc_nics_permit(either->access->nics, either->job, in ? in->rights.mmr : PMC_MMR_NONE);
+    if (out)
+        TAILQ_REMOVE(&access->grants, out, link);
+    if (in) {
+        TAILQ_INSERT_TAIL(&access->grants, in, link);
+        pmc_loop_schedule(access->registry->host->loop, &in->end, in->expires);
+    }
+    pmc_registry_changed(access->registry, PMC_GRANTS, either->job);
+    pmc_access_prune_job(access, either->job, !in);
+    pmc_nics_permit(access->nics, either->job, in ? in->rights.mmr : PMC_MMR_NONE);
     pmc_grant_free(out);
 }
 

@@ -83,6 +83,9 @@ bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *
                            rights.cgroup, error->hint);
         return false;
     }
+    /* A process that ended before a restart has no cgroup left to check, and counts no more. */
+    if (object->phase == PMC_PHASE_FINISHED && !needs->cgroup)
+        return true;
     if (needs->cpu == PMC_CPU_JOB && rights.cpu == PMC_CPU_JOB &&
         !(needs->cgroup && pmc_cgroup_within(needs->cgroup, rights.cgroup))) {
         pmc_error_set(error, PMC_FORBIDDEN, NULL, "the target lies outside job %s", object->job);
@@ -115,21 +118,40 @@ bool pmc_access_check_entry(const struct pmc_access *access, const struct pmc_en
     return pmc_access_check(access, object, !grant || grant->uid >= 0, error);
 }
 
-void pmc_access_prune(struct pmc_access *access, const char *revoked)
+static void prune_entry(struct pmc_access *access, struct pmc_entry *entry, bool revoked)
 {
     struct pmc_error error;
 
-    pmc_lists_foreach(list, access->registry)
-    {
-        pmc_entries_foreach(entry, list) {
-            const struct pmc_object *object = entry->object;
+    if (entry->admin_override && entry->open &&
+        pmc_access_check(access, entry->object, false, &error)) {
+        entry->admin_override = false;
+        pmc_entry_changed(entry);
+    }
+    if (revoked && !entry->object->from_config)
+        pmc_registry_drop(entry, "its grant ended");
+    else if (!pmc_access_check_entry(access, entry, &error))
+        pmc_registry_drop(entry, error.detail);
+}
 
-            if (entry->admin_override && entry->open)
-                entry->admin_override = !pmc_access_check(access, object, false, &error);
-            if (revoked && object->job && !object->from_config && strcmp(object->job, revoked) == 0)
-                pmc_registry_drop(entry, "its grant ended");
-            else if (!pmc_access_check_entry(access, entry, &error))
-                pmc_registry_drop(entry, error.detail);
+void pmc_access_prune(struct pmc_access *access)
+{
+    pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list)
+        prune_entry(access, entry, false);
+}
+
+void pmc_access_prune_job(struct pmc_access *access, const char *job, bool revoked)
+{
+    /* A grant for 42.1 also takes names from the job 42. */
+    for (size_t length = strlen(job); length > 0; length--) {
+        struct pmc_job *owner = NULL;
+
+        if (!job[length] || job[length] == '.')
+            HASH_FIND(hh, access->registry->jobs, job, length, owner);
+        for (struct pmc_entry *entry = owner ? LIST_FIRST(&owner->entries) : NULL, *next; entry;
+             entry = next) {
+            next = LIST_NEXT(entry, job_link);
+            if (entry->listed)
+                prune_entry(access, entry, revoked && !job[length]);
         }
     }
 }

@@ -1,5 +1,5 @@
 /* The daemon's own controls: reload, pause and the log level. */
-#include "api.h"
+#include "change.h"
 #include "pmc/duration.h"
 #include "pmc/log.h"
 
@@ -22,10 +22,18 @@ const struct pmc_field pmc_log_fields[] = {
     {0},
 };
 
+static bool reply_reloaded(struct pmc_call *call, PMC_UNUSED struct pmc_change *change,
+                           PMC_UNUSED struct pmc_error *error)
+{
+    return pmc_reply(call, 200, json_pack("{s:b}", "reloaded", true));
+}
+
 bool pmc_post_reload(struct pmc_call *call, struct pmc_error *error)
 {
     return pmc_daemon_reload(call->daemon, error) &&
-           (pmc_reply(call, 200, json_pack("{s:b}", "reloaded", true)) || pmc_fail_memory(error));
+           pmc_change_await(call,
+                            (struct pmc_change){.apply = reply_reloaded, .unsaved = reply_reloaded},
+                            error);
 }
 
 bool pmc_get_pause(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
@@ -37,17 +45,20 @@ bool pmc_get_pause(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
                                pmc_timer_json(pause)));
 }
 
-static bool pause_until(struct pmc_daemon *daemon, int64_t due, struct pmc_error *error)
+static bool apply_pause(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
 {
-    struct pmc_timer *pause = &daemon->registry.pause;
-    int64_t before = pause->due;
-    bool saved;
+    pmc_registry_pause(&call->daemon->registry, change->value);
+    call->response->status = 204;
+    return !change->value || pmc_get_pause(call, error);
+}
 
-    /* The timer alone says what is saved; nothing stops or starts until that has worked. */
-    pmc_loop_schedule(daemon->host->loop, pause, due);
-    saved = pmc_store_save(daemon->store, error);
-    pmc_registry_pause(&daemon->registry, saved ? due : before);
-    return saved;
+static bool pause_until(struct pmc_call *call, int64_t due, struct pmc_error *error)
+{
+    struct pmc_key key = pmc_key_of(PMC_KEY_PAUSE, NULL);
+
+    return pmc_change_must_wait(call, key) ||
+           pmc_change_propose(call, key, pmc_record_of_deadline(due),
+                              (struct pmc_change){.apply = apply_pause, .value = due}, error);
 }
 
 bool pmc_put_pause(struct pmc_call *call, struct pmc_error *error)
@@ -55,13 +66,12 @@ bool pmc_put_pause(struct pmc_call *call, struct pmc_error *error)
     int64_t ttl;
 
     return pmc_spec_take(pmc_pause_fields, call->body, &ttl, error) &&
-           pause_until(call->daemon, pmc_now() + ttl, error) && pmc_get_pause(call, error);
+           pause_until(call, pmc_now() + ttl, error);
 }
 
 bool pmc_delete_pause(struct pmc_call *call, struct pmc_error *error)
 {
-    call->response->status = 204;
-    return pause_until(call->daemon, 0, error);
+    return pause_until(call, 0, error);
 }
 
 bool pmc_get_log(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)

@@ -1,6 +1,8 @@
 /* What routes, the guard and handlers share. */
 #pragma once
 
+#include <malloc.h>
+
 #include "exporter/daemon/daemon.h"
 
 /* Who may call a route. */
@@ -37,6 +39,8 @@ struct pmc_call {
     struct pmc_caller caller;
     struct pmc_entry *entry;      /* for the audiences that concern an object */
     enum pmc_mmr_level mmr_level; /* for readers and writers */
+
+    bool deferred; /* it will be answered later; see change.h */
 };
 
 /* Fills the response, or fails and leaves it alone. */
@@ -64,6 +68,13 @@ static inline bool pmc_reply(struct pmc_call *call, unsigned status, json_t *doc
     if (document)
         pmc_response_json(call->response, status, document);
     return document;
+}
+
+/* Once documents of this size are freed. They are many small blocks, which malloc would keep. */
+static inline void pmc_trim_after(size_t bytes)
+{
+    if (bytes > 64 << 10)
+        malloc_trim(0);
 }
 
 /* metrics.c, page.c, host.c, openapi.c */

@@ -1,7 +1,7 @@
 /* The three ways to arm an object: PUT, clone and PATCH. All go through one sequence. */
 #include <string.h>
 
-#include "api.h"
+#include "change.h"
 
 enum verb { PUT, CLONE, PATCH };
 
@@ -87,60 +87,65 @@ static bool report(struct pmc_call *call, struct pmc_entry *entry)
 }
 
 /* The same spec again: the counts go on, and the ttl begins anew. */
-static bool renew(struct pmc_call *call, struct pmc_entry *old, struct pmc_entry *entry,
-                  struct pmc_error *error)
+static bool apply_renewal(struct pmc_call *call, struct pmc_change *change,
+                          PMC_UNUSED struct pmc_error *error)
 {
-    pmc_entry_swap_schedule(old, entry);
-    if (!pmc_store_save(call->daemon->store, error)) {
-        pmc_entry_swap_schedule(old, entry);
-        return false;
-    }
-    pmc_entry_apply_state(old);
-    return pmc_reply(call, 200, pmc_entry_reading(old));
+    pmc_entry_swap_schedule(call->entry, change->entry);
+    return pmc_reply(call, 200, pmc_entry_reading(call->entry));
 }
 
-/* Takes `*entry` if it goes into the registry. */
-static bool install(struct pmc_call *call, struct pmc_entry *old, struct pmc_entry **entry,
-                    enum verb verb, struct pmc_error *error)
+static bool apply_arming(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
 {
-    struct pmc_entry *fresh = *entry;
+    struct pmc_entry *old = call->entry, *entry = change->entry;
     unsigned status = old ? 200 : 201;
 
-    pmc_registry_swap(old, fresh);
-    if (!pmc_store_save(call->daemon->store, error)) {
-        pmc_registry_swap(fresh, old);
+    /* Its grant may have ended or shrunk while it was being saved. */
+    if (!pmc_access_check_entry(&call->daemon->access, entry, error))
         return false;
-    }
-    *entry = NULL;
-    if (verb == PATCH && old)
-        fresh->list->kind->inherit(fresh->object, old->object);
-    pmc_registry_commit(old, fresh);
-    return pmc_reply(call, status, pmc_entry_reading(fresh));
+    if (change->value == PATCH && old)
+        pmc_entry_inherit(entry, old);
+    change->entry = NULL;
+    return pmc_registry_replace(old, entry) && pmc_reply(call, status, pmc_entry_reading(entry));
 }
 
+/* Takes `*made` unless it is refused, or this is a dry run. */
 static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb verb,
                       struct pmc_error *error)
 {
     struct pmc_entry *entry = *made, *old = pmc_list_find(call->list, entry->object->name);
+    struct pmc_key key = pmc_key_of_entry(entry);
     bool same;
 
-    if (!check_owner(call, entry->object, error) || !check_replaced(call, old, error) ||
-        !pmc_entry_plan(entry, error) || !authorise(call, entry, error))
+    if (!check_owner(call, entry->object, error))
+        return false;
+    if (!call->query.dry_run && pmc_change_must_wait(call, key))
+        return true;
+    if (!check_replaced(call, old, error) || !pmc_entry_plan(entry, error) ||
+        !authorise(call, entry, error))
         return false;
     if (verb == PATCH && old) {
         entry->started = old->started;
-        pmc_entry_end_at(entry, old->end.due);
+        entry->expires = old->expires;
     }
 
     same = old && pmc_entry_matches(old, entry);
     if (same)
-        return call->query.dry_run ? report(call, old) : renew(call, old, entry, error);
-    if (verb == CLONE && old)
+        entry->admin_override = old->admin_override;
+    else if (verb == CLONE && old)
         return pmc_fail(error, PMC_CONFLICT, "choose another name, or delete it first",
                         "%s already exists", old->object->name);
-    if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
+    else if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
         return false;
-    return call->query.dry_run ? report(call, entry) : install(call, old, made, verb, error);
+    if (call->query.dry_run)
+        return report(call, same ? old : entry);
+
+    *made = NULL;
+    call->entry = old;
+    return pmc_change_propose(call, key, pmc_record_of_entry(entry),
+                              (struct pmc_change){.apply = same ? apply_renewal : apply_arming,
+                                                  .entry = entry,
+                                                  .value = verb},
+                              error);
 }
 
 /* Takes the spec, which is NULL if its maker filled the error. */

@@ -1,7 +1,7 @@
 /* The routes on objects that exist, whatever their kind. */
 #include <string.h>
 
-#include "api.h"
+#include "change.h"
 
 bool pmc_list_objects(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
 {
@@ -23,64 +23,96 @@ bool pmc_get_object(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
     return pmc_reply(call, 200, pmc_entry_reading(call->entry));
 }
 
+static bool apply_delete(struct pmc_call *call, PMC_UNUSED struct pmc_change *change,
+                         PMC_UNUSED struct pmc_error *error)
+{
+    call->response->status = 204;
+    return pmc_registry_replace(call->entry, NULL);
+}
+
 bool pmc_delete_object(struct pmc_call *call, struct pmc_error *error)
 {
+    struct pmc_key key = pmc_key_of_entry(call->entry);
+
     if (call->entry->object->from_config)
         return pmc_fail(error, PMC_CONFLICT, "stop it, or change the configuration and reload",
                         "%s comes from the configuration", call->name);
-    pmc_registry_swap(call->entry, NULL);
-    if (!pmc_store_save(call->daemon->store, error)) {
-        pmc_registry_swap(NULL, call->entry);
-        return false;
-    }
-    pmc_registry_commit(call->entry, NULL);
-    call->response->status = 204;
-    return true;
+    return pmc_change_must_wait(call, key) ||
+           pmc_change_propose(call, key, json_null(), (struct pmc_change){.apply = apply_delete},
+                              error);
 }
 
-/* Records it on disk. Nothing starts or stops until its state is applied. */
-static bool set_started(struct pmc_call *call, bool running, struct pmc_error *error)
+static bool apply_started(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
 {
-    struct pmc_entry *entry = call->entry;
-
-    if (running && pmc_entry_state(entry) == PMC_FINISHED)
-        return pmc_fail(error, PMC_CONFLICT, "read its final counts, or arm it anew",
-                        "the target of %s has ended", call->name);
-    if (running && !entry->open && !(call->entry = entry = pmc_registry_retry(entry, error)))
-        return false;
-    if (entry->started == running)
-        return true;
-    entry->started = running;
-    if (pmc_store_save(call->daemon->store, error))
-        return true;
-    entry->started = !running;
-    return false;
-}
-
-static bool apply_state(struct pmc_call *call, struct pmc_error *error)
-{
+    call->entry->started = change->value;
+    call->entry->stopping = false;
     pmc_entry_apply_state(call->entry);
     return pmc_get_object(call, error);
 }
 
+static bool apply_restart(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
+{
+    pmc_entry_reset(call->entry);
+    return apply_started(call, change, error);
+}
+
+static void cancel_stop(struct pmc_call *call)
+{
+    struct pmc_entry *entry = pmc_list_find(call->list, call->name); /* it may have gone */
+
+    if (entry) {
+        entry->stopping = false;
+        pmc_entry_apply_state(entry);
+    }
+}
+
+/* A start follows its save and a stop comes before, so that no stopwatch times the disk. */
+static bool set_started(struct pmc_call *call, bool started, pmc_change_step *apply,
+                        struct pmc_error *error)
+{
+    struct pmc_change change = {.apply = apply, .value = started};
+    struct pmc_entry *entry = call->entry;
+    struct pmc_key key = pmc_key_of_entry(entry);
+    json_t *record;
+
+    if (pmc_change_must_wait(call, key))
+        return true;
+    if (started && pmc_entry_state(entry) == PMC_FINISHED)
+        return pmc_fail(error, PMC_CONFLICT, "read its final counts, or arm it anew",
+                        "the target of %s has ended", call->name);
+    if (started && !entry->open && !(call->entry = entry = pmc_registry_retry(entry, error)))
+        return false;
+    if (entry->started == started)
+        return apply(call, &change, error);
+    if (!started) {
+        entry->stopping = true;
+        change.cancel = cancel_stop;
+        pmc_entry_apply_state(entry);
+    }
+
+    entry->started = started;
+    record = pmc_record_of_entry(entry);
+    entry->started = !started;
+    return pmc_change_propose(call, key, record, change, error);
+}
+
 bool pmc_start_object(struct pmc_call *call, struct pmc_error *error)
 {
-    return set_started(call, true, error) && apply_state(call, error);
+    return set_started(call, true, apply_started, error);
 }
 
 bool pmc_stop_object(struct pmc_call *call, struct pmc_error *error)
 {
-    return set_started(call, false, error) && apply_state(call, error);
-}
-
-bool pmc_reset_object(struct pmc_call *call, struct pmc_error *error)
-{
-    if (call->entry->open)
-        call->list->kind->reset(call->entry->object);
-    return apply_state(call, error);
+    return set_started(call, false, apply_started, error);
 }
 
 bool pmc_restart_object(struct pmc_call *call, struct pmc_error *error)
 {
-    return set_started(call, true, error) && pmc_reset_object(call, error);
+    return set_started(call, true, apply_restart, error);
+}
+
+bool pmc_reset_object(struct pmc_call *call, struct pmc_error *error)
+{
+    pmc_entry_reset(call->entry);
+    return pmc_get_object(call, error);
 }

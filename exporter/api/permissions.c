@@ -1,5 +1,5 @@
 /* Grants, and the switch that lifts them. */
-#include "api.h"
+#include "change.h"
 #include "pmc/log.h"
 
 const struct pmc_field pmc_enforcement_fields[] = {
@@ -10,21 +10,32 @@ const struct pmc_field pmc_enforcement_fields[] = {
     {0},
 };
 
-/* Answers a change that took rights away: it stands, and the answer says if it was not saved. */
-static bool reply_revoked(struct pmc_call *call, json_t *document)
+static bool reply_saved(struct pmc_call *call, struct pmc_change *change,
+                        PMC_UNUSED struct pmc_error *error)
 {
-    struct pmc_error error;
-
-    if (!pmc_store_save_or_retry(call->daemon->store, &error)) {
-        pmc_error_set(&error, error.kind, error.hint,
-                      "this has taken effect, but was not saved: %s", error.detail);
-        document = document ? document : json_object();
-        json_object_set_new(document, "saved", json_false());
-        json_object_update_new(document, pmc_error_json(&error));
-    }
     call->response->status = 204;
-    pmc_reply(call, 200, document);
+    pmc_reply(call, 200, json_incref(change->document));
     return true;
+}
+
+static bool reply_unsaved(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
+{
+    json_t *document = change->document ? json_incref(change->document) : json_object();
+
+    pmc_error_set(error, error->kind, error->hint, "this has taken effect, but was not saved: %s",
+                  error->detail);
+    json_object_set_new(document, "saved", json_false());
+    json_object_update_new(document, pmc_error_json(error));
+    return pmc_reply(call, 200, document);
+}
+
+/* Answers a change that took rights away: it stands, and the answer says if it was not saved. */
+static bool reply_revoked(struct pmc_call *call, json_t *document, struct pmc_error *error)
+{
+    return pmc_change_await(
+        call,
+        (struct pmc_change){.apply = reply_saved, .unsaved = reply_unsaved, .document = document},
+        error);
 }
 
 static struct pmc_grant *find(const struct pmc_call *call, struct pmc_error *error)
@@ -82,56 +93,65 @@ static bool give_token(struct pmc_grant *grant, const struct pmc_grant *old,
     return true;
 }
 
-/* Frees a grant that could not be saved. What it takes away takes effect, and nothing that it
- * gives. */
-static bool narrow_grant(struct pmc_call *call, struct pmc_grant *unsaved, struct pmc_grant *old)
+/* What a grant that could not be saved takes away takes effect, and nothing that it gives. */
+static bool narrow_grant(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
 {
-    struct pmc_grant *less = old ? pmc_grant_overlap(unsaved, old) : NULL;
+    struct pmc_grant *old = pmc_grant_find(&call->daemon->access, call->name);
+    struct pmc_grant *less = old ? pmc_grant_overlap(change->grant, old) : NULL;
 
-    pmc_grant_free(unsaved);
     if (!less)
         return false;
-    pmc_grant_swap(old, less);
-    pmc_grant_commit(old, less);
-    return reply_revoked(call, pmc_grant_json(less));
+    pmc_grant_replace(old, less);
+    change->document = pmc_grant_json(less);
+    return reply_unsaved(call, change, error);
+}
+
+/* Objects that it ends are saved a moment later, but restoring would end them too. */
+static bool apply_grant(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
+{
+    struct pmc_grant *old = pmc_grant_find(&call->daemon->access, call->name);
+    unsigned status = old ? 200 : 201;
+    json_t *shown;
+
+    if (!old && !has_room(&call->daemon->access, error)) /* others were being saved with it */
+        return false;
+    if (!(shown = pmc_grant_json(change->grant)))
+        return false;
+    if (change->token[0])
+        json_object_set_new(shown, "token", json_string(change->token));
+    pmc_grant_replace(old, change->grant);
+    change->grant = NULL;
+    return pmc_reply(call, status, shown);
 }
 
 bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
 {
+    struct pmc_change change = {.apply = apply_grant, .unsaved = narrow_grant};
     struct pmc_access *access = &call->daemon->access;
     struct pmc_grant *old = pmc_grant_find(access, call->name);
-    struct pmc_grant *grant = pmc_grant_new(access, call->name, call->body, error);
-    unsigned status = old ? 200 : 201;
-    char token[PMC_SECRET_SIZE] = "";
-    json_t *shown;
+    struct pmc_key key = pmc_key_of(PMC_GRANTS, call->name);
 
-    if (!grant || (!old && !has_room(access, error)) || !give_token(grant, old, token, error)) {
-        pmc_grant_free(grant);
+    if (pmc_change_must_wait(call, key))
+        return true;
+    change.grant = pmc_grant_new(access, call->name, call->body, error);
+    if (!change.grant || (!old && !has_room(access, error)) ||
+        !give_token(change.grant, old, change.token, error)) {
+        pmc_grant_free(change.grant);
         return false;
     }
-    pmc_grant_swap(old, grant);
-    /* Objects that it ends are still in this save, and restoring would end them too. */
-    if (!pmc_store_save(call->daemon->store, error)) {
-        pmc_grant_swap(grant, old);
-        return narrow_grant(call, grant, old);
-    }
-    pmc_grant_commit(old, grant);
-
-    shown = pmc_grant_json(grant);
-    if (token[0])
-        json_object_set_new(shown, "token", json_string(token));
-    return pmc_reply(call, status, shown);
+    return pmc_change_propose(call, key, pmc_record_of_grant(change.grant), change, error);
 }
 
 bool pmc_delete_grant(struct pmc_call *call, struct pmc_error *error)
 {
-    struct pmc_grant *grant = find(call, error);
+    struct pmc_grant *grant;
 
-    if (!grant)
+    if (pmc_change_must_wait(call, pmc_key_of(PMC_GRANTS, call->name)))
+        return true;
+    if (!(grant = find(call, error)))
         return false;
-    pmc_grant_swap(grant, NULL);
-    pmc_grant_commit(grant, NULL);
-    return reply_revoked(call, NULL);
+    pmc_grant_replace(grant, NULL);
+    return reply_revoked(call, NULL, error);
 }
 
 bool pmc_get_enforcement(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
@@ -139,23 +159,30 @@ bool pmc_get_enforcement(struct pmc_call *call, PMC_UNUSED struct pmc_error *err
     return pmc_reply(call, 200, json_pack("{s:b}", "enabled", call->daemon->access.enforcing));
 }
 
+static bool apply_unenforced(struct pmc_call *call, PMC_UNUSED struct pmc_change *change,
+                             struct pmc_error *error)
+{
+    call->daemon->access.enforcing = false;
+    pmc_log(PMC_WARN, PMC_ENFORCEMENT_IS_OFF, "caller", call->caller.name);
+    pmc_nics_stop_enforcing(call->daemon->nics);
+    return pmc_get_enforcement(call, error);
+}
+
 bool pmc_put_enforcement(struct pmc_call *call, struct pmc_error *error)
 {
     struct pmc_access *access = &call->daemon->access;
-    bool before = access->enforcing, enabled;
+    struct pmc_key key = pmc_key_of(PMC_KEY_ENFORCING, NULL);
+    bool enabled;
 
     if (!pmc_spec_take(pmc_enforcement_fields, call->body, &enabled, error))
         return false;
-    access->enforcing = enabled;
-    if (enabled) {
-        pmc_access_prune(access, NULL);
-        return reply_revoked(call, json_pack("{s:b}", "enabled", true));
-    }
-    if (!pmc_store_save(call->daemon->store, error)) {
-        access->enforcing = before;
-        return false;
-    }
-    pmc_log(PMC_WARN, PMC_ENFORCEMENT_IS_OFF, "caller", call->caller.name);
-    pmc_nics_stop_enforcing(access->nics);
-    return pmc_get_enforcement(call, error);
+    if (pmc_change_must_wait(call, key))
+        return true;
+    if (!enabled)
+        return pmc_change_propose(call, key, json_false(),
+                                  (struct pmc_change){.apply = apply_unenforced}, error);
+    access->enforcing = true;
+    pmc_registry_changed(access->registry, PMC_KEY_ENFORCING, NULL);
+    pmc_access_prune(access);
+    return reply_revoked(call, json_pack("{s:b}", "enabled", true), error);
 }

@@ -1,17 +1,16 @@
 #include "router.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api.h"
+#include "change.h"
 #include "pmc/duration.h"
 #include "pmc/file.h"
 #include "pmc/log.h"
 #include "pmc/text.h"
 
-enum { PATH_LIMIT = 2048, SEGMENT_LIMIT = 8, NESTING_LIMIT = 16, LARGE_DOCUMENT = 64 << 10 };
+enum { PATH_LIMIT = 2048, SEGMENT_LIMIT = 8, NESTING_LIMIT = 16 };
 
 /* A request's path, split at its slashes and only then decoded. */
 struct path {
@@ -163,15 +162,6 @@ static bool parse_body(struct pmc_call *call, struct pmc_error *error)
     return true;
 }
 
-static void audit(const struct pmc_call *call)
-{
-    char *body = json_object_size(call->body) ? json_dumps(call->body, JSON_COMPACT) : NULL;
-
-    pmc_audit("caller", call->caller.name, "action", call->request->method, "path",
-              call->request->path, "status", PMC_DECIMAL(call->response->status), "body", body);
-    free(body);
-}
-
 /* The API's calls are paid for out of the caller's time; scrapes, probes and the admin's are not.
  */
 static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
@@ -204,13 +194,12 @@ static bool handle(struct pmc_call *call, const struct pmc_route *route, struct 
     done = (!is_api || (query = parse_query(call, route->query, error))) &&
            pmc_guard(call, route->audience, error) &&
            (is_api ? handle_api(call, route, error) : route->handler(call, error));
-    if (done && strcmp(route->method, "GET") != 0 && !call->query.dry_run)
-        audit(call);
+    if (done && strcmp(route->method, "GET") != 0 && !call->query.dry_run && !call->deferred)
+        pmc_change_audit(call, route->method, call->request->path);
     json_decref(query);
     json_decref(call->body);
-    /* A large document is many small blocks, which malloc would keep for good. */
-    if (is_api && call->response->length + call->request->body_length > LARGE_DOCUMENT)
-        malloc_trim(0);
+    if (is_api)
+        pmc_trim_after(call->response->length + call->request->body_length);
     return done;
 }
 

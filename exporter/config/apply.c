@@ -64,12 +64,11 @@ static void keep_counts(struct pmc_entry *old, struct pmc_entry *entry)
 
     /* The same globs may match other registers in a new map. */
     if (kind->inherit && pmc_entry_open(entry, old, false, &error)) {
-        kind->inherit(entry->object, old->object);
+        pmc_entry_inherit(entry, old);
         pmc_registry_replace(old, entry);
         return;
     }
     pmc_entry_swap_schedule(old, entry);
-    pmc_entry_apply_state(old);
     pmc_entry_free(entry);
 }
 
@@ -88,7 +87,7 @@ static void apply_entry(struct pmc_kind_list *list, const char *name, json_t *sp
     unchanged = old && old->object->from_config && json_equal(old->given, entry->given);
     if (unchanged) {
         entry->started = old->started;
-        pmc_entry_end_at(entry, old->end.due);
+        entry->expires = old->expires;
     }
     planned = pmc_entry_plan(entry, &error);
     /* A device that is away or stuck just now must not cost an unchanged entry its counts. */
@@ -101,13 +100,17 @@ static void apply_entry(struct pmc_kind_list *list, const char *name, json_t *sp
         return;
     }
 
+    /* What it replaces gives up its counters first. One that is unavailable holds none. */
     if (old && !old->object->from_config)
         pmc_registry_drop(old, "the configuration took its name");
-    else if (old)
+    else if (old && (old->open || !unchanged))
         pmc_registry_replace(old, NULL);
-    if (!planned || !pmc_entry_open(entry, NULL, false, &error))
+    old = pmc_list_find(list, name);
+    if (!planned || !pmc_entry_open(entry, old, false, &error))
         pmc_entry_mark_unavailable(entry, &error);
-    pmc_registry_replace(NULL, entry);
+    if (old)
+        pmc_entry_inherit(entry, old);
+    pmc_registry_replace(old, entry);
 }
 
 void pmc_config_apply(struct pmc_config *config, struct pmc_registry *registry)

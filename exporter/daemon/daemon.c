@@ -80,6 +80,7 @@ void pmc_daemon_free(struct pmc_daemon *daemon)
 {
     if (!daemon)
         return;
+    /* The totals are saved after the last scrape, and a new daemon need not wait for the rest. */
     pmc_server_free(daemon->server);
     pmc_store_close(daemon->store);
     pmc_registry_clear(&daemon->registry);
@@ -148,16 +149,19 @@ bool pmc_daemon_start(struct pmc_daemon *daemon, pmc_handler *handler, struct pm
 {
     const struct pmc_kind_list *lists = daemon->registry.lists;
     struct pmc_config *config = load(daemon, &daemon->access.admin_token, error);
+    const char *state_file = daemon->options->state_file;
     bool ready =
         config && start_server(daemon, handler, error) &&
-        (daemon->store = pmc_store_open(daemon->options->state_file, &daemon->access, error));
+        (!state_file[0] || (daemon->store = pmc_store_open(state_file, &daemon->access, error)));
 
     if (ready) {
         pmc_drop_capabilities(daemon->host, lists[PMC_GROUPS].enabled || lists[PMC_SLICES].enabled,
                               json_object_size(config->devices) > 0);
         pmc_nics_set_verbose(daemon->nics, pmc_log_get_level() == PMC_DEBUG);
         pmc_config_apply(config, &daemon->registry);
-        pmc_store_restore(daemon->store);
+        if (daemon->store)
+            pmc_store_restore(daemon->store);
+        pmc_registry_start(&daemon->registry);
     }
     pmc_config_free(config);
     return ready;
@@ -176,7 +180,6 @@ bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_error *error)
         daemon->access.admin_token = token;
         pmc_config_apply(config, &daemon->registry);
         pmc_access_sync_drivers(&daemon->access);
-        pmc_store_save_or_retry(daemon->store, error);
         pmc_log(PMC_INFO, "reloaded");
     }
     pmc_config_free(config);

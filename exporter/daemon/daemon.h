@@ -3,7 +3,7 @@
 
 #include "exporter/access/access.h"
 #include "exporter/expose/exposition.h"
-#include "exporter/state/state.h"
+#include "exporter/state/store.h"
 #include "options.h"
 #include "pmc/group.h"
 #include "pmc/slice.h"
@@ -20,7 +20,7 @@ struct pmc_daemon {
 
     struct pmc_registry registry;
     struct pmc_access access;
-    struct pmc_store *store;
+    struct pmc_store *store; /* NULL with no state file */
     struct pmc_server *server;
 
     struct pmc_exposition *exposition;

@@ -73,10 +73,11 @@ static void on_finished(void *data)
     struct pmc_entry *entry = data;
     int64_t due = pmc_now() + FINISHED_RETENTION;
 
-    charge(entry);
-    if (!entry->end.due || due < entry->end.due)
+    if (entry->open)
+        charge(entry);
+    if (!entry->expires || due < entry->expires)
         pmc_entry_end_at(entry, due);
-    pmc_registry_changed(entry->list->registry);
+    pmc_entry_changed(entry);
 }
 
 static bool make_labels(struct pmc_entry *entry)
@@ -145,9 +146,10 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
         .list = list,
         .object = object,
         .given = json_copy(object->filled),
-        .spec_bytes = json_dumpb(object->filled, NULL, 0, JSON_COMPACT),
         .started = spec->start,
+        .expires = spec->ttl ? pmc_now() + spec->ttl : 0,
         .end = {.fire = end, .data = entry},
+        .gaps = {.kind = list->kind->name, .name = object->name, .job = object->job},
     };
     object->from_config = from_config;
     object->finished = on_finished;
@@ -158,7 +160,6 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
         pmc_entry_free(entry);
         return NULL;
     }
-    pmc_entry_end_at(entry, spec->ttl ? pmc_now() + spec->ttl : 0);
     return entry;
 }
 
@@ -173,6 +174,8 @@ void pmc_entry_free(struct pmc_entry *entry)
         leave_job(entry);
     pmc_labels_free(entry->labels);
     pmc_labels_free(entry->user_labels);
+    pmc_gaps_clear_all(&entry->gaps);
+    json_decref(entry->saved);
     json_decref(entry->given);
     free(entry);
 }
@@ -192,6 +195,7 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
         pmc_error_hint(error, "start the daemon with --collector.%s", kind->collector);
         return false;
     }
+    entry->spec_bytes = json_dumpb(entry->given, NULL, 0, JSON_COMPACT);
     entry->replaced = replaced ? &replaced->charge : NULL;
     entry->open =
         check_and_charge(entry, job_quota, error) &&
@@ -218,22 +222,39 @@ void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error 
 
 void pmc_entry_apply_state(struct pmc_entry *entry)
 {
-    bool paused = entry->list->kind->uses_pmu && entry->list->registry->pause.due;
-    bool running = entry->open && entry->started && !paused;
+    const struct pmc_registry *registry = entry->list->registry;
+    bool paused = !registry->counting || (entry->list->kind->uses_pmu && registry->pause.due);
+    bool running = entry->open && entry->started && !entry->stopping && !paused;
 
     if (running != entry->running)
         entry->list->kind->run(entry->object, running);
     entry->running = running;
 }
 
-void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
+void pmc_entry_reset(struct pmc_entry *entry)
 {
-    pmc_loop_schedule(entry->list->registry->host->loop, &entry->end, due);
+    if (!entry->open)
+        return;
+    entry->list->kind->reset(entry->object);
+    pmc_gaps_clear_all(&entry->gaps);
 }
 
-bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other)
+void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
 {
-    json_t *ours = json_copy(entry->object->filled), *theirs = json_copy(other->object->filled);
+    entry->expires = due;
+    if (entry->listed)
+        pmc_loop_schedule(entry->list->registry->host->loop, &entry->end, due);
+}
+
+void pmc_entry_changed(const struct pmc_entry *entry)
+{
+    if (entry->listed)
+        pmc_registry_changed(entry->list->registry, entry->list->kind->plural, entry->object->name);
+}
+
+bool pmc_specs_measure_alike(json_t *a, json_t *b)
+{
+    json_t *ours = json_copy(a), *theirs = json_copy(b);
     bool equal;
 
     for (size_t i = 0; i < PMC_COUNT(schedule_fields); i++) {
@@ -243,8 +264,14 @@ bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *ot
     equal = json_equal(ours, theirs);
     json_decref(ours);
     json_decref(theirs);
-    return equal && entry->open && entry->object->phase != PMC_PHASE_FINISHED &&
-           entry->object->from_config == other->object->from_config;
+    return equal;
+}
+
+bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other)
+{
+    return entry->open && entry->object->phase != PMC_PHASE_FINISHED &&
+           entry->object->from_config == other->object->from_config &&
+           pmc_specs_measure_alike(entry->object->filled, other->object->filled);
 }
 
 static void put_or_remove(json_t *object, const char *key, json_t *value)
@@ -259,7 +286,6 @@ void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other)
 {
     struct pmc_common_spec *our_spec = entry->object->spec, *their_spec = other->object->spec;
     json_t *ours = entry->object->filled, *theirs = other->object->filled;
-    int64_t due = entry->end.due;
 
     for (size_t i = 0; i < PMC_COUNT(schedule_fields); i++) {
         json_t *held = json_incref(json_object_get(ours, schedule_fields[i]));
@@ -272,8 +298,38 @@ void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other)
     SWAP(our_spec->ttl, their_spec->ttl);
     SWAP(entry->given, other->given);
     SWAP(entry->started, other->started);
-    pmc_entry_end_at(entry, other->end.due);
-    pmc_entry_end_at(other, due);
+    pmc_entry_end_at(entry, other->expires);
+    pmc_entry_changed(entry);
+    pmc_entry_apply_state(entry);
+}
+
+void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old)
+{
+    if (old->open)
+        entry->list->kind->inherit(entry->object, old->object);
+    else if (old->saved)
+        pmc_entry_restore(entry, old->saved);
+    if (old->gaps.count)
+        pmc_entry_mark_lost(entry);
+}
+
+void pmc_entry_restore(struct pmc_entry *entry, json_t *saved)
+{
+    const struct pmc_kind *kind = entry->list->kind;
+
+    if (!entry->open)
+        entry->saved = json_incref(saved);
+    else if (!kind->restore || !kind->restore(entry->object, saved))
+        pmc_entry_mark_lost(entry);
+}
+
+void pmc_entry_mark_lost(struct pmc_entry *entry)
+{
+    struct pmc_error cause;
+
+    pmc_error_set(&cause, PMC_LOST, "reset it, or arm it anew, for a reading that is whole",
+                  "the counts from before a restart of the daemon were not kept");
+    pmc_gaps_set(&entry->gaps, "totals", &cause);
 }
 
 enum pmc_state pmc_entry_state(const struct pmc_entry *entry)
@@ -283,7 +339,7 @@ enum pmc_state pmc_entry_state(const struct pmc_entry *entry)
     if (entry->object->phase == PMC_PHASE_FINISHED)
         return PMC_FINISHED;
     if (!entry->running)
-        return entry->started ? PMC_PAUSED : PMC_STOPPED;
+        return entry->started && !entry->stopping ? PMC_PAUSED : PMC_STOPPED;
     return entry->object->phase == PMC_PHASE_PENDING ? PMC_PENDING : PMC_RUNNING;
 }
 
@@ -300,6 +356,7 @@ json_t *pmc_entry_reading(struct pmc_entry *entry)
     json_object_set_new(reading, "state", json_string(pmc_state_names[pmc_entry_state(entry)]));
     json_object_set_new(reading, "expires_in_seconds", pmc_timer_json(&entry->end));
     pmc_gaps_describe(&object->gaps, gaps);
+    pmc_gaps_describe(&entry->gaps, gaps);
     json_object_set_new(reading, "unavailable", gaps);
     return reading;
 }

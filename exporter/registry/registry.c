@@ -35,6 +35,12 @@ void pmc_registry_clear(struct pmc_registry *registry)
         pmc_labels_free(registry->state_labels[state]);
 }
 
+void pmc_registry_start(struct pmc_registry *registry)
+{
+    registry->counting = true;
+    pmc_registry_pause(registry, registry->pause.due);
+}
+
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due)
 {
     pmc_loop_schedule(registry->host->loop, &registry->pause, due);
@@ -49,10 +55,10 @@ struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const cha
 
 struct pmc_entry *pmc_list_find(const struct pmc_kind_list *list, const char *name)
 {
-    pmc_entries_foreach(entry, list)
-        if (strcmp(entry->object->name, name) == 0)
-            return entry;
-    return NULL;
+    struct pmc_entry *entry;
+
+    HASH_FIND_STR(list->by_name, name, entry);
+    return entry;
 }
 
 bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
@@ -64,6 +70,8 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
         if (entry->open)
             success &= list->kind->collect(entry->object, scrape);
         pmc_gaps_collect(&entry->object->gaps, scrape);
+        if (entry->gaps.count)
+            pmc_gaps_collect(&entry->gaps, scrape);
         scrape->count(scrape, list->state_family, entry->labels,
                       list->registry->state_labels[pmc_entry_state(entry)], 1);
     }
@@ -71,42 +79,47 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
     return success;
 }
 
-void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in)
+bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
 {
-    if (in && out)
-        TAILQ_INSERT_BEFORE(out, in, link);
-    else if (in)
-        TAILQ_INSERT_TAIL(&in->list->entries, in, link);
-    if (out)
-        TAILQ_REMOVE(&out->list->entries, out, link);
-}
+    struct pmc_kind_list *list = (in ? in : out)->list;
 
-void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in)
-{
-    pmc_entry_free(out);
     if (in) {
+        HASH_ADD_KEYPTR(hh, list->by_name, in->object->name, strlen(in->object->name), in);
+        if (!in->hh.tbl) {
+            pmc_log(PMC_ERROR, "out of memory", "kind", list->kind->name, "name", in->object->name);
+            pmc_entry_free(in);
+            return false;
+        }
+        if (out)
+            TAILQ_INSERT_BEFORE(out, in, link);
+        else
+            TAILQ_INSERT_TAIL(&list->entries, in, link);
+    }
+    pmc_registry_changed(list->registry, list->kind->plural, (in ? in : out)->object->name);
+    if (out) {
+        HASH_DEL(list->by_name, out);
+        TAILQ_REMOVE(&list->entries, out, link);
+        pmc_entry_free(out);
+    }
+    if (in) {
+        in->listed = true;
+        pmc_entry_end_at(in, in->expires);
         pmc_gaps_announce(&in->object->gaps);
         pmc_entry_apply_state(in);
     }
+    return true;
 }
 
-void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
-{
-    pmc_registry_swap(out, in);
-    pmc_registry_commit(out, in);
-}
-
-void pmc_registry_changed(struct pmc_registry *registry)
+void pmc_registry_changed(struct pmc_registry *registry, const char *section, const char *name)
 {
     if (registry->changed)
-        registry->changed(registry->changed_data);
+        registry->changed(registry->changed_data, section, name);
 }
 
 void pmc_registry_drop(struct pmc_entry *entry, const char *why)
 {
     pmc_audit("caller", "daemon", "action", "remove", "kind", entry->list->kind->name, "name",
               entry->object->name, "why", why);
-    pmc_registry_changed(entry->list->registry);
     pmc_registry_replace(entry, NULL);
 }
 
@@ -121,8 +134,12 @@ struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *
     }
     fresh->started = entry->started;
     fresh->admin_override = entry->admin_override;
-    pmc_entry_end_at(fresh, entry->end.due);
-    pmc_registry_replace(entry, fresh);
+    fresh->expires = entry->expires;
+    pmc_entry_inherit(fresh, entry);
+    if (!pmc_registry_replace(entry, fresh)) {
+        pmc_fail_memory(error);
+        return NULL;
+    }
     pmc_log(PMC_INFO, "now available", "kind", fresh->list->kind->name, "name",
             fresh->object->name);
     return fresh;

@@ -37,6 +37,7 @@ struct pmc_job {
 
 struct pmc_entry {
     TAILQ_ENTRY(pmc_entry) link;
+    UT_hash_handle hh;
     struct pmc_kind_list *list;
     struct pmc_object *object;
     json_t *given; /* the spec before planning added to it, for clones and the state file */
@@ -50,12 +51,18 @@ struct pmc_entry {
     size_t series_weight;              /* how many series of the budget each of its own counts as */
     size_t spec_bytes;
 
+    bool listed;                 /* in the registry */
     bool open;                   /* false: this host cannot count it, and its gaps say why */
     bool started;                /* as opposed to stopped */
+    bool stopping;               /* held still while its stop is being saved */
     bool running;                /* started, open and not paused */
     bool admin_override;         /* an admin armed it for a job, beyond that job's grant */
     enum pmc_error_kind failure; /* why it is not open */
-    struct pmc_timer end;
+    int64_t expires;             /* or 0 */
+    struct pmc_timer end;        /* set while it is listed */
+
+    json_t *saved;        /* counts from before a restart, until it can be opened */
+    struct pmc_gaps gaps; /* the one that says that such counts were lost */
 };
 
 /* The entries of one kind, oldest first. The daemon fills the first four members. */
@@ -67,6 +74,7 @@ struct pmc_kind_list {
 
     struct pmc_registry *registry;
     TAILQ_HEAD(, pmc_entry) entries;
+    struct pmc_entry *by_name;
 };
 
 struct pmc_registry {
@@ -77,8 +85,10 @@ struct pmc_registry {
     struct pmc_labels *state_labels[PMC_STATES];
     struct pmc_timer pause; /* set while paused */
 
-    /* Optional: told when an entry finishes or is dropped with no request to save it. */
-    void (*changed)(void *data);
+    bool counting; /* false until all is restored, so that totals go on from where they were */
+
+    /* Optional: told of each change that is to outlast a restart. */
+    void (*changed)(void *data, const char *section, const char *name);
     void *changed_data;
 };
 
@@ -106,13 +116,22 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
 void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error *cause);
 /* Starts or stops the object to agree with `started` and the pause. */
 void pmc_entry_apply_state(struct pmc_entry *entry);
-/* Sets when it is removed; 0 is never. */
+/* Zeroes the reading, which from then on lacks nothing. */
+void pmc_entry_reset(struct pmc_entry *entry);
+/* Sets when a listed entry is removed; 0 is never. */
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due);
+void pmc_entry_changed(const struct pmc_entry *entry);
+/* Whether two specs differ in nothing but start and ttl. */
+bool pmc_specs_measure_alike(json_t *a, json_t *b);
 /* Whether `other` would measure just what this one is measuring; start and ttl may differ. */
 bool pmc_entry_matches(const struct pmc_entry *entry, const struct pmc_entry *other);
-/* Exchanges the start and ttl of two entries that match, with the deadlines and states that they
- * set. */
+/* Gives a listed entry the start and ttl of one that matches it, with what follows from them. */
 void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other);
+/* Takes over the counts of the entry that this one is about to replace, as far as it can. */
+void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old);
+/* Takes over what the kind saved before a restart, or keeps it until the entry can be opened. */
+void pmc_entry_restore(struct pmc_entry *entry, json_t *saved);
+void pmc_entry_mark_lost(struct pmc_entry *entry);
 enum pmc_state pmc_entry_state(const struct pmc_entry *entry);
 json_t *pmc_entry_reading(struct pmc_entry *entry);
 
@@ -121,6 +140,8 @@ json_t *pmc_entry_reading(struct pmc_entry *entry);
 bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error);
 /* Frees every entry. Safe on a zeroed registry. */
 void pmc_registry_clear(struct pmc_registry *registry);
+/* Ends the start-up: whatever should run begins to. */
+void pmc_registry_start(struct pmc_registry *registry);
 /* Frees the PMU until `due`; 0 resumes. */
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due);
 
@@ -129,13 +150,13 @@ struct pmc_entry *pmc_list_find(const struct pmc_kind_list *list, const char *na
 /* Values, gaps and states. False if any read failed. */
 bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape);
 
-/* Puts `in` where `out` is; either may be NULL. Nothing else happens, so it can be undone. */
-void pmc_registry_swap(struct pmc_entry *out, struct pmc_entry *in);
-/* Makes a swap final: frees `out`, and lets `in` run and log. */
-void pmc_registry_commit(struct pmc_entry *out, struct pmc_entry *in);
-/* Both at once. */
-void pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
-void pmc_registry_changed(struct pmc_registry *registry);
+/*
+ * Puts `in` where `out` is, frees `out`, and lets `in` run and log; either may be NULL. If memory
+ * runs out, it frees `in` instead and returns false.
+ */
+bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
+/* `section` is a kind's plural or the like, and `name` may be NULL. */
+void pmc_registry_changed(struct pmc_registry *registry, const char *section, const char *name);
 /* Removes an entry unasked, and logs why. */
 void pmc_registry_drop(struct pmc_entry *entry, const char *why);
 /* Opens an unavailable entry afresh. Returns the one that has taken its place. */

@@ -1,239 +1,247 @@
-/* The state file on disk: its lock, its atomic replacement, and what to do with a bad one. */
+#include "store.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "exporter/common/paths.h"
+#include "file.h"
 #include "pmc/duration.h"
 #include "pmc/file.h"
 #include "pmc/log.h"
-#include "snapshot.h"
-#include "state.h"
+#include "restore.h"
+#include "totals.h"
 
 #define RETRY_INTERVAL (2 * PMC_SECOND)
 
-/* A path beside the state file's, valid to the end of the enclosing block. */
-#define SIBLING(store, suffix) sibling((char[PATH_MAX]){0}, store, suffix)
-
 struct pmc_store {
-    const char *path;
     struct pmc_access *access;
-    int lock; /* -1 until it could be taken */
+    struct pmc_loop *loop;
     char boot[64];
     json_t *loaded; /* between opening and restoring */
-    bool behind;    /* a change has taken effect, and could not be saved */
-    struct pmc_timer retry;
+    bool restored;
+
+    /* Oldest first. The first `batch` of them are being written. */
+    TAILQ_HEAD(, pmc_write) writes;
+    size_t batch;
+    const struct pmc_key *applying; /* whose change is on disk already */
+
+    /* The keys under which something has changed that the image lacks. */
+    struct pmc_key *dirty;
+    size_t dirty_count, dirty_room;
+    bool all_dirty;
+
+    bool behind;  /* the disk may differ from the image */
+    bool unsaved; /* the image has a change that has taken effect, and the disk has not */
+    bool warned;
+    struct pmc_timer next_write;
+
+    bool writing;
+    pthread_t thread;
+    int written; /* an eventfd, with which the thread ends */
+    struct pmc_watch watch;
+
+    /* The thread's while `writing`. */
+    struct pmc_state_file file;
+    struct pmc_image image;
+    bool saved;
+    struct pmc_error error;
 };
 
-static char *sibling(char out[PATH_MAX], const struct pmc_store *store, const char *suffix)
+/* Never at once: one call may change many things, and they belong in one write. */
+static void write_soon(struct pmc_store *store)
 {
-    snprintf(out, PATH_MAX, "%s%s", store->path, suffix);
-    return out;
+    if (!store->writing)
+        pmc_loop_schedule(store->loop, &store->next_write, 1);
 }
 
-static bool not_saved(const struct pmc_store *store, struct pmc_error *error)
+static struct pmc_write *find_write(const struct pmc_store *store, const struct pmc_key *key)
 {
-    return pmc_fail(
-        error, PMC_NOT_SAVED,
-        errno == ENOSPC || errno == EDQUOT
-            ? "make room there"
-            : "let the daemon write there, or give it another --state.file, or an empty one",
-        "cannot write %s: %m", store->path);
+    struct pmc_write *write;
+
+    TAILQ_FOREACH(write, &store->writes, link)
+        if (strcmp(write->key.text, key->text) == 0)
+            return write;
+    return NULL;
 }
 
-static bool lock(struct pmc_store *store, struct pmc_error *error)
+static void mark_dirty(struct pmc_store *store, const struct pmc_key *key)
 {
-    int fd;
+    struct pmc_write *proposed = find_write(store, key);
 
-    pmc_make_parents(store->path, 0700); /* if this fails, open says why */
-    fd = open(SIBLING(store, ".lock"), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0)
-        return not_saved(store, error);
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        close(fd);
-        return pmc_fail(error, PMC_CONFLICT, "stop it, or choose another --state.file",
-                        "%s is in use by another daemon", store->path);
+    if (proposed)
+        proposed->stale = true;
+    if (store->dirty_count == store->dirty_room) {
+        struct pmc_key *more = reallocarray(store->dirty, 2 * store->dirty_room + 16, sizeof *more);
+
+        store->dirty_room += more ? store->dirty_room + 16 : 0;
+        store->dirty = more ? more : store->dirty;
     }
-    store->lock = fd;
-    return true;
+    if (store->dirty_count < store->dirty_room)
+        store->dirty[store->dirty_count++] = *key;
+    else
+        store->all_dirty = true;
+    write_soon(store);
 }
 
-/* Moves the file out of the way, under a name that nothing has. */
-static bool set_aside(const struct pmc_store *store, struct pmc_error *error)
+static void on_changed(void *data, const char *section, const char *name)
 {
-    char kept[PATH_MAX];
-    int serial = 1;
+    struct pmc_store *store = data;
+    struct pmc_key key = pmc_key_of(section, name);
 
-    do
-        snprintf(kept, sizeof kept, "%s.damaged.%d", store->path, serial++);
-    while (access(kept, F_OK) == 0);
-    if (rename(store->path, kept) != 0)
-        return pmc_fail(error, PMC_NOT_SAVED, "move it away, or choose another --state.file",
-                        "%s can be neither used nor set aside: %m", store->path);
-    pmc_log(PMC_ERROR, "the state file cannot be used, and has been set aside", "file", kept,
-            "detail", error->detail);
-    return true;
+    if (!store->applying || strcmp(store->applying->text, key.text) != 0)
+        mark_dirty(store, &key);
 }
 
-/* The folder was out of reach at start-up, so a file in it has never been read. */
-static bool lock_late(struct pmc_store *store, struct pmc_error *error)
+static bool copy_key(struct pmc_store *store, const char *key)
 {
-    if (!lock(store, error))
-        return false;
-    pmc_error_set(error, PMC_INVALID, NULL, "it could not be reached at start-up");
-    if (access(store->path, F_OK) != 0 || set_aside(store, error))
-        return true;
-    close(store->lock);
-    store->lock = -1;
-    return false;
+    return pmc_image_set(&store->image, key, pmc_record_of(store->access, key), false);
 }
 
-static bool write_new(const char *path, json_t *snapshot)
+static bool copy_all(struct pmc_store *store)
 {
-    FILE *file;
-    bool done;
-    int fd;
+    const struct pmc_grant *grant;
+    bool whole;
 
-    unlink(path);
-    fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    file = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!file) {
-        if (fd >= 0)
-            close(fd);
-        return false;
+    pmc_image_clear(&store->image);
+    store->file.size = 0; /* a journal could not say what has gone */
+    whole = pmc_image_set(&store->image, "boot", json_string(store->boot), false) &&
+            copy_key(store, PMC_KEY_ENFORCING) && copy_key(store, PMC_KEY_PAUSE);
+    TAILQ_FOREACH(grant, &store->access->grants, link)
+        whole = whole && pmc_image_set(&store->image, pmc_key_of(PMC_GRANTS, grant->job).text,
+                                       pmc_record_of_grant(grant), false);
+    pmc_lists_foreach(list, store->access->registry) pmc_entries_foreach(entry, list) whole =
+        whole && copy_key(store, pmc_key_of_entry(entry).text);
+    return whole;
+}
+
+/* Takes all that has gathered into the image. Returns whether the disk has anything to do. */
+static bool begin_batch(struct pmc_store *store)
+{
+    bool whole = !store->all_dirty || copy_all(store);
+    struct pmc_write *write;
+
+    for (size_t i = 0; i < store->dirty_count; i++)
+        whole = whole && copy_key(store, store->dirty[i].text);
+    free(store->dirty);
+    store->dirty = NULL;
+    store->dirty_count = store->dirty_room = 0;
+    store->all_dirty = !whole;
+    store->unsaved |= store->image.changed != NULL;
+
+    TAILQ_FOREACH(write, &store->writes, link) {
+        if (write->record && !write->stale)
+            whole &= pmc_image_set(&store->image, write->key.text, write->record, true);
+        else
+            json_decref(write->record);
+        store->batch++;
     }
-    done = json_dumpf(snapshot, file, JSON_COMPACT) == 0 && fputc('\n', file) != EOF &&
-           fflush(file) == 0 && fsync(fd) == 0;
-    return fclose(file) == 0 && done;
+    pmc_loop_schedule(store->loop, &store->next_write, 0);
+    store->saved = whole || pmc_fail_memory(&store->error);
+    return whole && (store->image.changed || store->behind);
 }
 
-static void sync_folder(const struct pmc_store *store)
+/* Whether there is a file of ours, or could be. If not, nothing can have changed either. */
+static bool has_file(const struct pmc_store *store)
 {
-    int fd = open(dirname(SIBLING(store, "")), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (fd >= 0) {
-        fsync(fd);
-        close(fd);
-    }
+    return store->file.lock >= 0 || store->file.modified;
 }
 
-static void save_at(struct pmc_store *store, int64_t due)
+static void end_batch(struct pmc_store *store)
 {
-    /* Without the lock there has never been a file of ours to fall behind. */
-    if (store->lock >= 0)
-        pmc_loop_schedule(store->access->registry->host->loop, &store->retry, due);
-}
-
-bool pmc_store_save(struct pmc_store *store, struct pmc_error *error)
-{
-    const char *draft = SIBLING(store, ".new");
-    json_t *snapshot;
-    bool done;
-
-    if (!store->path[0])
-        return true;
-    if (store->lock < 0 && !lock_late(store, error))
-        return false;
-    snapshot = pmc_snapshot_take(store->access, store->boot);
-    if (!snapshot)
-        return pmc_fail_memory(error);
-
-    done =
-        (write_new(draft, snapshot) && rename(draft, store->path) == 0) || not_saved(store, error);
-    json_decref(snapshot);
-    if (!done) {
-        unlink(draft);
-        return false;
-    }
-    sync_folder(store);
-    if (store->behind)
+    pmc_image_end_write(&store->image, store->saved);
+    store->behind = !store->saved && has_file(store);
+    store->unsaved &= !store->saved;
+    if (!store->saved)
+        store->file.size = 0;
+    if (store->unsaved && !store->warned)
+        pmc_log_error(PMC_ERROR, &store->error, "a change has taken effect, but is not saved");
+    if (!store->unsaved && store->warned)
         pmc_log(PMC_INFO, "the state file is up to date again");
-    store->behind = false;
-    save_at(store, 0);
-    return true;
+    store->warned = store->unsaved;
+
+    for (; store->batch; store->batch--) {
+        struct pmc_write *write = TAILQ_FIRST(&store->writes);
+        enum pmc_write_result result = write->stale   ? PMC_WRITE_STALE
+                                       : store->saved ? PMC_WRITE_SAVED
+                                                      : PMC_WRITE_FAILED;
+        struct pmc_key key = write->key;
+        bool on_disk = result == PMC_WRITE_SAVED && key.text[0];
+
+        TAILQ_REMOVE(&store->writes, write, link);
+        store->applying = on_disk ? &key : NULL;
+        if (!write->done(write, result, &store->error) && on_disk)
+            mark_dirty(store, &key);
+        store->applying = NULL;
+    }
+    if (store->dirty_count || !TAILQ_EMPTY(&store->writes) || (store->all_dirty && store->saved))
+        write_soon(store);
+    else if (store->behind)
+        pmc_loop_schedule(store->loop, &store->next_write, pmc_now() + RETRY_INTERVAL);
 }
 
-bool pmc_store_save_or_retry(struct pmc_store *store, struct pmc_error *error)
-{
-    if (pmc_store_save(store, error))
-        return true;
-    if (!store->behind)
-        pmc_log_error(PMC_ERROR, error, "a change has taken effect, but is not saved");
-    store->behind = true;
-    save_at(store, pmc_now() + RETRY_INTERVAL);
-    return false;
-}
-
-static void retry(void *store)
-{
-    struct pmc_error error;
-
-    pmc_store_save_or_retry(store, &error);
-}
-
-/* Not at once: many objects may end together. */
-static void save_soon(void *data)
+static void *write_in_thread(void *data)
 {
     struct pmc_store *store = data;
 
-    if (!store->retry.due)
-        save_at(store, pmc_now() + 10 * PMC_MILLISECOND);
+    store->saved = pmc_state_file_write(&store->file, &store->image, &store->error);
+    eventfd_write(store->written, 1);
+    return NULL;
 }
 
-static bool load(struct pmc_store *store, struct pmc_error *error)
+static void start_write(void *data)
 {
-    FILE *file = fopen(store->path, "re");
-    json_error_t fault;
-    json_int_t version;
-    bool unreadable;
+    struct pmc_store *store = data;
 
-    if (!file && (errno == ENOENT || errno == ENOTDIR || store->lock < 0))
-        return true;
-    store->loaded = file ? json_loadf(file, 0, &fault) : NULL;
-    unreadable = !file || ferror(file);
-    if (unreadable)
-        pmc_error_set(error, PMC_NOT_SAVED, "mend that, or choose another --state.file",
-                      "cannot read %s: %m", store->path);
-    if (file)
-        fclose(file);
-    if (unreadable)
-        return false;
-
-    version = json_integer_value(json_object_get(store->loaded, "version"));
-    if (version > PMC_STATE_VERSION)
-        return pmc_fail(error, PMC_CONFLICT, "run the newer release, or move the file away",
-                        "%s has format version %lld, newer than this release's %d", store->path,
-                        version, PMC_STATE_VERSION);
-    if (!store->loaded)
-        pmc_error_set(error, PMC_INVALID, NULL, "%s", fault.text);
-    else if (pmc_snapshot_check(store->loaded, error))
-        return true;
-    json_decref(store->loaded);
-    store->loaded = NULL;
-    return set_aside(store, error);
-}
-
-static bool attach(struct pmc_store *store, struct pmc_error *error)
-{
-    if (!lock(store, error)) {
-        if (error->kind == PMC_CONFLICT)
-            return false;
-        pmc_log_error(PMC_WARN, error, "changes over the API will be refused");
+    if (begin_batch(store)) {
+        errno = pthread_create(&store->thread, NULL, write_in_thread, store);
+        store->writing = errno == 0;
+        if (store->writing)
+            return;
+        store->saved = pmc_fail(&store->error, PMC_NOT_SAVED,
+                                "raise the daemon's limit on threads (TasksMax=, or ulimit -u)",
+                                "cannot start a thread to write %s: %m", store->file.path);
     }
-    pmc_read_text(store->boot, sizeof store->boot, "%s/sys/kernel/random/boot_id",
-                  store->access->registry->host->procfs);
-    return load(store, error);
+    end_batch(store);
+}
+
+static void finish_write(void *data)
+{
+    struct pmc_store *store = data;
+    eventfd_t count;
+
+    pthread_join(store->thread, NULL);
+    eventfd_read(store->written, &count);
+    store->writing = false;
+    end_batch(store);
+}
+
+/* For the start and the exit, when the loop serves no one. */
+static void write_now(struct pmc_store *store)
+{
+    if (begin_batch(store))
+        store->saved = pmc_state_file_write(&store->file, &store->image, &store->error);
+    end_batch(store);
+}
+
+bool pmc_store_is_busy(const struct pmc_store *store, const struct pmc_key *key)
+{
+    return find_write(store, key);
+}
+
+void pmc_store_submit(struct pmc_store *store, struct pmc_write *write)
+{
+    write->stale = false;
+    TAILQ_INSERT_TAIL(&store->writes, write, link);
+    write_soon(store);
 }
 
 struct pmc_store *pmc_store_open(const char *path, struct pmc_access *access,
                                  struct pmc_error *error)
 {
+    const struct pmc_host *host = access->registry->host;
     struct pmc_store *store = malloc(sizeof *store);
 
     if (!store) {
@@ -241,41 +249,75 @@ struct pmc_store *pmc_store_open(const char *path, struct pmc_access *access,
         return NULL;
     }
     *store = (struct pmc_store){
-        .path = path, .access = access, .lock = -1, .retry = {.fire = retry, .data = store}};
-    if (path[0] && !attach(store, error)) {
-        pmc_store_close(store);
-        return NULL;
+        .access = access,
+        .loop = host->loop,
+        .writes = TAILQ_HEAD_INITIALIZER(store->writes),
+        .next_write = {.fire = start_write, .data = store},
+        .written = eventfd(0, EFD_CLOEXEC),
+        .watch = {.ready = finish_write, .data = store},
+        .file = {.path = path, .lock = -1},
+    };
+    pmc_read_text(store->boot, sizeof store->boot, "%s/sys/kernel/random/boot_id", host->procfs);
+    if (pmc_loop_watch(store->loop, store->written, &store->watch, error) &&
+        pmc_state_file_open(&store->file, &store->loaded, error))
+        return store;
+    pmc_store_close(store);
+    return NULL;
+}
+
+void pmc_store_restore(struct pmc_store *store)
+{
+    json_t *totals = pmc_state_file_take_totals(&store->file);
+    struct pmc_error error;
+
+    if (store->loaded && !pmc_restore(store->loaded, totals, store->access, store->boot)) {
+        pmc_error_set(&error, PMC_INVALID, NULL, "an entry is not valid; the rest is restored");
+        pmc_state_file_set_aside(&store->file, &error);
     }
-    return store;
+    json_decref(totals);
+    json_decref(store->loaded);
+    store->loaded = NULL;
+    store->restored = true;
+    store->access->registry->changed = on_changed;
+    store->access->registry->changed_data = store;
+
+    store->all_dirty = has_file(store) || !copy_all(store);
+    pmc_image_end_write(&store->image, true);
+    write_now(store);
+}
+
+static void save_for_restart(struct pmc_store *store)
+{
+    json_t *totals;
+
+    if (store->writing)
+        finish_write(store);
+    if (!TAILQ_EMPTY(&store->writes))
+        write_now(store);
+    totals = pmc_totals_take(store->access);
+
+    /* One file, with no journal, is what an older release can read. */
+    store->behind |= store->file.journal_size > 0;
+    store->file.size = 0;
+    write_now(store);
+    if (store->file.lock < 0)
+        json_decref(totals);
+    else if (!pmc_state_file_put_totals(&store->file, totals, &store->error))
+        pmc_log_error(PMC_ERROR, &store->error, "the totals are not saved");
 }
 
 void pmc_store_close(struct pmc_store *store)
 {
     if (!store)
         return;
-    if (store->retry.due)
-        retry(store);
-    save_at(store, 0);
+    if (store->restored)
+        save_for_restart(store);
     store->access->registry->changed = NULL;
-    if (store->lock >= 0)
-        close(store->lock);
+    pmc_loop_schedule(store->loop, &store->next_write, 0);
+    close(store->written);
+    pmc_state_file_close(&store->file);
+    pmc_image_clear(&store->image);
     json_decref(store->loaded);
+    free(store->dirty);
     free(store);
-}
-
-void pmc_store_restore(struct pmc_store *store)
-{
-    struct pmc_error error;
-
-    store->access->registry->changed = save_soon;
-    store->access->registry->changed_data = store;
-    if (!store->loaded)
-        return;
-    if (!pmc_snapshot_restore(store->loaded, store->access, store->boot)) {
-        pmc_error_set(&error, PMC_INVALID, NULL, "an entry is not valid; the rest is restored");
-        set_aside(store, &error);
-    }
-    json_decref(store->loaded);
-    store->loaded = NULL;
-    pmc_store_save_or_retry(store, &error);
 }

@@ -32,7 +32,6 @@ struct pmc_field {
     const char *const *choices; /* ends with NULL */
     int64_t min, max;
     bool required;
-    bool unique;      /* of TEXTS: a text that comes again is kept once */
     unsigned rivalry; /* fields that share a number other than 0 exclude each other */
 };
 

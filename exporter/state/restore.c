@@ -1,0 +1,186 @@
+#include "restore.h"
+
+#include <string.h>
+
+#include "pmc/duration.h"
+#include "pmc/log.h"
+#include "totals.h"
+
+struct restoration {
+    struct pmc_access *access;
+    bool rebooted;
+    json_t *totals;
+    json_t *ended; /* the ids of the jobs whose grants were dropped, as keys */
+    bool lossless;
+};
+
+static bool has_passed(int64_t due)
+{
+    return due && due <= pmc_now();
+}
+
+static bool ended(const char *why, struct pmc_error *error)
+{
+    return pmc_fail(error, PMC_NOT_FOUND, NULL, "%s", why);
+}
+
+static void note_dropped(struct restoration *restoration, const char *kind, const char *name,
+                         const struct pmc_error *why)
+{
+    pmc_log_error(PMC_WARN, why, "dropped from the state file", "kind", kind, "name", name);
+    restoration->lossless &= why->kind != PMC_INVALID;
+}
+
+static void restore_grant(struct restoration *restoration, const struct pmc_grant_record *record)
+{
+    struct pmc_error error;
+    struct pmc_grant *grant = pmc_grant_new(restoration->access, record->job, record->spec, &error);
+
+    /* After a boot, the same cgroup path may come to mean another job. */
+    if (grant && (!has_passed(record->expires) || ended("its ttl ended", &error)) &&
+        (!restoration->rebooted || !grant->rights.cgroup ||
+         ended("its cgroup belonged to an earlier boot", &error)) &&
+        (!pmc_grant_find(restoration->access, record->job) || ended("it stands twice", &error))) {
+        memcpy(grant->token_digest.hex, record->token_digest, strlen(record->token_digest));
+        grant->expires = record->expires;
+        pmc_grant_replace(NULL, grant);
+        return;
+    }
+    note_dropped(restoration, "grant", record->job, &error);
+    json_object_set_new(restoration->ended, record->job, json_true());
+    pmc_nics_permit(restoration->access->nics, record->job, PMC_MMR_NONE);
+    pmc_grant_free(grant);
+}
+
+static struct pmc_entry *new_entry(const struct restoration *restoration,
+                                   struct pmc_kind_list *list,
+                                   const struct pmc_object_record *record, struct pmc_error *error)
+{
+    struct pmc_entry *entry;
+
+    /* The exec that a process's group waited for may be long past: count from now. */
+    if (record->pid_started >= 0)
+        json_object_del(record->spec, "wait");
+    if (!(entry = pmc_entry_new(list, record->name, record->spec, false, error)))
+        return NULL;
+    entry->started = record->started;
+    entry->admin_override = record->admin_override;
+    entry->expires = record->expires;
+
+    if (has_passed(record->expires))
+        ended("its ttl ended", error);
+    else if (entry->job && json_object_get(restoration->ended, entry->job->id))
+        ended("its grant ended", error);
+    else if (record->pid_started >= 0 && restoration->rebooted)
+        ended("its process belonged to an earlier boot", error);
+    else if (pmc_list_find(list, record->name))
+        ended("the configuration took its name", error);
+    else
+        return entry;
+    pmc_entry_free(entry);
+    return NULL;
+}
+
+static bool reopen(const struct restoration *restoration, const struct pmc_object_record *record,
+                   struct pmc_entry *entry, struct pmc_error *error)
+{
+    const struct pmc_object *object = entry->object;
+
+    return pmc_entry_plan(entry, error) &&
+           (!object->needs.pid || object->phase == PMC_PHASE_FINISHED ||
+            object->needs.pid_started == (uint64_t)record->pid_started ||
+            ended("its process has ended", error)) &&
+           pmc_access_check_entry(restoration->access, entry, error) &&
+           pmc_entry_open(entry, NULL, false, error);
+}
+
+/* Whether the failure leaves nothing to count, now or later. A process's number may be reused. */
+static bool has_lost_target(const struct pmc_object_record *record, const struct pmc_error *error)
+{
+    return record->pid_started >= 0 ||
+           (error->kind == PMC_OFFLINE && json_object_get(record->spec, "cgroup"));
+}
+
+/* `finished` brings it back only for its final counts to be read. */
+static bool restore_entry(const struct restoration *restoration, struct pmc_kind_list *list,
+                          const struct pmc_object_record *record, bool finished,
+                          struct pmc_error *error)
+{
+    struct pmc_entry *entry = new_entry(restoration, list, record, error);
+
+    if (!entry)
+        return false;
+    if (finished)
+        pmc_object_finish(entry->object);
+    if (reopen(restoration, record, entry, error))
+        return pmc_registry_replace(NULL, entry) || pmc_fail_memory(error);
+
+    /* The admin's is kept until the host can count it again. */
+    if (!finished && !has_lost_target(record, error) && pmc_error_is_hosts(error) &&
+        (!entry->job || entry->admin_override)) {
+        pmc_entry_mark_unavailable(entry, error);
+        return pmc_registry_replace(NULL, entry) || pmc_fail_memory(error);
+    }
+    pmc_entry_free(entry);
+    return !finished && has_lost_target(record, error) &&
+           pmc_totals_exist(restoration->totals, pmc_key_of(record->kind, record->name).text) &&
+           restore_entry(restoration, list, record, true, error);
+}
+
+static void restore_object(struct restoration *restoration, json_t *json, bool finished)
+{
+    struct pmc_object_record record;
+    struct pmc_kind_list *list;
+    struct pmc_entry *entry;
+    struct pmc_error error;
+
+    if (!pmc_object_record_unpack(json, &record))
+        return;
+    if (!(list = pmc_registry_list(restoration->access->registry, record.kind))) {
+        pmc_error_set(&error, PMC_INVALID, NULL, "there is no such kind");
+        note_dropped(restoration, record.kind, record.name, &error);
+        return;
+    }
+    entry = pmc_list_find(list, record.name);
+    if (!record.spec && entry && entry->object->from_config)
+        entry->started = record.started;
+    /* One that finished at the very exit is in the snapshot too. */
+    else if (record.spec && !(finished && entry) &&
+             !restore_entry(restoration, list, &record, finished, &error))
+        note_dropped(restoration, list->kind->name, record.name, &error);
+}
+
+bool pmc_restore(json_t *json, json_t *totals, struct pmc_access *access, const char *boot)
+{
+    struct restoration restoration = {.access = access, .lossless = true};
+    struct pmc_grant_record grant;
+    struct pmc_snapshot snapshot;
+    const char *key;
+    json_t *item;
+    size_t i;
+
+    if (!pmc_snapshot_unpack(json, &snapshot))
+        return false;
+    restoration.ended = json_object();
+    restoration.rebooted = strcmp(snapshot.boot, boot) != 0;
+    restoration.totals = restoration.rebooted ? NULL : totals;
+    access->enforcing = snapshot.enforcing;
+    if (!access->enforcing)
+        pmc_log(PMC_WARN, PMC_ENFORCEMENT_IS_OFF);
+    if (!has_passed(snapshot.paused_until) && !restoration.rebooted)
+        pmc_registry_pause(access->registry, snapshot.paused_until);
+
+    json_array_foreach(snapshot.grants, i, item)
+        if (pmc_grant_record_unpack(item, &grant))
+            restore_grant(&restoration, &grant);
+    pmc_access_sync_drivers(access);
+    json_array_foreach(snapshot.objects, i, item)
+        restore_object(&restoration, item, false);
+    json_object_foreach(restoration.totals, key, item)
+        restore_object(&restoration, pmc_totals_finished_record(item), true);
+    pmc_access_prune(access);
+    if (!restoration.rebooted)
+        pmc_totals_restore(totals, access);
+    json_decref(restoration.ended);
+    return restoration.lossless;
+}
