@@ -121,7 +121,7 @@ void pmc_nic_config_free(struct pmc_nic_config *config)
     if (!config)
         return;
     for (size_t i = 0; i < config->count; i++)
-        pmc_device_free(config->devices[i]);
+        pmc_device_release(config->devices[i]);
     json_decref(config->filter);
     free(config);
 }

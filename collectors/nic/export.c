@@ -64,10 +64,17 @@ bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape
     struct pmc_device_set *set = nics->sets[collector];
     struct pmc_error error;
     bool answered = pmc_device_set_read_all(set, scrape->deadline, &error);
+    bool all_answered = answered;
     size_t left_out = 0;
-    for (const struct pmc_device *device = answered ? set->list->devices : NULL; device;
-         device = device->hh.next)
-        left_out += collect_device(set, device, scrape, room);
+    for (const struct pmc_device *device = answered ? pmc_device_set_first(set) : NULL; device;
+         device = device->hh.next) {
+        if (pmc_device_set_answered(set, device, &error)) {
+            left_out += collect_device(set, device, scrape, room);
+        } else {
+            pmc_faults_note(&set->faults, device->name, &error);
+            all_answered = false;
+        }
+    }
 
     if (left_out)
         pmc_error_set(&error, PMC_LIMIT, "raise limits.series, or narrow the nics filters",
@@ -77,7 +84,7 @@ bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape
         pmc_faults_note(&set->faults, left_out ? "series" : "devices", &error);
     pmc_faults_end_round(&set->faults);
     pmc_gaps_collect(&set->gaps, scrape);
-    return answered;
+    return all_answered;
 }
 
 void pmc_nics_collect_configured(struct pmc_nics *nics, struct pmc_scrape *scrape)

@@ -60,7 +60,7 @@ static bool still_wanted(const struct pmc_device *device, struct pmc_nic_config 
 {
     for (size_t i = 0; i < config->count; i++) {
         if (config->devices[i] && same_device(device, config->devices[i])) {
-            pmc_device_free(config->devices[i]);
+            pmc_device_release(config->devices[i]);
             config->devices[i] = NULL;
             return true;
         }
@@ -88,7 +88,7 @@ void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config)
     for (size_t i = 0; i < nics->count; i++) {
         struct pmc_device_set *set = nics->sets[i];
         if (!set->configured)
-            pmc_device_set_set_filter(set, config->filter);
+            pmc_device_set_use_filter(set, config->filter);
         if (!set->configured || still_wanted(set->configured, config))
             nics->sets[kept++] = set;
         else
@@ -148,9 +148,9 @@ static void check_set(struct pmc_nics *nics, struct pmc_device_set *set, json_t 
     struct pmc_error error;
     bool answered = refresh(nics, set, &error);
     size_t devices = 0;
-    for (const struct pmc_device *device = answered ? set->list->devices : NULL; device;
+    for (const struct pmc_device *device = answered ? pmc_device_set_first(set) : NULL; device;
          device = device->hh.next)
-        devices += has_registers(device);
+        devices += !pmc_device_set_answered(set, device, &error) || has_registers(device);
     if (answered && !configured && !devices)
         answered = pmc_fail(&error, PMC_UNSUPPORTED,
                             "if this host has one, load its driver and check the nics filters",
@@ -184,6 +184,13 @@ static void list_device(json_t *devices, const struct pmc_device *device,
     json_array_append_new(devices, entry);
 }
 
+static void list_unavailable(json_t *unavailable, json_t *item, const struct pmc_error *error)
+{
+    json_t *entry = json_pack("{s:o}", "item", item);
+    json_object_update_new(entry, pmc_error_json(error));
+    json_array_append_new(unavailable, entry);
+}
+
 json_t *pmc_nics_list(struct pmc_nics *nics)
 {
     json_t *devices = json_array(), *unavailable = json_array();
@@ -191,17 +198,17 @@ json_t *pmc_nics_list(struct pmc_nics *nics)
         struct pmc_device_set *set = nics->sets[i];
         struct pmc_error error;
         bool answered = refresh(nics, set, &error);
-        if (set->configured) {
+        if (set->configured)
             list_device(devices, set->configured, answered ? NULL : &error);
-        } else if (!answered) {
-            json_t *entry = json_pack("{s:s}", "item", set->source->name);
-            json_object_update_new(entry, pmc_error_json(&error));
-            json_array_append_new(unavailable, entry);
-        }
-        for (const struct pmc_device *device = answered ? set->list->devices : NULL; device;
-             device = device->hh.next)
-            if (has_registers(device))
+        else if (!answered)
+            list_unavailable(unavailable, json_string(set->source->name), &error);
+        for (const struct pmc_device *device = answered ? pmc_device_set_first(set) : NULL; device;
+             device = device->hh.next) {
+            if (!pmc_device_set_answered(set, device, &error))
+                list_unavailable(unavailable, whole_name(device), &error);
+            else if (has_registers(device))
                 list_device(devices, device, NULL);
+        }
     }
     return json_pack("{s:o, s:o}", "devices", devices, "unavailable", unavailable);
 }

@@ -7,6 +7,8 @@
 
 static json_t *save_device(const struct pmc_device *device)
 {
+    if (device->turn == PMC_DEVICE_BUSY)
+        return NULL;
     json_t *mmrs = NULL;
     for (size_t i = 0; device->nic_states && i < device->catalogue->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[i];
@@ -25,7 +27,7 @@ json_t *pmc_nics_save(struct pmc_nics *nics)
     json_t *saved = json_object();
     for (size_t i = 0; i < nics->discovering; i++) {
         json_t *devices = json_array();
-        for (const struct pmc_device *device = pmc_device_set_known(nics->sets[i]); device;
+        for (const struct pmc_device *device = pmc_device_set_first(nics->sets[i]); device;
              device = device->hh.next)
             json_array_append_new(devices, save_device(device));
         if (json_array_size(devices))
@@ -42,7 +44,7 @@ static void restore_device(struct pmc_device_list *list, json_t *saved)
     if (json_unpack(saved, "{s:I, s:o}", "id", &id, "mmrs", &mmrs) != 0)
         return;
     struct pmc_device *device = pmc_device_list_get(list, id);
-    if (!device || !device->catalogue)
+    if (!device || device->turn == PMC_DEVICE_BUSY || !device->catalogue)
         return;
     /* A new state, since a context may already count from the present one. */
     pmc_device_use_catalogue(device, pmc_registers_hold(device->catalogue));
@@ -65,6 +67,6 @@ void pmc_nics_restore(struct pmc_nics *nics, json_t *saved)
         struct pmc_error error;
         if (devices && pmc_device_set_refresh(set, pmc_now() + PMC_SECOND, &error))
             for (size_t at = 0; at < json_array_size(devices); at++)
-                restore_device(set->list, json_array_get(devices, at));
+                restore_device(set->pool.list, json_array_get(devices, at));
     }
 }

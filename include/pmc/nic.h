@@ -37,7 +37,7 @@ void pmc_nics_configure(struct pmc_nics *nics, struct pmc_nic_config *config);
 json_t *pmc_nics_save(struct pmc_nics *nics);
 void pmc_nics_restore(struct pmc_nics *nics, json_t *saved);
 
-/* Reads one collector's devices and takes their series out of `room`. False if it failed whole. */
+/* Reads one collector's devices and takes their series out of `room`. False if any hung. */
 bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape *scrape,
                       size_t *room);
 /* The gaps of the configured devices. */

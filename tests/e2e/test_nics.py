@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from support.daemon import NOTHING_ARMED
-from support.nics import (add_veth, exported_stats, gaps, ip_batch, link_stats, parse_ethtool,
-                          send_frames, values)
+from support.nics import (Driver, add_veth, exported_stats, gaps, ip_batch, link_stats,
+                          parse_ethtool, send_frames, values)
 from support.system import eventually, run
 
 pytestmark = [pytest.mark.root, pytest.mark.usefixtures("network")]
@@ -245,3 +245,57 @@ def test_no_thread_is_started_for_nothing(start):
     assert not threads(start(flags=["--collector.disable-defaults"])) & sources
     absent = {name for name in ("infiniband", "cxi") if not os.path.exists(f"/sys/class/{name}")}
     assert threads(start()) & ({"netdev"} | absent) == {"netdev"}
+
+
+SIXTEEN = {f"nic{number}" for number in range(16)}
+
+
+@pytest.fixture
+def driver(tmp_path):
+    return Driver(tmp_path)
+
+
+@pytest.fixture
+def sixteen(start, driver):
+    ip_batch(f"link add nic{i} type veth peer name nic{i + 1}" for i in range(0, 16, 2))
+    return start(env=driver.env)
+
+
+def scrape_within(daemon, seconds):
+    return daemon.scrape(headers={"X-Prometheus-Scrape-Timeout-Seconds": str(seconds)})
+
+
+def test_a_nic_that_blocks_is_named_and_holds_up_no_other(sixteen, driver):
+    driver.set(nic3=60_000)
+    for _ in range(2):
+        metrics = scrape_within(sixteen, 2)
+        assert devices(metrics, "pmc_nic_stat") == SIXTEEN - {"nic3"}
+        assert gaps(metrics, name="ethtool") == {"nic3": "timeout"}
+    assert sixteen.log.count("ethtool/nic3 did not answer") == 1
+    assert sixteen.read("devices")["unavailable"][0]["item"] == "ethtool/nic3"
+    assert sixteen.get("devices/ethtool/nic3/mmrs").problem(422)["reason"] == "timeout"
+    sixteen.arm("contexts/c", device="ethtool/nic4", mmrs="rx_queue_0_drops")
+
+    ip_batch(["link set dev nic3 name moved"])  # while a worker has it
+    assert "moved" in devices(sixteen.scrape(), "pmc_nic_stat")
+    driver.set(nic3=0)
+    assert not gaps(sixteen.scrape(), name="ethtool")
+
+
+def test_slow_nics_are_read_side_by_side(sixteen, driver):
+    driver.set(**dict.fromkeys(SIXTEEN, 250))
+    assert devices(sixteen.scrape(), "pmc_nic_stat") == SIXTEEN
+
+
+def test_slow_nics_that_the_kernel_serves_one_by_one_take_turns(sixteen, driver):
+    driver.set(serial="", **dict.fromkeys(SIXTEEN, 101))
+    served = set()
+
+    def all_have_been_served():
+        metrics = scrape_within(sixteen, 3)
+        found = devices(metrics, "pmc_nic_stat")
+        assert found != SIXTEEN and gaps(metrics, name="ethtool")
+        served.update(found)
+        return served == SIXTEEN
+
+    eventually(all_have_been_served, timeout=30)

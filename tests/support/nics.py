@@ -5,7 +5,7 @@ import os
 import socket
 import struct
 
-from support.system import run
+from support.system import BUILD, run
 
 
 def ip_batch(commands):
@@ -70,6 +70,28 @@ class Sysfs:
         for name, content in files.items():
             (folder / name).write_text(f"{content}\n")
         return folder
+
+
+class Driver:
+    """The stand-in for slow and refusing drivers (tests/standins/nic_driver.c)."""
+
+    def __init__(self, folder):
+        self.folder = folder / "driver"
+        self.folder.mkdir()
+        self.set(log="")
+        self.env = {"LD_PRELOAD": str(BUILD / "tests/standins/nic_driver.so"),
+                    "NIC_STANDIN": str(self.folder)}
+
+    def set(self, **files):
+        for name, content in files.items():
+            (self.folder / "new").write_text(str(content))
+            (self.folder / "new").rename(self.folder / name)
+
+    def requests(self):
+        """Those since the last call, each as [device or "refused", ethtool's command]."""
+        lines = (self.folder / "log").read_text().splitlines()
+        self.set(log="")
+        return [line.split() for line in lines]
 
 
 class Bar:

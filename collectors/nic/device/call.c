@@ -6,6 +6,16 @@ void pmc_device_call_run(void *data)
 {
     struct pmc_device_call *call = data;
     call->succeeded = call->task(call, &call->error);
+    if (call->device)
+        call->device->turn = PMC_DEVICE_IDLE;
+}
+
+void pmc_device_call_clear_queue(struct pmc_device_call *call)
+{
+    while (call->queued)
+        pmc_device_release(call->queue[--call->queued]);
+    free(call->queue);
+    call->queue = NULL;
 }
 
 void pmc_device_call_free(void *data)
@@ -13,8 +23,12 @@ void pmc_device_call_free(void *data)
     struct pmc_device_call *call = data;
     if (call->batch.private)
         call->list->source->free_private(call->batch.private);
-    pmc_device_list_free(call->list);
-    pmc_device_free(call->configured);
+    pmc_device_list_release(call->list);
+    pmc_device_release(call->device);
+    pmc_device_call_clear_queue(call);
+    json_decref(call->filter);
+    for (size_t i = 0; i < PMC_COUNT(call->recent); i++)
+        pmc_registers_release(call->recent[i]);
     free(call->batch.indexes);
     free(call->batch.values);
     free(call);
@@ -48,15 +62,27 @@ static bool is_for(const struct pmc_registers *catalogue, const json_t *filter, 
     return pmc_registers_lists(catalogue, listing, length) && catalogue->filter == filter;
 }
 
-/* Gives a device the catalogue for a listing: its own, a sibling's or a new one. */
-static int use_listing(const struct pmc_device_list *list, struct pmc_device *device,
-                       const char *listing, size_t length)
+/* Keeps a catalogue for other devices, in the place of one that none of them uses. */
+static void remember(struct pmc_device_call *call, struct pmc_registers *catalogue)
 {
-    if (is_for(device->catalogue, list->filter, listing, length))
+    for (size_t i = 0; i < PMC_COUNT(call->recent); i++) {
+        if (call->recent[i] && call->recent[i]->references > 1)
+            continue;
+        pmc_registers_release(call->recent[i]);
+        call->recent[i] = catalogue ? pmc_registers_hold(catalogue) : NULL;
+        catalogue = NULL;
+    }
+}
+
+/* Gives a device the catalogue for a listing: its own, another device's or a new one. */
+static int use_listing(struct pmc_device_call *call, struct pmc_device *device, const char *listing,
+                       size_t length)
+{
+    if (is_for(device->catalogue, call->filter, listing, length))
         return 0;
-    for (const struct pmc_device *sibling = list->devices; sibling; sibling = sibling->hh.next) {
-        if (is_for(sibling->catalogue, list->filter, listing, length)) {
-            pmc_device_use_catalogue(device, pmc_registers_hold(sibling->catalogue));
+    for (size_t i = 0; i < PMC_COUNT(call->recent); i++) {
+        if (is_for(call->recent[i], call->filter, listing, length)) {
+            pmc_device_use_catalogue(device, pmc_registers_hold(call->recent[i]));
             return 0;
         }
     }
@@ -64,20 +90,28 @@ static int use_listing(const struct pmc_device_list *list, struct pmc_device *de
     struct pmc_registers *catalogue = pmc_registers_new(listing, length);
     if (!catalogue)
         return ENOMEM;
-    catalogue->filter = json_incref(list->filter);
-    catalogue->rules = list->source->traffic;
-    int number = list->source->describe(catalogue);
+    catalogue->filter = json_incref(call->filter);
+    catalogue->rules = device->source->traffic;
+    int number = device->source->describe(catalogue);
     pmc_registers_seal(catalogue);
-    if (number)
+    if (number) {
         pmc_registers_release(catalogue);
-    else
-        pmc_device_use_catalogue(device, catalogue);
-    return number;
+        return number;
+    }
+    pmc_device_use_catalogue(device, catalogue);
+    remember(call, catalogue);
+    return 0;
+}
+
+/* The mark goes first, so that a change that comes meanwhile is not missed. */
+static bool take_stale(struct pmc_device *device, unsigned part)
+{
+    return device->stale & part && atomic_fetch_and(&device->stale, ~part) & part;
 }
 
 static int enumerate(struct pmc_device_call *call, struct pmc_device *device)
 {
-    if (device->enumerated)
+    if (!take_stale(device, PMC_STALE_CATALOGUE))
         return 0;
     char *listing = NULL;
     size_t length = 0;
@@ -88,19 +122,30 @@ static int enumerate(struct pmc_device_call *call, struct pmc_device *device)
     if (!stream || fclose(stream) != 0)
         number = ENOMEM;
     if (!number)
-        number = use_listing(call->list, device, listing, length);
+        number = use_listing(call, device, listing, length);
     free(listing);
-    device->enumerated = !number;
+    if (number)
+        device->stale |= PMC_STALE_CATALOGUE;
     return number;
 }
 
-bool pmc_task_refresh(struct pmc_device_call *call, struct pmc_error *error)
+bool pmc_task_discover(struct pmc_device_call *call, struct pmc_error *error)
 {
-    if (!check_list(call->list, call->list->source->discover(call->list), error))
-        return false;
-    for (struct pmc_device *device = call->list->devices; device; device = device->hh.next)
-        device->failure = enumerate(call, device);
-    return true;
+    struct pmc_device_list *list = call->list;
+    if (list->filter != call->filter) {
+        json_decref(list->filter);
+        list->filter = json_incref(call->filter);
+        list->listed = false;
+    }
+    return check_list(list, list->source->discover(list), error);
+}
+
+bool pmc_task_discover_and_read(struct pmc_device_call *call, struct pmc_error *error)
+{
+    struct pmc_device_list *list = call->list;
+    return pmc_task_discover(call, error) &&
+           (!list->source->read_all ||
+            check_list(list, list->source->read_all(list, call->round), error));
 }
 
 static int read_whole(struct pmc_batch *batch, struct pmc_device *device)
@@ -118,39 +163,39 @@ static int read_whole(struct pmc_batch *batch, struct pmc_device *device)
 static int read_again(struct pmc_device_call *call, struct pmc_device *device, int number)
 {
     for (int attempt = 0; attempt < 3 && number == ESTALE; attempt++) {
-        device->enumerated = false;
+        device->stale |= PMC_STALE_CATALOGUE;
         number = enumerate(call, device);
         number = number ? number : read_whole(&call->batch, device);
     }
     return number;
 }
 
-bool pmc_task_read_all(struct pmc_device_call *call, struct pmc_error *error)
+bool pmc_task_round(struct pmc_device_call *call, PMC_UNUSED struct pmc_error *error)
 {
-    struct pmc_device_list *list = call->list;
-    if (!pmc_task_refresh(call, error))
-        return false;
-    if (list->source->read_all && list->devices)
-        return check_list(list, list->source->read_all(list), error);
-    for (struct pmc_device *device = list->devices; device; device = device->hh.next)
-        if (!device->failure)
+    int64_t began = pmc_now();
+    for (size_t i = 0; i < call->queued; i++) {
+        struct pmc_device *device = call->queue[i];
+        if (!atomic_compare_exchange_strong(&device->turn, &(uint64_t){call->round},
+                                            PMC_DEVICE_BUSY))
+            continue;
+        device->failure = enumerate(call, device);
+        if (call->reading && !device->failure)
             device->failure = read_again(call, device, read_whole(&call->batch, device));
+        int64_t ended = pmc_now();
+        if (call->reading)
+            atomic_store_explicit(&device->took, ended - began, memory_order_relaxed);
+        began = ended;
+        device->round = call->round;
+        atomic_store_explicit(&device->turn, PMC_DEVICE_IDLE, memory_order_release);
+    }
+    pmc_device_call_clear_queue(call);
     return true;
 }
 
-bool pmc_task_find(struct pmc_device_call *call, struct pmc_error *error)
+bool pmc_task_enumerate(struct pmc_device_call *call, struct pmc_error *error)
 {
-    if (!check_list(call->list, call->list->source->discover(call->list), error))
-        return false;
-    for (struct pmc_device *device = call->list->devices; device; device = device->hh.next) {
-        if (strcmp(device->name, call->wanted) != 0)
-            continue;
-        int number = enumerate(call, device);
-        if (number)
-            return pmc_device_failed(device, "list the registers of", number, error);
-        call->device = device->catalogue->count ? device : NULL;
-    }
-    return true;
+    int number = enumerate(call, call->device);
+    return !number || pmc_device_failed(call->device, "list the registers of", number, error);
 }
 
 bool pmc_task_open(struct pmc_device_call *call, struct pmc_error *error)

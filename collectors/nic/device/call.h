@@ -1,8 +1,8 @@
 /*
  * One call on a worker: its arguments, its result, and the tasks that it can be.
  *
- * The loop's thread fills it in and posts it. From then until the task returns, the call and all
- * that it points to are the worker's alone.
+ * The loop's thread fills it in and posts it. From then until the task returns, the call is the
+ * worker's alone, and so is the list or the device that the task works on.
  */
 #pragma once
 
@@ -12,12 +12,17 @@ struct pmc_device_call;
 typedef bool pmc_device_task(struct pmc_device_call *call, struct pmc_error *error);
 
 struct pmc_device_call {
-    struct pmc_device_list *list;  /* freed with the call, */
-    struct pmc_device *configured; /* as is this; or NULL */
+    /* It holds a reference to each of these, since it may outlive its set. */
+    struct pmc_device_list *list;
+    struct pmc_device *device; /* or NULL */
+    struct pmc_device **queue; /* of a round; other workers may be taking from the same */
+    size_t queued;
+    json_t *filter;
+    struct pmc_registers *recent[16]; /* catalogues for devices of one kind to share */
 
     pmc_device_task *task;
-    char wanted[256];
-    struct pmc_device *device;
+    uint64_t round;
+    bool reading; /* whether a round reads its devices, or only enumerates them */
     struct pmc_batch batch;
     enum pmc_driver_setting setting;
     uint64_t job, value;
@@ -29,11 +34,15 @@ struct pmc_device_call {
 /* Both take a call, as a worker's data. */
 void pmc_device_call_run(void *data);
 void pmc_device_call_free(void *data);
+void pmc_device_call_clear_queue(struct pmc_device_call *call);
 
 /* Makes room in a batch, and sets its count. */
 bool pmc_batch_resize(struct pmc_batch *batch, size_t count);
 
-/* On the list. The last leaves `device` NULL if there is none called `wanted` with registers. */
-pmc_device_task pmc_task_refresh, pmc_task_read_all, pmc_task_find;
+/* On the list. The second also reads, if the source can read all its devices at once. */
+pmc_device_task pmc_task_discover, pmc_task_discover_and_read;
+/* On each device of the queue that no other worker has taken. */
+pmc_device_task pmc_task_round;
 /* On `device`. */
-pmc_device_task pmc_task_open, pmc_task_read, pmc_task_write, pmc_task_tell_driver;
+pmc_device_task pmc_task_enumerate, pmc_task_open, pmc_task_read, pmc_task_write,
+    pmc_task_tell_driver;

@@ -65,16 +65,23 @@ struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *n
     *device = (struct pmc_device){.source = source,
                                   .name = strdup(name),
                                   .labels = pmc_labels_new("source", source->name, "device", name),
+                                  .references = 1,
                                   .fd = -1};
     if (device->name && device->labels)
         return device;
-    pmc_device_free(device);
+    pmc_device_release(device);
     return NULL;
 }
 
-void pmc_device_free(struct pmc_device *device)
+struct pmc_device *pmc_device_hold(struct pmc_device *device)
 {
-    if (!device)
+    device->references++;
+    return device;
+}
+
+void pmc_device_release(struct pmc_device *device)
+{
+    if (!device || --device->references > 0)
         return;
     pmc_device_close(device);
     pmc_device_use_catalogue(device, NULL);

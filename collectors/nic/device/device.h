@@ -1,7 +1,14 @@
 /* One device: its name, its catalogue, and what its registers last read. */
 #pragma once
 
+#include "pmc/duration.h"
 #include "source.h"
+
+#define PMC_DEVICE_WAIT (3 * PMC_SECOND) /* the longest that the loop waits for one */
+#define PMC_DEVICE_IDLE 0
+#define PMC_DEVICE_BUSY UINT64_MAX
+
+enum { PMC_STALE_CATALOGUE = 1, PMC_STALE_ALL = 1 };
 
 /* The registers of one device at one NIC address, for as long as its catalogue stays the same. */
 struct pmc_nic_state {
@@ -38,21 +45,30 @@ struct pmc_device {
 
     /* For whoever has its list. */
     UT_hash_handle hh;
-    bool seen;       /* by the listing in progress */
-    bool enumerated; /* and nothing has said since that its catalogue may have changed */
+    bool seen; /* by the listing in progress */
 
-    /* For whoever reads it. A configured device's catalogue is constant, as is another's id. */
+    /* For any thread. */
+    atomic_uint references;
+    atomic_uint stale;     /* what may have changed since it was last asked for */
+    _Atomic uint64_t turn; /* idle; busy, while a worker has it; or the round that it waits in */
+    _Atomic int64_t took;  /* in its last round */
+
+    /* For its worker while it is busy, and otherwise for whoever has its list or its set. A
+     * configured device's catalogue is constant, as is a discovered one's id. */
     uint64_t id;                     /* tells it from another of the same name */
     struct pmc_registers *catalogue; /* NULL until a discovered device is enumerated */
     struct pmc_nic_state *nic_states;
-    int failure; /* of the last scrape's enumeration or read */
-    int fd;      /* -1 while closed */
+    uint64_t round; /* the last that it finished */
+    int64_t served; /* when a scrape last had its values in time */
+    int failure;    /* of the last scrape's enumeration or read */
+    int fd;         /* -1 while closed */
     void *mapping;
     size_t mapping_size;
 };
 
 struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name);
-void pmc_device_free(struct pmc_device *device);
+struct pmc_device *pmc_device_hold(struct pmc_device *device);
+void pmc_device_release(struct pmc_device *device);
 
 /* Takes the reference over. Registers that keep their names keep their totals. */
 void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue);

@@ -11,13 +11,14 @@ struct pmc_device_list *pmc_device_list_new(const struct pmc_source *source, con
         free(list);
         return NULL;
     }
+    list->references = 1;
     list->source = source;
     return list;
 }
 
-void pmc_device_list_free(struct pmc_device_list *list)
+void pmc_device_list_release(struct pmc_device_list *list)
 {
-    if (!list)
+    if (--list->references > 0)
         return;
     pmc_device_list_begin(list);
     pmc_device_list_end(list);
@@ -47,7 +48,7 @@ static struct pmc_device *add(struct pmc_device_list *list, uint64_t id, const c
         HASH_ADD(hh, list->devices, id, sizeof id, device);
     if (device->hh.tbl)
         return device;
-    pmc_device_free(device);
+    pmc_device_release(device);
     return NULL;
 }
 
@@ -63,7 +64,7 @@ int pmc_device_list_see(struct pmc_device_list *list, uint64_t id, const char *n
             return admitted ? ENOMEM : 0;
     }
     device->seen = true;
-    device->enumerated = false;
+    device->stale = PMC_STALE_ALL;
     return 0;
 }
 
@@ -72,7 +73,7 @@ void pmc_device_list_remove(struct pmc_device_list *list, uint64_t id)
     struct pmc_device *device = pmc_device_list_get(list, id);
     if (device)
         HASH_DEL(list->devices, device);
-    pmc_device_free(device);
+    pmc_device_release(device);
 }
 
 void pmc_device_list_begin(struct pmc_device_list *list)

@@ -4,6 +4,7 @@
 #include "device.h"
 
 struct pmc_device_list {
+    atomic_uint references;
     const struct pmc_source *source;
     char *folder; /* the source's, as a whole path, or NULL */
     json_t *filter;
@@ -13,7 +14,7 @@ struct pmc_device_list {
 };
 
 struct pmc_device_list *pmc_device_list_new(const struct pmc_source *source, const char *sysfs);
-void pmc_device_list_free(struct pmc_device_list *list);
+void pmc_device_list_release(struct pmc_device_list *list);
 
 struct pmc_device *pmc_device_list_get(const struct pmc_device_list *list, uint64_t id);
 /* Adds or renames a device, as far as the filter admits it. Returns 0 or an errno. */

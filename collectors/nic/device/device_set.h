@@ -1,28 +1,24 @@
 /*
  * The loop's handle on the devices of a source that discovers them, or on one configured device.
  *
- * Nothing needs a lock. The devices are lent to a worker for each call, and a call that is given up
- * on keeps them until it returns. So whatever the loop's thread gets from a set is good until its
- * next call. A call waits for half the time left until `deadline`, so that others get their turn,
- * and never beyond a few seconds. While the worker is stuck, it fails at once with PMC_TIMEOUT.
+ * Nothing needs a lock. The list, or a device, is lent to a worker for each call, and a call that
+ * is given up on keeps it until it returns. Meanwhile, any other call on it fails with PMC_TIMEOUT.
+ * Whatever the loop's thread gets from a set is good until its next call. A call waits for half the
+ * time left until `deadline`, so that others get their turn, and PMC_DEVICE_WAIT at most.
  */
 #pragma once
 
-#include "call.h"
 #include "faults.h"
-#include "worker.h"
+#include "pool.h"
 
 #define PMC_NO_DEADLINE INT64_MAX
 
 struct pmc_device_set {
     const struct pmc_source *source;
     struct pmc_device *configured; /* or NULL */
-    struct pmc_device_list *list;  /* may be looked at after a call that succeeded */
-    struct pmc_device_call *call;
-    struct pmc_worker *worker;
-    int64_t posted; /* when the last call began */
-    json_t *filter;
-    json_t *driver_settings; /* those that the driver has yet to get */
+    struct pmc_device_pool pool;
+    struct pmc_device_worker *lister; /* one that was given up on while it had the list */
+    json_t *driver_settings;          /* those that the driver has yet to get */
     struct pmc_gaps gaps;
     struct pmc_faults faults;
 };
@@ -31,14 +27,17 @@ struct pmc_device_set {
 struct pmc_device_set *pmc_device_set_new(const struct pmc_source *source, const char *sysfs,
                                           struct pmc_device *configured);
 void pmc_device_set_free(struct pmc_device_set *set);
-void pmc_device_set_set_filter(struct pmc_device_set *set, json_t *filter);
+void pmc_device_set_use_filter(struct pmc_device_set *set, json_t *filter);
 
-/* The first of the devices as they were last seen; NULL if there are none or a worker has them. */
-struct pmc_device *pmc_device_set_known(struct pmc_device_set *set);
-/* Discovers and enumerates every device, or opens the configured one. */
+/* Discovers and enumerates every device, or opens the configured one. False if none answers. */
 bool pmc_device_set_refresh(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error);
-/* Discovers and reads everything. Each device then has a failure, or fresh states. */
+/* The same, and reads them. Each that answers then has a failure, or fresh states. */
 bool pmc_device_set_read_all(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error);
+/* The discovered devices as they were last seen; NULL while a worker has the list. */
+struct pmc_device *pmc_device_set_first(struct pmc_device_set *set);
+/* Whether one of them answered the last of those two calls. If not, only its name may be used. */
+bool pmc_device_set_answered(const struct pmc_device_set *set, const struct pmc_device *device,
+                             struct pmc_error *error);
 /* The device of that name as it is now, with a catalogue. PMC_OFFLINE if there is none. */
 struct pmc_device *pmc_device_set_find(struct pmc_device_set *set, const char *name,
                                        int64_t deadline, struct pmc_error *error);

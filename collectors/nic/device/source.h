@@ -45,8 +45,8 @@ struct pmc_source {
     int (*enumerate)(const struct pmc_device *device, struct pmc_batch *batch, FILE *listing);
     /* Adds the registers of a new catalogue's listing. */
     int (*describe)(struct pmc_registers *catalogue);
-    /* Optional: reads every device that has no failure at once, and sets that of any it missed. */
-    int (*read_all)(struct pmc_device_list *list);
+    /* Optional: reads at once the devices that are neither busy nor stale, and sets their round. */
+    int (*read_all)(struct pmc_device_list *list, uint64_t round);
     /* Optional: frees the `private` of a list or a batch. */
     void (*free_private)(void *private);
 

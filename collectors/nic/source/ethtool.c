@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "links.h"
+#include "interfaces.h"
 #include "stat_names.h"
 
 /*
@@ -14,42 +14,42 @@
  * gets room for the most that we take, which costs nothing until touched, and then a guard that
  * turns an overrun into EFAULT. Both are whole pages of any size.
  */
-enum { GUARD = 1 << 16, ROOM = PMC_LINKS_BUFFER_SIZE - GUARD };
+enum { GUARD = 1 << 16, ROOM = PMC_INTERFACES_BUFFER_SIZE - GUARD };
 
-static struct pmc_links *prepare(struct pmc_batch *batch)
+static struct pmc_interfaces *prepare(struct pmc_batch *batch)
 {
-    struct pmc_links *links = pmc_links_open(&batch->private);
-    if (!links || links->buffer)
-        return links;
+    struct pmc_interfaces *interfaces = pmc_interfaces_open(&batch->private);
+    if (!interfaces || interfaces->buffer)
+        return interfaces;
     void *buffer = mmap(NULL, ROOM + GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffer == MAP_FAILED)
         return NULL;
     madvise(buffer, ROOM, MADV_NOHUGEPAGE);
     if (mprotect(buffer, ROOM, PROT_READ | PROT_WRITE) == 0)
-        links->buffer = buffer;
+        interfaces->buffer = buffer;
     else
         munmap(buffer, ROOM + GUARD);
-    return links->buffer ? links : NULL;
+    return interfaces->buffer ? interfaces : NULL;
 }
 
 /* Sends the command that is in the buffer. Any socket will carry it. */
-static int command(const struct pmc_links *links, const struct pmc_device *device)
+static int command(const struct pmc_interfaces *interfaces, const struct pmc_device *device)
 {
-    struct ifreq request = {.ifr_data = links->buffer};
+    struct ifreq request = {.ifr_data = interfaces->buffer};
     memcpy(request.ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
-    if (ioctl(mnl_socket_get_fd(links->requests), SIOCETHTOOL, &request) == 0)
+    if (ioctl(mnl_socket_get_fd(interfaces->requests), SIOCETHTOOL, &request) == 0)
         return 0;
     return errno == EFAULT ? E2BIG : errno;
 }
 
 static int enumerate(const struct pmc_device *device, struct pmc_batch *batch, FILE *listing)
 {
-    const struct pmc_links *links = prepare(batch);
-    if (!links)
+    const struct pmc_interfaces *interfaces = prepare(batch);
+    if (!interfaces)
         return errno;
-    struct ethtool_gstrings *names = links->buffer;
+    struct ethtool_gstrings *names = interfaces->buffer;
     *names = (struct ethtool_gstrings){.cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS};
-    int number = command(links, device);
+    int number = command(interfaces, device);
     if (!number)
         fwrite(names->data, ETH_GSTRING_LEN, names->len, listing);
     return number == EOPNOTSUPP ? 0 : number;
@@ -57,14 +57,14 @@ static int enumerate(const struct pmc_device *device, struct pmc_batch *batch, F
 
 static int read_stats(const struct pmc_device *device, struct pmc_batch *batch)
 {
-    const struct pmc_links *links = prepare(batch);
-    if (!links)
+    const struct pmc_interfaces *interfaces = prepare(batch);
+    if (!interfaces)
         return errno;
     const struct pmc_registers *catalogue = device->catalogue;
     size_t expected = catalogue->listing_length / ETH_GSTRING_LEN;
-    struct ethtool_stats *stats = links->buffer;
+    struct ethtool_stats *stats = interfaces->buffer;
     *stats = (struct ethtool_stats){.cmd = ETHTOOL_GSTATS, .n_stats = expected};
-    int number = command(links, device);
+    int number = command(interfaces, device);
     if (number || stats->n_stats != expected)
         return number ? number : ESTALE;
 
@@ -75,9 +75,9 @@ static int read_stats(const struct pmc_device *device, struct pmc_batch *batch)
 
 const struct pmc_source pmc_ethtool = {
     .name = "ethtool",
-    .discover = pmc_links_discover,
+    .discover = pmc_interfaces_discover,
     .enumerate = enumerate,
     .describe = pmc_stat_names_describe,
     .read = read_stats,
-    .free_private = pmc_links_free,
+    .free_private = pmc_interfaces_free,
 };

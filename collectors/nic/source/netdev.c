@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
-#include "links.h"
+#include "interfaces.h"
 
 // clang-format off
 #define STAT(member) {#member, offsetof(struct rtnl_link_stats64, member)}
@@ -64,15 +64,15 @@ static int take(const struct nlmsghdr *message, const struct pmc_device *device,
 }
 
 /* Asks for one interface, or with 0 for all. This is several times cheaper than RTM_GETLINK. */
-static int ask(const struct pmc_links *links, uint32_t ifindex, pmc_netlink_handler *handle,
-               void *data)
+static int ask(const struct pmc_interfaces *interfaces, uint32_t ifindex,
+               pmc_netlink_handler *handle, void *data)
 {
     union pmc_netlink_request request;
     struct if_stats_msg *header =
         pmc_netlink_begin(&request, RTM_GETSTATS, ifindex ? 0 : NLM_F_DUMP, sizeof *header);
     header->ifindex = ifindex;
     header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
-    return pmc_netlink_ask(links->requests, &request, handle, data);
+    return pmc_netlink_ask(interfaces->requests, &request, handle, data);
 }
 
 struct stats_query {
@@ -88,43 +88,44 @@ static int take_one(const struct nlmsghdr *message, void *data)
 
 static int read_one(const struct pmc_device *device, struct pmc_batch *batch)
 {
-    const struct pmc_links *links = pmc_links_open(&batch->private);
-    return links ? ask(links, device->id, take_one, &(struct stats_query){device, batch->states})
-                 : errno;
+    const struct pmc_interfaces *interfaces = pmc_interfaces_open(&batch->private);
+    return interfaces
+               ? ask(interfaces, device->id, take_one, &(struct stats_query){device, batch->states})
+               : errno;
 }
 
-static int take_traffic(const struct nlmsghdr *message, void *list)
+struct stats_dump {
+    const struct pmc_device_list *list;
+    uint64_t round;
+};
+
+static int take_traffic(const struct nlmsghdr *message, void *data)
 {
+    const struct stats_dump *dump = data;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
-    struct pmc_device *device = pmc_device_list_get(list, header->ifindex);
-    if (!device || device->failure != ENODEV || !device->catalogue)
+    struct pmc_device *device = pmc_device_list_get(dump->list, header->ifindex);
+    if (!device || device->turn == PMC_DEVICE_BUSY || device->stale)
         return 0;
     struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
     device->failure = nic ? take(message, device, TRAFFIC_STATS, nic->states) : ENOMEM;
+    device->round = dump->round;
     return 0;
 }
 
-static int read_all(struct pmc_device_list *list)
+static int read_all(struct pmc_device_list *list, uint64_t round)
 {
-    for (struct pmc_device *device = list->devices; device; device = device->hh.next)
-        device->failure = device->failure ? device->failure : ENODEV;
-    int number = ask(list->private, 0, take_traffic, list);
-    if (number && number != EAGAIN)
-        return number;
-    /* A dump that races with a change can skip an interface that is still there. */
-    for (struct pmc_device *device = list->devices; device; device = device->hh.next)
-        if (device->failure == ENODEV)
-            ask(list->private, device->id, take_traffic, list);
-    return 0;
+    int number = ask(list->private, 0, take_traffic, &(struct stats_dump){list, round});
+    /* An interface that a racing change made the dump skip is then read by itself. */
+    return number == EAGAIN ? 0 : number;
 }
 
 const struct pmc_source pmc_netdev = {
     .name = "netdev",
     .traffic = traffic,
     .only_traffic = true,
-    .discover = pmc_links_discover,
+    .discover = pmc_interfaces_discover,
     .describe = describe,
     .read = read_one,
     .read_all = read_all,
-    .free_private = pmc_links_free,
+    .free_private = pmc_interfaces_free,
 };

@@ -8,16 +8,16 @@
 #include "netlink.h"
 
 /* What such a source keeps as the `private` of its list and of each batch. */
-struct pmc_links {
+struct pmc_interfaces {
     struct mnl_socket *requests;
     struct mnl_socket *changes, *monitor; /* a list's; the second is ethtool's, if it has one */
-    void *buffer;                         /* of PMC_LINKS_BUFFER_SIZE, mapped; or NULL */
+    void *buffer;                         /* of PMC_INTERFACES_BUFFER_SIZE, mapped; or NULL */
 };
 
-enum { PMC_LINKS_BUFFER_SIZE = PMC_MMR_LIMIT * 32 + (2 << 16) };
+enum { PMC_INTERFACES_BUFFER_SIZE = PMC_MMR_LIMIT * 32 + (2 << 16) };
 
 /* Those in `private`, made if need be, with `requests` open. NULL, with errno, on failure. */
-struct pmc_links *pmc_links_open(void **private);
-void pmc_links_free(void *private);
+struct pmc_interfaces *pmc_interfaces_open(void **private);
+void pmc_interfaces_free(void *private);
 /* Brings a list up to date, with each ifindex as an id. Returns 0 or an errno. */
-int pmc_links_discover(struct pmc_device_list *list);
+int pmc_interfaces_discover(struct pmc_device_list *list);

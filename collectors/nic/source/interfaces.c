@@ -1,9 +1,18 @@
-#include "links.h"
+#include "interfaces.h"
 
 #include <errno.h>
+#include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
 #include <sys/mman.h>
+
+static void mark_stale(const struct pmc_device_list *list, const struct nlattr *ifindex)
+{
+    struct pmc_device *device =
+        ifindex ? pmc_device_list_get(list, mnl_attr_get_u32(ifindex)) : NULL;
+    if (device)
+        device->stale = PMC_STALE_ALL;
+}
 
 static int take_link(const struct nlmsghdr *message, void *data)
 {
@@ -19,20 +28,20 @@ static int take_link(const struct nlmsghdr *message, void *data)
     return name ? pmc_device_list_see(data, link->ifi_index, mnl_attr_get_str(name)) : 0;
 }
 
-static int dump(struct pmc_links *links, struct pmc_device_list *list)
+static int dump(struct pmc_interfaces *interfaces, struct pmc_device_list *list)
 {
     union pmc_netlink_request request;
     pmc_netlink_begin(&request, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
     mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
     pmc_device_list_begin(list);
-    int number = pmc_netlink_ask(links->requests, &request, take_link, list);
+    int number = pmc_netlink_ask(interfaces->requests, &request, take_link, list);
     if (number && number != EAGAIN)
         return number;
     pmc_device_list_end(list);
     /* A dump that raced with a change may have missed a link, and is made again next time. */
     list->listed = !number;
     /* It may also hold two links that had one name in turn. */
-    return pmc_netlink_drain(links->changes, take_link, list);
+    return pmc_netlink_drain(interfaces->changes, take_link, list);
 }
 
 static int take_monitor_group(const struct nlmsghdr *message, void *data)
@@ -63,56 +72,65 @@ static struct mnl_socket *open_monitor(void)
     return socket;
 }
 
-static int take_change(PMC_UNUSED const struct nlmsghdr *message, PMC_UNUSED void *data)
+/* Every notification of ethtool's starts with a header that holds the ifindex. */
+static int take_change(const struct nlmsghdr *message, void *list)
 {
-    return ESTALE;
+    const struct nlattr *header =
+        pmc_netlink_attribute(message, sizeof(struct genlmsghdr), ETHTOOL_A_CHANNELS_HEADER);
+    const struct nlattr *ifindex =
+        header ? pmc_netlink_find(mnl_attr_get_payload(header), mnl_attr_next(header),
+                                  ETHTOOL_A_HEADER_DEV_INDEX)
+               : NULL;
+    mark_stale(list, ifindex);
+    return ifindex ? 0 : ESTALE;
 }
 
-static int subscribe(struct pmc_links *links)
+static int subscribe(struct pmc_interfaces *interfaces)
 {
-    links->monitor = open_monitor();
-    links->changes = pmc_netlink_open(NETLINK_ROUTE);
-    return links->changes ? pmc_netlink_subscribe(links->changes, RTNLGRP_LINK) : errno;
+    interfaces->monitor = open_monitor();
+    interfaces->changes = pmc_netlink_open(NETLINK_ROUTE);
+    return interfaces->changes ? pmc_netlink_subscribe(interfaces->changes, RTNLGRP_LINK) : errno;
 }
 
-int pmc_links_discover(struct pmc_device_list *list)
+int pmc_interfaces_discover(struct pmc_device_list *list)
 {
-    struct pmc_links *links = pmc_links_open(&list->private);
-    if (!links)
+    struct pmc_interfaces *interfaces = pmc_interfaces_open(&list->private);
+    if (!interfaces)
         return errno;
-    int number = links->changes ? 0 : subscribe(links);
-    if (links->monitor && pmc_netlink_drain(links->monitor, take_change, NULL) != 0)
+    int number = interfaces->changes ? 0 : subscribe(interfaces);
+    if (interfaces->monitor && pmc_netlink_drain(interfaces->monitor, take_change, list) != 0)
         for (struct pmc_device *device = list->devices; device; device = device->hh.next)
-            device->enumerated = false;
+            device->stale = PMC_STALE_ALL;
     if (!number)
-        number = pmc_netlink_drain(links->changes, take_link, list);
+        number = pmc_netlink_drain(interfaces->changes, take_link, list);
     if (!number && !list->listed)
         number = ENOBUFS;
     for (int attempt = 0; attempt < 4 && number == ENOBUFS; attempt++)
-        number = dump(links, list);
+        number = dump(interfaces, list);
     if (number) {
-        pmc_links_free(links);
+        pmc_interfaces_free(interfaces);
         list->private = NULL;
         list->listed = false;
     }
     return number;
 }
 
-struct pmc_links *pmc_links_open(void **private)
+struct pmc_interfaces *pmc_interfaces_open(void **private)
 {
-    struct pmc_links *links = *private = *private ? *private : calloc(1, sizeof *links);
-    if (links && !links->requests)
-        links->requests = pmc_netlink_open(NETLINK_ROUTE);
-    return links && links->requests ? links : NULL;
+    struct pmc_interfaces *interfaces = *private =
+        *private ? *private : calloc(1, sizeof *interfaces);
+    if (interfaces && !interfaces->requests)
+        interfaces->requests = pmc_netlink_open(NETLINK_ROUTE);
+    return interfaces && interfaces->requests ? interfaces : NULL;
 }
 
-void pmc_links_free(void *private)
+void pmc_interfaces_free(void *private)
 {
-    struct pmc_links *links = private;
-    pmc_netlink_close(links->requests);
-    pmc_netlink_close(links->changes);
-    pmc_netlink_close(links->monitor);
-    if (links->buffer)
-        munmap(links->buffer, PMC_LINKS_BUFFER_SIZE);
-    free(links);
+    struct pmc_interfaces *interfaces = private;
+    pmc_netlink_close(interfaces->requests);
+    pmc_netlink_close(interfaces->changes);
+    pmc_netlink_close(interfaces->monitor);
+    if (interfaces->buffer)
+        munmap(interfaces->buffer, PMC_INTERFACES_BUFFER_SIZE);
+    free(interfaces);
 }

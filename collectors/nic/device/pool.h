@@ -1,0 +1,40 @@
+/*
+ * The workers of a device set, so that a device that blocks holds up no other.
+ * There is one until a call is slow. For the loop's thread alone.
+ */
+#pragma once
+
+#include "call.h"
+#include "worker.h"
+
+enum { PMC_WORKER_LIMIT = 8 };
+
+struct pmc_device_worker {
+    struct pmc_worker *thread;
+    struct pmc_device_call *call;
+    int64_t posted; /* when its last call began */
+};
+
+/* Starts zeroed, but for `list`, which it borrows. */
+struct pmc_device_pool {
+    struct pmc_device_list *list;
+    json_t *filter;
+    uint64_t round; /* the number of the latest */
+    size_t count;
+    struct pmc_device_worker workers[PMC_WORKER_LIMIT];
+};
+
+void pmc_device_pool_close(struct pmc_device_pool *pool);
+
+/* A worker that has no call, made if need be; or NULL. */
+struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool);
+/* Waits for the calls that are too young to be called stuck. */
+void pmc_device_pool_wait_briefly(struct pmc_device_pool *pool, int64_t until);
+/* Starts an idle worker on a task, and on a device that is not busy or on NULL. */
+bool pmc_device_pool_post(struct pmc_device_pool *pool, struct pmc_device_worker *worker,
+                          pmc_device_task *task, struct pmc_device *device,
+                          struct pmc_error *error);
+
+/* Enumerates, and perhaps reads, each device that is neither busy nor done with this round. */
+bool pmc_device_pool_round(struct pmc_device_pool *pool, bool reading, int64_t until,
+                           struct pmc_error *error);
