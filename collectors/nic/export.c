@@ -43,16 +43,20 @@ static size_t collect_device(struct pmc_device_set *set, const struct pmc_device
         pmc_device_failed(device, "read", device->failure, &cause);
         pmc_faults_note(&set->faults, device->name, &cause);
     }
-    if (device->failure || !device->nic_states)
+    if (device->failure == ENODEV)
         return 0;
 
-    const struct pmc_registers *catalogue = device->catalogue;
-    bool has_stats = !set->source->only_traffic;
-    size_t series = pmc_traffic_count(catalogue->traffic) + (has_stats ? catalogue->count : 0);
+    const struct pmc_registers *catalogue = device->failure ? NULL : device->catalogue;
+    bool has_stats = catalogue && !set->source->only_traffic;
+    size_t series = pmc_link_count_series(device->links) +
+                    (catalogue ? pmc_traffic_count(catalogue->traffic) : 0) +
+                    (has_stats ? catalogue->count : 0);
     if (series > *room)
         return series;
     *room -= series;
-    pmc_traffic_collect(catalogue->traffic, device->nic_states->states, device->labels, scrape);
+    pmc_link_collect(device->links, device->labels, scrape);
+    if (catalogue)
+        pmc_traffic_collect(catalogue->traffic, device->nic_states->states, device->labels, scrape);
     if (has_stats)
         collect_stats(set, device, scrape);
     return 0;

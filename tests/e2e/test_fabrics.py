@@ -212,3 +212,34 @@ def test_a_total_outlasts_new_filters_and_new_counters(sysfs, cleared):
     assert "link_downed" not in stats(cleared.scrape(), device="mlx5_0")
     sysfs.put(f"{PORT}/counters", {"a_new_one": 1, "port_rcv_packets": 15})
     assert received_packets(cleared) == 1015
+
+
+def test_each_infiniband_port_has_its_link_state(sysfs, counters, start):
+    (sysfs.put("infiniband/mlx5_0/device", {}) / "driver").symlink_to("../../drivers/mlx5_core")
+    sysfs.put("infiniband/mlx5_0", {"fw_ver": "28.39.1002"})
+    sysfs.put(PORT, {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "link_layer": "InfiniBand",
+                     "rate": "400 Gb/sec (4X NDR)"})
+    sysfs.put("infiniband/mlx5_0/ports/2", {"state": "2: INIT", "rate": "2.5 Gb/sec (1X SDR)"})
+    daemon = start(flags=sysfs.flags)
+    metrics = daemon.scrape()
+    assert metrics.select("pmc_nic_info", port=1) == [({
+        "source": "infiniband", "device": "mlx5_0", "port": "1", "driver": "mlx5_core",
+        "firmware": "28.39.1002", "state": "ACTIVE", "physical_state": "LinkUp",
+        "link_layer": "InfiniBand"}, 1)]
+    assert [metrics.value(family, port=port) for port in (1, 2)
+            for family in ("pmc_nic_up", "pmc_nic_speed_bytes_per_second")] == [
+        1, 50_000_000_000, 0, 312_500_000]
+    sysfs.put(PORT, {"state": "1: DOWN"})
+    assert daemon.scrape().value("pmc_nic_up", port=1) == 0
+
+
+def test_slingshot_has_link_state_where_its_driver_tells(sysfs, start):
+    for number, link in enumerate((1, 0)):
+        sysfs.put(f"cxi/cxi{number}/device/properties", {"link": link, "speed": 200000})
+    sysfs.put("cxi/cxi0/device/uc", {"qspi_blob_version": "1.5.53"})
+    sysfs.put("cxi/cxi2/device/telemetry", {"fine": 1})
+    metrics = start(flags=sysfs.flags).scrape()
+    assert {labels["device"]: value for labels, value in
+            metrics.select("pmc_nic_up", source="cxi")} == {"cxi0": 1, "cxi1": 0}
+    assert metrics.value("pmc_nic_speed_bytes_per_second", source="cxi") == 25_000_000_000
+    assert metrics.value("pmc_nic_info", device="cxi0", firmware="1.5.53", state="up") == 1

@@ -1,7 +1,9 @@
 """netdev and ethtool, on real devices in a private network namespace."""
 
+import fcntl
 import os
 import socket
+import struct
 import threading
 
 import pytest
@@ -247,6 +249,7 @@ def test_no_thread_is_started_for_nothing(start):
     assert threads(start()) & ({"netdev"} | absent) == {"netdev"}
 
 
+TUNSETIFF, IFF_TAP = 0x400454ca, 2
 SIXTEEN = {f"nic{number}" for number in range(16)}
 
 
@@ -299,3 +302,37 @@ def test_slow_nics_that_the_kernel_serves_one_by_one_take_turns(sixteen, driver)
         return served == SIXTEEN
 
     eventually(all_have_been_served, timeout=30)
+
+
+def link(metrics, device):
+    """Whether it is up, its speed or None, and the labels of its info."""
+    speeds = metrics.select("pmc_nic_speed_bytes_per_second", device=device)
+    [(info, _)] = metrics.select("pmc_nic_info", device=device)
+    return metrics.value("pmc_nic_up", device=device), speeds[0][1] if speeds else None, info
+
+
+def test_link_state_follows_the_kernel_and_costs_a_steady_scrape_no_call(start, driver):
+    add_veth("a", "b")
+    daemon = start(env=driver.env, flags=["--no-collector.ethtool"])
+    info = {"source": "netdev", "device": "a", "driver": "veth", "link_layer": "Ethernet"}
+    assert "Speed: 10000Mb/s" in run("ethtool", "a")
+    eventually(lambda: link(daemon.scrape(), "a") == (1, 1_250_000_000, {**info, "state": "up"}))
+    assert link(daemon.scrape(), "lo") == (
+        1, None, {"source": "netdev", "device": "lo", "state": "unknown"})
+
+    run("ip", "link", "set", "dev", "b", "down")
+    eventually(lambda: link(daemon.scrape(), "a") == (0, None, {**info, "state": "lowerlayerdown"}))
+    assert link(daemon.scrape(), "b")[:2] == (0, None)
+    assert driver.requests()
+    eventually(lambda: daemon.scrape() and not driver.requests())
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/net/tun"), reason="this host has no TAP devices")
+def test_a_speed_that_changes_while_the_link_stays_up_is_seen(start):
+    with open("/dev/net/tun", "r+b", buffering=0) as tap:
+        fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"tap0", IFF_TAP))
+        run("ip", "link", "set", "dev", "tap0", "up")
+        daemon = start()
+        for megabits in (100, 400_000):
+            run("ethtool", "-s", "tap0", "speed", megabits, "duplex", "full", "autoneg", "off")
+            eventually(lambda: link(daemon.scrape(), "tap0")[1] == megabits * 10**6 // 8)

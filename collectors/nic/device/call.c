@@ -170,6 +170,16 @@ static int read_again(struct pmc_device_call *call, struct pmc_device *device, i
     return number;
 }
 
+static void read_links(struct pmc_device_call *call, struct pmc_device *device)
+{
+    if (!take_stale(device, PMC_STALE_LINKS) || !device->source->read_links)
+        return;
+    pmc_link_free(device->links);
+    device->links = NULL;
+    if (device->source->read_links(device, &call->batch, &device->links) != 0)
+        device->stale |= PMC_STALE_LINKS;
+}
+
 bool pmc_task_round(struct pmc_device_call *call, PMC_UNUSED struct pmc_error *error)
 {
     int64_t began = pmc_now();
@@ -178,6 +188,8 @@ bool pmc_task_round(struct pmc_device_call *call, PMC_UNUSED struct pmc_error *e
         if (!atomic_compare_exchange_strong(&device->turn, &(uint64_t){call->round},
                                             PMC_DEVICE_BUSY))
             continue;
+        if (call->reading)
+            read_links(call, device);
         device->failure = enumerate(call, device);
         if (call->reading && !device->failure)
             device->failure = read_again(call, device, read_whole(&call->batch, device));

@@ -85,6 +85,7 @@ void pmc_device_release(struct pmc_device *device)
         return;
     pmc_device_close(device);
     pmc_device_use_catalogue(device, NULL);
+    pmc_link_free(device->links);
     pmc_labels_free(device->labels);
     json_decref(device->filled);
     free(device->path);

@@ -8,7 +8,7 @@
 #define PMC_DEVICE_IDLE 0
 #define PMC_DEVICE_BUSY UINT64_MAX
 
-enum { PMC_STALE_CATALOGUE = 1, PMC_STALE_ALL = 1 };
+enum { PMC_STALE_CATALOGUE = 1, PMC_STALE_LINKS = 2, PMC_STALE_ALL = 3 };
 
 /* The registers of one device at one NIC address, for as long as its catalogue stays the same. */
 struct pmc_nic_state {
@@ -58,6 +58,7 @@ struct pmc_device {
     uint64_t id;                     /* tells it from another of the same name */
     struct pmc_registers *catalogue; /* NULL until a discovered device is enumerated */
     struct pmc_nic_state *nic_states;
+    struct pmc_link *links;
     uint64_t round; /* the last that it finished */
     int64_t served; /* when a scrape last had its values in time */
     int failure;    /* of the last scrape's enumeration or read */

@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 
+#include "link.h"
 #include "registers.h"
 
 struct pmc_device;
@@ -45,6 +46,9 @@ struct pmc_source {
     int (*enumerate)(const struct pmc_device *device, struct pmc_batch *batch, FILE *listing);
     /* Adds the registers of a new catalogue's listing. */
     int (*describe)(struct pmc_registers *catalogue);
+    /* Optional: adds what it can tell of a device's links. A scrape asks, if they are stale. */
+    int (*read_links)(const struct pmc_device *device, struct pmc_batch *batch,
+                      struct pmc_link **links);
     /* Optional: reads at once the devices that are neither busy nor stale, and sets their round. */
     int (*read_all)(struct pmc_device_list *list, uint64_t round);
     /* Optional: frees the `private` of a list or a batch. */

@@ -31,6 +31,24 @@ static int describe(struct pmc_registers *catalogue)
     return pmc_sysfs_describe(catalogue, add);
 }
 
+static int read_links(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch,
+                      struct pmc_link **links)
+{
+    const char *link = PMC_SYSFS_TEXT(device, "device/properties/link");
+    long speed = strtol(PMC_SYSFS_TEXT(device, "device/properties/speed"), NULL, 10);
+    bool up = strcmp(link, "1") == 0;
+    const struct pmc_link_facts facts = {
+        .driver = pmc_sysfs_driver((char[PATH_MAX]){0}, device),
+        .firmware = PMC_SYSFS_TEXT(device, "device/uc/qspi_blob_version"),
+        .state = up                       ? "up"
+                 : strcmp(link, "0") == 0 ? "down"
+                                          : NULL,
+        .up = up,
+        .speed = up && speed > 0 ? speed : 0,
+    };
+    return pmc_link_add(links, &facts);
+}
+
 const struct pmc_source pmc_cxi = {
     .name = "cxi",
     .folder = "class/cxi",
@@ -38,5 +56,6 @@ const struct pmc_source pmc_cxi = {
     .discover = pmc_sysfs_discover,
     .enumerate = enumerate,
     .describe = describe,
+    .read_links = read_links,
     .read = pmc_sysfs_read,
 };

@@ -1,9 +1,6 @@
 /* Each driver's own statistics, as `ethtool -S` shows them. A steady read is one ioctl. */
 #include <errno.h>
 #include <linux/ethtool.h>
-#include <linux/sockios.h>
-#include <net/if.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "interfaces.h"
@@ -32,14 +29,11 @@ static struct pmc_interfaces *prepare(struct pmc_batch *batch)
     return interfaces->buffer ? interfaces : NULL;
 }
 
-/* Sends the command that is in the buffer. Any socket will carry it. */
+/* Sends the command that is in the buffer. */
 static int command(const struct pmc_interfaces *interfaces, const struct pmc_device *device)
 {
-    struct ifreq request = {.ifr_data = interfaces->buffer};
-    memcpy(request.ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
-    if (ioctl(mnl_socket_get_fd(interfaces->requests), SIOCETHTOOL, &request) == 0)
-        return 0;
-    return errno == EFAULT ? E2BIG : errno;
+    int number = pmc_interfaces_ethtool(interfaces, device, interfaces->buffer);
+    return number == EFAULT ? E2BIG : number;
 }
 
 static int enumerate(const struct pmc_device *device, struct pmc_batch *batch, FILE *listing)

@@ -1,7 +1,6 @@
 /* InfiniBand, RoCE, Omni-Path and EFA: whatever counters each adapter and port lists in sysfs. */
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 
 #include "sysfs.h"
 
@@ -44,25 +43,71 @@ static const struct {
     {"VL15_dropped", 16},
 };
 
-static int enumerate(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch,
-                     FILE *listing)
+static int for_each_port(const struct pmc_device *device,
+                         int (*visit)(const struct pmc_device *, const char *port, void *data),
+                         void *data)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/ports", device->path);
     struct dirent **ports = NULL;
-    int count = scandir(path, &ports, NULL, NULL);
+    int count = scandir(path, &ports, NULL, versionsort);
     int number = count < 0 && errno != ENOENT ? errno : 0;
     for (int i = 0; i < count; i++) {
-        for (int hardware = 0; hardware < 2 && !number && ports[i]->d_name[0] != '.'; hardware++) {
-            char folder[PMC_MMR_NAME_SIZE];
-            snprintf(folder, sizeof folder, "ports/%s/%s", ports[i]->d_name,
-                     hardware ? "hw_counters" : "counters");
-            number = pmc_sysfs_list(device, folder, listing);
-        }
+        if (!number && ports[i]->d_name[0] != '.')
+            number = visit(device, ports[i]->d_name, data);
         free(ports[i]);
     }
     free(ports);
+    return number;
+}
+
+static int list_port(const struct pmc_device *device, const char *port, void *listing)
+{
+    static const char *const folders[] = {"counters", "hw_counters"};
+    int number = 0;
+    for (size_t i = 0; i < PMC_COUNT(folders) && !number; i++) {
+        char folder[PMC_MMR_NAME_SIZE];
+        snprintf(folder, sizeof folder, "ports/%s/%s", port, folders[i]);
+        number = pmc_sysfs_list(device, folder, listing);
+    }
+    return number;
+}
+
+static int enumerate(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch,
+                     FILE *listing)
+{
+    int number = for_each_port(device, list_port, listing);
     return number ? number : pmc_sysfs_list(device, "hw_counters", listing);
+}
+
+/* The word of a state such as "4: ACTIVE". */
+static const char *word_of(const char *state)
+{
+    return state + strspn(state, "0123456789: ");
+}
+
+static int read_link(const struct pmc_device *device, const char *port, void *links)
+{
+    const char *state = word_of(PMC_SYSFS_TEXT(device, "ports/%s/state", port));
+    /* Such as "2.5 Gb/sec (1X SDR)". */
+    double rate = strtod(PMC_SYSFS_TEXT(device, "ports/%s/rate", port), NULL);
+    const struct pmc_link_facts facts = {
+        .port = port,
+        .driver = pmc_sysfs_driver((char[PATH_MAX]){0}, device),
+        .firmware = PMC_SYSFS_TEXT(device, "fw_ver"),
+        .state = state,
+        .physical_state = word_of(PMC_SYSFS_TEXT(device, "ports/%s/phys_state", port)),
+        .link_layer = PMC_SYSFS_TEXT(device, "ports/%s/link_layer", port),
+        .up = strncmp(state, "ACTIVE", 6) == 0,
+        .speed = rate > 0 && rate < 1e9 ? (uint64_t)(rate * 1000) : 0,
+    };
+    return pmc_link_add(links, &facts);
+}
+
+static int read_links(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch,
+                      struct pmc_link **links)
+{
+    return for_each_port(device, read_link, links);
 }
 
 static int add(struct pmc_registers *catalogue, const char *path, struct pmc_mmr mmr)
@@ -99,5 +144,6 @@ const struct pmc_source pmc_infiniband = {
     .discover = pmc_sysfs_discover,
     .enumerate = enumerate,
     .describe = describe,
+    .read_links = read_links,
     .read = pmc_sysfs_read,
 };

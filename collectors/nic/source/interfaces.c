@@ -4,6 +4,9 @@
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 static void mark_stale(const struct pmc_device_list *list, const struct nlattr *ifindex)
@@ -20,6 +23,8 @@ static int take_link(const struct nlmsghdr *message, void *data)
     /* A bridge reports its ports with the same messages, under its own family. */
     if (link->ifi_family != AF_UNSPEC)
         return 0;
+    /* The speed of a bond or a bridge follows its ports, with no notification of its own. */
+    mark_stale(data, pmc_netlink_attribute(message, sizeof *link, IFLA_MASTER));
     if (message->nlmsg_type == RTM_DELLINK)
         pmc_device_list_remove(data, link->ifi_index);
     if (message->nlmsg_type != RTM_NEWLINK)
@@ -133,4 +138,13 @@ void pmc_interfaces_free(void *private)
     if (interfaces->buffer)
         munmap(interfaces->buffer, PMC_INTERFACES_BUFFER_SIZE);
     free(interfaces);
+}
+
+int pmc_interfaces_ethtool(const struct pmc_interfaces *interfaces, const struct pmc_device *device,
+                           void *command)
+{
+    struct ifreq request = {.ifr_data = command};
+    memcpy(request.ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
+    /* Any socket will carry it. */
+    return ioctl(mnl_socket_get_fd(interfaces->requests), SIOCETHTOOL, &request) == 0 ? 0 : errno;
 }

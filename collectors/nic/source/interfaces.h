@@ -19,5 +19,8 @@ enum { PMC_INTERFACES_BUFFER_SIZE = PMC_MMR_LIMIT * 32 + (2 << 16) };
 /* Those in `private`, made if need be, with `requests` open. NULL, with errno, on failure. */
 struct pmc_interfaces *pmc_interfaces_open(void **private);
 void pmc_interfaces_free(void *private);
+/* Sends one of ethtool's commands, which the kernel overwrites. Returns 0 or an errno. */
+int pmc_interfaces_ethtool(const struct pmc_interfaces *interfaces, const struct pmc_device *device,
+                           void *command);
 /* Brings a list up to date, with each ifindex as an id. Returns 0 or an errno. */
 int pmc_interfaces_discover(struct pmc_device_list *list);

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
-#include "interfaces.h"
+#include "ethernet_link.h"
 
 // clang-format off
 #define STAT(member) {#member, offsetof(struct rtnl_link_stats64, member)}
@@ -126,6 +126,7 @@ const struct pmc_source pmc_netdev = {
     .discover = pmc_interfaces_discover,
     .describe = describe,
     .read = read_one,
+    .read_links = pmc_ethernet_link_read,
     .read_all = read_all,
     .free_private = pmc_interfaces_free,
 };

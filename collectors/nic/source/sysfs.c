@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
+#include "pmc/file.h"
 #include "pmc/text.h"
 #include "stat_names.h"
 
@@ -37,6 +37,26 @@ int pmc_sysfs_list(const struct pmc_device *device, const char *folder, FILE *li
             fprintf(listing, "%s/%s%c", folder, entry->d_name, '\0');
     closedir(stream);
     return 0;
+}
+
+const char *pmc_sysfs_text(char out[PMC_SYSFS_TEXT_SIZE], const struct pmc_device *device,
+                           const char *format, ...)
+{
+    char file[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(file, sizeof file, format, arguments);
+    va_end(arguments);
+    return pmc_read_text(out, PMC_SYSFS_TEXT_SIZE, "%s/%s", device->path, file) ? out : "";
+}
+
+const char *pmc_sysfs_driver(char out[PATH_MAX], const struct pmc_device *device)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/device/driver", device->path);
+    ssize_t length = readlink(path, out, PATH_MAX - 1);
+    out[PMC_MAX(length, 0)] = '\0';
+    return basename(out);
 }
 
 static int compare_paths(const void *left, const void *right)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "collectors/nic/device/device_list.h"
 
 /* Each entry of the source's folder is a device. */
@@ -14,6 +16,15 @@ int pmc_sysfs_list(const struct pmc_device *device, const char *folder, FILE *li
 /* Calls `add` for each path of the listing in natural order, with a 64-bit register for it. */
 int pmc_sysfs_describe(struct pmc_registers *catalogue,
                        int (*add)(struct pmc_registers *, const char *path, struct pmc_mmr mmr));
+
+/* The text of a file under a device's folder, valid to the end of the enclosing block; or "". */
+#define PMC_SYSFS_TEXT(device, ...)                                                                \
+    pmc_sysfs_text((char[PMC_SYSFS_TEXT_SIZE]){0}, device, __VA_ARGS__)
+enum { PMC_SYSFS_TEXT_SIZE = 128 };
+const char *pmc_sysfs_text(char out[PMC_SYSFS_TEXT_SIZE], const struct pmc_device *device,
+                           const char *format, ...) PMC_PRINTF(3, 4);
+/* The name of its driver, or "". */
+const char *pmc_sysfs_driver(char out[PATH_MAX], const struct pmc_device *device);
 
 /* Reads files that hold a decimal number, perhaps signed, perhaps followed by @ and a time. */
 int pmc_sysfs_read(const struct pmc_device *device, struct pmc_batch *batch);
