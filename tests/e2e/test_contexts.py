@@ -348,3 +348,34 @@ def test_a_context_stopped_while_its_device_is_away_has_its_totals_when_it_retur
     bar.set(0, 500)
     assert read(daemon) == {"RX": 12} and total(daemon, "RX") == 12
     assert not gaps(daemon.scrape(), name="c")
+
+
+def test_totals_and_readings_carry_on_across_restarts(start, bar):
+    daemon = start(config(bar, {"configured": {"device": "mmio/fpga0", "mmrs": "RX"}}))
+    arm(daemon, "RX", "TX", "WIDE", "DEPTH")
+    arm(daemon, "RX", name="stopped")
+    bar.set(0x00, 100)
+    daemon.post("contexts/c/reset").expect(200)
+    daemon.post("contexts/stopped/stop").expect(200)
+    bar.set(0x04, 65_000)
+    bar.set(0x08, 2**63 + 7, "<Q")
+    for count in (110, 120):
+        bar.set(0x00, count - 1)
+        daemon.stop()
+        bar.set(0x00, count)  # the hardware counts on
+        bar.set(0x04, count)  # and wraps
+        daemon.start()
+    assert read(daemon)["RX"] == 20 and read(daemon, "stopped") == {"RX": 100}
+    assert [total(daemon, mmr) for mmr in ("RX", "TX", "WIDE")] == [120, 65_536 + 120, 2**63 + 7]
+    assert total(daemon, "RX", "configured") == 120 and not gaps(daemon.scrape(), kind="context")
+
+
+def test_a_register_that_moved_during_a_restart_keeps_its_total_and_gains_nothing(daemon, bar):
+    arm(daemon, "RX")
+    bar.set(0x00, 5)
+    daemon.stop()
+    bar.map.write_text("RX 0x20\n")
+    bar.set(0x20, 9000)
+    assert total(daemon.start(), "RX") == 5
+    bar.set(0x20, 9001)
+    assert total(daemon, "RX") == 6

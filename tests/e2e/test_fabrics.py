@@ -243,3 +243,9 @@ def test_slingshot_has_link_state_where_its_driver_tells(sysfs, start):
             metrics.select("pmc_nic_up", source="cxi")} == {"cxi0": 1, "cxi1": 0}
     assert metrics.value("pmc_nic_speed_bytes_per_second", source="cxi") == 25_000_000_000
     assert metrics.value("pmc_nic_info", device="cxi0", firmware="1.5.53", state="up") == 1
+
+
+def test_a_total_outlasts_a_restart(sysfs, cleared):
+    cleared.stop()
+    sysfs.put(f"{PORT}/counters", {"port_rcv_packets": 12})
+    assert received_packets(cleared.start()) == 1012
