@@ -79,7 +79,8 @@ def test_every_field_of_the_api_has_an_option(daemon, helps, command, route):
     if "$ref" in schema:
         schema = api["components"]["schemas"][schema["$ref"].split("/")[-1]]
 
-    values = {"": [], "DURATION": ["1s"], "DEVICE": ["a/b"]}
+    values = {"": [], "DURATION": ["1s"], "DEVICE": ["a/b"], "NAME=VALUE": ["a=b"],
+              "NAME=EXPRESSION": ["a=b"]}
     given = OPTION.findall(helps[command])
     with scripted_server(lambda request: (200, {})) as server:
         Pmcctl("--url", server.url)(*command.split(), "x", *(

@@ -42,3 +42,13 @@ def test_on_cgroup_version_1_the_hooks_make_the_jobs_cgroup_and_move_its_tasks(b
 
     assert guest.run(f"{slurm} epilog; find /tmp/perf_event -name job_42") == ""
     assert daemon.read("groups") == {"groups": []}
+
+
+def test_stat_lets_more_events_than_counters_take_turns(guest, start):
+    start(guest)
+    events = [f"r{8:0{width}x}:u" for width in range(1, 10)]  # nine names for instructions
+    said = guest.run(f"pmcctl stat -x';' -e {','.join(events)} loop {20 * LOOP} 2>&1")
+    lines = [line.split(";") for line in said.splitlines()]
+    assert [line[2] for line in lines] == events
+    for value, _, _, _, percent, *_ in lines:
+        assert int(value) == pytest.approx(20 * LOOP, rel=0.02) and float(percent) < 90

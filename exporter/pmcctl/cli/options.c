@@ -36,6 +36,8 @@ const struct pmc_option pmc_object_options[] = {
     {"start", "stopped", NULL, "Arm it without starting it", AS(FALSE)},
     {"ttl", "ttl", "DURATION", "Remove it after this long", AS(DURATION)},
     {"job", "job", "JOB", "The job that owns it; NAME then starts with JOB and a dot", AS(NAME)},
+    {"labels", "label", "NAME=VALUE", "A label of your own for each of its series", LETTER('l'),
+     AS(PAIR)},
     {0},
 };
 
@@ -146,8 +148,17 @@ const struct pmc_option pmc_pmu_options[] = {
 };
 
 const struct pmc_option pmc_stat_options[] = {
-    {"job", "job", "JOB", "The grant to use: by default SLURM_JOB_ID, or your only one", AS(NAME)},
-    {"ttl", "ttl", "DURATION", "The longest that the group may live; 7d by default", AS(DURATION)},
+    {SETTING("all-cpus"), NULL, "Count all that runs on the host, or on the CPUs of -C",
+     LETTER('a'), LOCAL, AS(TRUE)},
+    {"pid", "pid", "PID", "Count a running process; -p PID does too", AS(NUMBER)},
+    {"cgroup", "cgroup", "CGROUP", "Count a cgroup", LETTER('G')},
+    {SETTING("interval-print"), "MILLISECONDS", "Print the counts of each interval", LETTER('I'),
+     LOCAL},
+    {SETTING("repeat"), "N", "Run the command N times, and print the means", LETTER('r'), LOCAL,
+     AS(NUMBER)},
+    {SETTING("field-separator"), "TEXT", "Print the fields of `perf stat -x`", LETTER('x'), LOCAL},
+    {"job", "job", "JOB", "The grant to use: by default that of the job you are in", AS(NAME)},
+    {"ttl", "ttl", "DURATION", "The longest that the group may live", AS(DURATION)},
     {SETTING("output"), "FILE", "Write the counts here, not to standard error", LETTER('o'), LOCAL},
     {0},
 };

@@ -1,4 +1,5 @@
 /* The command line: pmcctl [OPTION]... [KIND] COMMAND [OPERAND | OPTION]... [-- PROGRAM...] */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -147,20 +148,21 @@ static bool refuse_option(const struct parser *parser, const char *name,
     return false;
 }
 
+/* `word` is what follows the first dash. */
 static bool take_option(struct parser *parser, const char *word, struct pmc_error *error)
 {
     struct pmc_invocation *invocation = parser->invocation;
-    bool is_long = word[1] == '-';
-    size_t length = is_long ? strcspn(word, "=") : 2;
+    bool is_long = *word == '-';
+    size_t length = is_long ? strcspn(word, "=") : 1;
     const char *text = word[length] ? word + length + is_long : NULL;
     char name[WORD_SIZE];
     struct pmc_suggestions suggestions = {.wanted = name};
     const struct pmc_option *option;
 
-    snprintf(name, sizeof name, "%.*s", (int)length, word);
+    snprintf(name, sizeof name, "-%.*s", (int)length, word);
     if (!(option = find_option(invocation->command, name, &suggestions)))
         return refuse_option(parser, name, &suggestions, error);
-    if (!option->argument && text)
+    if (!option->argument && text && (is_long || !isalpha((unsigned char)*text)))
         return pmc_fail(error, PMC_INVALID, "give it alone", "%s takes no value", name);
     if (option->argument && !text) {
         if (!*parser->words || !strncmp(*parser->words, "--", 2)) {
@@ -170,8 +172,9 @@ static bool take_option(struct parser *parser, const char *word, struct pmc_erro
         }
         text = *parser->words++;
     }
-    return pmc_option_store(option, text, invocation->values[option->place], error) ||
-           pmc_fail_within(error, "%s", name);
+    if (!pmc_option_store(option, text, invocation->values[option->place], error))
+        return pmc_fail_within(error, "%s", name);
+    return option->argument || !text || take_option(parser, text, error); /* -ae is -a -e */
 }
 
 static bool refuse_usage(const struct pmc_command *command, struct pmc_error *error)
@@ -212,7 +215,7 @@ static bool take_words(struct parser *parser, struct pmc_error *error)
         if (!parser->options_ended && !strcmp(word, "--"))
             parser->options_ended = true;
         else if (!parser->options_ended && word[0] == '-' && word[1])
-            taken = take_option(parser, word, error);
+            taken = take_option(parser, word + 1, error);
         else if (!invocation->command)
             taken = take_command(parser, word, error);
         else if (invocation->command->program)

@@ -7,14 +7,16 @@
 #include "pmc/spec.h"
 #include "pmc/text.h"
 
-/* Up to the next comma that is not among a PMU's terms, as it is in cpu/event=1,umask=2/. */
+/* Up to the next comma that is not within a PMU's terms or a set: cpu/event=1,umask=2/, {a,b}. */
 static size_t item_length(const char *text)
 {
-    bool in_terms = false;
+    bool in_terms = false, in_set = false;
     size_t length = 0;
 
-    for (; text[length] && (in_terms || text[length] != ','); length++)
+    for (; text[length] && (in_terms || in_set || text[length] != ','); length++) {
         in_terms ^= text[length] == '/';
+        in_set = text[length] == '{' || (in_set && text[length] != '}');
+    }
     return length;
 }
 

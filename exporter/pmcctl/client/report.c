@@ -141,3 +141,11 @@ int pmc_report(FILE *out, const struct pmc_invocation *invocation, const struct 
         print_tables(out, fleet, views);
     return pmc_fleet_print_failures(fleet);
 }
+
+int pmc_report_document(FILE *out, const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
+                        json_t *document, const struct pmc_table_view *const *views)
+{
+    pmc_http_call_clear(fleet->calls);
+    fleet->calls->document = document;
+    return pmc_report(out, invocation, fleet, views);
+}

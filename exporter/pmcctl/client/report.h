@@ -10,3 +10,6 @@
  */
 int pmc_report(FILE *out, const struct pmc_invocation *invocation, const struct pmc_fleet *fleet,
                const struct pmc_table_view *const *views);
+/* The same for a document of our own, which it takes, in place of the one daemon's answer. */
+int pmc_report_document(FILE *out, const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
+                        json_t *document, const struct pmc_table_view *const *views);

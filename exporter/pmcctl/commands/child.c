@@ -1,7 +1,6 @@
 #include "child.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -40,23 +39,44 @@ static _Noreturn void exec_when_released(char **program, int gate)
     _exit(number == ENOENT ? NOT_FOUND : NOT_EXECUTABLE);
 }
 
-bool pmc_child_hold(struct pmc_child *child, char **program, struct pmc_error *error)
+/* The signal that came, or -1. */
+static int take_signal(const sigset_t *set, siginfo_t *info, int64_t timeout)
 {
-    sigset_t held = ending_signals(), before;
-    int gate[2];
+    timeout = PMC_MAX(timeout, 0);
+    return sigtimedwait(set, info, &(struct timespec){timeout / PMC_SECOND, timeout % PMC_SECOND});
+}
 
+bool pmc_signal_wait(int64_t timeout)
+{
+    sigset_t ending = ending_signals();
+
+    return take_signal(&ending, NULL, timeout) > 0;
+}
+
+void pmc_child_init(struct pmc_child *child, char **program)
+{
+    sigset_t held = ending_signals();
+
+    *child = (struct pmc_child){.program = program};
     sigaddset(&held, SIGCHLD);
     sigaddset(&held, SIGPIPE); /* a closed standard error must not keep us from cleaning up */
     signal(SIGCHLD, SIG_DFL);  /* if it were ignored, the exit status would be lost */
-    sigprocmask(SIG_BLOCK, &held, &before);
+    sigprocmask(SIG_BLOCK, &held, &child->mask);
+}
+
+bool pmc_child_hold(struct pmc_child *child, struct pmc_error *error)
+{
+    int gate[2];
+
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
         return pmc_fail(error, PMC_INTERNAL, "raise `ulimit -n`", "cannot make a socket: %m");
 
-    *child = (struct pmc_child){.program = program, .pid = fork(), .gate = gate[0]};
+    child->gate = gate[0];
+    child->pid = fork();
     if (child->pid == 0) {
         close(gate[0]);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        exec_when_released(program, gate[1]);
+        sigprocmask(SIG_SETMASK, &child->mask, NULL);
+        exec_when_released(child->program, gate[1]);
     }
     if (child->pid < 0) {
         pmc_error_set(error, PMC_INTERNAL, "raise `ulimit -u`", "cannot fork: %m");
@@ -70,8 +90,9 @@ static bool reap(struct pmc_child *child, int options)
 {
     int status;
 
-    if (waitpid(child->pid, &status, options) != child->pid)
+    if (wait4(child->pid, &status, options, &child->usage) != child->pid)
         return false;
+    child->pid = 0;
     child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
     return true;
 }
@@ -85,7 +106,7 @@ void pmc_child_cancel(struct pmc_child *child)
 bool pmc_child_release(struct pmc_child *child)
 {
     sigset_t ending = ending_signals();
-    int number, arrived = sigtimedwait(&ending, NULL, &(struct timespec){0});
+    int number, arrived = take_signal(&ending, NULL, 0);
     struct pmc_error error;
 
     if (arrived > 0) {
@@ -119,11 +140,12 @@ bool pmc_child_wait(struct pmc_child *child, int64_t timeout)
 
         if (left <= 0)
             return false;
-        number =
-            sigtimedwait(&awaited, &info, &(struct timespec){left / PMC_SECOND, left % PMC_SECOND});
+        number = take_signal(&awaited, &info, left);
+        if (number < 0 || number == SIGCHLD)
+            continue;
+        child->interrupted = true;
         /* The terminal has sent its keys' signals to the child as well. */
-        if (number > 0 && number != SIGCHLD &&
-            !(info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)))
+        if (info.si_code != SI_KERNEL || (number != SIGINT && number != SIGQUIT))
             kill(child->pid, number);
     }
     return true;

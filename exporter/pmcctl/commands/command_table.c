@@ -35,10 +35,12 @@ const struct pmc_command pmc_commands[] = {
      "top\n"
      "top --interval 5s --frames 12 --json",
      .options = {pmc_top_options, pmc_scrape_options}, .run = pmc_run_top},
-    {"stat", "Count one command, from its first instruction",
+    {"stat", "Count a command, a process, a cgroup or the host, as perf stat does",
      "stat -- make -j8\n"
+     "stat -a -I 1000 -x, -e cycles,instructions\n"
+     "stat -p 4321 -- sleep 10\n"
      "stat -e page-faults,context-switches --json -o counts.json -- ./solver input",
-     .options = {pmc_event_options, pmc_stat_options}, .program = "-- COMMAND...",
+     .options = {pmc_event_options, pmc_stat_options}, .program = "[-- COMMAND...]",
      .run = pmc_run_stat},
 
     {"arm", "Arm a counter group",

@@ -22,7 +22,8 @@ static int pause_around(struct pmc_fleet *fleet, char **program, int64_t ttl)
     struct pmc_child child;
     struct pmc_error error;
 
-    if (!pmc_child_hold(&child, program, &error))
+    pmc_child_init(&child, program);
+    if (!pmc_child_hold(&child, &error))
         return pmc_print_error(&error);
     if (!pause_fleet(fleet, ttl)) {
         pmc_child_cancel(&child);

@@ -88,11 +88,11 @@ int pmc_run_read(const struct pmc_invocation *invocation, struct pmc_fleet *flee
     bool per_cpu = pmc_setting(invocation, "per-cpu"), recent = pmc_setting(invocation, "recent");
 
     /* A reading has the lists of its own kind only, and the other views stay empty. */
-    return request(invocation, fleet,
-                   PMC_VIEWS(&pmc_view_object,
-                             per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
-                             recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
-                             &pmc_view_context_values, &pmc_view_unavailable));
+    return request(
+        invocation, fleet,
+        PMC_VIEWS(&pmc_view_object, per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
+                  &pmc_view_group_metrics, recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
+                  &pmc_view_context_values, &pmc_view_unavailable));
 }
 
 int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)

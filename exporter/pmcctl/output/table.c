@@ -197,9 +197,12 @@ void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *
     rest = text;
     for (long row = -2; rest; row++) {
         const char *line = strsep(&rest, "\n");
+        int length = strlen(line);
 
-        if (line[strspn(line, " ")])
-            fprintf(out, "%s\n", line);
+        while (length && line[length - 1] == ' ')
+            length--;
+        if (length)
+            fprintf(out, "%.*s\n", length, line);
         print_below(out, columns, json_array_get(rows, row));
     }
     free(text);

@@ -1,5 +1,6 @@
 #include "terminal.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -21,6 +22,19 @@ size_t pmc_print_text(FILE *out, const char *text)
         text += width > 0 ? length : 1;
     }
     return columns;
+}
+
+void pmc_print_field(FILE *out, const char *separator, const char *text)
+{
+    char *copy = strdup(text ?: ""), *rest = copy;
+    const char *quote = copy && (strstr(copy, separator) || strchr(copy, '"')) ? "\"" : "";
+
+    fprintf(out, "%s%s", separator, quote);
+    while (rest) {
+        pmc_print_text(out, strsep(&rest, "\""));
+        fputs(rest ? "\"\"" : quote, out);
+    }
+    free(copy);
 }
 
 /* DEL is the one control character that jansson lets through. */

@@ -10,6 +10,8 @@ enum { PMC_EXIT_FAILURE = 1, PMC_EXIT_USAGE = 2 };
 
 /* Writes text with whatever is not printable as \xNN; returns its columns. `out` may be NULL. */
 size_t pmc_print_text(FILE *out, const char *text);
+/* Writes the separator, then the text or nothing for NULL, quoted as in CSV if it has to be. */
+void pmc_print_field(FILE *out, const char *separator, const char *text);
 /* `layout` is JSON_COMPACT or JSON_INDENT(n). */
 void pmc_print_json(FILE *out, const json_t *document, size_t layout);
 

@@ -4,13 +4,8 @@
 
 #include "document.h"
 
-// clang-format off
-#define COLUMN(heading, key, kind) {heading, key, .format = PMC_FORMAT_##kind}
-#define TEXT(heading, key)   COLUMN(heading, key, TEXT)
-#define NUMBER(heading, key) COLUMN(heading, key, NUMBER)
-#define EXPIRES              COLUMN("EXPIRES", "expires_in_seconds", DURATION)
-#define REMEDY               COLUMN("hint", "hint", BELOW)
-// clang-format on
+#define EXPIRES COLUMN("EXPIRES", "expires_in_seconds", DURATION)
+#define REMEDY  COLUMN("hint", "hint", BELOW)
 
 /* The fields of the spec that say something: no defaults, and none that has a column. */
 static void summarize_spec(json_t *row)
@@ -42,6 +37,16 @@ static void derive_measured(json_t *row)
 
     if (enabled > 0)
         json_object_set_new(row, "measured", json_real(running / enabled));
+}
+
+/* The daemon gives a percentage as a ratio. People read it as perf shows it. */
+static void derive_percentage(json_t *row)
+{
+    if (!pmc_member_is(row, "unit", "ratio"))
+        return;
+    json_object_set_new(row, "unit", json_string("%"));
+    if (json_object_get(row, "value"))
+        json_object_set_new(row, "value", json_real(100 * pmc_member_number(row, "value")));
 }
 
 static void derive_ticks_per_run(json_t *row)
@@ -93,6 +98,10 @@ const struct pmc_table_view pmc_view_unavailable = {"unavailable", .columns = {
 const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_measured, .columns = {
     TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("PMU", "pmu"), NUMBER("VALUE", "value"),
     TEXT("UNIT", "unit"), COLUMN("MEASURED", "measured", PERCENT), TEXT("REASON", "reason")}};
+
+const struct pmc_table_view pmc_view_group_metrics = {"metrics", .derive = derive_percentage,
+    .columns = {NUMBER("TIME", "parent.time_seconds"), TEXT("METRIC", "metric"), TEXT("PMU", "pmu"),
+    NUMBER("VALUE", "value"), TEXT("UNIT", "unit"), COLUMN("+-", "deviation", PERCENT)}};
 
 const struct pmc_table_view pmc_view_group_cpus = {"events", "cpus", .columns = {
     TEXT("EVENT", "parent.event"), TEXT("SET", "parent.set"), TEXT("CPU", "cpu"),

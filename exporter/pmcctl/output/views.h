@@ -16,12 +16,18 @@ struct pmc_table_view {
     struct pmc_column columns[PMC_VIEW_COLUMNS];
 };
 
+// clang-format off
+#define COLUMN(heading, key, kind) {heading, key, .format = PMC_FORMAT_##kind}
+#define TEXT(heading, key)         COLUMN(heading, key, TEXT)
+#define NUMBER(heading, key)       COLUMN(heading, key, NUMBER)
+// clang-format on
+
 #define PMC_VIEWS(...) ((const struct pmc_table_view *const[]){__VA_ARGS__, NULL})
 
 extern const struct pmc_table_view pmc_view_object, pmc_view_encodings, pmc_view_unavailable,
     pmc_view_groups, pmc_view_slices, pmc_view_contexts, pmc_view_group_values, pmc_view_group_cpus,
-    pmc_view_slice_values, pmc_view_slice_runs, pmc_view_context_values, pmc_view_host,
-    pmc_view_checks, pmc_view_events, pmc_view_encoded, pmc_view_pmus, pmc_view_all_pmus,
-    pmc_view_presets, pmc_view_devices, pmc_view_catalogue, pmc_view_register, pmc_view_grant,
-    pmc_view_grants, pmc_view_enforcement, pmc_view_pause, pmc_view_log, pmc_view_pushed,
-    pmc_view_machine, pmc_view_verified;
+    pmc_view_group_metrics, pmc_view_slice_values, pmc_view_slice_runs, pmc_view_context_values,
+    pmc_view_host, pmc_view_checks, pmc_view_events, pmc_view_encoded, pmc_view_pmus,
+    pmc_view_all_pmus, pmc_view_presets, pmc_view_devices, pmc_view_catalogue, pmc_view_register,
+    pmc_view_grant, pmc_view_grants, pmc_view_enforcement, pmc_view_pause, pmc_view_log,
+    pmc_view_pushed, pmc_view_machine, pmc_view_verified;

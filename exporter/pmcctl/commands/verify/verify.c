@@ -74,7 +74,7 @@ static bool may_verify(const json_t *host, struct pmc_error *error)
 int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     struct pmc_error error;
-    json_t *host, *report, *checks;
+    json_t *host, *report;
 
     if (!pmc_fleet_is_here(fleet, "verify", &error))
         return pmc_print_error(&error);
@@ -89,10 +89,8 @@ int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fl
                        "kernel", json_object_get(host, "kernel"), "architecture",
                        json_object_get(host, "architecture"), "cpus", json_object_get(host, "cpus"),
                        "cpu", describe_cpu());
-    checks = pmc_verify_checks_run(fleet);
-    pmc_http_call_clear(fleet->calls);
-    fleet->calls->document = report;
-    json_object_set_new(report, "checks", checks);
-    pmc_report(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_machine, &pmc_view_verified));
+    json_object_set_new(report, "checks", pmc_verify_checks_run(fleet));
+    pmc_report_document(stdout, invocation, fleet, report,
+                        PMC_VIEWS(&pmc_view_machine, &pmc_view_verified));
     return conclude(json_object_get(report, "checks"));
 }

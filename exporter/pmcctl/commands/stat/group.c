@@ -1,0 +1,274 @@
+#include "group.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "pmc/cgroup.h"
+#include "pmc/duration.h"
+
+/* A child's group ends with it. Any other is renewed, so that it goes even if we are killed. */
+#define TTL_OF_CHILD "7d"
+#define TTL_RENEWED  "5m"
+
+enum { UNPROCESSABLE = 422 };
+
+static json_t *find(const json_t *list, const char *key, const char *wanted)
+{
+    json_t *item;
+    size_t index;
+
+    json_array_foreach(list, index, item)
+        if (pmc_member_is(item, key, wanted))
+            return item;
+    return NULL;
+}
+
+static bool holds_us(const json_t *grant)
+{
+    const char *cgroup = pmc_member_text(grant, "cgroup");
+    FILE *own = cgroup ? fopen("/proc/self/cgroup", "re") : NULL;
+    char line[PATH_MAX];
+    bool holds = false;
+
+    while (own && !holds && fgets(line, sizeof line, own)) {
+        line[strcspn(line, "\n")] = '\0';
+        holds = pmc_cgroup_within(strchr(line, '/') ?: "", cgroup);
+    }
+    if (own)
+        fclose(own);
+    return holds;
+}
+
+/* The tasks of a heterogeneous job all have its leader's SLURM_JOB_ID, so the cgroup goes first. */
+static const json_t *find_own_grant(const json_t *grants)
+{
+    json_t *grant, *holding = NULL;
+    size_t index, count = 0;
+
+    json_array_foreach(grants, index, grant)
+        if (holds_us(grant)) {
+            holding = grant;
+            count++;
+        }
+    return count == 1 ? holding : find(grants, "job", getenv("SLURM_JOB_ID"));
+}
+
+/* The job that we run in, or else the caller's only one. An admin holds none, and needs none. */
+static bool choose_job(json_t *spec, const json_t *host, struct pmc_error *error)
+{
+    const json_t *grants = json_object_get(json_object_get(host, "caller"), "grants");
+    const json_t *grant = find_own_grant(grants);
+
+    if (json_object_get(spec, "job"))
+        return true;
+    if (!grant && json_array_size(grants) > 1)
+        return pmc_fail(error, PMC_CONFLICT, "choose one with --job", "you hold %zu grants",
+                        json_array_size(grants));
+    json_object_set(spec, "job", json_object_get(grant ?: json_array_get(grants, 0), "job"));
+    return true;
+}
+
+static void leave_out(struct pmc_stat_group *group, const char *item, const json_t *cause)
+{
+    const char *detail = pmc_member_text(cause, "detail") ?: "", *field = "events[0]: ";
+
+    if (!strncmp(detail, field, strlen(field))) /* its place in our probe, not in the user's list */
+        detail += strlen(field);
+    json_array_append_new(group->left_out,
+                          json_pack("{ss sO* ss sO*}", "item", item, "reason",
+                                    json_object_get(cause, "reason"), "detail", detail, "hint",
+                                    json_object_get(cause, "hint")));
+}
+
+static bool names_anything(const json_t *spec)
+{
+    static const char *const fields[] = {"events", "sets", "preset", "metrics", "formulas"};
+
+    for (size_t i = 0; i < PMC_COUNT(fields); i++)
+        if (json_object_get(spec, fields[i]))
+            return true;
+    return false;
+}
+
+static void choose_events(struct pmc_stat_group *group, const json_t *host, bool of_process)
+{
+    json_t *check = find(json_object_get(host, "checks"), "name", "hardware_events");
+    bool has_pmu = json_is_true(json_object_get(check, "available"));
+
+    json_object_set_new(group->spec, "events",
+                        json_pack("[ssss s*s*]", of_process ? "task-clock" : "cpu-clock",
+                                  "context-switches", "cpu-migrations", "page-faults",
+                                  has_pmu ? "instructions" : NULL, has_pmu ? "cycles" : NULL));
+    if (!has_pmu)
+        leave_out(group, "instructions,cycles", check);
+}
+
+bool pmc_stat_group_prepare(struct pmc_stat_group *group, bool counts_child)
+{
+    struct pmc_fleet *fleet = group->fleet;
+    json_t *spec = group->spec;
+    struct pmc_error error;
+
+    group->left_out = json_array();
+    if (!pmc_fleet_call(fleet, "GET", "host", NULL))
+        return false;
+    if (!choose_job(spec, fleet->calls->document, &error)) {
+        pmc_http_call_fail(fleet->calls, &error);
+        return false;
+    }
+    if (!names_anything(spec))
+        choose_events(group, fleet->calls->document, counts_child || json_object_get(spec, "pid"));
+    if (!counts_child && !json_object_get(spec, "ttl"))
+        group->renewal = pmc_now() + PMC_MINUTE;
+    json_object_update_missing_new(spec, json_pack("{ss ss}", "aggregate", "host", "ttl",
+                                                   counts_child ? TTL_OF_CHILD : TTL_RENEWED));
+    return true;
+}
+
+static bool was_refused(const struct pmc_stat_group *group, const char *reason)
+{
+    const struct pmc_http_call *call = group->fleet->calls;
+
+    return call->status == UNPROCESSABLE && pmc_member_is(call->problem, "reason", reason);
+}
+
+static bool is_lacking(const struct pmc_stat_group *group)
+{
+    return was_refused(group, "no_pmu") || was_refused(group, "unsupported");
+}
+
+/* Tries each event alone, and takes those that this host lacks out of the list. */
+static void keep_supported(struct pmc_stat_group *group, json_t *events)
+{
+    char path[sizeof group->path + sizeof "?dry_run=true"];
+    json_t *probe = json_copy(group->spec);
+
+    snprintf(path, sizeof path, "%s?dry_run=true", group->path);
+    json_object_del(probe, "sets");
+    json_object_del(probe, "metrics");
+    json_object_del(probe, "formulas");
+    json_array_extend(group->asked, events);
+    for (size_t i = 0; i < json_array_size(events);) {
+        const char *name = json_string_value(json_array_get(events, i));
+
+        json_object_set_new(probe, "events", json_pack("[s]", name));
+        if (pmc_fleet_call(group->fleet, "PUT", path, probe) || !is_lacking(group)) {
+            i++;
+            continue;
+        }
+        if (!find(group->left_out, "item", name))
+            leave_out(group, name, group->fleet->calls->problem);
+        json_array_remove(events, i);
+    }
+    json_decref(probe);
+}
+
+/* If nothing would be left to count, the spec stays as it was, to be refused again. */
+static void drop_unsupported(struct pmc_stat_group *group)
+{
+    json_t *rest = json_deep_copy(group->spec), *sets = json_object_get(rest, "sets");
+
+    group->asked = json_array();
+    keep_supported(group, json_object_get(rest, "events"));
+    for (size_t i = 0; i < json_array_size(sets);) {
+        keep_supported(group, json_array_get(sets, i));
+        if (json_array_size(json_array_get(sets, i)))
+            i++;
+        else
+            json_array_remove(sets, i);
+    }
+    if (!json_array_size(json_object_get(rest, "events")))
+        json_object_del(rest, "events");
+    if (!json_array_size(sets))
+        json_object_del(rest, "sets");
+    if (names_anything(rest)) {
+        json_object_clear(group->spec);
+        json_object_update(group->spec, rest);
+    }
+    json_decref(rest);
+}
+
+/* As in perf, events that do not fit on the PMU together take turns. */
+static bool split_into_sets(json_t *spec)
+{
+    json_t *events = json_object_get(spec, "events");
+
+    if (json_array_size(events) < 2 || json_object_get(spec, "sets"))
+        return false;
+    json_object_set(spec, "sets", events); /* where one text stands for a list */
+    return !json_object_del(spec, "events");
+}
+
+static bool put(struct pmc_stat_group *group)
+{
+    return pmc_fleet_call(group->fleet, "PUT", group->path, group->spec);
+}
+
+bool pmc_stat_group_arm(struct pmc_stat_group *group, pid_t child)
+{
+    const char *job = pmc_member_text(group->spec, "job");
+    bool armed;
+
+    snprintf(group->path, sizeof group->path, "groups/%s%sstat-%d", job ?: "", job ? "." : "",
+             child ?: getpid());
+    if (child)
+        json_object_update_new(group->spec, json_pack("{si sb}", "pid", child, "wait", true));
+    armed = put(group);
+    if (is_lacking(group) && !group->asked) {
+        drop_unsupported(group);
+        armed = put(group);
+    }
+    return armed || (was_refused(group, "limit") && split_into_sets(group->spec) && put(group));
+}
+
+void pmc_stat_group_renew(struct pmc_stat_group *group)
+{
+    if (group->renewal && pmc_now() >= group->renewal && put(group))
+        group->renewal = pmc_now() + PMC_MINUTE;
+}
+
+/* Each in its place in the user's list, for scripts that go by position. */
+static void insert_left_out(const struct pmc_stat_group *group, json_t *rows)
+{
+    size_t index, place = 0;
+    json_t *name;
+
+    json_array_foreach(group->asked, index, name) {
+        const json_t *cause = find(group->left_out, "item", json_string_value(name));
+
+        if (cause)
+            json_array_insert_new(
+                rows, place++,
+                json_pack("{sO sO*}", "event", name, "reason", json_object_get(cause, "reason")));
+        else
+            while (pmc_member_is(json_array_get(rows, place), "event", json_string_value(name)))
+                place++;
+    }
+}
+
+json_t *pmc_stat_group_read(struct pmc_stat_group *group, const char *action)
+{
+    char path[sizeof group->path + sizeof "/reset"];
+    json_t *reading;
+
+    snprintf(path, sizeof path, "%s%s%s", group->path, action ? "/" : "", action ?: "");
+    if (!pmc_fleet_call(group->fleet, action ? "POST" : "GET", path, NULL))
+        return NULL;
+    reading = json_incref(group->fleet->calls->document);
+    insert_left_out(group, json_object_get(reading, "events"));
+    json_array_extend(json_object_get(reading, "unavailable"), group->left_out);
+    return reading;
+}
+
+void pmc_stat_group_remove(struct pmc_stat_group *group)
+{
+    /* Should this fail, the group goes by itself within five minutes. */
+    pmc_fleet_call(group->fleet, "DELETE", group->path, NULL);
+}
+
+void pmc_stat_group_free(struct pmc_stat_group *group)
+{
+    json_decref(group->asked);
+    json_decref(group->left_out);
+}

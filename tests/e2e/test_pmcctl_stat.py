@@ -1,0 +1,196 @@
+"""pmcctl stat with the options of perf stat."""
+
+import csv
+import itertools
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.pmcctl import PMCCTL, Pmcctl, pmcctl_of, row, scripted_server
+from support.system import eventually, program
+
+PAGES = [program("pages"), "5000"]
+
+
+def fields(text, separator=","):
+    return list(csv.reader(text.splitlines(), delimiter=separator))
+
+
+def readings(*documents):
+    """A stand-in for the daemon, whose group reads as each of these in turn, then as the last."""
+    upcoming = itertools.chain(documents, itertools.repeat(documents[-1]))
+
+    def answer(request):
+        is_read = request.command == "GET" and "/groups/" in request.path
+        return 200, next(upcoming) if is_read else {}
+    return scripted_server(answer)
+
+
+def stat(server, *arguments):
+    return Pmcctl("--url", server.url).run("stat", *arguments).stderr
+
+
+def counted(event, value, enabled=1.0, running=None, **more):
+    return {"event": event, "value": value, "enabled_seconds": enabled,
+            "running_seconds": enabled if running is None else running, **more}
+
+
+@pytest.mark.root
+def test_the_fields_are_those_of_perf_stat(daemon):
+    options = ["-x,", "-r2", "-e", "task-clock,cycles,page-faults", *PAGES]
+    ours = fields(pmcctl_of(daemon).run("stat", *options).stderr)
+    perfs = fields(subprocess.run(["perf", "stat", *options], capture_output=True, text=True,
+                                  check=True, env={**os.environ, "LC_ALL": "C"}).stderr)
+
+    def shape(lines):
+        return [[re.sub(r"^\d+|\d|^[KMG](?=/)", lambda found: "9" * found[0].isdigit(), field)
+                 for field in line] for line in lines]
+    assert shape(ours) == shape(perfs)
+    assert int(ours[2][0]) == pytest.approx(int(perfs[2][0]), rel=0.02)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("target", ["-a", "-G", "-p"])
+def test_another_target_is_counted_while_the_command_runs(daemon, cgroup, tmp_path, target):
+    os.mkfifo(tmp_path / "fifo")
+    script = f'read go <"$0"; {" ".join(PAGES)}; echo >"$0"; read end'
+    with subprocess.Popen(["sh", "-c", script, tmp_path / "fifo"], stdin=subprocess.PIPE,
+                          preexec_fn=cgroup.enter) as other:
+        named = {"-a": [], "-G": [cgroup.path.lstrip("/")], "-p": [other.pid]}[target]
+        said = pmcctl_of(daemon).run(
+            "stat", target, *named, "-x,", "-e", "page-faults", "--", "sh", "-c",
+            f'{program("pages")} 2000; echo >"$0"; read done <"$0"', tmp_path / "fifo").stderr
+    faults = int(fields(said)[0][0])
+    assert faults > 7000 if target == "-a" else 5000 < faults < 6000
+    assert daemon.read("groups") == {"groups": []}
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("end", ["signal", "exit"])
+def test_with_no_command_it_counts_until_a_signal_or_the_end_of_the_process(daemon, end):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        process = pmcctl_of(daemon).spawn("stat", "-p", other.pid, stderr=subprocess.PIPE)
+        [group] = eventually(lambda: daemon.read("groups")["groups"])
+        assert group["expires_in_seconds"] <= 300  # it would go even if pmcctl were killed
+        if end == "signal":
+            process.send_signal(signal.SIGTERM)
+            process.wait(30)
+    assert "page-faults" in process.communicate(timeout=30)[1] and process.returncode == 0
+    assert daemon.read("groups") == {"groups": []}
+
+
+@pytest.mark.root
+def test_intervals_add_up_to_the_whole(daemon, tmp_path):
+    script = f'{" ".join(PAGES)}; until [ -s "$0" ]; do :; done; {" ".join(PAGES)}'
+    pmcctl_of(daemon)("stat", "-I", 20, "-x", r"\t", "-e", "page-faults", "-o", tmp_path / "counts",
+                      "sh", "-c", script, tmp_path / "counts")
+    lines = fields((tmp_path / "counts").read_text(), "\t")
+    times = [float(line[0]) for line in lines]
+    assert len(lines) > 1 and times == sorted(times) and times[0] >= 0.02
+    assert 10_000 < sum(int(line[1]) for line in lines) < 11_000
+
+
+def test_an_interval_with_no_turn_on_the_pmu_is_not_a_zero():
+    with readings({"events": [counted("cycles", 500)]},
+                  {"events": [counted("cycles", 500, enabled=2.0, running=1.0)]}) as server:
+        with Pmcctl("--url", server.url).spawn("stat", "-aI10ms", "-x,",
+                                               stderr=subprocess.PIPE) as process:
+            values = [process.stderr.readline().split(",")[1] for _ in range(2)]
+            process.terminate()
+            process.communicate()
+    assert values == ["500", "<not counted>"]
+
+
+def test_repeats_give_the_mean_and_its_standard_error(tmp_path):
+    with readings(*({"events": [counted("cs", value)]} for value in (90, 100, 110, 100))) as server:
+        said = stat(server, "-r4", "-e", "cs", "sh", "-c",
+                    f"grep SigBlk /proc/self/status >>{tmp_path}/runs")
+    # The sample's deviation is 8.165, and that of the mean of four is half as much.
+    assert (row(said, "cs")["VALUE"], row(said, "cs")["+-"]) == ("100", "4.1%")
+    assert "mean of 4 runs" in said
+    assert (tmp_path / "runs").read_text() == "SigBlk:\t0000000000000000\n" * 4
+
+
+def test_a_signal_ends_the_repeats(tmp_path):
+    with readings({"events": [counted("cs", 1)]}) as server:
+        Pmcctl("--url", server.url).run(
+            "stat", "-r9", "sh", "-c", f"echo >>{tmp_path}/runs; kill $PPID; exec sleep 30",
+            status=128 + signal.SIGTERM)
+    assert (tmp_path / "runs").read_text() == "\n"
+
+
+def test_rates_are_as_perf_gives_them():
+    with readings({"events": [
+            counted("cycles:u", 6_000_000_000, enabled=2.0),
+            counted("instructions:u", 9_000_000_000),
+            counted("branches", 4000, enabled=2.0), counted("branch-misses", 100),
+            counted("cpu/event=1,umask=2/", 3_000_000)]}) as server:
+        lines = fields(stat(server, "-x,", "true"))
+    assert [[line[2], *line[5:]] for line in lines] == [
+        ["cycles:u", "3.000", "GHz"], ["instructions:u", "1.500", "insn per cycle"],
+        ["branches", "2.000", "K/sec"], ["branch-misses", "2.500", "% of all branches"],
+        ["cpu/event=1,umask=2/", "3.000", "M/sec"]]
+
+
+@pytest.mark.root
+def test_user_and_system_time_are_the_commands(daemon):
+    done = pmcctl_of(daemon).run("stat", "--json", "/usr/bin/python3", "-Sc",
+                                 "import os\nwhile os.times().user < 0.1: sum(range(99999))\n"
+                                 "print(os.times().user, os.times().system)")
+    reading = json.loads(done.stderr)
+    assert [reading["user_seconds"], reading["system_seconds"]] == pytest.approx(
+        [float(word) for word in done.stdout.split()], abs=0.04)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("options", [["-e", "cs,absent/event=1/,faults"],
+                                     ["--set=cs", "--set=absent/event=1/", "--set=faults"]])
+def test_an_event_that_the_host_lacks_is_not_supported_and_the_others_count(daemon, options):
+    lines = fields(pmcctl_of(daemon).run("stat", "-x,", *options, *PAGES).stderr)
+    assert [line[2] for line in lines] == ["cs", "absent/event=1/", "faults"]
+    assert lines[1][0] == "<not supported>" and int(lines[2][0]) > 5000
+    assert "absent" in pmcctl_of(daemon).refusal("stat", "-e", "absent/event=1/", "true")
+
+
+@pytest.mark.root
+def test_cpus_alone_says_that_only_the_command_was_counted(daemon):
+    assert "with -a" in pmcctl_of(daemon).run("stat", "-C", "0", "true").stderr
+    assert "with -a" not in pmcctl_of(daemon).run("stat", "-aC0", "true").stderr
+
+
+def test_starvation_is_explained_in_the_daemons_words_alone():
+    cause = {"item": "cpu", "reason": "starved", "detail": "no turn", "hint": "stop the group wide"}
+    with readings({"events": [{"event": "cycles", "reason": "starved"}],
+                   "unavailable": [cause]}) as server:
+        said = stat(server, "-e", "cycles", "true")
+    assert row(said, "cycles")["VALUE"] == "<not counted>"
+    assert re.findall("hint: (.*)", said) == [cause["hint"]] and "profiler" not in said
+
+
+@pytest.mark.root
+def test_the_grant_whose_cgroup_holds_the_caller_goes_before_slurms_variable(daemon, cgroup):
+    def as_the_user():
+        cgroup.enter()
+        os.setuid(1234)
+
+    daemon.put("permissions/41", {"uid": 1234, "cgroup": f"{cgroup.path}-leader"}).expect(201)
+    daemon.put("permissions/42", {"uid": 1234, "cgroup": cgroup.path}).expect(201)
+    user = pmcctl_of(daemon, binary=shutil.copy(PMCCTL, daemon.folder), preexec_fn=as_the_user,
+                     env={"SLURM_JOB_ID": "41"})
+    assert json.loads(user.run("stat", "--json", "true").stderr)["spec"]["job"] == "42"
+
+
+@pytest.mark.parametrize("words, said", [
+    ("-p 1,2", "one process"), ("-p 1 --pid 2", "one process"), ("-a -p 1", "exclude each other"),
+    ("-I 5 true", "too short"), ("-I soon true", "-I"), ("-r 0 true", "from 1 to 1000"),
+    ("-r 2 -a", "give a command"), ("-r2 -I100 true", "leave -I out"),
+    ("-x, --json true", "exclude each other"), ("-aZ true", "no option is called -Z")])
+def test_options_that_do_not_go_together_are_refused(words, said):
+    with readings({}) as server:
+        assert said in Pmcctl("--url", server.url).refusal("stat", *words.split(), status=2)
+        assert not server.requests
