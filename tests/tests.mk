@@ -71,4 +71,4 @@ lint: ## Check format, run the linters, and compile with gcc and clang under -We
 format: ## Format the C files
 	clang-format -i $(C_FILES)
 
--include tests/guest/guest.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
+-include tests/guest/guest.mk tests/fuzz/fuzz.mk tests/bench/bench.mk tests/deploy/deploy.mk

@@ -6,7 +6,7 @@
 
 /* irq_work is left out: it delivers the ring's own wake-ups, so the kernel refuses to sample it. */
 static const struct tracepoint_pair {
-    enum pmc_context context;
+    enum pmc_cpu_context context;
     bool everywhere;      /* every architecture has it */
     const char *names[2]; /* leaving, then entering */
     const char *conditions[2];
@@ -37,13 +37,15 @@ static bool add_pair(struct pmc_boundaries *boundaries, struct pmc_catalogue *ca
         if (!event)
             return false;
 
-        struct pmc_boundary *boundary = &boundaries->items[boundaries->count + enters];
-        *boundary = (struct pmc_boundary){event->encodings[0].attr, pair->conditions[enters],
-                                          pair->context, enters};
-        boundary->attr.sample_period = 1;
-        boundary->attr.sample_type = PERF_SAMPLE_ID | PERF_SAMPLE_READ;
-        boundary->attr.watermark = 1;
-        boundary->attr.wakeup_watermark = PMC_RING_SIZE / 8;
+        size_t index = boundaries->count + enters;
+        struct perf_event_attr *attr = &boundaries->attrs[index];
+        boundaries->items[index] =
+            (struct pmc_boundary){pair->conditions[enters], pair->context, enters};
+        *attr = event->encodings[0].attr;
+        attr->sample_period = 1;
+        attr->sample_type = PERF_SAMPLE_ID | PERF_SAMPLE_READ;
+        attr->watermark = 1;
+        attr->wakeup_watermark = PMC_RING_SIZE / 8;
         free(event);
     }
     boundaries->count += 2;
@@ -51,7 +53,6 @@ static bool add_pair(struct pmc_boundaries *boundaries, struct pmc_catalogue *ca
 }
 
 struct pmc_boundaries *pmc_boundaries_new(struct pmc_catalogue *catalogue,
-                                          struct pmc_ring_reader *reader,
                                           enum pmc_filter interrupts, enum pmc_filter idle,
                                           struct pmc_error *error)
 {
@@ -60,7 +61,7 @@ struct pmc_boundaries *pmc_boundaries_new(struct pmc_catalogue *catalogue,
         pmc_fail_memory(error);
         return NULL;
     }
-    *boundaries = (struct pmc_boundaries){.interrupts = interrupts, .idle = idle, .reader = reader};
+    *boundaries = (struct pmc_boundaries){.interrupts = interrupts, .idle = idle};
 
     for (size_t i = 0; i < PMC_COUNT(pairs); i++) {
         const struct tracepoint_pair *pair = &pairs[i];
@@ -76,4 +77,9 @@ struct pmc_boundaries *pmc_boundaries_new(struct pmc_catalogue *catalogue,
         return NULL;
     }
     return boundaries;
+}
+
+size_t pmc_boundaries_count(const struct pmc_boundaries *boundaries)
+{
+    return boundaries->count;
 }

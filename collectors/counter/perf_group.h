@@ -1,62 +1,60 @@
 /* One of the kernel's event groups, open on one CPU or one thread, and read with one call. */
 #pragma once
 
-#include "irq_filter.h"
+#include "backend.h"
 
-/* Where the time for which counting was wanted comes from. */
-enum pmc_timing {
-    PMC_TIMING_KERNEL,
-    /* The PMU is never shared, so it is the running time. */
-    PMC_TIMING_EXACT,
-    /*
-     * For a thread on one CPU, the kernel includes the time spent on every other CPU. The running
-     * time of a software event in the same place does not.
-     */
-    PMC_TIMING_WITNESS,
-};
+enum { PMC_MAX_BOUNDARIES = 32 };
 
-/* What each counter of a bundle is made of. */
-struct pmc_attrs {
-    const struct perf_event_attr **events;
-    size_t count;
-    const struct pmc_boundaries *boundaries; /* or NULL */
-    enum pmc_timing timing;
-    bool mortal; /* it dies when its CPU goes offline */
-};
-
-struct pmc_perf_target {
-    enum { PMC_ON_CPU, PMC_ON_CGROUP, PMC_ON_THREAD } kind;
-    int target; /* the cgroup's descriptor, or the thread's id */
-    int cpu;    /* -1: wherever the thread runs */
-    bool at_exec;
+/* A read, as the kernel gives it. Only the first few values are ever touched. */
+struct pmc_sample {
+    uint64_t count;
+    uint64_t enabled, running;
+    uint64_t values[PMC_MAX_EVENTS + PMC_MAX_BOUNDARIES];
 };
 
 struct pmc_perf_group {
-    struct pmc_perf_group *next; /* for its owner */
-    struct pmc_perf_target place;
-    struct pmc_irq_filter *filter;
-    int witness;
+    struct pmc_handle handle;
+    const struct pmc_set *set;
+    struct pmc_perf_target target;
     size_t opened;
-    int *fds;                            /* the leader first */
+    int *fds; /* the leader first */
+
+    /* A software event in the same place. Where there is one, its running time is ours enabled. */
+    int witness;
+    uint64_t offset; /* keeps that time whole when a witness comes or goes */
+
     uint64_t enabled, running, values[]; /* as last read */
 };
 
-enum pmc_outcome { PMC_READ_DONE, PMC_READ_LAST, PMC_READ_FAILED };
-
-/* The event that counts nothing, and needs no privilege of its own. */
-extern const struct perf_event_attr pmc_dummy_event;
-
-size_t pmc_attrs_descriptors(const struct pmc_attrs *attrs);
-
 /*
- * A new counter, stopped. On failure errno says why, and `culprit` is the index of the event that
- * was refused, or at least the attrs's count if it was none of them.
+ * Moves a mark up to `now` and returns how far it went, modulo 2^64 since the kernel's counts wrap.
+ * A read that lies a little behind the mark, as one can while a child exits, moves nothing.
  */
-struct pmc_perf_group *pmc_perf_group_open(const struct pmc_attrs *attrs,
-                                           struct pmc_perf_target place, size_t *culprit);
-void pmc_perf_group_close(struct pmc_perf_group *counter);
-void pmc_perf_group_run(struct pmc_perf_group *counter, bool running);
+static inline uint64_t pmc_advance(uint64_t *mark, uint64_t now)
+{
+    uint64_t step = *mark - now < UINT64_C(1) << 56 ? 0 : now - *mark;
 
-/* Adds to `delta`. After PMC_READ_LAST the counter is dead: its CPU has been offline. */
-enum pmc_outcome pmc_perf_group_read(struct pmc_perf_group *counter, const struct pmc_attrs *attrs,
-                                     struct pmc_delta *delta);
+    *mark += step;
+    return step;
+}
+
+/* For a group with so many members behind the set's own. */
+size_t pmc_perf_group_descriptors(const struct pmc_set *set, struct pmc_perf_target target,
+                                  size_t extras);
+/* A new group, off. Fails as pmc_counter_attach does. */
+struct pmc_perf_group *pmc_perf_group_open(const struct pmc_set *set, struct pmc_perf_target target,
+                                           const struct perf_event_attr *extras, size_t count,
+                                           size_t *culprit);
+/* Keeps errno. */
+void pmc_perf_group_close(struct pmc_perf_group *group);
+void pmc_perf_group_run(struct pmc_perf_group *group, enum pmc_set_state state);
+
+/* Returns enum pmc_read_news. Unless it failed, the sample has each of the set's values. */
+unsigned pmc_perf_group_read(const struct pmc_perf_group *group, struct pmc_sample *sample);
+/* Adds the growth from the last sample to this one. */
+void pmc_perf_group_advance(struct pmc_perf_group *group, const struct pmc_sample *sample,
+                            struct pmc_delta *delta);
+
+/* Whether the kernel takes these events as one group. None of them is ever started. */
+bool pmc_perf_events_fit(const struct perf_event_attr *const *events, size_t count,
+                         struct pmc_perf_target target, size_t *culprit);

@@ -1,84 +1,25 @@
-#include "totals.h"
+#include "pmc/totals.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct pmc_totals *pmc_totals_new(int cpu, size_t events)
+static __uint128_t estimate(const struct pmc_event_totals *event, double extra)
 {
-    struct pmc_totals *row = calloc(1, sizeof *row + events * sizeof *row->counts);
+    __uint128_t raw = event->raw.now - event->raw_before;
 
-    if (row)
-        row->cpu = cpu;
-    return row;
+    return event->scaled_before + raw + (extra > 0 ? (__uint128_t)rint((double)raw * extra) : 0);
 }
 
-void pmc_totals_free(struct pmc_totals *row)
-{
-    pmc_totals_detach(row, 0);
-    free(row);
-}
-
-bool pmc_totals_attach(struct pmc_totals *row, const struct pmc_attrs *attrs,
-                       struct pmc_perf_target place, size_t *culprit)
-{
-    place.cpu = row->cpu;
-
-    struct pmc_perf_group *counter = pmc_perf_group_open(attrs, place, culprit);
-    if (!counter)
-        return false;
-    counter->next = row->counters;
-    row->counters = counter;
-    row->fault = PMC_NO_ERROR;
-    return true;
-}
-
-void pmc_totals_detach(struct pmc_totals *row, pid_t thread)
-{
-    for (struct pmc_perf_group **link = &row->counters, *counter; (counter = *link);) {
-        if (thread && counter->place.target != thread) {
-            link = &counter->next;
-        } else {
-            *link = counter->next;
-            pmc_perf_group_close(counter);
-        }
-    }
-}
-
-enum pmc_outcome pmc_totals_read(struct pmc_totals *row, const struct pmc_attrs *attrs,
-                                 struct pmc_delta *delta)
-{
-    enum pmc_outcome worst = PMC_READ_DONE;
-
-    memset(&delta->sample, 0, pmc_sample_size(attrs->count));
-    delta->unseen = delta->lost = 0;
-    for (struct pmc_perf_group *counter = row->counters; counter; counter = counter->next) {
-        enum pmc_outcome outcome = pmc_perf_group_read(counter, attrs, delta);
-        worst = PMC_MAX(worst, outcome);
-    }
-
-    if (worst == PMC_READ_LAST)
-        pmc_totals_detach(row, 0);
-    if (worst == PMC_READ_FAILED)
-        row->fault = PMC_READ_ERROR;
-    else if (row->counters && row->fault == PMC_READ_ERROR)
-        row->fault = PMC_NO_ERROR;
-    return worst;
-}
-
-static uint64_t estimate(const struct pmc_count *count, double extra)
-{
-    uint64_t raw = count->raw.now - count->raw_before;
-    return count->scaled_before + raw + (extra > 0 ? (uint64_t)rint((double)raw * extra) : 0);
-}
-
-static void start_window(struct pmc_totals *row, size_t events)
+static void start_window(struct pmc_totals *row)
 {
     double extra = row->ran ? (double)row->waited / (double)row->ran : 0;
 
-    for (struct pmc_count *count = row->counts; count < row->counts + events; count++) {
-        count->scaled_before = estimate(count, extra);
-        count->raw_before = count->raw.now;
+    for (struct pmc_event_totals *event = row->events; event < row->events + row->count; event++) {
+        event->scaled_before = estimate(event, extra);
+        event->raw_before = event->raw.now;
     }
     row->ran = row->waited = 0;
 }
@@ -89,43 +30,128 @@ static void start_window(struct pmc_totals *row, size_t events)
  * PMU: a few microseconds in the scheduler must not stand for milliseconds of work. While it grows
  * its estimate may shrink, and then the total waits.
  */
-void pmc_totals_credit(struct pmc_totals *row, size_t events, const struct pmc_delta *delta,
-                       uint64_t round)
+void pmc_totals_add(struct pmc_totals *row, const struct pmc_delta *delta, uint64_t round)
 {
-    const struct pmc_sample *sample = &delta->sample;
-
-    row->enabled.now += sample->enabled;
-    row->running.now += sample->running - PMC_MIN(delta->unseen, sample->running);
+    row->enabled.now += delta->enabled;
+    row->running.now += delta->running - PMC_MIN(delta->unseen, delta->running);
     row->lost += delta->lost;
-    row->waiting += sample->enabled - sample->running;
+    row->waiting += delta->enabled - delta->running;
 
-    if (sample->running) {
+    if (delta->running) {
         if (row->ran >= PMC_LONGEST_TURN)
-            start_window(row, events);
+            start_window(row);
         if (row->fault == PMC_STARVED)
             row->fault = PMC_NO_ERROR; /* and that wait is never guessed at */
         else
             row->waited += row->waiting;
-        row->ran += sample->running;
+        row->ran += delta->running;
         row->waiting = 0;
     } else if (row->waiting > PMC_SECOND + round) {
         row->fault = PMC_STARVED;
     }
 
     uint64_t missed = row->waited + (row->waiting <= round ? row->waiting : 0);
-    double extra = row->ran ? (double)missed / (double)row->ran : 0;
-    for (size_t i = 0; i < events; i++) {
-        row->counts[i].raw.now += sample->values[i];
-        pmc_advance(&row->counts[i].scaled.now, estimate(&row->counts[i], extra));
+    double extra = missed && row->ran ? (double)missed / (double)row->ran : 0;
+    for (size_t i = 0; i < row->count; i++) {
+        struct pmc_event_totals *event = &row->events[i];
+
+        if (!event->snapshot) {
+            event->raw.now += delta->values[i];
+            __uint128_t scaled = estimate(event, extra);
+            event->scaled.now = PMC_MAX(event->scaled.now, scaled);
+        } else if (delta->running) {
+            event->raw.now = event->scaled.now = delta->values[i];
+        }
     }
 }
 
-void pmc_totals_reset(struct pmc_totals *row, size_t events)
+void pmc_totals_end_window(struct pmc_totals *row)
+{
+    start_window(row);
+    row->waiting = 0;
+    if (row->fault == PMC_STARVED)
+        row->fault = PMC_NO_ERROR;
+}
+
+void pmc_totals_reset(struct pmc_totals *row)
 {
     row->enabled.base = row->enabled.now;
     row->running.base = row->running.now;
-    for (size_t i = 0; i < events; i++) {
-        row->counts[i].raw.base = row->counts[i].raw.now;
-        row->counts[i].scaled.base = row->counts[i].scaled.now;
+    for (struct pmc_event_totals *event = row->events; event < row->events + row->count; event++) {
+        event->raw.base = event->snapshot ? 0 : event->raw.now;
+        event->scaled.base = event->snapshot ? 0 : event->scaled.now;
     }
+}
+
+/* A row is saved as a flat list: the lost records, the two times, then each event's two totals. */
+enum { SAVED_TIMES = 2, WORD_DIGITS = 16 };
+
+static struct pmc_total *total_at(struct pmc_totals *row, size_t index)
+{
+    if (index < SAVED_TIMES)
+        return index ? &row->running : &row->enabled;
+
+    struct pmc_event_totals *event = &row->events[(index - SAVED_TIMES) / 2];
+    return index % 2 ? &event->scaled : &event->raw;
+}
+
+/* jansson's integers end at 2^63. Beyond that, a number is 32 hexadecimal digits. */
+static json_t *save_number(__uint128_t number)
+{
+    if (number <= INT64_MAX)
+        return json_integer((json_int_t)number);
+    return json_sprintf("%016" PRIx64 "%016" PRIx64, (uint64_t)(number >> 64), (uint64_t)number);
+}
+
+static bool restore_number(json_t *saved, __uint128_t *number)
+{
+    const char *digits = json_string_value(saved);
+    char high[WORD_DIGITS + 1] = "";
+
+    *number = json_integer_value(saved);
+    if (!digits)
+        return json_is_integer(saved) && json_integer_value(saved) >= 0;
+    if (strspn(digits, "0123456789abcdef") != 2 * WORD_DIGITS)
+        return false;
+    memcpy(high, digits, WORD_DIGITS);
+    *number =
+        (__uint128_t)strtoull(high, NULL, 16) << 64 | strtoull(digits + WORD_DIGITS, NULL, 16);
+    return true;
+}
+
+json_t *pmc_totals_to_json(const struct pmc_totals *row)
+{
+    json_t *saved = json_pack("[o]", save_number(row->lost));
+
+    for (size_t i = 0; i < SAVED_TIMES + 2 * row->count; i++) {
+        const struct pmc_total *total = total_at((struct pmc_totals *)row, i);
+
+        json_array_append_new(saved, save_number(total->now));
+        json_array_append_new(saved, save_number(total->base));
+    }
+    return saved;
+}
+
+bool pmc_totals_from_json(struct pmc_totals *row, json_t *saved)
+{
+    struct pmc_total totals[SAVED_TIMES + 2 * PMC_MAX_EVENTS];
+    size_t count = SAVED_TIMES + 2 * row->count;
+    __uint128_t lost;
+
+    if (json_array_size(saved) != 1 + 2 * count || !restore_number(json_array_get(saved, 0), &lost))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!restore_number(json_array_get(saved, 1 + 2 * i), &totals[i].now) ||
+            !restore_number(json_array_get(saved, 2 + 2 * i), &totals[i].base) ||
+            totals[i].base > totals[i].now)
+            return false;
+
+    row->lost = lost;
+    for (size_t i = 0; i < count; i++)
+        *total_at(row, i) = totals[i];
+    for (struct pmc_event_totals *event = row->events; event < row->events + row->count; event++) {
+        event->raw_before = event->raw.now;
+        event->scaled_before = event->scaled.now;
+    }
+    return true;
 }

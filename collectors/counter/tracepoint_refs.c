@@ -2,96 +2,122 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+#include <uthash.h>
 
-#include "pmc/duration.h"
 #include "pmc/kernel.h"
 
-struct pmc_tracepoint_ref {
-    struct pmc_tracepoint_ref *next;
+struct pmc_tracepoint {
+    uint64_t id;
+    size_t refs;
     struct perf_event_mmap_page *page;
+    UT_hash_handle hh;
 };
 
-void pmc_tracepoint_refs_add(struct pmc_tracepoint_ref **refs, const struct perf_event_attr *event,
-                             int cpu)
+static struct pmc_tracepoint *open_tracepoint(uint64_t id, int cpu)
 {
     struct perf_event_attr attr = {
-        .size = sizeof attr, .type = event->type, .config = event->config, .disabled = 1};
-    int fd = attr.type == PERF_TYPE_TRACEPOINT ? pmc_perf_open(&attr, -1, cpu, -1, 0) : -1;
+        .size = sizeof attr, .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1};
+    int fd = pmc_perf_open(&attr, -1, cpu, -1, 0);
     if (fd < 0)
-        return;
+        return NULL;
 
-    struct pmc_tracepoint_ref *ref = malloc(sizeof *ref);
-    if (ref && (ref->page = pmc_perf_map(fd, sysconf(_SC_PAGESIZE)))) {
-        ref->next = *refs;
-        *refs = ref;
+    struct pmc_tracepoint *tracepoint = calloc(1, sizeof *tracepoint);
+    if (tracepoint && (tracepoint->page = pmc_perf_map(fd, sysconf(_SC_PAGESIZE)))) {
+        tracepoint->id = id;
     } else {
-        free(ref);
+        free(tracepoint);
+        tracepoint = NULL;
     }
     pmc_perf_close(fd);
+    return tracepoint;
 }
 
-static void release(struct pmc_tracepoint_ref *ref)
+static void close_tracepoint(struct pmc_tracepoint *tracepoint)
 {
-    pmc_perf_unmap(ref->page, sysconf(_SC_PAGESIZE));
-    free(ref);
+    pmc_perf_unmap(tracepoint->page, sysconf(_SC_PAGESIZE));
+    free(tracepoint);
 }
 
-static struct pmc_tracepoint_ref *take(struct pmc_releaser *releaser)
+void pmc_tracepoint_ref(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint_refs *refs,
+                        const struct perf_event_attr *event, int cpu)
 {
-    pthread_mutex_lock(&releaser->lock);
-    struct pmc_tracepoint_ref *ref = releaser->refs;
-    if (ref)
-        releaser->refs = ref->next;
+    struct pmc_tracepoint **held, *tracepoint;
+    uint64_t id = event->config;
+
+    if (event->type != PERF_TYPE_TRACEPOINT ||
+        !(held = reallocarray(refs->held, refs->count + 1, sizeof *held)))
+        return;
+    refs->held = held;
+
+    pthread_mutex_lock(&tracepoints->lock);
+    HASH_FIND(hh, tracepoints->by_id, &id, sizeof id, tracepoint);
+    if (!tracepoint && (tracepoint = open_tracepoint(id, cpu)))
+        HASH_ADD(hh, tracepoints->by_id, id, sizeof id, tracepoint);
+    if (tracepoint) {
+        tracepoint->refs++;
+        refs->held[refs->count++] = tracepoint;
+    }
+    pthread_mutex_unlock(&tracepoints->lock);
+}
+
+static struct pmc_tracepoint *take_unused(struct pmc_tracepoints *tracepoints)
+{
+    pthread_mutex_lock(&tracepoints->lock);
+    struct pmc_tracepoint *tracepoint = tracepoints->by_id;
+    while (tracepoint && tracepoint->refs)
+        tracepoint = tracepoint->hh.next;
+    if (tracepoint)
+        HASH_DEL(tracepoints->by_id, tracepoint);
     else
-        releaser->busy = false;
-    pthread_mutex_unlock(&releaser->lock);
-    return ref;
+        tracepoints->busy = false;
+    pthread_mutex_unlock(&tracepoints->lock);
+    return tracepoint;
 }
 
 /*
- * Each release holds the kernel's lock on all tracepoints, which the loop needs to look one up, to
+ * Each close holds the kernel's lock on all tracepoints, which the loop needs to look one up, to
  * open it or to close it. So leave that free half the time.
  */
-static void *release_all(void *releaser)
+static void *close_unused(void *tracepoints)
 {
-    pthread_setname_np(pthread_self(), "pmc-releaser");
-    for (struct pmc_tracepoint_ref *ref; (ref = take(releaser));) {
+    pthread_setname_np(pthread_self(), "pmc-reaper");
+    for (struct pmc_tracepoint *tracepoint; (tracepoint = take_unused(tracepoints));) {
         int64_t began = pmc_now();
 
-        release(ref);
+        close_tracepoint(tracepoint);
         usleep((pmc_now() - began) / PMC_MICROSECOND);
     }
     return NULL;
 }
 
-static void join(struct pmc_releaser *releaser)
+static void join(struct pmc_tracepoints *tracepoints)
 {
-    if (releaser->joinable)
-        pthread_join(releaser->thread, NULL);
-    releaser->joinable = false;
+    if (tracepoints->joinable)
+        pthread_join(tracepoints->thread, NULL);
+    tracepoints->joinable = false;
 }
 
-/* Where no thread can be had, the refs wait for the next call. */
-void pmc_tracepoint_refs_drop(struct pmc_tracepoint_ref **refs, struct pmc_releaser *releaser)
+/* Where no thread can be had, the tracepoints wait for the next call. */
+void pmc_tracepoint_unref_all(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint_refs *refs)
 {
-    pthread_mutex_lock(&releaser->lock);
-    for (struct pmc_tracepoint_ref *ref; (ref = *refs);) {
-        *refs = ref->next;
-        ref->next = releaser->refs;
-        releaser->refs = ref;
+    bool any_unused = false;
+
+    pthread_mutex_lock(&tracepoints->lock);
+    for (size_t i = 0; i < refs->count; i++)
+        any_unused |= --refs->held[i]->refs == 0;
+    if (any_unused && !tracepoints->busy) {
+        join(tracepoints);
+        tracepoints->busy = tracepoints->joinable =
+            pthread_create(&tracepoints->thread, NULL, close_unused, tracepoints) == 0;
     }
-    if (releaser->refs && !releaser->busy) {
-        join(releaser);
-        releaser->busy = releaser->joinable =
-            pthread_create(&releaser->thread, NULL, release_all, releaser) == 0;
-    }
-    pthread_mutex_unlock(&releaser->lock);
+    pthread_mutex_unlock(&tracepoints->lock);
+    free(refs->held);
+    *refs = (struct pmc_tracepoint_refs){0};
 }
 
-void pmc_releaser_end(struct pmc_releaser *releaser)
+void pmc_tracepoints_end(struct pmc_tracepoints *tracepoints)
 {
-    for (struct pmc_tracepoint_ref *ref; (ref = take(releaser));)
-        release(ref);
-    join(releaser);
-    pthread_mutex_destroy(&releaser->lock);
+    for (struct pmc_tracepoint *tracepoint; (tracepoint = take_unused(tracepoints));)
+        close_tracepoint(tracepoint);
+    join(tracepoints);
 }

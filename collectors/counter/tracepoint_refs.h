@@ -1,30 +1,27 @@
 /*
- * Closing the last event on a tracepoint takes the kernel tens of milliseconds, and a group may
- * have hundreds. So each gets an ref: a stopped event, held by a mapping and no descriptor,
- * which outlasts the group's counters and is let go by the releaser.
+ * References to tracepoints. Each tracepoint in use has one stopped event, held by a mapping and no
+ * descriptor. When its last reference goes, a thread closes that event and waits for the kernel.
  */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <pthread.h>
 
-#include "pmc/util.h"
+#include "pmc/counter.h"
 
-struct pmc_tracepoint_ref;
-
-/* One thread for all groups, while there are refs to let go. Starts zeroed but for the lock. */
-struct pmc_releaser {
-    pthread_mutex_t lock; /* covers the next two */
-    struct pmc_tracepoint_ref *refs;
-    bool busy;
+/* Starts zeroed but for the lock. */
+struct pmc_tracepoints {
+    pthread_mutex_t lock; /* covers the next two, and each tracepoint */
+    struct pmc_tracepoint *by_id;
+    bool busy; /* the thread has yet to find that nothing is left to close */
     bool joinable;
     pthread_t thread;
 };
 
-/* Adds to a list that starts as NULL, if the event is a tracepoint. A failure costs only time. */
-void pmc_tracepoint_refs_add(struct pmc_tracepoint_ref **refs, const struct perf_event_attr *event,
-                             int cpu);
-/* Empties the list, without waiting for the kernel. */
-void pmc_tracepoint_refs_drop(struct pmc_tracepoint_ref **refs, struct pmc_releaser *releaser);
-/* Lets go of what is left, and waits for that. */
-void pmc_releaser_end(struct pmc_releaser *releaser);
+/* Adds to `refs` if the event is a tracepoint. */
+void pmc_tracepoint_ref(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint_refs *refs,
+                        const struct perf_event_attr *event, int cpu);
+/* Empties `refs`, without waiting for the kernel. */
+void pmc_tracepoint_unref_all(struct pmc_tracepoints *tracepoints,
+                              struct pmc_tracepoint_refs *refs);
+/* Closes what is left, and waits for that. */
+void pmc_tracepoints_end(struct pmc_tracepoints *tracepoints);

@@ -5,8 +5,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "cgroup/hierarchy.h"
+#include "core/update.h"
 #include "pmc/check.h"
-#include "private.h"
+#include "pmc/group.h"
 
 enum { KERNEL_UEVENTS = 1 };
 
@@ -53,7 +55,7 @@ static int listen_for_cpus(struct pmc_groups *groups)
 }
 
 struct pmc_groups *pmc_groups_new(struct pmc_host *host, struct pmc_catalogue *catalogue,
-                                  struct pmc_error *error)
+                                  struct pmc_counters *counters, struct pmc_error *error)
 {
     struct pmc_groups *groups = calloc(1, sizeof *groups);
 
@@ -63,10 +65,9 @@ struct pmc_groups *pmc_groups_new(struct pmc_host *host, struct pmc_catalogue *c
     }
     groups->host = host;
     groups->catalogue = catalogue;
+    groups->counters = counters;
     groups->uevents = listen_for_cpus(groups);
-    pthread_mutex_init(&groups->reader.lock, NULL);
-    pthread_mutex_init(&groups->releaser.lock, NULL);
-    pmc_hierarchy_start(&groups->hierarchy, host);
+    pmc_cgroup_watcher_start(&groups->watcher, host);
     return groups;
 }
 
@@ -74,9 +75,7 @@ void pmc_groups_free(struct pmc_groups *groups)
 {
     if (!groups)
         return;
-    pmc_hierarchy_end(&groups->hierarchy);
-    pmc_releaser_end(&groups->releaser);
-    pthread_mutex_destroy(&groups->reader.lock);
+    pmc_cgroup_watcher_end(&groups->watcher);
     if (groups->uevents >= 0)
         close(groups->uevents);
     free(groups);
@@ -100,10 +99,11 @@ static void check_filter(struct pmc_groups *groups, json_t *checks, const char *
 {
     struct pmc_error error;
     struct pmc_boundaries *boundaries =
-        pmc_boundaries_new(groups->catalogue, NULL, interrupts, idle, &error);
+        pmc_boundaries_new(groups->catalogue, interrupts, idle, &error);
 
     if (boundaries)
-        pmc_check_passed(checks, name, "measured with %zu tracepoints", boundaries->count);
+        pmc_check_passed(checks, name, "measured with %zu tracepoints",
+                         pmc_boundaries_count(boundaries));
     else
         pmc_check_failed(checks, name, &error);
     free(boundaries);

@@ -1,13 +1,13 @@
 /*
- * A slice has a CPU for each of its CPUs. Its timer, on the loop's thread, visits them by the
- * pattern; a visit either reads the CPU's counters or posts a run to the CPU's thread.
+ * A slice from the inside. Its timer, on the loop's thread, visits its CPUs by the pattern; a visit
+ * either reads the CPU's counters or posts a run to the CPU's thread.
  */
 #pragma once
 
 #include "pmc/slice.h"
 #include "results.h"
 #include "timebase.h"
-#include "worker_pool.h"
+#include "workload/worker_pool.h"
 
 /* Loads are whole numbers, so that booking and releasing them leaves no residue. */
 #define PMC_WHOLE_CPU 1e9
@@ -17,6 +17,7 @@ enum pmc_pattern { PMC_PATTERN_ALL, PMC_PATTERN_ROUND_ROBIN, PMC_PATTERN_RANDOM 
 struct pmc_slices {
     struct pmc_host *host;
     struct pmc_catalogue *catalogue;
+    struct pmc_counters *counters;
     struct pmc_pool *pool;
     struct pmc_timebase timebase;
     int64_t booked[]; /* by CPU: the `load` of all its slices, running or not */
@@ -36,8 +37,10 @@ struct pmc_slice_spec {
 
 /* An observed CPU, as it was at the last visit. */
 struct pmc_observation {
-    struct pmc_thread_counters counters;
-    struct pmc_counts counts;
+    struct pmc_encoding encodings[PMC_PAIR];
+    struct pmc_set_event events[PMC_PAIR];
+    struct pmc_set set;
+    struct pmc_counter counter; /* has a row while it counts */
     uint64_t ticks;
     int64_t time;
 };
@@ -85,6 +88,7 @@ struct pmc_slice {
     struct pmc_run_spec run_spec;
     struct pmc_results *results;
     struct pmc_labels *info;
+    struct pmc_pinner pinner;
 
     int64_t cost; /* the nanoseconds that one run should take */
     int64_t load; /* the billionths of each of its CPUs that it has booked */
@@ -98,6 +102,9 @@ struct pmc_slice {
     struct pmc_slice_cpu cpus[];
 };
 
+/* observe.c: whether this CPU's instructions and cycles can be counted. */
+bool pmc_observe_probe(const struct pmc_slice *slice, int cpu, struct pmc_error *error);
+
 /* schedule.c */
 void pmc_schedule_start(struct pmc_slice *slice);
 void pmc_schedule_stop(struct pmc_slice *slice);
@@ -106,7 +113,7 @@ void pmc_schedule_review(struct pmc_slice *slice);
 /* Opens the CPU's gap, or closes it for NULL. */
 void pmc_slice_cpu_gap(struct pmc_slice_cpu *slice_cpu, const struct pmc_error *cause);
 
-/* share.c */
+/* cpu_share.c */
 /* Books the slice's load on its CPUs, or refuses. `replaced` may be NULL. */
 bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
                     struct pmc_error *error);

@@ -5,28 +5,56 @@
 #include <errno.h>
 
 #include "internal.h"
-#include "pmc/duration.h"
 
-static bool open_counters(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
+static bool plan(struct pmc_observation *observation, const struct pmc_slice *slice, int cpu,
+                 struct pmc_error *error)
 {
-    const struct pmc_slices *slices = slice_cpu->slice->slices;
-    struct pmc_observation *last = &slice_cpu->observation;
-    struct pmc_thread_counters_plan plan;
+    const struct pmc_slices *slices = slice->slices;
+    struct pmc_encoding *encodings = observation->encodings;
 
-    if (!pmc_thread_counters_plan(&plan, slices->catalogue, PMC_SCOPE_CPU, slice_cpu->cpu, error))
+    if (!pmc_ipc_encodings(slices->catalogue, PMC_LEVEL_ALL, cpu, encodings, error))
         return false;
-    if (!pmc_thread_counters_open(&last->counters, &plan))
-        return pmc_thread_counters_refusal(slices->host, errno, error);
-    last->counts = (struct pmc_counts){0};
+    for (size_t i = 0; i < PMC_PAIR; i++)
+        observation->events[i].attr = &encodings[i].attr;
+    observation->set = (struct pmc_set){slices->counters, &pmc_ipc_backend,    slice->object,
+                                        encodings[0].pmu, observation->events, .count = PMC_PAIR};
+    observation->counter.set = &observation->set;
     return true;
 }
 
-/* Begins a period with fresh counters, or with ticks alone and a gap. */
+bool pmc_observe_probe(const struct pmc_slice *slice, int cpu, struct pmc_error *error)
+{
+    struct pmc_observation trial = {0};
+    size_t culprit;
+
+    return plan(&trial, slice, cpu, error) &&
+           (pmc_set_probe(&trial.set, (struct pmc_perf_target){.cpu = cpu}, &culprit) ||
+            pmc_thread_counters_refusal(slice->slices->host, errno, error));
+}
+
+static bool start_counter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
+{
+    struct pmc_counter *counter = &slice_cpu->observation.counter;
+    size_t culprit;
+
+    if (!plan(&slice_cpu->observation, slice_cpu->slice, slice_cpu->cpu, error))
+        return false;
+    if (pmc_counter_row(counter, slice_cpu->cpu, 0) &&
+        pmc_counter_attach(counter, counter->rows, (struct pmc_perf_target){0}, &culprit)) {
+        pmc_counter_run(counter, true);
+        return true;
+    }
+    pmc_thread_counters_refusal(slice_cpu->slice->slices->host, errno, error);
+    pmc_counter_clear(counter);
+    return false;
+}
+
+/* Begins a period with a fresh counter, or with ticks alone and a gap. */
 static void begin(struct pmc_slice_cpu *slice_cpu)
 {
     const struct pmc_run_spec *run_spec = &slice_cpu->slice->run_spec;
     struct pmc_error error;
-    bool whole = run_spec->counter == PMC_COUNTER_NONE || open_counters(slice_cpu, &error);
+    bool whole = run_spec->counter == PMC_COUNTER_NONE || start_counter(slice_cpu, &error);
 
     pmc_slice_cpu_gap(slice_cpu, whole ? NULL : &error);
     slice_cpu->observation.ticks = pmc_arch_ticks(run_spec->clock);
@@ -41,31 +69,31 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error PMC_U
 
 static void leave(struct pmc_slice_cpu *slice_cpu)
 {
-    pmc_thread_counters_close(&slice_cpu->observation.counters);
+    pmc_counter_clear(&slice_cpu->observation.counter);
 }
 
-/* False if the counters have died, as they do when their CPU is offline, however briefly. */
+/* False if the counter has died, as it does when its CPU is offline, however briefly. */
 static bool count(struct pmc_slice_cpu *slice_cpu, struct pmc_run *run)
 {
-    struct pmc_observation *last = &slice_cpu->observation;
-    struct pmc_counts now;
+    struct pmc_counter *counter = &slice_cpu->observation.counter;
+    struct pmc_totals *row = counter->rows;
     struct pmc_error error;
 
-    if (!pmc_thread_counters_read(&last->counters, PMC_COUNTER_READ, &now) ||
-        now.enabled == last->counts.enabled)
+    if (pmc_counter_read(counter, row, true))
         return false;
+    run->counted = pmc_total_since(&row->running, true) > 0;
+    run->scaled =
+        run->counted && pmc_total_since(&row->running, true) < pmc_total_since(&row->enabled, true);
+    for (int i = 0; i < PMC_PAIR; i++)
+        run->counts[i] = pmc_total_since(&row->events[i].scaled, true);
+    pmc_totals_reset(row);
+    pmc_totals_end_window(row);
 
-    uint64_t enabled = now.enabled - last->counts.enabled;
-    uint64_t running = now.running - last->counts.running;
-    run->counted = running > 0;
-    run->scaled = run->counted && running < enabled;
-    for (int i = 0; run->counted && i < PMC_PAIR; i++)
-        run->counts[i] =
-            (unsigned __int128)(now.values[i] - last->counts.values[i]) * enabled / running;
-    last->counts = now;
-
-    pmc_slice_cpu_gap(slice_cpu,
-                      run->counted || pmc_thread_counters_starved(&error) ? NULL : &error);
+    if (!run->counted) {
+        pmc_thread_counters_starved(&error);
+        pmc_counter_blame(counter, &error);
+    }
+    pmc_slice_cpu_gap(slice_cpu, run->counted ? NULL : &error);
     return true;
 }
 
@@ -78,7 +106,7 @@ static void visit(struct pmc_slice_cpu *slice_cpu, bool chosen)
     /* A CPU that this very tick has entered has seen nothing yet. */
     if (!chosen || last->time >= slice->due)
         return;
-    if (last->counters.opened && !count(slice_cpu, &run)) {
+    if (last->counter.rows && !count(slice_cpu, &run)) {
         leave(slice_cpu);
         begin(slice_cpu);
         return;
@@ -91,7 +119,7 @@ static void visit(struct pmc_slice_cpu *slice_cpu, bool chosen)
     last->time = pmc_now();
     pmc_results_add(slice->results, slice_cpu->cpu_results, &run);
 
-    if (slice->run_spec.counter != PMC_COUNTER_NONE && !last->counters.opened)
+    if (slice->run_spec.counter != PMC_COUNTER_NONE && !last->counter.rows)
         begin(slice_cpu);
 }
 

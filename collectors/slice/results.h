@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "measure.h"
+#include "workload/measure.h"
 
 /* Two decades, in steps of 8%. */
 enum { PMC_BUCKETS = 61 };
@@ -56,6 +56,10 @@ void pmc_results_free(struct pmc_results *results);
 void pmc_results_add(struct pmc_results *results, struct pmc_cpu_results *cpu_results,
                      const struct pmc_run *run);
 void pmc_results_reset(struct pmc_results *results);
+
+/* As pmc_kind's `save` and `restore`. */
+json_t *pmc_results_save(const struct pmc_results *results);
+bool pmc_results_restore(struct pmc_results *results, json_t *saved);
 
 /* Adds `cpus` and `recent` to a reading. */
 void pmc_results_describe(const struct pmc_results *results, json_t *reading);

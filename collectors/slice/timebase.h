@@ -1,7 +1,7 @@
 /* The rate of the time base, measured against the kernel's clock while the daemon goes about. */
 #pragma once
 
-#include "arch.h"
+#include "workload/arch.h"
 
 struct pmc_instant {
     uint64_t ticks;

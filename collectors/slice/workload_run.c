@@ -29,8 +29,7 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
     bool counts = slice->run_spec.counter != PMC_COUNTER_NONE;
     struct pmc_thread_counters_plan plan;
 
-    if (counts && !pmc_thread_counters_plan(&plan, slices->catalogue, PMC_SCOPE_THREAD,
-                                            slice_cpu->cpu, error))
+    if (counts && !pmc_thread_counters_plan(&plan, slices->catalogue, slice_cpu->cpu, error))
         return false;
     slice_cpu->work = (struct pmc_workload_run){
         .task = {.run_spec = &slice->run_spec,

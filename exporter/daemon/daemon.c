@@ -18,8 +18,9 @@ static bool build_collectors(struct pmc_daemon *daemon, struct pmc_error *error)
     struct pmc_host *host = daemon->host = pmc_host_new(options->sysfs, options->procfs, error);
 
     return host && (daemon->catalogue = pmc_catalogue_new(host, error)) &&
-           (daemon->groups = pmc_groups_new(host, daemon->catalogue, error)) &&
-           (daemon->slices = pmc_slices_new(host, daemon->catalogue, error)) &&
+           (daemon->counters = pmc_counters_new(host, daemon->catalogue, error)) &&
+           (daemon->groups = pmc_groups_new(host, daemon->catalogue, daemon->counters, error)) &&
+           (daemon->slices = pmc_slices_new(host, daemon->catalogue, daemon->counters, error)) &&
            (daemon->nics = pmc_nics_new(host, error));
 }
 
@@ -94,6 +95,7 @@ void pmc_daemon_free(struct pmc_daemon *daemon)
     pmc_nics_free(daemon->nics);
     pmc_slices_free(daemon->slices);
     pmc_groups_free(daemon->groups);
+    pmc_counters_free(daemon->counters);
     pmc_catalogue_free(daemon->catalogue);
     pmc_host_free(daemon->host);
     free(daemon);

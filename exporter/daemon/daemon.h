@@ -14,6 +14,7 @@ struct pmc_daemon {
 
     struct pmc_host *host;
     struct pmc_catalogue *catalogue;
+    struct pmc_counters *counters;
     struct pmc_groups *groups;
     struct pmc_slices *slices;
     struct pmc_nics *nics;

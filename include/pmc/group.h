@@ -1,17 +1,16 @@
 /* Counter groups: lists of events counted together through perf_event_open. */
 #pragma once
 
-#include "pmc/event.h"
-#include "pmc/object.h"
+#include "pmc/counter.h"
 
 /* What all groups share: the `module` of each. */
 struct pmc_groups;
 
 extern const struct pmc_kind pmc_group_kind;
 
-/* Borrows both. Free it after its groups. */
+/* Borrows all three. Free it after its groups. */
 struct pmc_groups *pmc_groups_new(struct pmc_host *host, struct pmc_catalogue *catalogue,
-                                  struct pmc_error *error);
+                                  struct pmc_counters *counters, struct pmc_error *error);
 void pmc_groups_free(struct pmc_groups *groups);
 
 /* Appends which targets and filters work here to /host's `checks`. */

@@ -1,17 +1,16 @@
 /* Slices: each period, the time, instructions and cycles of a CPU or of a known piece of work. */
 #pragma once
 
-#include "pmc/event.h"
-#include "pmc/object.h"
+#include "pmc/counter.h"
 
 /* What all slices share, their threads above all: the `module` of each. */
 struct pmc_slices;
 
 extern const struct pmc_kind pmc_slice_kind;
 
-/* Borrows both, and starts no thread yet. Free it after its slices. */
+/* Borrows all three, and starts no thread yet. Free it after its slices. */
 struct pmc_slices *pmc_slices_new(struct pmc_host *host, struct pmc_catalogue *catalogue,
-                                  struct pmc_error *error);
+                                  struct pmc_counters *counters, struct pmc_error *error);
 void pmc_slices_free(struct pmc_slices *slices);
 
 /* pmc_tsc_frequency_hertz. */

@@ -36,7 +36,8 @@ static struct pmc_object *arm(const char *sysfs, const char *spec, struct pmc_er
 {
     struct pmc_host *host = pmc_host_new(sysfs, "/proc", error);
     struct pmc_catalogue *catalogue = host ? pmc_catalogue_new(host, error) : NULL;
-    struct pmc_groups *groups = catalogue ? pmc_groups_new(host, catalogue, error) : NULL;
+    struct pmc_counters *counters = catalogue ? pmc_counters_new(host, catalogue, error) : NULL;
+    struct pmc_groups *groups = counters ? pmc_groups_new(host, catalogue, counters, error) : NULL;
 
     if (!groups)
         return NULL;

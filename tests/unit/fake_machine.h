@@ -13,18 +13,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "pmc/duration.h"
 #include "pmc/group.h"
+#include "pmc/text.h"
 #include "tests/unit/fake_kernel.h"
 
 #define PMUS               "bus/event_source/devices/"
 #define MACHINE_TEST(test) cmocka_unit_test_setup_teardown(test, machine_set_up, machine_tear_down)
 
 static struct machine {
-    char sysfs[32];
+    char sysfs[32], procfs[40];
     struct pmc_host *host;
     struct pmc_catalogue *catalogue;
+    struct pmc_counters *counters;
     struct pmc_groups *groups;
     struct pmc_object *group; /* the one last armed */
     struct pmc_error error;   /* why it was not */
@@ -56,6 +59,16 @@ static inline void machine_online(const char *cpus)
         pmc_host_refresh(machine.host);
 }
 
+/* The made-up procfs has sysctls of its own, and this process as it really is. */
+static inline void machine_link_proc(const char *name)
+{
+    char real[PATH_MAX], link[PATH_MAX];
+
+    snprintf(real, sizeof real, "/proc/%s", name);
+    snprintf(link, sizeof link, "%s/%s", machine.procfs, name);
+    assert_int_equal(symlink(real, link), 0);
+}
+
 /* Call it once the PMUs are written. The CPUs fill one socket after the other. */
 static inline void machine_boot(int cpus, int sockets)
 {
@@ -70,10 +83,17 @@ static inline void machine_boot(int cpus, int sockets)
     machine_write("devices/system/cpu/possible", text);
     machine_online(text);
 
-    assert_non_null(machine.host = pmc_host_new(machine.sysfs, "/proc", &machine.error));
+    machine_write("proc/sys/kernel/nmi_watchdog", "0");
+    snprintf(machine.procfs, sizeof machine.procfs, "%s/proc", machine.sysfs);
+    machine_link_proc("self");
+    machine_link_proc(PMC_DECIMAL(getpid()));
+
+    assert_non_null(machine.host = pmc_host_new(machine.sysfs, machine.procfs, &machine.error));
     assert_non_null(machine.catalogue = pmc_catalogue_new(machine.host, &machine.error));
-    assert_non_null(machine.groups =
-                        pmc_groups_new(machine.host, machine.catalogue, &machine.error));
+    assert_non_null(machine.counters =
+                        pmc_counters_new(machine.host, machine.catalogue, &machine.error));
+    assert_non_null(machine.groups = pmc_groups_new(machine.host, machine.catalogue,
+                                                    machine.counters, &machine.error));
 }
 
 /* With one core PMU, whose event rN counts N + 1 in each nanosecond. */
@@ -97,6 +117,7 @@ static inline PMC_PRINTF(1, 2) bool machine_arm(const char *format, ...)
 
     json_t *spec = json_loads(text, 0, NULL);
     pmc_object_free(machine.group);
+    size_t others = fake_kernel.open;
     machine.group = pmc_object_new(&pmc_group_kind, machine.groups, "g", spec, &machine.error);
     json_decref(spec);
     assert_non_null(machine.group);
@@ -104,7 +125,7 @@ static inline PMC_PRINTF(1, 2) bool machine_arm(const char *format, ...)
     machine.group->from_config = machine.from_config;
     if (pmc_group_kind.plan(machine.group, &machine.error) &&
         pmc_group_kind.open(machine.group, NULL, &machine.error)) {
-        assert_true(fake_kernel.open <= machine.group->needs.descriptors);
+        assert_true(fake_kernel.open - others <= machine.group->needs.descriptors);
         pmc_group_kind.run(machine.group, true);
         return true;
     }
@@ -181,6 +202,7 @@ static inline int machine_tear_down(void **state PMC_UNUSED)
 {
     pmc_object_free(machine.group);
     pmc_groups_free(machine.groups);
+    pmc_counters_free(machine.counters);
     pmc_catalogue_free(machine.catalogue);
     pmc_host_free(machine.host);
     json_decref(machine.series);

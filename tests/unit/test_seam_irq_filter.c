@@ -1,32 +1,34 @@
 /* How records of interrupts and idle time divide a count. The event counts one each nanosecond. */
-#include "collectors/counter/perf_group.h"
+#include "collectors/counter/boundary_tracepoints.h"
+#include "collectors/counter/module.h"
 #include "tests/unit/fake_machine.h"
 
-/* The boundaries by their letters in a script: capitals enter a context, and small letters leave.
- */
+/* The boundaries by their letters in a script: capitals enter a context, and small ones leave. */
 static const char letters[] = "iIsShH";
 
-static struct pmc_ring_reader reader = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static const struct pmc_backend *const backend = &pmc_irq_filter_backend;
+static struct pmc_counters counters = {.rings.lock = PTHREAD_MUTEX_INITIALIZER};
 static const struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE};
-static const struct perf_event_attr *events[] = {&cycles};
+static const struct pmc_pmu pmu = {.name = "cpu"};
+static struct pmc_set_event member = {.attr = &cycles};
 static struct pmc_boundaries boundaries;
-static const struct pmc_attrs attrs = {.events = events, .count = 1, .boundaries = &boundaries};
+static const struct pmc_set set = {&counters, .pmu = &pmu, .events = &member, .count = 1,
+                                   .boundaries = &boundaries};
 
-static struct pmc_perf_group *start(enum pmc_filter interrupts, enum pmc_filter idle)
+static struct pmc_handle *start(enum pmc_filter interrupts, enum pmc_filter idle)
 {
     size_t culprit;
 
-    boundaries = (struct pmc_boundaries){.interrupts = interrupts, .idle = idle, .reader = &reader};
-    for (size_t i = 0; letters[i]; i++)
-        boundaries.items[boundaries.count++] = (struct pmc_boundary){
-            {.type = PERF_TYPE_TRACEPOINT, .config = letters[i], .watermark = 1},
-            .context = 1 << i / 2,
-            .enters = i % 2};
+    boundaries = (struct pmc_boundaries){interrupts, idle, .count = strlen(letters)};
+    for (size_t i = 0; letters[i]; i++) {
+        boundaries.attrs[i] = (struct perf_event_attr){
+            .type = PERF_TYPE_TRACEPOINT, .config = letters[i], .watermark = 1};
+        boundaries.items[i] = (struct pmc_boundary){.context = 1 << i / 2, .enters = i % 2};
+    }
 
-    struct pmc_perf_group *counter =
-        pmc_perf_group_open(&attrs, (struct pmc_perf_target){0}, &culprit);
+    struct pmc_handle *counter = backend->open(&set, (struct pmc_perf_target){0}, &culprit);
     assert_non_null(counter);
-    pmc_perf_group_run(counter, true);
+    backend->run(counter, PMC_SET_ON);
     return counter;
 }
 
@@ -47,12 +49,12 @@ static bool play(const char *script)
     return fitted;
 }
 
-static struct pmc_delta *take(struct pmc_perf_group *counter)
+static struct pmc_delta *take(struct pmc_handle *counter)
 {
     static struct pmc_delta delta;
 
     delta = (struct pmc_delta){0};
-    assert_int_equal(pmc_perf_group_read(counter, &attrs, &delta), PMC_READ_DONE);
+    assert_int_equal(backend->read(counter, &delta), 0);
     return &delta;
 }
 
@@ -75,43 +77,43 @@ static void each_stretch_goes_to_the_context_it_was_in(void **state PMC_UNUSED)
     };
 
     for (size_t i = 0; i < PMC_COUNT(cases); i++) {
-        struct pmc_perf_group *counter = start(cases[i].interrupts, cases[i].idle);
+        struct pmc_handle *counter = start(cases[i].interrupts, cases[i].idle);
 
         play(cases[i].script);
-        if (take(counter)->sample.values[0] != cases[i].kept)
+        if (take(counter)->values[0] != cases[i].kept)
             fail_msg("%s does not give %d", cases[i].script, (int)cases[i].kept);
-        pmc_perf_group_close(counter);
+        backend->close(counter);
     }
 }
 
 static void a_stop_inside_an_interrupt_does_not_outlast_it(void **state PMC_UNUSED)
 {
-    struct pmc_perf_group *counter = start(PMC_ONLY, PMC_INCLUDE);
+    struct pmc_handle *counter = start(PMC_ONLY, PMC_INCLUDE);
 
     play("9H1");
-    pmc_perf_group_run(counter, false);
-    assert_int_equal(take(counter)->sample.values[0], 1);
-    pmc_perf_group_run(counter, true);
+    backend->run(counter, PMC_SET_OFF);
+    assert_int_equal(take(counter)->values[0], 1);
+    backend->run(counter, PMC_SET_ON);
     play("9");
-    assert_int_equal(take(counter)->sample.values[0], 0);
-    pmc_perf_group_close(counter);
+    assert_int_equal(take(counter)->values[0], 0);
+    backend->close(counter);
 }
 
 static void records_that_straddle_the_end_of_the_ring_are_whole(void **state PMC_UNUSED)
 {
-    struct pmc_perf_group *counter = start(PMC_ONLY, PMC_INCLUDE);
+    struct pmc_handle *counter = start(PMC_ONLY, PMC_INCLUDE);
 
     for (int round = 0; round < 10; round++) {
         for (int i = 0; i < 5000; i++)
             assert_true(play("7H2h"));
-        assert_int_equal(take(counter)->sample.values[0], 2 * 5000);
+        assert_int_equal(take(counter)->values[0], 2 * 5000);
     }
-    pmc_perf_group_close(counter);
+    backend->close(counter);
 }
 
 static void what_passed_while_the_ring_was_full_is_unseen(void **state PMC_UNUSED)
 {
-    struct pmc_perf_group *counter = start(PMC_EXCLUDE, PMC_INCLUDE);
+    struct pmc_handle *counter = start(PMC_EXCLUDE, PMC_INCLUDE);
     uint64_t rounds = 0;
 
     while (play("1Hh"))
@@ -119,12 +121,12 @@ static void what_passed_while_the_ring_was_full_is_unseen(void **state PMC_UNUSE
     play("H9h9H9h9");
 
     const struct pmc_delta *delta = take(counter);
-    assert_in_range(delta->sample.values[0], rounds, rounds + 1);
-    assert_int_equal(delta->sample.values[0] + delta->unseen, rounds + 1 + 36);
+    assert_in_range(delta->values[0], rounds, rounds + 1);
+    assert_int_equal(delta->values[0] + delta->unseen, rounds + 1 + 36);
 
     play("Hh5");
-    assert_int_equal(take(counter)->sample.values[0], 5);
-    pmc_perf_group_close(counter);
+    assert_int_equal(take(counter)->values[0], 5);
+    backend->close(counter);
 }
 
 int main(void)

@@ -1,4 +1,5 @@
 /* What reaches the kernel on hybrid and many-socket machines, and what a group may be allowed. */
+#include <math.h>
 #include <unistd.h>
 
 #include "tests/unit/fake_machine.h"
@@ -150,6 +151,78 @@ static void a_package_is_counted_once_when_its_cpu_goes_offline(void **state PMC
     assert_int_equal(machine.group->gaps.count, 0);
 }
 
+/* 1,503 counts of 2^-32 J in a nanosecond are 350 W, and wrap the kernel's count in 142 days. */
+static void ten_years_of_package_power_are_right_throughout(void **state PMC_UNUSED)
+{
+    const int64_t day = 24 * 60 * PMC_MINUTE;
+    const double daily = 2 * 1503.0 * (double)day / 0x1p32;
+
+    boot_server();
+    assert_true(machine_arm("{'events': 'power/energy-pkg/', 'aggregate': 'host'}"));
+    for (struct fake_event *event = NULL; (event = fake_kernel_next(event));)
+        event->rates[0] = 1503;
+    for (int days = 1; days <= 3653; days++) {
+        fake_kernel_pass(day, day);
+        machine_scrape();
+        json_t *joules = json_object_get(machine.series,
+                                         "group_events_total event=power/energy-pkg/ unit=Joules");
+        assert_true(fabs(json_real_value(joules) - days * daily) < 1e-3);
+    }
+    assert_true(fabs(json_real_value(machine_read(0, "value")) - 3653 * daily) < 1e-3);
+    assert_true(json_real_value(machine_read(0, "raw")) > 0x1p64);
+}
+
+static void the_time_of_many_cpus_adds_up_past_64_bits(void **state PMC_UNUSED)
+{
+    machine_boot_plain(8, 1);
+    assert_true(machine_arm("{'events': 'r1', 'aggregate': 'host'}"));
+    fake_kernel_pass(UINT64_C(1) << 62, UINT64_C(1) << 62);
+    machine_scrape();
+    assert_true(json_real_value(json_object_get(machine.series, "group_enabled_seconds_total")) ==
+                0x1p65 / 1e9);
+    assert_true(json_real_value(json_object_get(machine.series, "group_events_total event=r1")) ==
+                0x1p66);
+}
+
+static void a_snapshot_event_is_a_gauge_that_may_fall(void **state PMC_UNUSED)
+{
+    write_package_pmu("cqm", "40", "events/occupancy", "1", "Bytes");
+    machine_write(PMUS "cqm/events/occupancy.snapshot", "1");
+    machine_boot_plain(8, 2);
+    assert_true(machine_arm("{'events': 'cqm/occupancy/', 'cpus': '0'}"));
+
+    for (uint64_t level = 900; level > 0; level -= 300) {
+        fake_kernel_pass(1000, 1000);
+        fake_kernel_next(NULL)->fruitless = fake_kernel_next(NULL)->running - level / 4;
+        pmc_group_kind.reset(machine.group);
+        fake_kernel_next(NULL)->fruitless += 10;
+        fake_kernel_pass(10, 10);
+        machine_scrape();
+        assert_series("group_snapshot cpu=0 event=cqm/occupancy/ unit=Bytes", level);
+        assert_absent("group_events_total cpu=0 event=cqm/occupancy/ unit=Bytes");
+        assert_int_equal(json_integer_value(machine_read(0, "value")), level);
+    }
+    pmc_group_kind.run(machine.group, false);
+    machine_scrape();
+    assert_absent("group_snapshot cpu=0 event=cqm/occupancy/ unit=Bytes");
+}
+
+static void a_per_core_pmu_opens_only_on_the_cores_that_are_named(void **state PMC_UNUSED)
+{
+    static const char *const siblings[] = {"0,2", "1,3", "0,2", "1,3"};
+    char name[80];
+
+    write_package_pmu("cstate_core", "50", "events/c6-residency", "1", "");
+    machine_write(PMUS "cstate_core/cpumask", "0-1");
+    for (size_t cpu = 0; cpu < PMC_COUNT(siblings); cpu++) {
+        snprintf(name, sizeof name, "devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu);
+        machine_write(name, siblings[cpu]);
+    }
+    machine_boot_plain(4, 1);
+    assert_true(machine_arm("{'events': 'cstate_core/c6-residency/', 'cpus': '3'}"));
+    assert_int_equal(cpus_with(50, 3), 0x2);
+}
+
 static void uncore_is_refused_for_a_process(void **state PMC_UNUSED)
 {
     boot_server();
@@ -213,7 +286,7 @@ static void only_core_and_software_events_of_a_target_are_a_jobs(void **state PM
 #endif
 }
 
-static void a_standing_group_counts_what_it_can(void **state PMC_UNUSED)
+static void a_configured_group_counts_what_it_can(void **state PMC_UNUSED)
 {
     machine_boot_plain(1, 1);
     fake_kernel.unknown = 7;
@@ -267,11 +340,15 @@ int main(void)
         MACHINE_TEST(uncore_opens_once_a_package_on_every_box_with_its_unit),
         MACHINE_TEST(naming_any_cpu_of_a_package_names_its_uncore),
         MACHINE_TEST(a_package_is_counted_once_when_its_cpu_goes_offline),
+        MACHINE_TEST(ten_years_of_package_power_are_right_throughout),
+        MACHINE_TEST(the_time_of_many_cpus_adds_up_past_64_bits),
+        MACHINE_TEST(a_snapshot_event_is_a_gauge_that_may_fall),
+        MACHINE_TEST(a_per_core_pmu_opens_only_on_the_cores_that_are_named),
         MACHINE_TEST(uncore_is_refused_for_a_process),
         MACHINE_TEST(sockets_add_up_their_cpus),
         MACHINE_TEST(each_mode_sets_its_exclude_bits),
         MACHINE_TEST(only_core_and_software_events_of_a_target_are_a_jobs),
-        MACHINE_TEST(a_standing_group_counts_what_it_can),
+        MACHINE_TEST(a_configured_group_counts_what_it_can),
         MACHINE_TEST(a_set_too_big_is_refused_with_the_size_that_fits),
         MACHINE_TEST(running_out_of_descriptors_at_any_point_leaves_none_open),
     };

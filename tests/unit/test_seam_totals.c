@@ -184,6 +184,27 @@ static void a_group_holds_320_events_and_no_more(void **state PMC_UNUSED)
     assert_int_equal(machine.error.kind, PMC_INVALID);
 }
 
+static void saved_totals_and_readings_carry_on_in_a_new_group(void **state PMC_UNUSED)
+{
+    machine_boot_plain(1, 1);
+    assert_true(machine_arm("{'events': 'r1,rff'}"));
+    fake_kernel_pass(UINT64_C(1) << 55, UINT64_C(1) << 55);
+    pmc_group_kind.reset(machine.group);
+    fake_kernel_pass(1 << 20, 1 << 19);
+    json_t *saved = pmc_group_kind.save(machine.group);
+    json_int_t before = json_integer_value(machine_read(0, "value"));
+
+    assert_true(machine_arm("{'events': 'r1,r2'}"));
+    assert_false(pmc_group_kind.restore(machine.group, saved));
+    assert_true(machine_arm("{'events': 'r1,rff'}"));
+    assert_true(pmc_group_kind.restore(machine.group, saved));
+    fake_kernel_pass(1 << 20, 1 << 20);
+    assert_int_equal(json_integer_value(machine_read(0, "value")), before + (2 << 20));
+    machine_scrape();
+    assert_series("group_events_total cpu=0 event=rff", (UINT64_C(1) << 63) + (512 << 20));
+    json_decref(saved);
+}
+
 enum { CPUS = 4, SEEDS = 30, STEPS = 300 };
 
 static void toggle_cpu(int cpu)
@@ -289,6 +310,7 @@ int main(void)
         MACHINE_TEST(a_cpu_that_cannot_be_reopened_is_a_gap_until_it_can),
         MACHINE_TEST(a_scrape_reads_once_for_each_set_and_cpu_and_never_when_stopped),
         MACHINE_TEST(a_group_holds_320_events_and_no_more),
+        MACHINE_TEST(saved_totals_and_readings_carry_on_in_a_new_group),
         MACHINE_TEST(no_total_falls_under_any_sequence_of_disturbances),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

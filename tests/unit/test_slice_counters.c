@@ -17,7 +17,7 @@
 #include "pmc/kernel.h"
 #include "pmc/slice.h"
 
-enum { CPUS = 256, FIRST_SMALL_CORE = 128, MOST_EVENTS = 2 * CPUS + 2, NO_SUCH_COUNTER = 0x1000 };
+enum { CPUS = 256, FIRST_SMALL_CORE = 128, MOST_EVENTS = 2 * CPUS + 3, NO_SUCH_COUNTER = 0x1000 };
 
 /* Between two reads, a pair is enabled for 100 ns, at 30 cycles and 45 instructions each. */
 enum { ENABLED = 100, CYCLES = 30, INSTRUCTIONS = 45 };
@@ -65,7 +65,7 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
     event->running += event->dead ? 0 : running;
 
     const uint64_t group[] = {event->dead ? 1 : 2, event->enabled, event->running,
-                              event->running * CYCLES, event->running * INSTRUCTIONS};
+                              event->running * INSTRUCTIONS, event->running * CYCLES};
     size = PMC_MIN(size, sizeof group - event->dead * sizeof *group);
     memcpy(buffer, group, size);
     return size;
@@ -103,15 +103,17 @@ void pmc_perf_close(int fd)
 static const struct pmc_pmu cores[] = {{.name = "cpu_core", .type = 4},
                                        {.name = "cpu_atom", .type = 8}};
 
-struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue PMC_UNUSED,
-                                    const char *name PMC_UNUSED, unsigned levels PMC_UNUSED,
-                                    struct pmc_error *error PMC_UNUSED)
+struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue PMC_UNUSED, const char *name,
+                                    unsigned levels PMC_UNUSED, struct pmc_error *error PMC_UNUSED)
 {
+    if (strncmp(name, "msr/", 4) == 0)
+        return NULL;
+
     struct pmc_event *event = malloc(sizeof *event + PMC_COUNT(cores) * sizeof *event->encodings);
 
     for (event->count = 0; event->count < PMC_COUNT(cores); event->count++)
         event->encodings[event->count] =
-            (struct pmc_encoding){&cores[event->count], {.type = cores[event->count].type}};
+            (struct pmc_encoding){&cores[event->count], .attr = {.type = cores[event->count].type}};
     return event;
 }
 
@@ -127,6 +129,7 @@ void pmc_pmu_cpus(const struct pmc_catalogue *catalogue PMC_UNUSED, const struct
 struct bench {
     struct pmc_host host;
     int own_cpu;
+    struct pmc_counters *counters;
     struct pmc_slices *slices;
     struct pmc_object *slice;
     struct pmc_error error;
@@ -144,7 +147,8 @@ static int set_up(void **state)
     bench->own_cpu = sched_getcpu();
     pmc_cpus_add(&bench->host.online, bench->own_cpu);
     bench->host.possible = bench->host.online;
-    bench->slices = pmc_slices_new(&bench->host, NULL, &bench->error);
+    bench->counters = pmc_counters_new(&bench->host, NULL, &bench->error);
+    bench->slices = pmc_slices_new(&bench->host, NULL, bench->counters, &bench->error);
     kernel.running = ENABLED;
     kernel.refusal = 0;
     kernel.false_promise = false;
@@ -158,6 +162,7 @@ static int tear_down(void **state)
     json_decref(bench->reading);
     pmc_object_free(bench->slice);
     pmc_slices_free(bench->slices);
+    pmc_counters_free(bench->counters);
     pmc_loop_free(bench->host.loop);
     free(bench);
     return kernel.open;
@@ -222,7 +227,8 @@ static void a_period_reads_each_cpu_once_on_its_own_pmu(void **state)
     struct bench *bench = *state;
 
     observe(bench, "0-255");
-    assert_int_equal(kernel.open, bench->slice->needs.descriptors);
+    assert_int_equal(kernel.open, 2 * CPUS);
+    assert_true(bench->slice->needs.descriptors >= 2 * CPUS);
     for (int fd = 0; fd < 2 * CPUS; fd++)
         assert_int_equal(kernel.events[fd].attr.type, kernel.events[fd].cpu < 128 ? 4 : 8);
     kernel.reads = 0;

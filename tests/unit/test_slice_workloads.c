@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "collectors/slice/measure.h"
+#include "collectors/slice/workload/measure.h"
 
 static const atomic_bool never;
 

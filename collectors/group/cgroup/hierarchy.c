@@ -1,0 +1,85 @@
+#include "hierarchy.h"
+
+#include <errno.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmc/cgroup.h"
+
+static int version_of(const struct mntent *entry)
+{
+    if (strcmp(entry->mnt_type, "cgroup") == 0 && hasmntopt(entry, "perf_event"))
+        return 1;
+    return strcmp(entry->mnt_type, "cgroup2") == 0 ? 2 : 0;
+}
+
+/* Version 1 takes the controller away from version 2. In a container, the host's is under sysfs. */
+int pmc_hierarchy_find(const struct pmc_host *host, char mount[PATH_MAX], struct pmc_error *error)
+{
+    char line[2 * PATH_MAX];
+    struct mntent entry;
+    int found = 0, best = 0;
+
+    snprintf(line, sizeof line, "%s/self/mounts", host->procfs);
+    FILE *mounts = setmntent(line, "re");
+    if (!mounts)
+        return pmc_fail(error, pmc_errno_kind(errno), "check --path.procfs", "%s: %m", line);
+
+    while (getmntent_r(mounts, &entry, line, sizeof line)) {
+        int version = version_of(&entry);
+        int rank = 2 * (3 - version) + !strncmp(entry.mnt_dir, host->sysfs, strlen(host->sysfs));
+        if (version && rank > best) {
+            snprintf(mount, PATH_MAX, "%s", entry.mnt_dir);
+            found = version;
+            best = rank;
+        }
+    }
+    endmntent(mounts);
+    if (!found)
+        pmc_error_set(error, PMC_UNSUPPORTED, "mount -t cgroup2 none /sys/fs/cgroup",
+                      "no cgroup hierarchy with the perf_event controller is mounted");
+    return found;
+}
+
+static bool lists_perf_event(char *controllers)
+{
+    for (const char *name; (name = strsep(&controllers, ","));)
+        if (strcmp(name, "perf_event") == 0)
+            return true;
+    return false;
+}
+
+/* Each line is ID:CONTROLLERS:PATH. Version 2 has no controllers there, and comes last. */
+char *pmc_hierarchy_locate(const struct pmc_host *host, pid_t pid)
+{
+    char name[PATH_MAX], *line = NULL, *found = NULL;
+    struct pmc_error ignored;
+    size_t size = 0;
+
+    snprintf(name, sizeof name, "%s/%d/cgroup", host->procfs, pid);
+    FILE *file = fopen(name, "re");
+    if (!file)
+        return NULL;
+
+    while (getline(&line, &size, file) > 0) {
+        char *rest = line;
+        strsep(&rest, ":");
+        char *controllers = strsep(&rest, ":");
+        const char *path = strsep(&rest, "\n");
+
+        if (path && (!*controllers || lists_perf_event(controllers))) {
+            /* What would be tidied away in a user's path is part of a real cgroup's name. */
+            char *canonical = pmc_cgroup_canonical(path, &ignored);
+            if (canonical && strcmp(canonical, path) == 0)
+                found = canonical;
+            else
+                free(canonical);
+            break;
+        }
+    }
+    free(line);
+    fclose(file);
+    return found;
+}

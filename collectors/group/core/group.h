@@ -1,0 +1,120 @@
+/*
+ * A group from the inside. Its events fall into sets, one for each list and PMU. Each of its
+ * targets has a counter for each set.
+ */
+#pragma once
+
+#include "collectors/group/cgroup/watch.h"
+#include "pmc/counter.h"
+#include "spec.h"
+
+enum { PMC_ITEM_SIZE = 96 };
+
+/* What all groups share. */
+struct pmc_groups {
+    struct pmc_host *host;
+    struct pmc_catalogue *catalogue;
+    struct pmc_counters *counters;
+    struct pmc_cgroup_watcher watcher;
+    int uevents; /* or -1 */
+    struct pmc_watch hotplug;
+    LIST_HEAD(, pmc_group) all;
+};
+
+/* One event as the user named it. It is the `data` of each set's event that counts it. */
+struct pmc_group_event {
+    const char *name;
+    size_t list, index;        /* its place in the group's `lists` */
+    struct pmc_event *event;   /* NULL if this host has none such */
+    enum pmc_error_kind fault; /* why a configured group does without it, on some PMU or on all */
+    struct pmc_labels *labels;
+    double scale; /* the event's, here so that a scrape need not fetch the event */
+};
+
+struct pmc_group_set {
+    struct pmc_set set;
+    size_t list;             /* the `set` label */
+    bool anywhere;           /* one row follows the process from CPU to CPU */
+    bool probed;             /* the kernel has accepted it on one of its CPUs */
+    enum pmc_error_kind gap; /* the reason that the group's gaps now give for it */
+};
+
+/* What has series of its own: the host, a cgroup or a process. */
+struct pmc_target {
+    TAILQ_ENTRY(pmc_target) link;
+    struct pmc_perf_target where;
+    bool attached;             /* it is to have a handle at `where` on each CPU */
+    enum pmc_error_kind fault; /* why it has no values, as long as it has measured none */
+    struct pmc_counter counters[];
+};
+
+struct pmc_group {
+    struct pmc_object *object;
+    struct pmc_groups *module;
+    const struct pmc_group_spec *spec;
+    const struct pmc_target_type *type;
+    void *state; /* the type's own */
+    LIST_ENTRY(pmc_group) link;
+
+    json_t *lists; /* arrays of names */
+    struct pmc_group_event *events;
+    size_t event_count;
+    struct pmc_group_set *sets;
+    size_t set_count;
+    TAILQ_HEAD(, pmc_target) targets;
+    struct pmc_boundaries *boundaries;
+    struct pmc_tracepoint_refs tracepoints;
+    bool names_sets, names_pmus; /* whether those labels tell anything apart */
+    struct pmc_labels *labels, *info;
+
+    bool opened, running;
+    bool settled;    /* nothing has been counted since the last read */
+    bool stale;      /* the handles may not be where they should */
+    int64_t started; /* for the first time, or 0 */
+    unsigned generation;
+    char missing[PMC_ITEM_SIZE]; /* the item of the gap for CPUs, if there is one */
+};
+
+/* A kind of target. Of its functions, only `open` is required. */
+struct pmc_target_type {
+    const char *field; /* of the spec, which chooses it; NULL for the whole host */
+    size_t state_size;
+    bool by_thread; /* its handles are on threads, so they outlast every CPU */
+
+    /* Adds to `needs`; `copies` is how many handles each row may come to have. */
+    bool (*plan)(struct pmc_group *group, size_t *copies, struct pmc_error *error);
+    /* Makes the targets and opens their handles, or leaves the group pending. */
+    bool (*open)(struct pmc_group *group, struct pmc_error *error);
+    /* Catches up with news that the loop has yet to deliver. */
+    void (*poll)(struct pmc_group *group);
+    bool (*covers)(const struct pmc_group *group, pid_t pid);
+    /* Adds what is particular to it to a reading, or to the report of a dry run. */
+    void (*describe)(const struct pmc_group *group, json_t *document);
+    /* Lets go of what it watches; may be called twice, or without `open`. */
+    void (*release)(struct pmc_group *group);
+    /* Frees what `state` points to, once the targets are gone. */
+    void (*destroy)(struct pmc_group *group);
+};
+
+#define pmc_sets_foreach(set, group)                                                               \
+    for (struct pmc_group_set * (set) = (group)->sets;                                             \
+         (set) - (group)->sets < (ptrdiff_t)(group)->set_count; (set)++)
+#define pmc_events_foreach(event, group)                                                           \
+    for (struct pmc_group_event * (event) = (group)->events;                                       \
+         (event) - (group)->events < (ptrdiff_t)(group)->event_count; (event)++)
+#define pmc_targets_foreach(target, group)                                                         \
+    for (struct pmc_target * (target) = TAILQ_FIRST(&(group)->targets); (target);                  \
+         (target) = TAILQ_NEXT(target, link))
+#define pmc_counters_foreach(counter, target, group)                                               \
+    for (struct pmc_counter * (counter) = (target)->counters;                                      \
+         (counter) < (target)->counters + (group)->set_count; (counter)++)
+
+static inline const struct pmc_group_set *pmc_set_of(const struct pmc_counter *counter)
+{
+    return (const struct pmc_group_set *)counter->set;
+}
+
+static inline struct pmc_group_event *pmc_event_at(const struct pmc_set *set, size_t index)
+{
+    return set->events[index].data;
+}

@@ -1,0 +1,36 @@
+/* What a user asks of a group. */
+#pragma once
+
+#include "pmc/counter.h"
+#include "pmc/object.h"
+
+enum pmc_aggregate { PMC_BY_CPU, PMC_BY_SOCKET, PMC_BY_HOST };
+
+struct pmc_group_spec {
+    struct pmc_common_spec common;
+    json_t *events, *sets;
+    const char *preset;
+    struct pmc_cpus cpus; /* empty: every online CPU */
+    const char *cgroup;
+    int64_t pid;
+    bool wait;
+    unsigned mode;
+    enum pmc_filter interrupts, idle;
+    enum pmc_aggregate aggregate;
+    bool self_control;
+};
+
+extern const struct pmc_field pmc_group_fields[];
+
+/* Checks what is wrong on any host, and gives the spec its one spelling and its last defaults. */
+bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, bool targeted,
+                             struct pmc_error *error);
+/* Whether it leaves out interrupts or idle time, or all else. */
+bool pmc_group_spec_filters(const struct pmc_group_spec *spec);
+/* The mode, as enum pmc_level. */
+unsigned pmc_group_spec_levels(const struct pmc_group_spec *spec);
+/* Places an error at the field that named an event, and yields false. */
+bool pmc_group_spec_blame(const struct pmc_group_spec *spec, size_t set, size_t index,
+                          struct pmc_error *error);
+/* New labels for pmc_group_info. */
+struct pmc_labels *pmc_group_spec_labels(const struct pmc_object *object);

@@ -1,0 +1,7 @@
+/* Asks the kernel which events it will count together, without a target and without counting. */
+#pragma once
+
+#include "collectors/group/core/group.h"
+
+/* A configured group loses the events that are refused. Call it before any target is made. */
+bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error);

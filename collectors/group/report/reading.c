@@ -1,0 +1,135 @@
+/* A group's totals as a reading, and its plan as the report of a dry run. */
+#include "collectors/group/core/target.h"
+#include "pmc/text.h"
+#include "report.h"
+
+/* What one event has counted since the last reset, on some CPUs. */
+struct since_reset {
+    struct pmc_coverage coverage;
+    __uint128_t raw, scaled;
+};
+
+/* Fills the entry for one event of one set. */
+typedef void fill_entry(json_t *entry, const struct pmc_group *group, size_t set, size_t index);
+
+static void add_row(struct since_reset *sum, const struct pmc_totals *row, size_t index)
+{
+    pmc_coverage_add(&sum->coverage, row, true);
+    if (row->events[index].snapshot && !row->handles)
+        return;
+    sum->raw += pmc_total_since(&row->events[index].raw, true);
+    sum->scaled += pmc_total_since(&row->events[index].scaled, true);
+}
+
+static void put_reason(json_t *entry, enum pmc_error_kind fault)
+{
+    struct pmc_error cause = {.kind = fault};
+
+    json_object_set_new(entry, "reason", json_string(pmc_error_reason(&cause)));
+}
+
+static json_t *count_json(__uint128_t count, double scale)
+{
+    return scale == 1 && count <= UINT64_MAX ? pmc_json_count((uint64_t)count)
+                                             : json_real((double)count * scale);
+}
+
+static void put_value(json_t *entry, const struct pmc_target *target, const struct since_reset *sum,
+                      double scale)
+{
+    enum pmc_error_kind fault = pmc_target_fault(target, &sum->coverage);
+
+    if (fault) {
+        put_reason(entry, fault);
+        return;
+    }
+    json_object_set_new(entry, "value", count_json(sum->scaled, scale));
+    json_object_set_new(entry, "raw", count_json(sum->raw, 1));
+}
+
+static void put_counts(json_t *entry, const struct pmc_group *group, size_t set, size_t index)
+{
+    const struct pmc_target *target = TAILQ_FIRST(&group->targets);
+    double scale = pmc_event_at(&group->sets[set].set, index)->scale;
+    struct since_reset all = {0};
+    json_t *cpus = json_array();
+
+    pmc_rows_foreach(row, &target->counters[set]) {
+        struct since_reset one = {0};
+
+        add_row(&all, row, index);
+        if (row->cpu < 0)
+            continue;
+        json_t *cpu = json_pack("{s:i}", "cpu", row->cpu);
+        add_row(&one, row, index);
+        put_value(cpu, target, &one, scale);
+        json_array_append_new(cpus, cpu);
+    }
+    put_value(entry, target, &all, scale);
+    json_object_update_new(entry,
+                           json_pack("{s:f, s:f, s:o}", "enabled_seconds",
+                                     (double)all.coverage.enabled / PMC_SECOND, "running_seconds",
+                                     (double)all.coverage.running / PMC_SECOND, "cpus", cpus));
+}
+
+static void put_plan(json_t *entry, const struct pmc_group *group, size_t set, size_t index)
+{
+    const struct pmc_group_set *planned = &group->sets[set];
+    struct pmc_encoding encoding = {.pmu = planned->set.pmu,
+                                    .attr = *planned->set.events[index].attr};
+    struct pmc_cpus cpus;
+
+    json_object_set_new(entry, "encoding", pmc_encoding_json(&encoding));
+    if (planned->anywhere)
+        return;
+    pmc_group_set_cpus(group, planned, &cpus);
+    json_object_set_new(entry, "cpus", pmc_cpus_json(&cpus));
+}
+
+static json_t *add_entry(json_t *entries, const struct pmc_group *group,
+                         const struct pmc_group_event *event, const struct pmc_pmu *pmu)
+{
+    json_t *entry =
+        json_pack("{s:s, s:o*, s:s*, s:o*}", "event", event->name, "set",
+                  group->names_sets ? pmc_json_count(event->list) : NULL, "pmu",
+                  pmu && group->names_pmus ? pmu->name : NULL, "unit",
+                  pmu && *event->event->unit ? pmc_json_text(event->event->unit) : NULL);
+    return json_array_append_new(entries, entry) == 0 ? entry : NULL;
+}
+
+/* An entry for each event on each of its PMUs, in the user's order. */
+static json_t *list_events(const struct pmc_group *group, fill_entry *fill)
+{
+    const struct pmc_target *target = TAILQ_FIRST(&group->targets);
+    json_t *entries = json_array();
+
+    pmc_events_foreach(event, group) {
+        size_t before = json_array_size(entries);
+
+        for (size_t number = 0; number < group->set_count; number++) {
+            const struct pmc_set *set = &group->sets[number].set;
+
+            for (size_t i = 0; target->counters[number].rows && i < set->count; i++)
+                if (pmc_event_at(set, i) == event)
+                    fill(add_entry(entries, group, event, set->pmu), group, number, i);
+        }
+        if (json_array_size(entries) == before)
+            put_reason(add_entry(entries, group, event, NULL),
+                       event->fault ? event->fault : PMC_LOST);
+    }
+    return entries;
+}
+
+void pmc_group_describe(const struct pmc_group *group, json_t *reading)
+{
+    json_object_set_new(reading, "events", list_events(group, put_counts));
+    if (group->type->describe)
+        group->type->describe(group, reading);
+}
+
+void pmc_group_explain(const struct pmc_group *group, json_t *report)
+{
+    json_object_set_new(report, "events", list_events(group, put_plan));
+    if (group->type->describe)
+        group->type->describe(group, report);
+}

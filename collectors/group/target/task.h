@@ -1,0 +1,50 @@
+/* One process, held so that no other can be mistaken for it, and what becomes of it. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "pmc/host.h"
+
+/* Starts zeroed. */
+struct pmc_task {
+    const struct pmc_host *host; /* NULL unless it is held */
+    pid_t pid;
+    uid_t uid; /* when it was first held */
+    uint64_t started;
+    int pidfd;
+    int exec_event; /* an event on the main thread, which tells of exec; or -1 */
+    struct perf_event_mmap_page *page;
+    bool executed;
+    struct pmc_watch ended, heard; /* the owner's; `heard` is to call pmc_task_news */
+};
+
+/* Thread ids, in rising order. Starts zeroed; free() `ids`. */
+struct pmc_threads {
+    pid_t *ids;
+    size_t count;
+};
+
+enum pmc_task_news {
+    PMC_TASK_QUIET,
+    PMC_TASK_EXECUTED,   /* or its main thread has ended, as when another thread calls exec */
+    PMC_TASK_PRIVILEGED, /* it has gained privileges, and the kernel has taken its counters off */
+};
+
+bool pmc_task_hold(struct pmc_task *task, const struct pmc_host *host, pid_t pid,
+                   struct pmc_error *error);
+void pmc_task_release(struct pmc_task *task);
+
+/* What was read under its pid before this returns true was about this process. */
+bool pmc_task_lives(const struct pmc_task *task);
+bool pmc_task_threads(const struct pmc_task *task, struct pmc_threads *threads,
+                      struct pmc_error *error);
+/* A new descriptor that stands for one of its threads, or -1 with errno. */
+int pmc_thread_hold(const struct pmc_task *task, pid_t thread);
+/* Closes it, and tells whether the id has been that thread's all along. */
+bool pmc_thread_release(int held);
+
+/* Puts the two watches on the loop. */
+bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *error);
+/* Each piece of news is told once. */
+enum pmc_task_news pmc_task_news(struct pmc_task *task);

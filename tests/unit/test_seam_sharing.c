@@ -1,0 +1,148 @@
+/* Sharing the PMU: with the NMI watchdog, and between our own counters. */
+#include "tests/unit/fake_machine.h"
+
+static size_t hardware_leaders(bool started, bool of_process)
+{
+    size_t count = 0;
+
+    for (const struct fake_event *event = NULL; (event = fake_kernel_next(event));)
+        count += event->leader == event->fd && event->attr.type != PERF_TYPE_SOFTWARE &&
+                 event->started == started && event->attr.inherit == of_process;
+    return count;
+}
+
+/* Arms a group that stays while others are armed. */
+static struct pmc_object *keep(const char *spec)
+{
+    assert_true(machine_arm("%s", spec));
+    struct pmc_object *kept = machine.group;
+    machine.group = NULL;
+    return kept;
+}
+
+static void the_watchdog_takes_one_place_in_a_set(void **state PMC_UNUSED)
+{
+#ifndef __x86_64__
+    skip();
+#endif
+    machine_boot_plain(1, 1);
+    fake_kernel.counters = 3;
+    assert_true(machine_arm("{'events': 'r1,r2,r3'}"));
+
+    machine_write("proc/sys/kernel/nmi_watchdog", "1");
+    assert_false(machine_arm("{'events': 'r1,r2,r3,r4'}"));
+    assert_string_equal(machine.error.field, "events[2]");
+    assert_non_null(strstr(machine.error.detail, "NMI watchdog"));
+    assert_non_null(strstr(machine.error.hint, "at most 2"));
+    assert_true(machine_arm("{'events': 'r1,r2'}"));
+}
+
+static void a_process_that_fits_beside_the_cpus_sets_takes_no_turns(void **state PMC_UNUSED)
+{
+    machine_boot_plain(2, 1);
+    fake_kernel.counters = 4;
+    struct pmc_object *wide = keep("{'events': 'r1,r2'}");
+
+    assert_true(machine_arm("{'events': 'r3,r4', 'pid': %d}", getpid()));
+    assert_int_equal(hardware_leaders(true, false), 2);
+    pmc_object_free(wide);
+}
+
+static void a_set_that_yields_to_a_process_is_scaled_over_that_time(void **state PMC_UNUSED)
+{
+    machine_boot_plain(2, 1);
+    fake_kernel.counters = 4;
+    struct pmc_object *wide = keep("{'events': 'r1,r2,r5', 'aggregate': 'host'}");
+    size_t alone = fake_kernel.open;
+
+    fake_kernel_pass(1000, 1000);
+    assert_true(machine_arm("{'events': 'r3,r4', 'pid': %d}", getpid()));
+    for (int turn = 0; turn < 4; turn++) {
+        assert_int_equal(hardware_leaders(true, false), turn % 2 ? 2 : 0);
+        fake_kernel_pass(1000, 1000);
+        pmc_loop_turn(machine.host->loop);
+    }
+
+    pmc_object_free(machine.group);
+    machine.group = wide;
+    pmc_loop_turn(machine.host->loop);
+    assert_int_equal(fake_kernel.open, alone);
+    fake_kernel_pass(1000, 1000);
+    machine_scrape();
+    assert_series("group_enabled_seconds_total", 2 * 6000);
+    assert_series("group_running_seconds_total", 2 * 4000);
+    assert_series("group_events_total event=r1", 2 * 6000 * fake_rate(1));
+}
+
+static void the_ipc_preset_shares_one_pair_and_holds_it_only_to_run(void **state PMC_UNUSED)
+{
+    machine_boot_plain(2, 1);
+    struct pmc_object *first = keep("{'preset': 'ipc'}");
+
+    fake_kernel_pass(1000, 1000);
+    assert_true(machine_arm("{'preset': 'ipc', 'cpus': '1'}"));
+    assert_int_equal(fake_kernel.open, 4);
+    fake_kernel_pass(500, 500);
+    pmc_group_kind.run(first, false);
+    assert_int_equal(fake_kernel.open, 2);
+    fake_kernel_pass(200, 100);
+
+    machine_scrape();
+    assert_series("group_events_total cpu=1 event=cycles", 700);
+    pmc_object_free(machine.group);
+    machine.group = first;
+    machine_scrape();
+    assert_series("group_events_total cpu=1 event=instructions", 2 * 1500);
+}
+
+static void the_ipc_preset_takes_free_running_registers_where_it_finds_them(void **state PMC_UNUSED)
+{
+    machine_write(PMUS "msr/type", "11");
+    machine_write(PMUS "msr/format/event", "config:0-63");
+    machine_write(PMUS "msr/events/aperf", "event=0x01");
+    machine_write(PMUS "msr/events/irperf", "event=0x06");
+    machine_boot_plain(1, 1);
+    assert_true(machine_arm("{'preset': 'ipc'}"));
+    for (const struct fake_event *event = NULL; (event = fake_kernel_next(event));)
+        assert_int_equal(event->attr.type, 11);
+
+    fake_kernel_pass(1000, 1000);
+    machine_scrape();
+    assert_series("group_events_total cpu=0 event=instructions", 1000 * fake_rate(6));
+    assert_series("group_events_total cpu=0 event=cycles", 1000 * fake_rate(1));
+    machine_read(0, "value");
+    assert_string_equal(
+        json_string_value(json_object_get(json_object_get(machine.reading, "source"), "cycles")),
+        "msr/aperf/");
+}
+
+static void a_starved_set_is_told_which_of_our_groups_hold_counters(void **state PMC_UNUSED)
+{
+    json_t *gaps = json_array();
+
+    machine_boot_plain(1, 1);
+    struct pmc_object *other = keep("{'events': 'r1'}");
+    snprintf(other->name, sizeof other->name, "wide");
+    assert_true(machine_arm("{'events': 'r2'}"));
+    fake_kernel_pass(PMC_MINUTE, 0);
+    machine_scrape();
+
+    pmc_gaps_describe(&machine.group->gaps, gaps);
+    assert_non_null(strstr(json_string_value(json_object_get(json_array_get(gaps, 0), "hint")),
+                           ": group wide,"));
+    json_decref(gaps);
+    pmc_object_free(other);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        MACHINE_TEST(the_watchdog_takes_one_place_in_a_set),
+        MACHINE_TEST(a_process_that_fits_beside_the_cpus_sets_takes_no_turns),
+        MACHINE_TEST(a_set_that_yields_to_a_process_is_scaled_over_that_time),
+        MACHINE_TEST(the_ipc_preset_shares_one_pair_and_holds_it_only_to_run),
+        MACHINE_TEST(the_ipc_preset_takes_free_running_registers_where_it_finds_them),
+        MACHINE_TEST(a_starved_set_is_told_which_of_our_groups_hold_counters),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
