@@ -202,6 +202,20 @@ def test_push_sends_one_jobs_totals_under_their_own_names(daemon, gateway, cgrou
     assert not gateway.pushed().select("pmc_group_events_total")
 
 
+@pytest.mark.root
+def test_push_says_that_counts_were_lost_in_a_crash(daemon, gateway, cgroup):
+    daemon.put("permissions/5", {"uid": 1234, "cgroup": cgroup.path}).expect(201)
+    pmcctl_of(daemon)("arm", "5.faults", "--job", 5, "-e", "page-faults", "--cgroup", cgroup.path,
+                      "--label", "user=ada")
+    daemon.kill()
+    daemon.start()
+    push = Pmcctl("--socket", daemon.address, "push", 5, "--gateway", gateway.url)
+    push("--label", "user=ada")  # which the series have already, with the same value
+    assert gateway.pushed().select("pmc_unavailable", job_id=5, name="5.faults", reason="lost")
+    assert gateway.pushed().select("pmc_group_events_total", job_id=5, user="ada")
+    push("--label", "user=ada", "--delete")
+
+
 def test_push_carries_any_job_id_and_label_text(daemon, gateway):
     labels = {"path": "/a/../b?c#d%", "quote": 'x"\\\ny', "name": "é計~~~???", "job": "a b",
               "one": "1", "two": "12", "three": "123"}

@@ -139,6 +139,8 @@ const struct pmc_option pmc_filter_options[] = {
 const struct pmc_option pmc_read_options[] = {
     {SETTING("per-cpu"), NULL, "Show a group's counts on each CPU", LOCAL, AS(TRUE)},
     {SETTING("recent"), NULL, "Show a slice's most recent runs", LOCAL, AS(TRUE)},
+    {SETTING("sort"), "COLUMN", "Order cgroups by this event or metric, and not by the first",
+     LETTER('s'), LOCAL},
     {0},
 };
 
@@ -169,6 +171,7 @@ const struct pmc_option pmc_top_options[] = {
     {SETTING("frames"), "N", "Print this many frames, then exit", LETTER('n'), LOCAL, AS(NUMBER)},
     {SETTING("cpus"), "CPUS", "Show these CPUs only: 0-3,8", LETTER('C'), LOCAL},
     {SETTING("only"), "NAME", "Show this group or slice only", LOCAL, AS(NAME)},
+    {SETTING("sort"), "COLUMN", "The event or metric that says what is busiest", LETTER('s'), LOCAL},
     {0},
 };
 

@@ -31,7 +31,7 @@ const struct pmc_command pmc_commands[] = {
      "verify\n"
      "verify --json",
      .run = pmc_run_verify},
-    {"top", "Watch rates and IPC per CPU and NIC",
+    {"top", "Watch the rates of CPUs, cgroups and NICs, busiest first",
      "top\n"
      "top --interval 5s --frames 12 --json",
      .options = {pmc_top_options, pmc_scrape_options}, .run = pmc_run_top},
@@ -61,6 +61,7 @@ const struct pmc_command pmc_commands[] = {
      .any_kind = true, .run = pmc_run_list},
     {"read", "Show the counts since the last reset",
      "read faults --per-cpu\n"
+     "read boxes --sort cycles\n"
      "slice read health\n"
      "context read traffic",
      ON_ANY_OBJECT, .options = {pmc_read_options}, .route = "{KIND}/{NAME}", .run = pmc_run_read},

@@ -5,6 +5,9 @@
 
 extern const struct pmc_command pmc_commands[];
 
+/* Sends what the command's row describes, and leaves the answers in the fleet. */
+void pmc_send_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+
 int pmc_run_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_list(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_read(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);

@@ -82,7 +82,8 @@ static bool check_no_clash(const struct gateway_upload *upload, json_t *labels,
     json_t *value;
 
     json_object_foreach(labels, name, value)
-        if (strcmp(name, "job_id") != 0 && json_object_get(upload->labels, name))
+        if (json_object_get(upload->labels, name) &&
+            !json_equal(json_object_get(upload->labels, name), value))
             return pmc_fail(error, PMC_CONFLICT, "give your label another name",
                             "--label: the job's series have a label \"%s\" already", name);
     return true;

@@ -59,46 +59,32 @@ static char *new_path(const struct pmc_invocation *invocation)
     return path;
 }
 
-static int request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
-                   const struct pmc_table_view *const *views)
+void pmc_send_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     const json_t *body = invocation->values[PMC_IN_BODY];
-    const char *method = invocation->command->method;
-    int status = PMC_EXIT_FAILURE;
+    const char *method = invocation->command->method ?: json_object_size(body) ? "PUT" : "GET";
     char *path = new_path(invocation);
+    struct pmc_error error;
 
-    if (!method)
-        method = json_object_size(body) ? "PUT" : "GET";
-    if (path) {
-        /* PUT, POST and PATCH carry a body. */
+    if (path) /* PUT, POST and PATCH carry a body */
         pmc_fleet_call(fleet, method, path, *method == 'P' ? body : NULL);
-        status = pmc_report(stdout, invocation, fleet, views);
-    }
+    else if (!pmc_fail_memory(&error))
+        pmc_http_call_fail(fleet->calls, &error);
     free(path);
-    return status;
 }
 
 int pmc_run_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    return request(invocation, fleet, invocation->command->views);
-}
-
-int pmc_run_read(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
-{
-    bool per_cpu = pmc_setting(invocation, "per-cpu"), recent = pmc_setting(invocation, "recent");
-
-    /* A reading has the lists of its own kind only, and the other views stay empty. */
-    return request(
-        invocation, fleet,
-        PMC_VIEWS(&pmc_view_object, per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
-                  &pmc_view_group_metrics, recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
-                  &pmc_view_context_values, &pmc_view_unavailable));
+    pmc_send_request(invocation, fleet);
+    return pmc_report(stdout, invocation, fleet, invocation->command->views);
 }
 
 int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    return request(invocation, fleet,
-                   PMC_VIEWS(pmc_setting(invocation, "all") ? &pmc_view_all_pmus : &pmc_view_pmus));
+    pmc_send_request(invocation, fleet);
+    return pmc_report(
+        stdout, invocation, fleet,
+        PMC_VIEWS(pmc_setting(invocation, "all") ? &pmc_view_all_pmus : &pmc_view_pmus));
 }
 
 /* Asks the nodes that have answered so far for one more list, and adds it to their documents. */

@@ -19,6 +19,13 @@ static json_t *member(const json_t *row, const char *key)
     return value || !dot ? value : member(json_object_getn(row, key, dot - key), dot + 1);
 }
 
+static json_t *cell_value(const json_t *row, const struct pmc_column *column)
+{
+    if (!column->key)
+        return NULL;
+    return member(column->within ? json_object_get(row, column->within) : row, column->key);
+}
+
 static void put_grouped(FILE *out, const char *digits)
 {
     size_t whole = strcspn(digits, ".");
@@ -111,7 +118,7 @@ static char *cell_text(const json_t *row, const struct pmc_column *column)
 
     if (!out)
         return NULL;
-    put_value(out, member(row, column->key), column->format);
+    put_value(out, cell_value(row, column), column->format);
     if (fclose(out) || !length) {
         free(text);
         return NULL;
@@ -207,4 +214,33 @@ void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *
     }
     free(text);
     scols_unref_table(table);
+}
+
+static int largest_first(const void *a, const void *b, void *column)
+{
+    const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
+    double first =
+        cell_value(left, column) ? json_number_value(cell_value(left, column)) : -INFINITY;
+    double second =
+        cell_value(right, column) ? json_number_value(cell_value(right, column)) : -INFINITY;
+
+    if (first != second)
+        return first > second ? -1 : 1;
+    return strverscmp(pmc_member_text(left, "name") ?: "", pmc_member_text(right, "name") ?: "");
+}
+
+void pmc_table_sort(json_t *rows, const char *within, const char *key)
+{
+    size_t count = json_array_size(rows);
+    json_t **items = calloc(count + 1, sizeof *items);
+
+    if (!items)
+        return;
+    for (size_t i = 0; i < count; i++)
+        items[i] = json_incref(json_array_get(rows, i));
+    qsort_r(items, count, sizeof *items, largest_first,
+            &(struct pmc_column){.key = key, .within = within});
+    for (size_t i = 0; i < count; i++)
+        json_array_set_new(rows, i, items[i]);
+    free(items);
 }

@@ -23,8 +23,11 @@ struct pmc_column {
     const char *heading; /* NULL ends the columns */
     const char *key;     /* the row's member, or failing that a path through it: "spec.job" */
     enum pmc_format format;
-    const char *above; /* an upper heading, or NULL */
+    const char *above;  /* an upper heading, or NULL */
+    const char *within; /* the member of the row that holds `key`, or NULL for the row itself */
 };
 
 /* An absent value is a dash, and a column with nothing in it is left out. */
 void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows);
+/* Puts the largest number first, then goes by "name"; with no `key`, by "name" alone. */
+void pmc_table_sort(json_t *rows, const char *within, const char *key);

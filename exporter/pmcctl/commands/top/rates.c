@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "exporter/pmcctl/client/sample.h"
+#include "exporter/pmcctl/output/cgroup_table.h"
 #include "exporter/pmcctl/output/document.h"
 #include "pmc/duration.h"
 #include "pmc/text.h"
@@ -23,11 +24,6 @@ static json_t *branch(json_t *object, const char *key)
     if (!json_object_get(object, key))
         json_object_set_new(object, key, json_object());
     return json_object_get(object, key);
-}
-
-static void add_rate(json_t *object, const char *key, double rate)
-{
-    json_object_set_new(object, key, json_real(pmc_member_number(object, key) + rate));
 }
 
 static const char *label(const json_t *labels, const char *name)
@@ -52,9 +48,11 @@ static void add_counter(const struct pmc_rates *rates, json_t *objects, const ch
         snprintf(key, sizeof key, "%s#%s", event, set);
         event = key;
     }
-    add_rate(branch(branch(objects, name), "all"), event, rate);
+    /* Cgroups have no sum, since one may lie within another. */
+    pmc_values_add(branch(branch(objects, name), pmc_member_text(labels, "cgroup") ?: "all"), event,
+                   rate);
     if (cpu)
-        add_rate(branch(branch(objects, name), cpu), event, rate);
+        pmc_values_add(branch(branch(objects, name), cpu), event, rate);
 }
 
 static void add_sample(const struct pmc_rates *rates, json_t *frame, const char *line,
@@ -68,16 +66,28 @@ static void add_sample(const struct pmc_rates *rates, json_t *frame, const char 
         return;
     *suffix = '\0';
     if (!strcmp(family, "group_events")) {
-        add_counter(rates, branch(frame, "groups"), label(labels, "group"), label(labels, "event"),
-                    labels, rate);
+        add_counter(rates, branch(frame, json_object_get(labels, "cgroup") ? "cgroups" : "groups"),
+                    label(labels, "group"), label(labels, "event"), labels, rate);
     } else if (!strncmp(family, "slice_", strlen("slice_"))) {
         add_counter(rates, branch(frame, "slices"), label(labels, "slice"),
                     family + strlen("slice_"), labels, rate);
     } else {
         snprintf(key, sizeof key, "%s/%s%s%s", label(labels, "source"), label(labels, "device"),
                  *port ? ":" : "", port);
-        add_rate(branch(branch(frame, "nics"), key), family + strlen("nic_"), rate);
+        pmc_values_add(branch(branch(frame, "nics"), key), family + strlen("nic_"), rate);
     }
+}
+
+/* A metric has no sum over sockets. */
+static void add_metric(const struct pmc_rates *rates, json_t *frame, const json_t *labels,
+                       double value)
+{
+    const char *group = label(labels, "group"), *cgroup = pmc_member_text(labels, "cgroup");
+
+    if (cgroup && !json_object_get(labels, "socket") &&
+        (!rates->only || !strcmp(rates->only, group)))
+        pmc_values_set_metric(branch(branch(branch(frame, "cgroups"), group), cgroup), labels,
+                              value);
 }
 
 static void add_unavailable(json_t *frame, const json_t *labels)
@@ -91,18 +101,12 @@ static void add_unavailable(json_t *frame, const json_t *labels)
 
 static void add_ipc(json_t *objects)
 {
-    const char *name, *cpu;
-    json_t *object, *events;
+    const char *name, *part;
+    json_t *object, *values;
 
     json_object_foreach(objects, name, object)
-        json_object_foreach(object, cpu, events) {
-            const json_t *instructions = json_object_get(events, "instructions");
-            double cycles = pmc_member_number(events, "cycles");
-
-            if (instructions && cycles > 0)
-                json_object_set_new(events, "IPC",
-                                    json_real(json_number_value(instructions) / cycles));
-        }
+        json_object_foreach(object, part, values)
+            pmc_values_add_ipc(values);
 }
 
 static bool is_wanted(const char *line)
@@ -110,7 +114,7 @@ static bool is_wanted(const char *line)
     static const char *const prefixes[] = {
         "pmc_group_events_total{", "pmc_nic_receive_",        "pmc_nic_transmit_",
         "pmc_slice_runs_total{",   "pmc_slice_cycles_total{", "pmc_slice_instructions_total{",
-        "pmc_slice_errors_total{", "pmc_unavailable{",
+        "pmc_slice_errors_total{", "pmc_unavailable{",        "pmc_group_metric{",
     };
 
     for (size_t i = 0; i < PMC_COUNT(prefixes); i++)
@@ -133,8 +137,8 @@ void pmc_rates_free(struct pmc_rates *rates)
 json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now)
 {
     double seconds = (double)(now - rates->time) / PMC_SECOND;
-    json_t *frame = json_pack("{sf s{} s{} s{} s{}}", "seconds", seconds, "groups", "slices",
-                              "nics", "unavailable");
+    json_t *frame = json_pack("{sf s{} s{} s{} s{} s{}}", "seconds", seconds, "groups", "slices",
+                              "cgroups", "nics", "unavailable");
     struct pmc_series_total *totals = NULL, *before, *total;
 
     for (const char *line; (line = pmc_next_line(&metrics));) {
@@ -147,6 +151,8 @@ json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now)
         HASH_FIND(hh, rates->totals, line, length, before);
         if (!strncmp(line, "pmc_unavailable", strlen("pmc_unavailable")))
             add_unavailable(frame, labels);
+        else if (!strncmp(line, "pmc_group_metric", strlen("pmc_group_metric")))
+            add_metric(rates, frame, labels, value);
         else if (before && value >= before->value) /* else it was armed anew */
             add_sample(rates, frame, line, labels, (value - before->value) / seconds);
         if ((total = malloc(sizeof *total + length))) {
@@ -158,6 +164,7 @@ json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now)
     }
     add_ipc(json_object_get(frame, "groups"));
     add_ipc(json_object_get(frame, "slices"));
+    add_ipc(json_object_get(frame, "cgroups"));
     pmc_rates_free(rates);
     rates->totals = totals;
     rates->time = now;

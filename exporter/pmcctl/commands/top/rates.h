@@ -16,6 +16,7 @@ struct pmc_rates {
  *
  *     {"seconds": since the last scrape,
  *      "groups": {NAME: {"all" or CPU: {EVENT: rate, "IPC": ratio}}}, "slices": likewise,
+ *      "cgroups": {GROUP: {PATH: {EVENT: rate, "IPC": ratio, METRIC: value}}},
  *      "nics": {"SOURCE/DEVICE": {"receive_bytes": rate, ...}},
  *      "unavailable": {REASON: {"KIND NAME": true}}}
  *

@@ -23,7 +23,9 @@ struct top {
     struct pmc_rates rates;
     int64_t interval;
     bool as_json;
-    json_t *frame; /* the latest; NULL before the second scrape and after a failed one */
+    const char *sort; /* or NULL */
+    char *chosen;     /* by a key; then `sort` points here */
+    json_t *frame;    /* the latest; NULL before the second scrape and after a failed one */
 
     bool has_screen;
     struct termios modes; /* as we found them */
@@ -45,11 +47,11 @@ static void draw(struct top *top)
     strftime(clock, sizeof clock, "%T", localtime_r(&now, &(struct tm){0}));
     printf("%s  rates per second  ", clock);
     pmc_print_text(stdout, top->fleet->servers->name);
-    puts(top->has_screen ? "  (q quits)" : "");
+    puts(top->has_screen ? "  (q quits, < > sort)" : "");
     if (call->failed)
         pmc_print_problem(NULL, call->problem);
     /* Less the title, and the line that the cursor rests on. */
-    pmc_frame_print(stdout, top->frame, size.ws_row - 2, size.ws_col);
+    pmc_frame_print(stdout, top->frame, top->sort, size.ws_row - 2, size.ws_col);
     fflush(stdout);
 }
 
@@ -103,6 +105,22 @@ static bool take_signal(struct top *top)
     return true;
 }
 
+/* False for a key that ends us. */
+static bool take_key(struct top *top)
+{
+    char key, *column;
+
+    if (read(STDIN_FILENO, &key, 1) != 1 || key == 'q' || key == 'Q')
+        return false;
+    if ((key == '<' || key == '>') &&
+        (column = pmc_frame_next_column(top->frame, top->sort, key == '<'))) {
+        free(top->chosen);
+        top->sort = top->chosen = column;
+        draw(top);
+    }
+    return true;
+}
+
 /* False if the user has had enough. */
 static bool wait_for_next(struct top *top)
 {
@@ -111,13 +129,12 @@ static bool wait_for_next(struct top *top)
 
     for (int64_t left; (left = deadline - pmc_now()) > 0;) {
         struct timespec timeout = {left / PMC_SECOND, left % PMC_SECOND};
-        char key;
 
         if (ppoll(inputs, top->has_screen ? PMC_COUNT(inputs) : 0, &timeout, NULL) <= 0)
             continue;
         if (inputs[0].revents && !take_signal(top))
             return false;
-        if (inputs[1].revents && (read(STDIN_FILENO, &key, 1) != 1 || key == 'q' || key == 'Q'))
+        if (inputs[1].revents && !take_key(top))
             return false;
     }
     return true;
@@ -180,6 +197,7 @@ int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
         .rates = {.cpus = pmc_setting(invocation, "cpus") ? &cpus : NULL,
                   .only = pmc_setting_text(invocation, "only")},
         .interval = pmc_setting_duration(invocation, "interval", PMC_SECOND),
+        .sort = pmc_setting_text(invocation, "sort"),
         .as_json = pmc_setting(invocation, "json"),
     };
     struct pmc_error error;
@@ -197,6 +215,7 @@ int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
         status = watch(&top);
     else
         status = print_frames(&top, frames ? json_integer_value(frames) : INT64_MAX);
+    free(top.chosen);
     json_decref(top.frame);
     pmc_rates_free(&top.rates);
     return status;
