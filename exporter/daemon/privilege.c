@@ -1,16 +1,13 @@
 #include "privilege.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <string.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "pmc/log.h"
-
-#define BIT(capability) (UINT64_C(1) << (capability))
 
 size_t pmc_raise_descriptor_limit(void)
 {
@@ -22,42 +19,42 @@ size_t pmc_raise_descriptor_limit(void)
     return limit.rlim_cur;
 }
 
-static uint64_t useful(const struct pmc_host *host, uint64_t held, bool counts, bool has_devices)
+/* At Debian's perf_event_paranoid, 3, CAP_PERFMON is not enough. */
+static bool perfmon_suffices(const struct pmc_host *host, cap_t held)
 {
-    /* tracefs is root's alone, and so, often, are keys. */
-    uint64_t keep = BIT(CAP_DAC_READ_SEARCH);
+    cap_flag_value_t permitted = CAP_CLEAR;
     int paranoid;
 
-    if (has_devices)
-        keep |= BIT(CAP_DAC_OVERRIDE) | BIT(CAP_SYS_RAWIO) | BIT(CAP_SYS_ADMIN);
-    /* Whoever runs it as root expects it to write its state in any folder. */
-    if (geteuid() == 0)
-        keep |= BIT(CAP_DAC_OVERRIDE);
-    if (!counts)
-        return keep;
-    /* Rings are locked memory, and must be drained ahead of the work that fills them. */
-    keep |= BIT(CAP_PERFMON) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_NICE);
-    /* hidepid, and kernels before 5.9, guard other users' processes. */
-    keep |= BIT(CAP_SYS_PTRACE);
-    /* At Debian's level, 3, CAP_PERFMON is not enough. */
-    if (!(held & BIT(CAP_PERFMON)) || !pmc_host_paranoia(host, &paranoid) || paranoid > 2)
-        keep |= BIT(CAP_SYS_ADMIN);
-    return keep;
+    cap_get_flag(held, CAP_PERFMON, CAP_PERMITTED, &permitted);
+    return permitted == CAP_SET && pmc_host_paranoia(host, &paranoid) && paranoid <= 2;
 }
 
 void pmc_drop_capabilities(const struct pmc_host *host, bool counts, bool has_devices)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct halves[2] = {0};
-    uint64_t keep;
+    cap_t held = cap_get_proc();
+    const bool useful[64] = {
+        /* tracefs is root's alone, and so, often, are keys. */
+        [CAP_DAC_READ_SEARCH] = true,
+        /* Whoever runs it as root expects it to write its state in any folder. */
+        [CAP_DAC_OVERRIDE] = has_devices || geteuid() == 0,
+        [CAP_SYS_RAWIO] = has_devices,
+        [CAP_SYS_ADMIN] = has_devices || (counts && !perfmon_suffices(host, held)),
+        [CAP_PERFMON] = counts,
+        [CAP_BPF] = counts,
+        /* Rings are locked memory, and must be drained ahead of the work that fills them. */
+        [CAP_IPC_LOCK] = counts,
+        [CAP_SYS_NICE] = counts,
+        /* hidepid, and kernels before 5.9, guard other users' processes. */
+        [CAP_SYS_PTRACE] = counts,
+    };
 
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    syscall(SYS_capget, &header, halves);
-    keep = halves[0].permitted | (uint64_t)halves[1].permitted << 32;
-    keep &= useful(host, keep, counts, has_devices);
-    for (int i = 0; i < 2; i++)
-        halves[i] = (struct __user_cap_data_struct){.effective = keep >> 32 * i,
-                                                    .permitted = keep >> 32 * i};
-    if (syscall(SYS_capset, &header, halves) != 0)
+    for (cap_value_t capability = 0; capability < (cap_value_t)PMC_COUNT(useful); capability++)
+        if (!useful[capability])
+            cap_set_flag(held, CAP_PERMITTED, 1, &capability, CAP_CLEAR);
+    cap_clear_flag(held, CAP_INHERITABLE);
+    cap_fill(held, CAP_EFFECTIVE, CAP_PERMITTED);
+    if (cap_set_proc(held) != 0)
         pmc_log(PMC_WARN, "cannot drop capabilities", "detail", strerror(errno));
+    cap_free(held);
 }
