@@ -1,10 +1,12 @@
 """Who may do what, with real other uids."""
 
+import os
 import subprocess
 
 import pytest
 
 from support.client import Client
+from support.gpcd import Gpcd
 from support.system import eventually, run
 
 pytestmark = pytest.mark.root
@@ -340,3 +342,23 @@ def test_the_job_in_a_query_must_be_the_objects(daemon):
     daemon.put("contexts/42.a?job=43", {**LO, "job": 42}).problem(400)
     daemon.put("contexts/42.a?job=42", LO).expect(201)
     daemon.delete("contexts/42.a?job=43").problem(404)
+
+
+def test_self_control_ends_when_the_sockets_process_is_another_users(daemon):
+    """As when a pid is reused: this process connects as a stranger, and then is root again."""
+    daemon.arm("groups/own", events=["cs"], pid=os.getpid(), self_control=True)
+    daemon.as_user(STRANGER).post("groups/own/stop").problem(403)
+    assert daemon.read("groups/own")["state"] == "running"
+
+
+def test_lifted_enforcement_neither_narrows_nor_widens_a_grants_writes(start, tmp_path):
+    chip = Gpcd(tmp_path)
+    daemon = start({"groups": {}, "slices": {}, "contexts": {},
+                    "devices": {"gpcd0": chip.entry(writable=True)}}, env=chip.env)
+    grant(daemon, 42, uid=ALICE, mmr="nic", write=True)
+    daemon.put("enforcement", {"enabled": False}).expect(200)
+    alice, flits, address = daemon.as_user(ALICE), "GM_ORB_PERF_VC0_FLITS", 0x5018040
+    for nic_addr, status in (0, 200), (1, 403):
+        alice.arm(f"contexts/42.{nic_addr}", device="gpcd/gpcd0", mmrs=flits, nic_addr=nic_addr)
+        alice.post(f"contexts/42.{nic_addr}/write", {"values": {flits: "7"}}).expect(status)
+    assert (chip.get(address), chip.get(address, nic_addr=1)) == (7, 0)
