@@ -1,3 +1,4 @@
+/* pmc_exporter: the command line, signals, and the loop that serves until one of them ends it. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,9 +10,10 @@
 #include "api/router.h"
 #include "common/version.h"
 #include "daemon/daemon.h"
+#include "pmc/duration.h"
 #include "pmc/log.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, LOG_PATIENCE_MS = 100 };
 
 struct signals {
     struct pmc_daemon *daemon;
@@ -70,12 +72,18 @@ static void notify_ready(void)
     close(fd);
 }
 
+static void wake(PMC_UNUSED void *data)
+{
+}
+
 static bool serve(struct pmc_daemon *daemon, struct pmc_error *error)
 {
     const struct pmc_options *options = daemon->options;
     struct signals signals = {.daemon = daemon, .fd = catch_signals()};
     struct pmc_watch watch = {.ready = on_signal, .data = &signals};
+    struct pmc_timer log_retry = {.fire = wake};
 
+    pmc_log_stop_blocking();
     if (!pmc_loop_watch(daemon->host->loop, signals.fd, &watch, error) ||
         !pmc_daemon_start(daemon, pmc_route_request, error))
         return false;
@@ -84,8 +92,13 @@ static bool serve(struct pmc_daemon *daemon, struct pmc_error *error)
     pmc_log(PMC_INFO, "ready", "version", pmc_version, "socket", options->control_socket);
     notify_ready();
 
-    while (!signals.ending)
+    while (!signals.ending) {
+        if (!log_retry.due && !pmc_log_flush(0))
+            pmc_loop_schedule(daemon->host->loop, &log_retry,
+                              pmc_now() + LOG_PATIENCE_MS * PMC_MILLISECOND);
         pmc_loop_turn(daemon->host->loop);
+    }
+    pmc_loop_schedule(daemon->host->loop, &log_retry, 0);
     pmc_log(PMC_INFO, "stopping");
     return true;
 }
@@ -124,5 +137,6 @@ int main(int argc, char **argv)
         complain(&error);
     else if (options.config_check)
         puts("The configuration is valid.");
+    pmc_log_flush(LOG_PATIENCE_MS);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

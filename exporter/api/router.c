@@ -1,5 +1,6 @@
 #include "router.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -146,10 +147,11 @@ static bool parse_body(struct pmc_call *call, struct pmc_error *error)
     size_t mark = request->body ? pmc_byte_order_mark(request->body) : 0;
     json_error_t fault;
 
+    errno = 0; /* jansson blames the text when memory runs out */
     call->body = request->body ? json_loadb(request->body + mark, request->body_length - mark,
                                             JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault)
                                : json_object();
-    if (!call->body && !request->body)
+    if (!call->body && errno == ENOMEM)
         return pmc_fail_memory(error);
     if (!call->body)
         return pmc_fail(error, PMC_INVALID, hint, "the body is not JSON: line %d, column %d: %s",
@@ -160,6 +162,11 @@ static bool parse_body(struct pmc_call *call, struct pmc_error *error)
         return pmc_fail(error, PMC_INVALID, hint, "the body nests more than %d levels deep",
                         NESTING_LIMIT);
     return true;
+}
+
+static bool makes_change(const struct pmc_call *call, const struct pmc_route *route)
+{
+    return strcmp(route->method, "GET") != 0 && !call->query.dry_run;
 }
 
 /* The API's calls are paid for out of the caller's time; scrapes, probes and the admin's are not.
@@ -174,6 +181,9 @@ static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
         pmc_response_header(call->response, "Retry-After", "1");
         return false;
     }
+    if (metered && makes_change(call, route) && !pmc_log_is_writable())
+        return pmc_fail(error, PMC_NOT_SAVED, "ask an admin to see that the daemon's log is read",
+                        "the audit log cannot be written, so nothing was changed");
     pmc_fail_memory(error); /* stands if a handler gets no document, and knows no better cause */
     done = parse_body(call, error) && route->handler(call, error);
     if (metered)
@@ -194,7 +204,7 @@ static bool handle(struct pmc_call *call, const struct pmc_route *route, struct 
     done = (!is_api || (query = parse_query(call, route->query, error))) &&
            pmc_guard(call, route->audience, error) &&
            (is_api ? handle_api(call, route, error) : route->handler(call, error));
-    if (done && strcmp(route->method, "GET") != 0 && !call->query.dry_run && !call->deferred)
+    if (done && makes_change(call, route) && !call->deferred)
         pmc_change_audit(call, route->method, call->request->path);
     json_decref(query);
     json_decref(call->body);

@@ -33,6 +33,8 @@ static bool advance(struct reader *reader)
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return true;
+    if (parser->error == YAML_MEMORY_ERROR)
+        return pmc_fail_memory(reader->error);
     if (parser->error == YAML_READER_ERROR)
         return pmc_fail(reader->error, PMC_INVALID, "save the file as UTF-8", "%s: byte %zu: %s",
                         reader->document->path, parser->problem_offset + 1, parser->problem);
@@ -40,7 +42,7 @@ static bool advance(struct reader *reader)
                     "indent with spaces, not tabs; start a comment with #; quote a value that "
                     "starts with * or holds \": \"",
                     "%s:%zu: this is not YAML: %s", reader->document->path,
-                    parser->problem_mark.line + 1, parser->problem ? parser->problem : "no memory");
+                    parser->problem_mark.line + 1, parser->problem);
 }
 
 static char *fold(char key[PATH_SIZE], const char *path)

@@ -20,3 +20,13 @@ enum pmc_log_level pmc_log_get_level(void);
 void pmc_log_pairs(enum pmc_log_level level, const struct pmc_error *error,
                    const char *const *pairs);
 void pmc_log_audit(const char *const *pairs);
+
+/*
+ * From now on no call waits for the log's reader. Up to 1 MiB of lines wait in memory, and the rest
+ * are dropped; a later line says how many.
+ */
+void pmc_log_stop_blocking(void);
+/* Writes what waits, for as long as the reader takes some every `patience_ms`. True if all went. */
+bool pmc_log_flush(int patience_ms);
+/* Whether a line would be written at once. */
+bool pmc_log_is_writable(void);

@@ -1,0 +1,123 @@
+"""The limits on specs, objects and grants in docs/security.md, each just below and just past."""
+
+import http.client
+import json
+import pathlib
+import re
+import resource
+
+import pytest
+
+from support.system import SANITIZER
+
+LO = {"device": "netdev/lo", "mmrs": ["rx_bytes"]}
+EMPTY = {"groups": {}, "slices": {}}
+ALICE = 50001
+
+
+@pytest.fixture
+def limited(start):
+    return lambda **limits: start({**EMPTY, "limits": limits}, flags=["--state.file="])
+
+
+def job(daemon, number=1):
+    daemon.put(f"permissions/{number}", {"uid": ALICE + number, "cpu": "system", "mmr": "nic"})
+    return daemon.as_user(ALICE + number)
+
+
+def compact(spec):
+    return len(json.dumps(spec, separators=",:"))
+
+
+def test_a_body_nests_16_levels(limited):
+    def complaint(levels):
+        body = '{"a":' * levels + "1" + "}" * levels
+        return daemon.put("slices/a", body).problem(400)["detail"]
+
+    daemon = limited()
+    assert "unknown field" in complaint(16) and "more than 16 levels" in complaint(17)
+
+
+def test_a_text_has_1024_bytes(limited):
+    daemon = limited()
+    daemon.put("permissions/1", {"cgroup": "/abc" * 256}).expect(201)
+    problem = daemon.put("permissions/1", {"cgroup": "/abc" * 256 + "d"}).problem(400)
+    assert "1024" in problem["detail"]
+
+
+def test_there_are_4096_grants(limited):
+    daemon = limited()
+    connection = http.client.HTTPConnection("localhost")
+    with daemon.connect() as connection.sock:
+        for number in range(4096):
+            connection.request("PUT", f"/api/v1/permissions/{number}")
+            response = connection.getresponse()
+            assert response.read() and response.status == 201
+    daemon.put("permissions/0").expect(200)
+    assert "4096" in daemon.put("permissions/4096").problem(422)["detail"]
+
+
+@pytest.mark.root
+def test_a_job_has_16_objects(limited):
+    alice = job(limited())
+    for number in range(16):
+        alice.arm(f"contexts/1.{number}", **LO)
+    assert "objects_per_job" in alice.put("contexts/1.16", LO).problem(429)["hint"]
+    alice.delete("contexts/1.0").expect(204)
+    alice.arm("contexts/1.16", **LO)
+
+
+@pytest.mark.root
+def test_a_job_has_a_quarter_of_the_series_and_all_jobs_three(limited):
+    each = limited().put("contexts/a?dry_run=true", LO).expect(200)["series"] + 1
+    daemon = limited(series=4 * each)
+    for number in 1, 2, 3:
+        job(daemon, number).arm(f"contexts/{number}.a", **LO)
+    assert "all jobs together" in job(daemon, 4).put("contexts/4.a", LO).problem(429)["detail"]
+    daemon.arm("contexts/a", **LO)
+    assert "limits.series" in daemon.put("contexts/b", LO).problem(422)["hint"]
+    assert daemon.read("host")["usage"]["series"] == 4 * each
+
+    problem = job(limited(series=4 * each - 1)).put("contexts/1.a", LO).problem(429)
+    assert "series" in problem["detail"] and "quota of one job" in problem["detail"]
+
+
+@pytest.mark.root
+def test_descriptors_are_the_hard_limit_less_the_connections_and_32(start):
+    daemon = start(prefix=["prlimit", "--nofile=128"], flags=["--state.file="])
+    limit, spec = 128 - 128 // 8 - 32, {"events": ["cs"], "cpus": "0"}
+    assert daemon.read("host")["limits"]["descriptors"] == limit
+    each = daemon.put("groups/a?dry_run=true", spec).expect(200)["descriptors"]
+    for number in range(limit // each):
+        daemon.arm(f"groups/n{number}", **spec)
+    assert "too many descriptors" in daemon.put("groups/a", spec).problem(422)["detail"]
+    assert daemon.tcp.scrape().select("pmc_group_events_total", group="n0")
+
+
+@pytest.mark.root
+def test_a_jobs_specs_have_a_size_together(limited):
+    size = compact(limited().arm("contexts/1.a", **LO, job=1)["spec"])
+    daemon = limited(spec_bytes_per_job=2 * size)
+    alice = job(daemon)
+    alice.arm("contexts/1.a", **LO)
+    longer = {**LO, "mmrs": ["rx_bytes*"]}
+    assert "spec_bytes_per_job" in alice.put("contexts/1.b", longer).problem(429)["hint"]
+    alice.arm("contexts/1.b", **LO)
+    daemon.arm("contexts/1.c", **longer, job=1)
+
+
+@pytest.mark.root
+def test_a_name_that_is_repeated_costs_no_more_than_once(daemon):
+    reading = job(daemon).arm("contexts/1.a", **{**LO, "mmrs": ["rx_packets"] * 65536})
+    assert reading["spec"]["mmrs"] == ["rx_packets"] and daemon.state_file.stat().st_size < 1000
+
+
+@pytest.mark.skipif(SANITIZER, reason="a sanitizer has an allocator of its own")
+def test_memory_that_runs_out_is_not_blamed_on_the_body(limited):
+    daemon = limited()
+    status = pathlib.Path(f"/proc/{daemon.process.pid}/status").read_text()
+    room = (int(re.search(r"VmData:\s*(\d+)", status)[1]) + 6000) << 10
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_DATA, (room, room))
+    body = json.dumps({**LO, "mmrs": [{}] * 200000})
+    assert daemon.put("contexts/a", body).problem(500)["detail"] == "out of memory"
+    assert daemon.read("contexts") == {"contexts": []}
