@@ -83,9 +83,6 @@ bool pmc_access_check(const struct pmc_access *access, const struct pmc_object *
                            rights.cgroup, error->hint);
         return false;
     }
-    /* A process that ended before a restart has no cgroup left to check, and counts no more. */
-    if (object->phase == PMC_PHASE_FINISHED && !needs->cgroup)
-        return true;
     if (needs->cpu == PMC_CPU_JOB && rights.cpu == PMC_CPU_JOB &&
         !(needs->cgroup && pmc_cgroup_within(needs->cgroup, rights.cgroup))) {
         pmc_error_set(error, PMC_FORBIDDEN, NULL, "the target lies outside job %s", object->job);

@@ -4,7 +4,7 @@
 
 #include "pmc/duration.h"
 #include "pmc/log.h"
-#include "totals.h"
+#include "saved_totals.h"
 
 struct restoration {
     struct pmc_access *access;
@@ -123,7 +123,8 @@ static bool restore_entry(const struct restoration *restoration, struct pmc_kind
     }
     pmc_entry_free(entry);
     return !finished && has_lost_target(record, error) &&
-           pmc_totals_exist(restoration->totals, pmc_key_of(record->kind, record->name).text) &&
+           pmc_saved_totals_exist(restoration->totals,
+                                  pmc_key_of(record->kind, record->name).text) &&
            restore_entry(restoration, list, record, true, error);
 }
 
@@ -177,10 +178,10 @@ bool pmc_restore(json_t *json, json_t *totals, struct pmc_access *access, const 
     json_array_foreach(snapshot.objects, i, item)
         restore_object(&restoration, item, false);
     json_object_foreach(restoration.totals, key, item)
-        restore_object(&restoration, pmc_totals_finished_record(item), true);
+        restore_object(&restoration, pmc_saved_totals_finished_record(item), true);
     pmc_access_prune(access);
     if (!restoration.rebooted)
-        pmc_totals_restore(totals, access);
+        pmc_saved_totals_restore(totals, access);
     json_decref(restoration.ended);
     return restoration.lossless;
 }

@@ -12,7 +12,7 @@
 #include "pmc/file.h"
 #include "pmc/log.h"
 #include "restore.h"
-#include "totals.h"
+#include "saved_totals.h"
 
 #define RETRY_INTERVAL (2 * PMC_SECOND)
 
@@ -294,7 +294,7 @@ static void save_for_restart(struct pmc_store *store)
         finish_write(store);
     if (!TAILQ_EMPTY(&store->writes))
         write_now(store);
-    totals = pmc_totals_take(store->access);
+    totals = pmc_saved_totals_take(store->access);
 
     /* One file, with no journal, is what an older release can read. */
     store->behind |= store->file.journal_size > 0;

@@ -4,12 +4,12 @@
 #include "snapshot.h"
 
 /* A new object of each entry's key to what it has counted, or NULL. */
-json_t *pmc_totals_take(struct pmc_access *access);
+json_t *pmc_saved_totals_take(struct pmc_access *access);
 
 /* Whether there are counts under a key, so that an object whose target has gone is worth having. */
-bool pmc_totals_exist(json_t *totals, const char *key);
+bool pmc_saved_totals_exist(json_t *totals, const char *key);
 /* The state file's record of an entry that had finished, given its member of the totals. */
-json_t *pmc_totals_finished_record(json_t *member);
+json_t *pmc_saved_totals_finished_record(json_t *member);
 
 /* Hands them back, within the same boot and before anything runs. NULL says that they are lost. */
-void pmc_totals_restore(json_t *totals, struct pmc_access *access);
+void pmc_saved_totals_restore(json_t *totals, struct pmc_access *access);

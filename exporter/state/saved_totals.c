@@ -1,4 +1,4 @@
-#include "totals.h"
+#include "saved_totals.h"
 
 static json_t *take_entry(struct pmc_entry *entry)
 {
@@ -14,7 +14,7 @@ static json_t *take_entry(struct pmc_entry *entry)
                      finished && counts ? pmc_record_of_any_entry(entry) : NULL);
 }
 
-json_t *pmc_totals_take(struct pmc_access *access)
+json_t *pmc_saved_totals_take(struct pmc_access *access)
 {
     json_t *totals = json_object();
 
@@ -24,12 +24,12 @@ json_t *pmc_totals_take(struct pmc_access *access)
     return totals;
 }
 
-bool pmc_totals_exist(json_t *totals, const char *key)
+bool pmc_saved_totals_exist(json_t *totals, const char *key)
 {
     return json_object_get(json_object_get(totals, key), "counts");
 }
 
-json_t *pmc_totals_finished_record(json_t *member)
+json_t *pmc_saved_totals_finished_record(json_t *member)
 {
     return json_object_get(member, "finished");
 }
@@ -51,7 +51,7 @@ static void restore_entry(json_t *totals, struct pmc_entry *entry)
         pmc_entry_mark_lost(entry);
 }
 
-void pmc_totals_restore(json_t *totals, struct pmc_access *access)
+void pmc_saved_totals_restore(json_t *totals, struct pmc_access *access)
 {
     pmc_nics_restore(access->nics, json_object_get(totals, "nics"));
     pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list)
