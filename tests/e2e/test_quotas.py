@@ -8,6 +8,7 @@ import resource
 
 import pytest
 
+from support.groups import await_state
 from support.system import SANITIZER
 
 LO = {"device": "netdev/lo", "mmrs": ["rx_bytes"]}
@@ -45,6 +46,7 @@ def test_a_text_has_1024_bytes(limited):
     assert "1024" in problem["detail"]
 
 
+@pytest.mark.soak
 def test_there_are_4096_grants(limited):
     daemon = limited()
     connection = http.client.HTTPConnection("localhost")
@@ -92,6 +94,32 @@ def test_descriptors_are_the_hard_limit_less_the_connections_and_32(start):
         daemon.arm(f"groups/n{number}", **spec)
     assert "too many descriptors" in daemon.put("groups/a", spec).problem(422)["detail"]
     assert daemon.tcp.scrape().select("pmc_group_events_total", group="n0")
+
+
+@pytest.mark.root
+def test_a_job_has_128_events_unless_an_admin_allows_more(limited, cgroup):
+    def spec(sets):
+        return {"sets": [["cs", "page-faults"]] * sets, "cgroup": cgroup.path, "cpus": "0"}
+
+    daemon = limited()
+    alice = job(daemon)
+    alice.arm("groups/1.a", **spec(63))
+    alice.arm("groups/1.b", **spec(1))
+    one = {"events": ["cs"], "cgroup": cgroup.path}
+    assert "limits.events_per_job" in alice.put("groups/1.c", one).problem(429)["hint"]
+    daemon.configure({**EMPTY, "limits": {"events_per_job": 129}})
+    daemon.post("/-/reload").expect(200)
+    alice.arm("groups/1.c", **one)
+
+
+@pytest.mark.root
+def test_a_finished_group_gives_its_descriptors_back(daemon, cgroup):
+    target = cgroup.child("job").create()
+    daemon.arm("groups/a", events=["cs", "page-faults"], cgroup=target.path)
+    assert daemon.read("host")["usage"]["descriptors"] >= 2
+    target.remove()
+    await_state(daemon, "a", "finished")
+    assert daemon.read("host")["usage"]["descriptors"] == 0
 
 
 @pytest.mark.root

@@ -3,10 +3,18 @@
 import json
 import pathlib
 import shutil
+import subprocess
+import sys
+import time
 
 import pytest
 
+from support.groups import EVENTS, GETPPID, await_state, values
+from support.prometheus import Prometheus, scraping
+from support.system import eventually, program, run
+
 LO = {"device": "netdev/lo", "mmrs": ["rx_bytes"]}
+ALICE = 50001
 EMPTY = {"groups": {}, "slices": {}}
 BOOT = pathlib.Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 # As that release wrote it, but for the boot id.
@@ -125,3 +133,92 @@ def test_totals_that_cannot_be_trusted_are_not_used(daemon, tmp_path, fault):
         saved["totals"]["contexts/a"]["counts"] = 7
         totals.write_text(json.dumps(saved))
     assert counts(daemon.start()) == (0, 0) and lost(daemon) == {"contexts/a"}
+
+
+@pytest.fixture
+def job(daemon, cgroup):
+    """The cgroup of job 42, whose calls the group 42.calls counts."""
+    made = cgroup.child("job").create()
+    daemon.put("permissions/42", {"uid": ALICE, "cgroup": made.path, "cpu": "system"}).expect(201)
+    daemon.as_user(ALICE).arm("groups/42.calls", events=[GETPPID], cgroup=made.path)
+    return made
+
+
+@pytest.mark.root
+@pytest.mark.soak
+def test_a_jobs_total_is_exact_over_20_restarts_and_prometheus_sees_no_reset(daemon, job, tmp_path):
+    series = f'{EVENTS}{{job_id="42"}}'
+    with Prometheus(tmp_path, scraping(daemon.tcp, interval="50ms")) as prometheus:
+        for turn in range(1, 22):
+            run(program("getppid"), 1000, preexec_fn=job.enter)
+            assert prometheus.value(f"{series} >= {1000 * turn}") == 1000 * turn
+            if turn <= 20:
+                restart(daemon)
+        assert prometheus.value(f"resets({series}[1h])") == 0
+        assert prometheus.value("resets(pmc_group_enabled_seconds_total[1h])") == 0
+        assert not prometheus.query('last_over_time(pmc_unavailable{job_id="42"}[1h])')
+    assert values(daemon, "42.calls") == [21000]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("ends", ["before the exit", "while the daemon is down", "afterwards"])
+def test_an_epilog_reads_all_of_a_job_that_spans_a_restart(daemon, job, ends):
+    run(program("getppid"), 75348, preexec_fn=job.enter)
+    if ends == "before the exit":
+        job.remove()
+        await_state(daemon, "42.calls", "finished")
+    daemon.stop()
+    if ends == "while the daemon is down":
+        job.remove()
+    daemon.start()
+    if ends == "afterwards":
+        run(program("getppid"), 5456, preexec_fn=job.enter)
+        job.remove()
+        await_state(daemon, "42.calls", "finished")
+
+    total = 75348 + 5456 * (ends == "afterwards")
+    reading = restart(daemon).as_user(ALICE).read("groups/42.calls")
+    assert reading["state"] == "finished" and reading["expires_in_seconds"] <= 300
+    assert reading["events"][0]["value"] == daemon.scrape().value(EVENTS, job_id=42) == total
+    assert not lost(daemon) and daemon.read("host")["usage"]["descriptors"] == 0
+    daemon.delete("permissions/42").expect(204)
+    assert restart(daemon).read("groups") == {"groups": []}
+
+
+@pytest.mark.root
+def test_a_process_that_was_waited_for_goes_on_being_counted(daemon):
+    script = ("import os; [os.getppid() for _ in range(700)]; print(flush=True); input(); "
+              "[os.getppid() for _ in range(20)]")
+    with subprocess.Popen(["sh", "-c", 'echo; read go; exec "$0" -c "$1"', sys.executable, script],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdout.readline()
+        daemon.arm("groups/p", events=[GETPPID], pid=process.pid, wait=True)
+        process.stdin.write(b"\n")
+        process.stdout.readline()
+        assert restart(daemon).read("groups/p")["state"] == "running"
+        process.communicate(b"\n")
+    await_state(daemon, "p", "finished")
+    assert values(restart(daemon), "p") == [720] and not lost(daemon)
+
+
+@pytest.mark.root
+def test_a_crash_is_reported_for_configured_groups_that_have_a_target(start, cgroup):
+    daemon = start({**EMPTY, "groups": {"host": {"events": ["cs"]},
+                                        "service": {"events": ["cs"], "cgroup": cgroup.path}}})
+    assert not lost(daemon)
+    daemon.kill()
+    assert lost(daemon.start()) == {"groups/service"}
+
+
+def test_a_slices_totals_carry_on(daemon):
+    def totals():
+        return {name: samples for name, samples in daemon.scrape().samples.items()
+                if name.startswith("pmc_slice") and name.endswith(("_total", "_count", "_bucket"))}
+
+    daemon.arm("slices/s", workload="nop", iterations=100, period="10ms")
+    eventually(lambda: any(cpu["runs"] for cpu in daemon.read("slices/s")["cpus"]))
+    daemon.post("slices/s/stop").expect(200)
+    time.sleep(0.05)  # for a run that is under way
+    before = totals()
+    restart(daemon)
+    assert totals() == before and not lost(daemon)
