@@ -81,7 +81,8 @@ static void derive_encoding(json_t *row)
 #define OBJECTS(key, heading) {key, .derive = summarize_spec, .columns = {                         \
     TEXT(heading, "name"), TEXT("STATE", "state"), TEXT("FITS", "fit"),                            \
     NUMBER("DESCRIPTORS", "descriptors"), NUMBER("SERIES", "series"), TEXT("ORIGIN", "origin"),    \
-    TEXT("BACKEND", "backend"), TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF)}}
+    TEXT("WAITING FOR", "waiting_for"), TEXT("SOURCE", "source"), TEXT("BACKEND", "backend"),      \
+    TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF)}}
 
 const struct pmc_table_view pmc_view_object = OBJECTS(NULL, "NAME");
 const struct pmc_table_view pmc_view_groups = OBJECTS("groups", "GROUP");
