@@ -8,6 +8,8 @@
 #include "pmc/kernel.h"
 #include "pmus.h"
 #include "tracepoint.h"
+#include "vendor_file.h"
+#include "vendor_tables.h"
 
 static const struct pmc_family pmu_info = {
     "pmc_pmu_info", PMC_GAUGE, "1 for each PMU of the kernel, with the model that libpfm4 sees."};
@@ -41,6 +43,7 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue)
         close(catalogue->own_tracefs);
     json_decref(catalogue->presets);
     pmc_labels_free(catalogue->cache_labels);
+    pmc_vendor_clear(&catalogue->tables);
     pmc_pmus_free(catalogue);
     free(catalogue);
 }
@@ -114,6 +117,7 @@ void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks)
             pmc_check_failed(checks, samples[i].check, &error);
     }
     check_uncore(catalogue, checks);
+    pmc_vendor_check(catalogue, checks);
     pmc_libpfm_check(checks);
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "libpfm.h"
 #include "name.h"
 #include "pmc/text.h"
 #include "pmus.h"
@@ -72,6 +73,12 @@ json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
         return NULL;
 
     bool armable = pmc_name_parse(&builder, catalogue, name, PMC_LEVEL_ALL, error);
+    if (!armable && error->kind == PMC_NO_PMU && !builder.foreign_pmu) {
+        /* A vendor's event has no encoding without its PMU's formats, but libpfm4 may have one. */
+        pmc_libpfm_parse(&builder, &(struct pmc_error){0});
+        free(builder.event);
+        builder.event = NULL;
+    }
     if (!armable && !builder.foreign_pmu)
         return NULL;
 

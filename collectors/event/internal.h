@@ -4,7 +4,7 @@
 #include <perfmon/pfmlib.h>
 
 #include "cpu_model.h"
-#include "pmc/event.h"
+#include "pmc/event_tables.h"
 
 /* Printf's format for a PMU's folder, from the sysfs root and the PMU's name. */
 #define PMC_PMU_PATH "%s/bus/event_source/devices/%s"
@@ -31,7 +31,10 @@ struct pmc_catalogue {
     struct pmc_pmu_node *pmus;    /* in the order of their names */
     struct pmc_pmu_node *retired; /* gone from sysfs, but a group may still point at them */
     int own_tracefs;              /* a mount that is attached nowhere, or -1 */
-    json_t *presets;              /* the last answer, which took probing */
+    const char *tables_path;      /* or NULL */
+    bool tables_loaded;
+    struct pmc_vendor_tables tables;
+    json_t *presets; /* the last answer, which took probing */
     int64_t presets_expire;
 };
 

@@ -10,6 +10,7 @@
 #include "name.h"
 #include "pmc/text.h"
 #include "pmus.h"
+#include "vendor_tables.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };
 
@@ -173,6 +174,11 @@ static bool fill(struct event_page *page, struct pmc_error *error)
         if (is_wanted(node->name, page, &suggestions, &found) &&
             !pmc_pmu_walk(page->catalogue, &node->pmu, &page->walk, error) && only)
             return false;
+    if (is_wanted(PMC_VENDOR, page, &suggestions, &found)) {
+        if (only && !pmc_vendor_tables(page->catalogue, error))
+            return false;
+        pmc_vendor_walk(page->catalogue, &page->walk);
+    }
     if (only && found)
         return true;
     for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);) {

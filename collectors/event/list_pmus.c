@@ -1,4 +1,4 @@
-/* The answer to /pmus: the kernel's PMUs, then libpfm4's tables. */
+/* The answer to /pmus: the kernel's PMUs, then perf's tables and libpfm4's. */
 #include <string.h>
 
 #include "generic.h"
@@ -7,6 +7,7 @@
 #include "pmc/kernel.h"
 #include "pmc/text.h"
 #include "pmus.h"
+#include "vendor_tables.h"
 
 /* A raw event that can use any general counter and no fixed one, on Intel, AMD and Arm alike. */
 enum { ANY_COUNTERS_CODE = 0xc4, MOST_COUNTERS = 40 };
@@ -115,6 +116,15 @@ static json_t *kernel_pmu_json(const struct pmc_catalogue *catalogue, const stru
     return object;
 }
 
+static json_t *vendor_json(struct pmc_catalogue *catalogue)
+{
+    struct event_count events = {{count_entry}, 0};
+
+    pmc_vendor_walk(catalogue, &events.walk);
+    return pmu_json(PMC_VENDOR, "This CPU's events in perf's tables, core and uncore", "core",
+                    "perf", events.count > 0, 0, 0, events.count);
+}
+
 json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
 {
     struct event_count generic = {{count_entry}, 0};
@@ -128,6 +138,7 @@ json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
                                          generic.count));
     pmc_pmus_foreach(node, catalogue)
         json_array_append_new(pmus, kernel_pmu_json(catalogue, &node->pmu));
+    json_array_append_new(pmus, vendor_json(catalogue));
     for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
         json_array_append_new(pmus, pmu_json(table.name, table.desc,
                                              table.type == PFM_PMU_TYPE_CORE ? "core" : "uncore",

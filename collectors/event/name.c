@@ -12,6 +12,9 @@
 #include "sysfs_pmu.h"
 #include "terms.h"
 #include "tracepoint.h"
+#include "vendor_tables.h"
+
+enum { MOST_SLIPS = 2 };
 
 struct suggester {
     struct pmc_walk walk;
@@ -49,8 +52,10 @@ static bool unknown(struct pmc_builder *builder, struct pmc_error *error)
     char *colons = strstr(builder->base, "::"), *event = colons ? colons + 2 : builder->base;
     struct suggester suggester = {{suggest}, &builder->suggestions, colons != NULL};
 
-    if (!colons)
+    if (!colons) {
         suggest_tracepoints(builder);
+        pmc_vendor_walk(builder->catalogue, &suggester.walk);
+    }
     if (builder->suggestions.count == 0) /* then look for the event alone, without its unit masks */
         event[strcspn(event, ":.")] = '\0';
     pmc_generic_walk(true, &suggester.walk);
@@ -66,8 +71,10 @@ static bool unknown(struct pmc_builder *builder, struct pmc_error *error)
 /* perf lists these without their PMU, and so users write them; only some hosts have them. */
 static bool is_common_alias(const char *name)
 {
-    static const char *const aliases[] = {"slots",    "topdown-*", "mem-loads", "mem-stores",
-                                          "energy-*", "tsc",       "[am]perf",  "cas_count_*"};
+    static const char *const aliases[] = {
+        "slots",  "topdown-*",  "mem-loads*",  "mem-stores",   "energy-*", "tsc",       "[am]perf",
+        "irperf", "smi",        "cas_count_*", "c*-residency", "cycles-t", "cycles-ct", "tx-*",
+        "el-*",   "clockticks", "cpu_cycles",  "bus_cycles",   "[es]dir-*"};
 
     for (size_t i = 0; i < PMC_COUNT(aliases); i++)
         if (fnmatch(aliases[i], name, 0) == 0)
@@ -93,19 +100,82 @@ static bool parse_pair(struct pmc_builder *builder, struct pmc_error *error)
     return false;
 }
 
+/* Vendors' names are words with dots or underscores, none of which is a slip from a generic one. */
+static bool may_be_vendors(const char *name)
+{
+    struct pmc_suggestions generic = {.wanted = name};
+    struct suggester suggester = {{suggest}, &generic, false};
+
+    pmc_generic_walk(true, &suggester.walk);
+    pmc_generic_walk(false, &suggester.walk);
+    return strpbrk(name, "._") && !strpbrk(name, ":=") &&
+           (generic.count == 0 || generic.names[0].distance > MOST_SLIPS);
+}
+
+/* As in sched_switch, which has lost its system. */
+static bool is_half_a_tracepoint(const struct pmc_builder *builder)
+{
+    for (size_t i = 0; i < builder->suggestions.count; i++) {
+        const char *text = builder->suggestions.names[i].text;
+
+        if (pmc_is_tracepoint_name(text) && strcmp(strchr(text, ':') + 1, builder->base) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Intel's names for its fixed counters work without the tables too. */
+static bool find_fixed(const struct pmc_builder *builder, struct perf_event_attr *attr)
+{
+    static const char *const names[][2] = {{"INST_RETIRED.ANY", "instructions"},
+                                           {"CPU_CLK_UNHALTED.THREAD", "cycles"},
+                                           {"CPU_CLK_UNHALTED.REF_TSC", "ref-cycles"}};
+
+    for (size_t i = 0; builder->catalogue->cpu.maker == PMC_INTEL && i < PMC_COUNT(names); i++)
+        if (strcasecmp(builder->base, names[i][0]) == 0)
+            return pmc_generic_find(names[i][1], attr);
+    return false;
+}
+
+/* A name that is not this host's is wrong only if it can be no other host's either. */
+static bool refuse_word(struct pmc_builder *builder, struct pmc_error *error)
+{
+    bool vendors = may_be_vendors(builder->base);
+    struct pmc_error tables;
+
+    if (error->kind == PMC_NOT_FOUND && is_common_alias(builder->base)) {
+        suggest_aliases(builder);
+        return pmc_fail(error, PMC_UNSUPPORTED, PMC_HINT_SEARCH,
+                        "none of this host's PMUs has an event called %s", builder->base);
+    }
+    if (error->kind == PMC_NOT_FOUND)
+        unknown(builder, error);
+    if (!vendors || error->kind == PMC_NO_PMU || is_half_a_tracepoint(builder))
+        return false;
+    if (error->kind == PMC_INVALID)
+        pmc_error_set(error, PMC_UNSUPPORTED, error->hint, "this host has no event called %s",
+                      builder->name);
+    if (!pmc_vendor_tables(builder->catalogue, &tables))
+        pmc_error_set(error, error->kind, tables.hint, "%.250s; %.250s", error->detail,
+                      tables.detail);
+    return false;
+}
+
 static bool parse_word(struct pmc_builder *builder, struct pmc_error *error)
 {
-    bool ok = pmc_alias_parse(builder, error);
+    struct perf_event_attr attr;
 
-    if (!ok && error->kind == PMC_NOT_FOUND)
-        ok = pmc_libpfm_parse(builder, error);
-    if (ok || error->kind != PMC_NOT_FOUND)
-        return ok;
-    if (!is_common_alias(builder->base))
-        return unknown(builder, error);
-    suggest_aliases(builder);
-    return pmc_fail(error, PMC_UNSUPPORTED, PMC_HINT_SEARCH,
-                    "none of this host's PMUs has an event called %s", builder->base);
+    if (pmc_alias_parse(builder, error))
+        return true;
+    if (error->kind != PMC_NOT_FOUND)
+        return false;
+    if (pmc_libpfm_parse(builder, error))
+        return true;
+    if (!builder->event && find_fixed(builder, &attr)) {
+        builder->foreign_pmu = NULL;
+        return pmc_generic_parse(builder, &attr, error);
+    }
+    return refuse_word(builder, error);
 }
 
 static bool parse(struct pmc_builder *builder, struct pmc_error *error)

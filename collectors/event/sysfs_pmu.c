@@ -15,6 +15,7 @@
 #include "generic.h"
 #include "pmc/file.h"
 #include "pmc/text.h"
+#include "vendor_tables.h"
 
 #define HINT_DRIVER "give the whole encoding instead, as in PMU/config=0x1c0/"
 
@@ -24,7 +25,8 @@ struct pmu_encoder {
     const char *sysfs;
     const struct pmc_pmu *pmu;
     struct perf_event_attr attr;
-    char alias[NAME_MAX + 1]; /* as sysfs spells it; empty if there is none */
+    char alias[NAME_MAX + 1];              /* as sysfs spells it; empty if there is none */
+    const struct pmc_vendor_entry *vendor; /* in place of an alias; or NULL */
     bool lacks_term;
 };
 
@@ -107,9 +109,11 @@ static int is_word(const struct dirent *entry)
 static bool look_up(const struct pmu_encoder *encoder, const char *folder, const char *word,
                     char found[NAME_MAX + 1])
 {
-    DIR *listing = open_folder(encoder->sysfs, encoder->pmu, folder);
     const struct dirent *entry;
 
+    errno = ENOENT;
+
+    DIR *listing = strpbrk(word, ".:") ? NULL : open_folder(encoder->sysfs, encoder->pmu, folder);
     if (!listing)
         return false;
     while ((entry = readdir(listing)) && (!is_word(entry) || strcasecmp(entry->d_name, word) != 0))
@@ -132,6 +136,7 @@ static bool lack(struct pmu_encoder *encoder, const struct pmc_term *term, struc
 {
     DIR *listing = open_folder(encoder->sysfs, encoder->pmu, term->value ? "format" : "events");
     struct pmc_suggestions suggestions = {.wanted = term->name};
+    struct pmc_error tables;
 
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (is_word(entry))
@@ -144,6 +149,9 @@ static bool lack(struct pmu_encoder *encoder, const struct pmc_term *term, struc
                   term->name);
     pmc_error_hint(error, "see what it has in " PMC_PMU_PATH "/%s", "/sys", encoder->pmu->name,
                    term->value ? "format" : "events");
+    if (!term->value && strpbrk(term->name, "._") &&
+        !pmc_vendor_tables(encoder->builder->catalogue, &tables))
+        pmc_error_hint(error, "%s", tables.hint);
     pmc_suggestions_hint(&suggestions, error);
     return false;
 }
@@ -202,19 +210,16 @@ static bool apply_term(struct pmu_encoder *encoder, const struct pmc_term *term,
     return deposit(encoder, term->name, format, value, error);
 }
 
-/* An alias is a list of terms too. Where it says "core=?", the user must give the value. */
-static bool apply_alias(struct pmu_encoder *encoder, const struct pmc_terms *given,
-                        struct pmc_error *error)
+/* An event is a list of terms too. Where it says "core=?", the user must give the value. */
+static bool apply_event(struct pmu_encoder *encoder, const char *text,
+                        const struct pmc_terms *given, struct pmc_error *error)
 {
-    char text[PMC_EVENT_NAME_SIZE];
     struct pmc_terms terms;
 
-    if (!pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", encoder->sysfs,
-                       encoder->pmu->name, encoder->alias))
-        return cannot_read(encoder, error);
-    if (strlen(text) == sizeof text - 1 || !pmc_terms_split(text, &terms))
-        return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER, "%s: events/%s is not a list of terms",
-                        encoder->builder->name, encoder->alias);
+    if (strlen(text) >= sizeof terms.text - 1 || !pmc_terms_split(text, &terms))
+        return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER,
+                        "%s is defined as \"%.64s\", which is not a list of terms",
+                        encoder->builder->name, text);
     for (const struct pmc_term *term = terms.list; term < terms.list + terms.count; term++) {
         bool open = term->value && strcmp(term->value, "?") == 0;
 
@@ -243,28 +248,42 @@ static bool find_generic(struct pmu_encoder *encoder, const char *word)
     return true;
 }
 
+/* Applies a word if it names an event, in sysfs, generically or in the vendor's tables. */
+static bool apply_word(struct pmu_encoder *encoder, const char *word, const struct pmc_terms *given,
+                       bool *is_event, struct pmc_error *error)
+{
+    /* The aliases of these two generic events would escape pmc_generic_aim's correction. */
+    bool stalls = strncasecmp(word, "stalled-cycles-", strlen("stalled-cycles-")) == 0;
+    char text[PMC_EVENT_NAME_SIZE];
+
+    *is_event = true;
+    if (!stalls && look_up(encoder, "events", word, encoder->alias))
+        return pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", encoder->sysfs,
+                             encoder->pmu->name, encoder->alias)
+                   ? apply_event(encoder, text, given, error)
+                   : cannot_read(encoder, error);
+    if (!stalls && errno != ENOENT)
+        return cannot_read(encoder, error);
+    if (find_generic(encoder, word))
+        return pmc_generic_aim(encoder->builder, encoder->pmu, &encoder->attr, error);
+    if (!look_up(encoder, "format", word, text))
+        encoder->vendor = pmc_vendor_event(encoder->builder->catalogue, encoder->pmu, word);
+    *is_event = encoder->vendor;
+    return !encoder->vendor || apply_event(encoder, encoder->vendor->definition, given, error);
+}
+
 /* The one word that names an event goes first, so that the other terms can amend it. */
 static bool encode(struct pmu_encoder *encoder, const struct pmc_terms *terms,
                    struct pmc_error *error)
 {
     const struct pmc_term *end = terms->list + terms->count, *event = NULL;
+    bool is_event = false;
 
     for (const struct pmc_term *term = terms->list; term < end && !event; term++) {
-        if (term->value)
-            continue;
-        /* Linux gives these generic events aliases too, and with the same faults. */
-        bool corrected = strncasecmp(term->name, "stalled-cycles-", 15) == 0;
-        if (!corrected && look_up(encoder, "events", term->name, encoder->alias)) {
-            if (!apply_alias(encoder, terms, error))
-                return false;
-            event = term;
-        } else if (!corrected && errno != ENOENT) {
-            return cannot_read(encoder, error);
-        } else if (find_generic(encoder, term->name)) {
-            if (!pmc_generic_aim(encoder->builder, encoder->pmu, &encoder->attr, error))
-                return false;
-            event = term;
-        }
+        if (!term->value && !is_ignored(term) &&
+            !apply_word(encoder, term->name, terms, &is_event, error))
+            return false;
+        event = is_event ? term : NULL;
     }
     for (const struct pmc_term *term = terms->list; term < end; term++)
         if (term != event && !apply_term(encoder, term, error))
@@ -291,10 +310,14 @@ static bool add_scaled(struct pmu_encoder *encoder, struct pmc_error *error)
         return cannot_read(encoder, error);
 
     double scale = number[0] ? strtod(number, &end) : 1;
+    if (encoder->vendor && *encoder->vendor->scale_unit) {
+        scale = strtod(encoder->vendor->scale_unit, &end);
+        snprintf(unit, sizeof unit, "%s", end);
+        end = strchr(end, '\0');
+    }
     if (*end || !isfinite(scale) || scale <= 0)
         return pmc_fail(error, PMC_UNSUPPORTED, HINT_DRIVER,
-                        "%s: events/%s.scale is not a positive number", builder->name,
-                        encoder->alias);
+                        "the scale of %s is not a positive number", builder->name);
     if (builder->event &&
         (builder->event->scale != scale || strcmp(builder->event->unit, unit) != 0 ||
          builder->event->encodings[0].pmu->class != encoder->pmu->class))
@@ -318,12 +341,13 @@ bool pmc_sysfs_pmu_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
     return encode(&encoder, terms, error) ? add_scaled(&encoder, error) : encoder.lacks_term;
 }
 
-bool pmc_sysfs_pmu_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                             const char *alias)
+bool pmc_sysfs_pmu_has_event(struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                             const char *name)
 {
     struct pmu_encoder encoder = {.sysfs = catalogue->host->sysfs, .pmu = pmu};
 
-    return look_up(&encoder, "events", alias, encoder.alias);
+    return look_up(&encoder, "events", name, encoder.alias) ||
+           pmc_vendor_event(catalogue, pmu, name);
 }
 
 void pmc_aliases_walk(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,

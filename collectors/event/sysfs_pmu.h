@@ -21,8 +21,9 @@ const struct pmc_term *pmc_terms_first_effective(const struct pmc_terms *terms);
 bool pmc_terms_check(const struct pmc_builder *builder, const struct pmc_terms *terms,
                      struct pmc_error *error);
 
-bool pmc_sysfs_pmu_has_alias(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
-                             const char *alias);
+/* Whether sysfs or the vendor's tables name such an event on this PMU. */
+bool pmc_sysfs_pmu_has_event(struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
+                             const char *name);
 /* Adds this PMU's encoding. If it lacks a term, fills the error but yields true, adding nothing. */
 bool pmc_sysfs_pmu_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
                        const struct pmc_terms *terms, struct pmc_error *error);

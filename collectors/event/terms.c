@@ -6,12 +6,13 @@
 
 #include "pmus.h"
 #include "sysfs_pmu.h"
+#include "vendor_tables.h"
 
 static bool no_such_pmu(struct pmc_builder *builder, const char *wanted, struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = wanted};
 
-    if (pmc_pmu_name_covers(wanted, "cpu") && !pmc_pmu_of_class(builder->catalogue, PMC_PMU_CORE))
+    if (strncmp(wanted, "cpu", 3) == 0 && !pmc_pmu_of_class(builder->catalogue, PMC_PMU_CORE))
         return pmc_builder_no_core(builder, error);
     pmc_pmus_foreach(node, builder->catalogue)
         pmc_suggestions_offer(&suggestions, node->name);
@@ -59,10 +60,18 @@ static bool add_alias(struct pmc_builder *builder, const struct pmc_terms *terms
     for (int core = 1; core >= 0 && !builder->event; core--)
         pmc_pmus_foreach(node, builder->catalogue)
             if ((node->pmu.class == PMC_PMU_CORE) == core &&
-                pmc_sysfs_pmu_has_alias(builder->catalogue, &node->pmu, terms->list[0].name) &&
+                pmc_sysfs_pmu_has_event(builder->catalogue, &node->pmu, terms->list[0].name) &&
                 !add_pmus(builder, node->name, terms, error))
                 return false;
-    return builder->event || pmc_fail(error, PMC_NOT_FOUND, "", "no such alias");
+    if (builder->event)
+        return true;
+
+    const struct pmc_vendor_entry *known =
+        pmc_vendor_event_anywhere(builder->catalogue, terms->list[0].name);
+    if (!known)
+        return pmc_fail(error, PMC_NOT_FOUND, "", "no such alias");
+    return *known->pmu ? no_such_pmu(builder, known->pmu, error)
+                       : pmc_builder_no_core(builder, error);
 }
 
 bool pmc_alias_parse(struct pmc_builder *builder, struct pmc_error *error)
@@ -78,7 +87,10 @@ static bool amend_alias(struct pmc_builder *builder, const char *alias, const ch
     struct pmc_terms terms;
 
     snprintf(text, sizeof text, "%s,%s", alias, list);
-    if (pmc_terms_split(text, &terms) && add_alias(builder, &terms, error))
+    error->kind = PMC_NOT_FOUND;
+    /* With no value among its terms it is rather an absent PMU, such as the defaults' msr/aperf/.
+     */
+    if (strchr(list, '=') && pmc_terms_split(text, &terms) && add_alias(builder, &terms, error))
         return true;
     return error->kind == PMC_NOT_FOUND && no_such_pmu(builder, alias, error);
 }
@@ -111,7 +123,6 @@ bool pmc_terms_parse(struct pmc_builder *builder, struct pmc_error *error)
         return pmc_builder_bad_modifier(builder, rest, error);
     if (!pmc_terms_check(builder, &terms, error))
         return false;
-    error->kind = PMC_NOT_FOUND;
     return is_pmu(builder->catalogue, pmu) ? add_pmus(builder, pmu, &terms, error)
                                            : amend_alias(builder, pmu, list, error);
 }

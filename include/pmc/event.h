@@ -1,6 +1,6 @@
 /*
- * Event names to encodings, and the catalogue that describes them: libpfm4, the PMUs in sysfs,
- * tracepoints and presets. For the loop's thread alone, since libpfm4 has no locks.
+ * Event names to encodings, and the catalogue that describes them: perf's tables, libpfm4, the
+ * PMUs in sysfs and tracepoints. For the loop's thread alone, since libpfm4 has no locks.
  */
 #pragma once
 
@@ -58,6 +58,11 @@ enum pmc_tool { PMC_TOOL_NONE, PMC_TOOL_DURATION, PMC_TOOL_USER, PMC_TOOL_SYSTEM
 /* Borrows the host. Make one, before any thread starts. */
 struct pmc_catalogue *pmc_catalogue_new(const struct pmc_host *host, struct pmc_error *error);
 void pmc_catalogue_free(struct pmc_catalogue *catalogue);
+/*
+ * Borrows the path of a folder laid out as perf's pmu-events/arch. NULL means `events` beside
+ * the program, or else ../share/pmc_exporter/events. Call it before any event is resolved.
+ */
+void pmc_catalogue_set_tables(struct pmc_catalogue *catalogue, const char *path);
 
 /*
  * A new event that this host may open, for the caller to free(). It counts at `levels`, unless its
@@ -111,7 +116,7 @@ json_t *pmc_catalogue_events(struct pmc_catalogue *catalogue, const struct pmc_e
 json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
                              struct pmc_error *error);
 
-/* Appends what this host can count, and the libpfm4 table's check, to /host's `checks`. */
+/* Appends what this host can count, and the checks of the tables, to /host's `checks`. */
 void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks);
 /* pmc_pmu_info and pmc_cache_level_info. */
 void pmc_catalogue_collect(struct pmc_catalogue *catalogue, struct pmc_scrape *scrape);

@@ -1,0 +1,338 @@
+#include "vendor_file.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmc/file.h"
+#include "pmc/text.h"
+
+#define HINT_TABLES "install perf's event tables again, or point --path.events at a sound copy"
+
+enum { LONGEST_NAME = 160, TERMS_SIZE = 256 };
+
+/* The fields that become terms, unless they are 0. */
+static const struct {
+    const char *key, *term;
+} term_fields[] = {
+    {"UMask", "umask"},
+    {"CounterMask", "cmask"},
+    {"EdgeDetect", "edge"},
+    {"Invert", "inv"},
+    {"AnyThread", "any"},
+    {"PortMask", "ch_mask"},
+    {"FCMask", "fc_mask"},
+    {"NodeType", "type"},
+    {"RdWrMask", "rdwrmask"},
+    {"EnAllCores", "enallcores"},
+    {"EnAllSlices", "enallslices"},
+    {"SliceId", "sliceid"},
+    {"ThreadMask", "threadmask"},
+};
+
+/* The tables number Intel's fixed counters; the kernel wants the codes of their events. */
+static const char *const fixed_events[][2] = {
+    {"inst_retired.any", "event=0xc0"},
+    {"inst_retired.any_p", "event=0xc0"},
+    {"cpu_clk_unhalted.thread", "event=0x3c"},
+    {"cpu_clk_unhalted.core", "event=0x3c"},
+    {"cpu_clk_unhalted.thread_any", "event=0x3c,any=1"},
+    {"cpu_clk_unhalted.ref", "event=0,umask=3"},
+};
+
+/* Any other unit is its PMU's name, but for letter case and "uncore_". */
+static const char *const unit_pmus[][2] = {
+    {"CBO", "cbox"},   {"SBO", "sbox"},     {"QPI LL", "qpi"},   {"UPI LL", "upi"},
+    {"iMPH-U", "arb"}, {"L3PMC", "amd_l3"}, {"DFPMC", "amd_df"}, {"UMCPMC", "amd_umc"},
+};
+
+static const char *translate(const char *const (*rows)[2], size_t count, const char *word)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(rows[i][0], word) == 0)
+            return rows[i][1];
+    return NULL;
+}
+
+static const char *text_of(json_t *object, const char *key, const char *fallback)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text && *text ? text : fallback;
+}
+
+/* Of a list such as "0xB7, 0xBB", the first. An absent field is 0. */
+static bool number_of(json_t *object, const char *key, uint64_t *number, struct pmc_error *error)
+{
+    json_t *value = json_object_get(object, key);
+    const char *text = value ? json_string_value(value) : "0";
+    char first[32];
+
+    if (text)
+        snprintf(first, sizeof first, "%.*s", (int)strcspn(text, ", "), text);
+    return (text && pmc_parse_u64(first, number)) ||
+           pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "its %s is not a number in quotes", key);
+}
+
+static void add_term(char terms[TERMS_SIZE], const char *term, uint64_t value)
+{
+    size_t length = strlen(terms);
+
+    snprintf(terms + length, TERMS_SIZE - length, "%s%s=%#" PRIx64, length ? "," : "", term, value);
+}
+
+/* Some events take a value in one more register, which the kernel knows by a term's name. */
+static bool add_register(json_t *object, char terms[TERMS_SIZE], struct pmc_error *error)
+{
+    uint64_t index, value;
+
+    if (!number_of(object, "MSRIndex", &index, error) ||
+        !number_of(object, "MSRValue", &value, error))
+        return false;
+
+    const char *term = index == 0x1a6 || index == 0x1a7 ? "offcore_rsp"
+                       : index == 0x3f6                 ? "ldlat"
+                       : index == 0x3f7                 ? "frontend"
+                                                        : NULL;
+    if (term)
+        add_term(terms, term, value);
+    return term || index == 0 ||
+           pmc_fail(error, PMC_READ_ERROR, "upgrade pmc_exporter, or use older tables",
+                    "its MSRIndex %#" PRIx64 " is unknown", index);
+}
+
+static bool write_terms(json_t *object, char terms[TERMS_SIZE], struct pmc_error *error)
+{
+    bool config = json_object_get(object, "ConfigCode"),
+         id = json_object_get(object, "EventidCode");
+    const char *filter = text_of(object, "Filter", NULL);
+    uint64_t code, extension, value;
+
+    if (!number_of(object,
+                   config ? "ConfigCode"
+                   : id   ? "EventidCode"
+                          : "EventCode",
+                   &code, error) ||
+        !number_of(object, "ExtSel", &extension, error))
+        return false;
+    add_term(terms, config ? "config" : id ? "eventid" : "event", code | extension << 8);
+    for (size_t i = 0; i < PMC_COUNT(term_fields); i++) {
+        if (!number_of(object, term_fields[i].key, &value, error))
+            return false;
+        if (value)
+            add_term(terms, term_fields[i].term, value);
+    }
+    if (filter)
+        snprintf(strchr(terms, '\0'), TERMS_SIZE - strlen(terms), ",%s", filter);
+    return add_register(object, terms, error) &&
+           (strlen(terms) < TERMS_SIZE - 1 ||
+            pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "its terms are too long"));
+}
+
+/* "hisi_sccl,l3c" stands for PMUs such as hisi_sccl3_l3c7. */
+static const char *pmu_of(const char *unit, char *out, size_t size)
+{
+    const char *comma = strchr(unit, ',');
+
+    if (comma)
+        snprintf(out, size, "%.*s*_%s*", (int)(comma - unit), unit, comma + 1);
+    else
+        snprintf(out, size, "%s", translate(unit_pmus, PMC_COUNT(unit_pmus), unit) ?: unit);
+    for (char *at = out; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return out;
+}
+
+/* Copies the entry with its texts into one block. */
+static bool append(struct pmc_vendor_list *list, const struct pmc_vendor_entry *entry,
+                   struct pmc_error *error)
+{
+    struct pmc_vendor_entry fields = *entry, *copy;
+    const char **texts[] = {&fields.name,   &fields.description, &fields.definition, &fields.pmu,
+                            &fields.compat, &fields.scale_unit,  &fields.groups};
+    size_t size = sizeof fields;
+
+    if ((list->count & (list->count - 1)) == 0) { /* full at each power of two */
+        void *grown = reallocarray(list->entries, 2 * list->count + 1, sizeof *list->entries);
+
+        if (!grown)
+            return pmc_fail_memory(error);
+        list->entries = grown;
+    }
+    for (size_t i = 0; i < PMC_COUNT(texts); i++)
+        size += strlen(*texts[i] ?: "") + 1;
+    if (!(copy = malloc(size)))
+        return pmc_fail_memory(error);
+
+    char *end = copy->texts;
+    for (size_t i = 0; i < PMC_COUNT(texts); i++) {
+        const char *text = *texts[i] ?: "";
+
+        *texts[i] = end;
+        end = stpcpy(end, text) + 1;
+    }
+    memcpy(copy, &fields, offsetof(struct pmc_vendor_entry, texts));
+    list->entries[list->count++] = copy;
+    return true;
+}
+
+size_t pmc_vendor_find(const struct pmc_vendor_list *list, const char *name, size_t *first)
+{
+    size_t end = list->count;
+
+    for (*first = 0; *first < end;) {
+        size_t middle = (*first + end) / 2;
+
+        if (strcasecmp(list->entries[middle]->name, name) < 0)
+            *first = middle + 1;
+        else
+            end = middle;
+    }
+    while (end < list->count && strcasecmp(list->entries[end]->name, name) == 0)
+        end++;
+    return end - *first;
+}
+
+/* Fills the entry from the architecture's own of that name, and says whether that is a metric. */
+static bool inherit(const struct pmc_vendor_tables *standard, const char *name,
+                    struct pmc_vendor_entry *entry, bool *is_metric, struct pmc_error *error)
+{
+    size_t at;
+
+    if (standard && pmc_vendor_find(&standard->metrics, name, &at)) {
+        *entry = *standard->metrics.entries[at];
+        *is_metric = true;
+    } else if (standard && pmc_vendor_find(&standard->events, name, &at)) {
+        *entry = *standard->events.entries[at];
+    } else {
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES,
+                        "the architecture has no standard event called %.64s", name);
+    }
+    return true;
+}
+
+static bool is_name(const char *name)
+{
+    size_t length = 0;
+
+    while (isgraph((unsigned char)name[length]))
+        length++;
+    return !name[length] && length <= LONGEST_NAME;
+}
+
+static bool read_entry(const struct pmc_vendor_reader *reader, json_t *object,
+                       struct pmc_error *error)
+{
+    const char *standard = text_of(object, "ArchStdEvent", NULL),
+               *unit = text_of(object, "Unit", NULL);
+    struct pmc_vendor_entry entry = {0};
+    bool is_metric = json_object_get(object, "MetricName");
+    char terms[TERMS_SIZE] = "", pmu[64];
+
+    if (!json_is_object(object))
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "it is not an object");
+    if (standard && !inherit(reader->standard, standard, &entry, &is_metric, error))
+        return false;
+    entry.name = text_of(object, is_metric ? "MetricName" : "EventName", entry.name);
+    if (!entry.name) /* such as the number of a unit's counters */
+        return true;
+    if (!is_name(entry.name))
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "its name is not one short word");
+    entry.description = text_of(object, "BriefDescription",
+                                entry.description ?: text_of(object, "PublicDescription", NULL));
+    entry.pmu = unit ? pmu_of(unit, pmu, sizeof pmu) : reader->core;
+    entry.compat = text_of(object, "Compat", entry.compat);
+    entry.scale_unit = text_of(object, "ScaleUnit", entry.scale_unit);
+
+    if (!is_metric) {
+        if (!standard && !write_terms(object, terms, error))
+            return false;
+        if (!standard)
+            entry.definition =
+                translate(fixed_events, PMC_COUNT(fixed_events), entry.name) ?: terms;
+        return append(&reader->into->events, &entry, error);
+    }
+    entry.definition = text_of(object, "MetricExpr", entry.definition);
+    entry.groups = text_of(object, "MetricGroup", entry.groups);
+    /* The other constraints say that the watchdog or a sibling thread takes a counter. */
+    entry.ungrouped = strcmp(text_of(object, "MetricConstraint", ""), "NO_GROUP_EVENTS") == 0;
+    entry.per_core = strcmp(text_of(object, "AggregationMode", ""), "PerCore") == 0;
+    if (!entry.definition)
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "it has no MetricExpr");
+    return append(&reader->into->metrics, &entry, error);
+}
+
+bool pmc_vendor_read(const struct pmc_vendor_reader *reader, const char *text, size_t length,
+                     struct pmc_error *error)
+{
+    size_t mark = pmc_byte_order_mark(text), i;
+    json_error_t where;
+    json_t *document = json_loadb(text + mark, length - mark, 0, &where), *value;
+    const char *group;
+    bool whole = true;
+
+    if (!document)
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "line %d: %s", where.line, where.text);
+    json_array_foreach(document, i, value) {
+        struct pmc_error cause;
+
+        if (!read_entry(reader, value, &cause) && whole)
+            whole =
+                pmc_fail(error, cause.kind, cause.hint, "entry %zu: %.400s", i + 1, cause.detail);
+    }
+    json_object_foreach(document, group, value) { /* metricgroups.json */
+        struct pmc_vendor_entry entry = {.name = group, .description = json_string_value(value)};
+
+        whole = whole && (entry.description ? append(&reader->into->metric_groups, &entry, error)
+                                            : pmc_fail(error, PMC_READ_ERROR, HINT_TABLES,
+                                                       "it is not a list of entries"));
+    }
+    json_decref(document);
+    return whole;
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct pmc_vendor_entry *a = *(void *const *)left, *b = *(void *const *)right;
+
+    return strcasecmp(a->name, b->name) ?: strcmp(a->pmu, b->pmu) ?: strcmp(a->compat, b->compat);
+}
+
+static void sort(struct pmc_vendor_list *list)
+{
+    size_t kept = 0;
+
+    if (list->count)
+        qsort(list->entries, list->count, sizeof *list->entries, compare);
+    for (size_t i = 0; i < list->count; i++) {
+        if (kept && compare(&list->entries[kept - 1], &list->entries[i]) == 0)
+            free(list->entries[i]);
+        else
+            list->entries[kept++] = list->entries[i];
+    }
+    list->count = kept;
+}
+
+void pmc_vendor_sort(struct pmc_vendor_tables *tables)
+{
+    sort(&tables->events);
+    sort(&tables->metrics);
+    sort(&tables->metric_groups);
+}
+
+static void clear(struct pmc_vendor_list *list)
+{
+    while (list->count)
+        free(list->entries[--list->count]);
+    free(list->entries);
+    list->entries = NULL;
+}
+
+void pmc_vendor_clear(struct pmc_vendor_tables *tables)
+{
+    clear(&tables->events);
+    clear(&tables->metrics);
+    clear(&tables->metric_groups);
+}

@@ -1,0 +1,39 @@
+/* The vendors' events and metrics for this CPU, from the JSON tables of Linux's perf. */
+#pragma once
+
+#include "pmc/event.h"
+
+/* An event or a metric. A text that the table does not give is empty. */
+struct pmc_vendor_entry {
+    const char *name, *description;
+    const char *definition; /* an event's terms, or a metric's expression */
+    const char *pmu;        /* a name for PMUs, as before a slash; empty for the core's */
+    const char *compat;     /* a pattern for the PMU's `identifier` */
+    const char *scale_unit; /* a number and a unit, as in "64Bytes" */
+    const char *groups;     /* a metric's, with semicolons between them */
+    bool ungrouped;         /* a metric whose events must not be asked to count together */
+    bool per_core; /* a metric whose `?` runs over a chip's cores, and not over the chips */
+    char texts[];
+};
+
+/* In the order of their names, in any letter case. Several PMUs may share a name. */
+struct pmc_vendor_list {
+    size_t count;
+    struct pmc_vendor_entry **entries;
+};
+
+struct pmc_vendor_tables {
+    char folder[128]; /* "x86/sapphirerapids" */
+    struct pmc_vendor_list events, metrics, metric_groups;
+    size_t damaged;          /* files that could not be read in full */
+    struct pmc_error damage; /* of the first */
+};
+
+/* Reads the tables on first use; the catalogue keeps them. The error says how to get them. */
+const struct pmc_vendor_tables *pmc_vendor_tables(struct pmc_catalogue *catalogue,
+                                                  struct pmc_error *error);
+/* The index of the first entry with this name, and how many have it. */
+size_t pmc_vendor_find(const struct pmc_vendor_list *list, const char *name, size_t *first);
+/* Whether an entry is for this host at all: some are for one system-on-chip's PMUs. */
+bool pmc_vendor_is_present(const struct pmc_catalogue *catalogue,
+                           const struct pmc_vendor_entry *entry);
