@@ -1,12 +1,11 @@
 /* The `devices` and `nics` sections of a configuration. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <inttypes.h>
 
 #include "collectors/nic/device/filter.h"
 #include "collectors/nic/source/map.h"
 #include "nics.h"
 #include "pmc/file.h"
+#include "pmc/log.h"
 
 /* Leaves room for the longest suffix of a context that a device brings, ".tiles". */
 enum { DEVICE_NAME_LIMIT = PMC_NAME_SIZE - 1 - 6 };
@@ -124,6 +123,29 @@ void pmc_nic_config_free(struct pmc_nic_config *config)
         pmc_device_release(config->devices[i]);
     json_decref(config->filter);
     free(config);
+}
+
+static void warn_of_sum(const struct pmc_device *device, const struct pmc_mmr *mmr)
+{
+    struct pmc_error doubt;
+    pmc_error_set(&doubt, PMC_INVALID,
+                  "delete the row; or, if it is a register, write its address in hexadecimal",
+                  "%s: line %u: \"%s %" PRIu64
+                  "\" is taken for a register, but looks like a spreadsheet's row of totals",
+                  device->settings.map, mmr->line, mmr->name, mmr->address);
+    pmc_error_within(&doubt, "devices.%s.map", device->name);
+    pmc_log_error(PMC_WARN, &doubt, "valid, but perhaps a mistake");
+}
+
+void pmc_nic_config_warn(const struct pmc_nic_config *config)
+{
+    pmc_filter_warn(config->filter);
+    for (size_t i = 0; i < config->count; i++) {
+        const struct pmc_registers *catalogue = config->devices[i]->catalogue;
+        for (size_t at = 0; at < catalogue->count; at++)
+            if (catalogue->mmrs[at].like_a_sum)
+                warn_of_sum(config->devices[i], &catalogue->mmrs[at]);
+    }
 }
 
 json_t *pmc_nic_config_contexts(const struct pmc_nic_config *config)

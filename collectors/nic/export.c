@@ -17,20 +17,57 @@ static void note_register(struct pmc_device_set *set, const struct pmc_device *d
     pmc_faults_note(&set->faults, item, &cause);
 }
 
+static void note_port(struct pmc_device_set *set, const struct pmc_device *device, const char *port,
+                      const char *hint, const char *what)
+{
+    char item[2 * PMC_MMR_NAME_SIZE];
+    struct pmc_error cause;
+    snprintf(item, sizeof item, "%s/%s%s", device->name, port ? "port" : "traffic",
+             port ? port : "");
+    pmc_error_set(&cause, PMC_UNSUPPORTED, hint, "%s %s", port ? "the port" : "the device", what);
+    pmc_faults_note(&set->faults, item, &cause);
+}
+
+/* A port that refuses a whole run of registers, as one without the standard counters does, has one
+ * fault. */
+static void note_faulty(struct pmc_device_set *set, const struct pmc_device *device, size_t index)
+{
+    const struct pmc_mmr *mmr = &device->catalogue->mmrs[index];
+    const struct pmc_mmr_state *state = &device->nic_states->states[index];
+    const char *const *port = &mmr->labels->pairs[2];
+    bool in_a_run = pmc_mmr_refused(state) &&
+                    ((index > 0 && pmc_mmr_refused(state - 1)) ||
+                     (index + 1 < device->catalogue->count && pmc_mmr_refused(state + 1)));
+    if (in_a_run && port[0] && strcmp(port[0], "port") == 0)
+        note_port(set, device, port[1],
+                  "its other counters are served; to silence this, leave these out with "
+                  "nics.stats.exclude",
+                  "refuses to give some of the counters that it lists");
+    else
+        note_register(set, device, mmr, state);
+}
+
 static void collect_stats(struct pmc_device_set *set, const struct pmc_device *device,
                           struct pmc_scrape *scrape)
 {
     const struct pmc_mmr *mmrs = device->catalogue->mmrs;
     const struct pmc_mmr_state *states = device->nic_states->states;
+    for (const struct pmc_link *link = device->links; link; link = link->next) {
+        const char *port = link->port ? link->port->pairs[1] : NULL;
+        if (!pmc_traffic_has_bytes(device->catalogue->traffic, states, port))
+            note_port(set, device, port, "look for its driver's own counters in pmc_nic_stat",
+                      "has no counter that is known to count its bytes");
+    }
     for (size_t i = 0, count = device->catalogue->count; i < count; i++) {
         const struct pmc_mmr *mmr = &mmrs[i];
         const struct pmc_mmr_state *state = &states[i];
         if (pmc_mmr_faulty(state, mmr))
-            note_register(set, device, mmr, state);
+            note_faulty(set, device, i);
         if (state->negative && !state->failure)
             scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)state->raw);
         else if (!state->failure)
-            scrape->count(scrape, &stat_family, device->labels, mmr->labels, state->raw);
+            scrape->count(scrape, &stat_family, device->labels, mmr->labels,
+                          pmc_mmr_raw(state, mmr));
     }
 }
 

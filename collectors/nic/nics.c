@@ -71,6 +71,7 @@ static bool still_wanted(const struct pmc_device *device, struct pmc_nic_config 
 static void add_set(struct pmc_nics *nics, struct pmc_device *device)
 {
     struct pmc_error error;
+    device->sysfs = nics->host->sysfs;
     struct pmc_device_set *set = pmc_device_set_new(device->source, nics->host->sysfs, device);
     if (!set) {
         pmc_log(PMC_ERROR, "out of memory for a configured device");

@@ -125,7 +125,7 @@ json_t *pmc_mmr_read(struct pmc_nics *nics, const struct pmc_mmr_request *reques
         pmc_mmr_fault(state, found, error);
         return NULL;
     }
-    return pmc_mmr_content(mmr, state->raw);
+    return pmc_mmr_content(mmr, pmc_mmr_raw(state, found));
 }
 
 json_t *pmc_mmr_write(struct pmc_nics *nics, const struct pmc_mmr_request *request, const char *mmr,

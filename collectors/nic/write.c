@@ -106,7 +106,8 @@ static json_t *write_and_read_back(const struct pmc_write *write,
     json_t *contents = json_array();
     for (size_t i = 0; i < transfer->count; i++) {
         const struct pmc_mmr *mmr = &write->device->catalogue->mmrs[transfer->indexes[i]];
-        json_array_append_new(contents, pmc_mmr_content(mmr->name, nic->states[mmr->slot].raw));
+        json_array_append_new(
+            contents, pmc_mmr_content(mmr->name, pmc_mmr_raw(&nic->states[mmr->slot], mmr)));
     }
     return contents;
 }

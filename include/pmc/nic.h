@@ -28,6 +28,8 @@ void pmc_nics_free(struct pmc_nics *nics);
 struct pmc_nic_config *pmc_nic_config_new(json_t *devices, json_t *filters, const char *anchor,
                                           struct pmc_error *error);
 void pmc_nic_config_free(struct pmc_nic_config *config);
+/* Logs a warning for each thing in it that is valid but probably not meant. */
+void pmc_nic_config_warn(const struct pmc_nic_config *config);
 /* The contexts that its devices bring: a new object of names to specs. */
 json_t *pmc_nic_config_contexts(const struct pmc_nic_config *config);
 /* Takes the configuration over. Unchanged devices stay open; others open when first needed. */

@@ -379,3 +379,31 @@ def test_a_register_that_moved_during_a_restart_keeps_its_total_and_gains_nothin
     assert total(daemon.start(), "RX") == 5
     bar.set(0x20, 9001)
     assert total(daemon, "RX") == 6
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_a_read_of_all_ones_is_not_counted(daemon, bar, first):
+    def fill(*words):
+        for offset, word in zip((0x00, 0x04, 0x08, 0x0c), words):
+            bar.set(offset, word)
+
+    fill(*[2**32 - 1] * 4 if first else (1000, 1000, 1000, 0))
+    arm(daemon, "RX", "TX", "WIDE")
+    fill(*[2**32 - 1] * 4)
+    assert set(gaps(daemon.scrape(), name="c")) == {"RX", "TX", "WIDE"}
+    assert daemon.read(f"{REGISTERS}/RX")["raw"] == "0xffffffff"
+    for count in (1000, 1007):
+        fill(count, count, count, 0)
+        assert read(daemon) == dict.fromkeys(("RX", "TX", "WIDE"), count - 1000)
+
+
+def test_a_bar_that_starts_inside_a_page_is_read_and_written_there(start, bar, tmp_path):
+    # The file stands for the page that the kernel maps, and `resource` says where the BAR is.
+    (tmp_path / "resource").write_text("0x00000000fe000000 0x00000000fe000fff 0x40200\n"
+                                       "0x00000000fe001100 0x00000000fe0011ff 0x40200\n")
+    bar.path = bar.path.rename(tmp_path / "resource1")
+    bar.set(0x100, 7)
+    daemon = start(config(bar, writable=True))
+    assert daemon.read(f"{REGISTERS}/RX")["raw"] == "0x7"
+    daemon.put(f"{REGISTERS}/CONTROL", {"raw": "0x5a"}).expect(200)
+    assert (bar.get(0x14), bar.get(0x114)) == (0, 0x5a)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.daemon import NOTHING_ARMED
-from support.nics import Sysfs, gaps, values
+from support.nics import Driver, Sysfs, gaps, values
 from support.system import eventually
 
 PORT = "infiniband/mlx5_0/ports/1"
@@ -249,3 +249,81 @@ def test_a_total_outlasts_a_restart(sysfs, cleared):
     cleared.stop()
     sysfs.put(f"{PORT}/counters", {"port_rcv_packets": 12})
     assert received_packets(cleared.start()) == 1012
+
+
+@pytest.mark.parametrize("refusal", ["EINVAL", "N/A (no PMA)"])
+def test_a_port_without_standard_counters_has_its_drivers_and_one_fault(
+        sysfs, start, tmp_path, refusal):
+    driver = Driver(tmp_path)
+    sysfs.put(f"{PORT}/counters", dict.fromkeys(COUNTERS, refusal))
+    sysfs.put(f"{PORT}/hw_counters", {"rx_bytes": 7000, "tx_bytes": 1, "tx_roce_discards": 2})
+    daemon = start(flags=[*sysfs.flags, "--no-collector.netdev", "--no-collector.ethtool"],
+                   env=driver.env)
+    for _ in range(3):
+        metrics = daemon.scrape()
+        assert traffic(metrics, device="mlx5_0") == {
+            "receive_bytes": 7000, "transmit_bytes": 1, "transmit_drops": 2}
+        assert gaps(metrics, name="infiniband") == {"mlx5_0/port1": "unsupported"}
+    assert len(driver.requests()) == (len(COUNTERS) if refusal == "EINVAL" else 0)
+
+
+def test_a_counter_that_fails_after_it_has_worked_is_retried_and_not_replaced(
+        sysfs, counters, start, tmp_path):
+    sysfs.put(f"{PORT}/hw_counters", {"rx_bytes": 7})
+    daemon = start(flags=sysfs.flags, env=Driver(tmp_path).env)
+    for content, expected in [(1000, 4000), ("EINVAL", None), (1001, 4004)]:
+        sysfs.put(f"{PORT}/counters", {"port_rcv_data": content})
+        assert traffic(daemon.scrape(), device="mlx5_0").get("receive_bytes") == expected
+
+
+def test_each_rdma_driver_gives_its_traffic_or_says_that_it_cannot(sysfs, start):
+    adapters = {
+        "ionic": ({"rx_rdma_ucast_bytes": 700, "rx_rdma_mcast_bytes": 30, "rx_rdma_cnp_pkts": 9,
+                   "tx_rdma_ucast_pkts": 4, "tx_rdma_mcast_pkts": 1},
+                  {"receive_bytes": 730, "transmit_packets": 5}),
+        "irdma": ({"ip4OutOctets": 100, "ip6OutOctets": 20, "ip4OutMcastOctets": 7,
+                   "ip4InDiscards": 1, "ip6InDiscards": 2},
+                  {"transmit_bytes": 120, "receive_drops": 3}),
+        "erdma": ({"rx_bytes_cnt": 50, "rx_disable_drop_cnt": 1, "rx_bps_limit_drop_cnt": 2,
+                   "rx_pps_limit_drop_cnt": 4}, {"receive_bytes": 50, "receive_drops": 7}),
+        "hns": ({"rx_pkt": 6, "rx_rc_pkt": 5, "tx_err_pkt": 1},
+                {"receive_packets": 6, "transmit_errors": 1}),
+        "usnic": ({}, {}),
+    }
+    for name, (files, _) in adapters.items():
+        sysfs.put(f"infiniband/{name}/ports/1/hw_counters", files)
+    metrics = start(flags=sysfs.flags).scrape()
+    for name, (_, expected) in adapters.items():
+        assert traffic(metrics, device=name) == expected
+    assert gaps(metrics, name="infiniband") == {
+        "hns/port1": "unsupported", "usnic/port1": "unsupported"}
+
+
+def test_extended_counters_stand_in_for_those_that_stick(sysfs, counters, start):
+    sysfs.put(f"{PORT}/counters", {"port_rcv_data": 4294967295})
+    sysfs.put(f"{PORT}/counters_ext", {"port_rcv_data_64": 9_000_000_000_000})
+    found = traffic(start(flags=sysfs.flags).scrape(), device="mlx5_0")
+    assert found["receive_bytes"] == 36_000_000_000_000 and found["receive_packets"] == 30
+
+
+def test_a_drivers_32_bit_counter_wraps_and_a_wider_one_resets(sysfs, start):
+    names = {"out_of_buffer": 2**32 - 1_000_000, "TxWait": 2**40, "rx_bytes": 2**32 - 1}
+    sysfs.put(f"{PORT}/hw_counters", names)
+    daemon = start(flags=sysfs.flags)
+    daemon.arm("contexts/c", device="infiniband/mlx5_0", mmrs="*")
+    assert not gaps(daemon.scrape(), name="c")
+    sysfs.put(f"{PORT}/hw_counters", dict.fromkeys(names, 500))
+    assert values(daemon.read("contexts/c")) == {
+        "port1.out_of_buffer": 1_000_500, "port1.TxWait": 500, "port1.rx_bytes": 500}
+
+
+def test_slingshots_levels_are_gauges(sysfs, start):
+    names = ["cq_sts_fq_load_0", "hni_sts_rx_ok_octets", "cq_sts_dma_payload_data_0"]
+    sysfs.put("cxi/cxi0/device/telemetry", dict.fromkeys(names, "100@1.0"))
+    daemon = start(flags=sysfs.flags)
+    daemon.arm("contexts/c", device="cxi/cxi0", mmrs="*")
+    for step, level in enumerate((90, 100, 90), 1):
+        sysfs.put("cxi/cxi0/device/telemetry", dict(zip(names, (level, 100 + step, 100 + step))))
+        metrics = daemon.scrape()
+    assert metrics.value("pmc_nic_mmr_value", mmr=names[0]) == 90
+    assert [metrics.value("pmc_nic_mmr_total", mmr=name) for name in names[1:]] == [3, 3]

@@ -235,3 +235,13 @@ def test_a_new_map_cannot_carry_a_context_beyond_its_grant(start, chip, tmp_path
     (tmp_path / "site.map").write_text(f"MINE {TILE_AT}\nMORE {TILE_AT + 8}\n")
     daemon.post("/-/reload").expect(200, 204)
     assert job.read("contexts/42.c")["mmrs"] == [{"mmr": "MINE", "reason": "unsupported"}]
+
+
+def test_aries_counters_have_their_true_widths(start, tmp_path):
+    chip = Gpcd(tmp_path, "aries")
+    daemon = start(config(chip), env=chip.env)
+    flits, stalls = "AR_RTR_0_0_INQ_PRF_INCOMING_FLIT_VC0", "AR_RTR_0_0_COLBUF_PERF_STALL_RQ"
+    daemon.arm("contexts/c", device="gpcd/gpcd0", mmrs=[flits, stalls])
+    chip.set(0x2008200, 2**50 + 1)
+    chip.set(0x2008560, 5 << 61 | 2**50 + 2)  # the top three bits point to a virtual channel
+    assert values(daemon.read("contexts/c")) == {flits: 2**50 + 1, stalls: 2**50 + 2}

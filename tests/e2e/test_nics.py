@@ -336,3 +336,10 @@ def test_a_speed_that_changes_while_the_link_stays_up_is_seen(start):
         for megabits in (100, 400_000):
             run("ethtool", "-s", "tap0", "speed", megabits, "duplex", "full", "autoneg", "off")
             eventually(lambda: link(daemon.scrape(), "tap0")[1] == megabits * 10**6 // 8)
+
+
+def test_packets_that_found_the_ring_full_are_drops(start, driver):
+    driver.set(dropped=10, missed=21)
+    daemon = start(env=driver.env)
+    for _ in range(2):  # read by itself, and then with the rest
+        assert daemon.scrape().value("pmc_nic_receive_drops_total", device="lo") == 31

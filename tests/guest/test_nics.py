@@ -59,9 +59,13 @@ def test_vmxnet3_keeps_every_value_of_a_repeated_name(guest, start):
     samples = start(guest).scrape().select("pmc_nic_stat", device="eth1")
     listed = parse_ethtool(guest.run("ethtool -S eth1"))
     assert len(dict(listed)) < len(listed)
-    assert [(labels["stat"], value) for labels, value in samples] == listed
+    assert [(labels["stat"].removesuffix("@1"), value) for labels, value in samples] == listed
     assert all(labels["queue"] == str(value) for labels, value in samples
                if labels["stat"] == "Tx Queue#")
+    queues = sum(name == "Tx Queue#" for name, _ in listed)
+    for stat in ("giant hdr", "giant hdr@1"):
+        assert [labels["queue"] for labels, _ in samples if labels["stat"] == stat] == [
+            str(queue) for queue in range(queues)]
 
 
 def test_queues_change_on_a_kernel_that_ignores_the_room_it_is_given(guest, start):
@@ -108,3 +112,25 @@ def test_mmio_reads_and_writes_an_e1000s_registers(boot, start):
 
     guest.run(f"echo 1 >{pci}/remove")
     assert daemon.read("contexts/c")["mmrs"] == [{"mmr": "LEDCTL", "reason": "offline"}]
+
+
+def test_mmio_finds_a_bar_that_starts_inside_a_page(boot, start):
+    guest = boot(shift=None, devices=["rtl8139,mac=02:00:00:00:00:01",
+                                      "rtl8139,mac=02:00:00:01:00:02"])
+    cards = guest.run("dirname $(grep -l 0x8139 /sys/bus/pci/devices/*/device)").split()
+    starts = [int(guest.run(f"cat {card}/resource").splitlines()[1].split()[0], 16)
+              for card in cards]
+    assert starts[1] % 4096
+    guest.write("/tmp/rtl8139.map", "IDR0 0x0 kind=control\nMAR0 0x8 kind=control\n")
+    daemon = start(guest, {**NOTHING_ARMED, "devices": {
+        f"nic{number}": {"source": "mmio", "path": f"{card}/resource1", "map": "/tmp/rtl8139.map",
+                         "writable": True} for number, card in enumerate(cards)}})
+    for card in cards:
+        guest.run(f"echo 1 >{card}/enable")
+
+    def both(mmr):
+        return [daemon.read(f"devices/mmio/nic{number}/mmrs/{mmr}")["raw"] for number in (0, 1)]
+
+    assert both("IDR0") == ["0x2", "0x1000002"]  # the first four bytes of each address
+    daemon.put("devices/mmio/nic1/mmrs/MAR0", {"raw": "0x5a"}).expect(200)
+    assert both("MAR0") == ["0x0", "0x5a"]

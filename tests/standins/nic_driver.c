@@ -1,9 +1,10 @@
 /*
- * A stand-in for NIC drivers that are slow or that refuse. Preloaded, it follows the files in the
- * folder that NIC_STANDIN names:
+ * A stand-in for NIC drivers that are slow, overloaded or that refuse. Preloaded, it follows the
+ * files in the folder that NIC_STANDIN names:
  *
  *     DEVICE    holds the milliseconds that reading that interface's ethtool statistics takes
  *     serial    if it is there, those reads wait for each other, as under the kernel's RTNL lock
+ *     dropped   with `missed`, holds every interface's rx_dropped and rx_missed_errors
  *     log       gains a line for each ethtool request and each refused read
  *
  * And reading a file that holds the word EINVAL fails with that error.
@@ -12,10 +13,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/ethtool.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,4 +95,34 @@ ssize_t read(int fd, void *buf, size_t nbytes)
     note("refused", 0);
     errno = EINVAL;
     return -1;
+}
+
+static void overload(struct nlmsghdr *message)
+{
+    int length = NLMSG_PAYLOAD(message, sizeof(struct if_stats_msg));
+    struct rtattr *attribute = (void *)((struct if_stats_msg *)NLMSG_DATA(message) + 1);
+    for (; RTA_OK(attribute, length); attribute = RTA_NEXT(attribute, length)) {
+        struct rtnl_link_stats64 stats;
+        size_t size = offsetof(struct rtnl_link_stats64, tx_aborted_errors);
+        if (attribute->rta_type != IFLA_STATS_LINK_64)
+            continue;
+        memcpy(&stats, RTA_DATA(attribute), size);
+        stats.rx_dropped = number_in("dropped");
+        stats.rx_missed_errors = number_in("missed");
+        memcpy(RTA_DATA(attribute), &stats, size);
+    }
+}
+
+ssize_t recvfrom(int fd, void *buf, size_t n, int flags, __SOCKADDR_ARG addr, socklen_t *addr_len)
+{
+    ssize_t length = syscall(SYS_recvfrom, fd, buf, n, flags, addr.__sockaddr__, addr_len);
+    if (length <= 0 || !addr.__sockaddr__ || addr.__sockaddr__->sa_family != AF_NETLINK ||
+        number_in("missed") < 0)
+        return length;
+    ssize_t left = length;
+    for (struct nlmsghdr *message = buf; NLMSG_OK(message, left);
+         message = NLMSG_NEXT(message, left))
+        if (message->nlmsg_type == RTM_NEWSTATS)
+            overload(message);
+    return length;
 }

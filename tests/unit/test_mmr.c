@@ -38,11 +38,36 @@ static void a_fall_that_no_wrap_explains_is_a_reset(PMC_UNUSED void **state)
     assert_int_equal(pmc_mmr_growth(&(struct pmc_mmr){.width = 8}, 255, 7), 8);
 }
 
+struct name_row {
+    const char *given, *name, *stat, *queue; /* a `name` of NULL is the given one */
+};
+
+static void expect_labels(const struct name_row *rows, size_t count)
+{
+    char listing[64][PMC_STAT_NAME_LENGTH] = {0};
+    assert_true(count <= PMC_COUNT(listing));
+    for (size_t i = 0; i < count; i++)
+        memcpy(listing[i], rows[i].given, strlen(rows[i].given));
+    struct pmc_registers *catalogue =
+        pmc_registers_new((const char *)listing, count * sizeof *listing);
+    assert_int_equal(pmc_stat_names_describe(catalogue), 0);
+
+    assert_int_equal(catalogue->count, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct pmc_mmr *mmr = &catalogue->mmrs[i];
+        assert_string_equal(mmr->name, rows[i].name ? rows[i].name : rows[i].given);
+        assert_string_equal(mmr->labels->pairs[1], rows[i].stat);
+        if (rows[i].queue)
+            assert_string_equal(mmr->labels->pairs[3], rows[i].queue);
+        else
+            assert_null(mmr->labels->pairs[2]);
+    }
+    pmc_registers_release(catalogue);
+}
+
 static void drivers_names_become_distinct_labels(PMC_UNUSED void **state)
 {
-    static const struct {
-        const char *given, *name, *stat, *queue;
-    } rows[] = {
+    static const struct name_row rows[] = {
         {"rx_queue_0_drops", "rx_queue_0_drops", "rx_queue_drops", "0"},
         {"rx_packets", "rx_packets", "rx_packets", NULL},
         {"rx12_packets", "rx12_packets", "rx_queue_packets", "12"},
@@ -58,23 +83,68 @@ static void drivers_names_become_distinct_labels(PMC_UNUSED void **state)
          "thirty_two_bytes_without_any_nul", NULL},
         {"", "unnamed", "unnamed", NULL},
     };
-    char listing[PMC_COUNT(rows)][PMC_STAT_NAME_LENGTH] = {0};
-    for (size_t i = 0; i < PMC_COUNT(rows); i++)
-        memcpy(listing[i], rows[i].given, strlen(rows[i].given));
-    struct pmc_registers *catalogue = pmc_registers_new((const char *)listing, sizeof listing);
-    assert_int_equal(pmc_stat_names_describe(catalogue), 0);
+    expect_labels(rows, PMC_COUNT(rows));
+}
 
-    assert_int_equal(catalogue->count, PMC_COUNT(rows));
-    for (size_t i = 0; i < PMC_COUNT(rows); i++) {
-        const struct pmc_mmr *mmr = &catalogue->mmrs[i];
-        assert_string_equal(mmr->name, rows[i].name);
-        assert_string_equal(mmr->labels->pairs[1], rows[i].stat);
-        if (rows[i].queue)
-            assert_string_equal(mmr->labels->pairs[3], rows[i].queue);
-        else
-            assert_null(mmr->labels->pairs[2]);
-    }
-    pmc_registers_release(catalogue);
+static void each_drivers_queue_number_becomes_a_label(PMC_UNUSED void **state)
+{
+    static const struct name_row rows[] = {
+        {"rx_bytes[1]", NULL, "rx_queue_bytes", "1"},
+        {"gro_pkts[12]", NULL, "queue_gro_pkts", "12"},
+        {"tx_busy[Q-3]", NULL, "tx_queue_busy", "3"},
+        {"rx_1_dropped", NULL, "rx_queue_dropped", "1"},
+        {"tx_0_bytes", NULL, "tx_queue_bytes", "0"},
+        {"tx_64_bytes", NULL, "tx_queue_bytes", "64"},
+        {"1: rcv_pkts", NULL, "queue_rcv_pkts", "1"},
+        {"2_0: xmit_pkts", NULL, "queue_cos0: xmit_pkts", "2"},
+        {"4 [XDP]: xmit_pkts", NULL, "xdp_queue_xmit_pkts", "4"},
+        {"qos_tx1_packets", NULL, "qos_tx_queue_packets", "1"},
+        {"ptp_rq0_bytes", NULL, "ptp_rx_queue_bytes", "0"},
+        {"rq[5]_packets", NULL, "rx_queue_packets", "5"},
+        {"q2_tx_pkt_n", NULL, "queue_tx_pkt_n", "2"},
+        {"tx_ring7_tx_pkts", NULL, "tx_queue_tx_pkts", "7"},
+        {"rxq6_pktnum_rcd", NULL, "rx_queue_pktnum_rcd", "6"},
+        {"txq_8_bytes", NULL, "tx_queue_bytes", "8"},
+        {"rx-9-packets", NULL, "rx_queue_packets", "9"},
+        {"rx_q-10_pkts", NULL, "rx_queue_pkts", "10"},
+        {"Rx ring  3 frames", NULL, "rx_queue_frames", "3"},
+        {"Queue[1] InPackets", NULL, "queue_InPackets", "1"},
+        {"tx_queue_2 xmit_on", NULL, "tx_queue_xmit_on", "2"},
+        {"rvec_3_rx_pkts", NULL, "channel_rx_pkts", "3"},
+    };
+    expect_labels(rows, PMC_COUNT(rows));
+}
+
+static void sizes_and_priorities_are_not_queues(PMC_UNUSED void **state)
+{
+    static const struct name_row rows[] = {
+        {"rx_64_bytes", NULL, "rx_64_bytes", NULL},
+        {"rx_0_to_63_bytes", NULL, "rx_0_to_63_bytes", NULL},
+        {"rx_1024_1518_oct", NULL, "rx_1024_1518_oct", NULL},
+        {"tx_1_col", NULL, "tx_1_col", NULL},
+        {"rx-64-frames", NULL, "rx-64-frames", NULL},
+        {"rx-65-127-frames", NULL, "rx-65-127-frames", NULL},
+        {"64_byte_frames", NULL, "64_byte_frames", NULL},
+        {"rx_pb_0_pxon", NULL, "rx_pb_0_pxon", NULL},
+        {"rx_priority_3_xon.nic", NULL, "rx_priority_3_xon.nic", NULL},
+        {"qbu_errors", NULL, "qbu_errors", NULL},
+    };
+    expect_labels(rows, PMC_COUNT(rows));
+}
+
+static void a_name_twice_under_one_heading_stays_in_its_queue(PMC_UNUSED void **state)
+{
+    static const struct name_row rows[] = {
+        {"Tx Queue#", "Tx Queue#@0", "Tx Queue#", "0"},
+        {"     giant hdr", "giant hdr@0", "giant hdr", "0"},
+        {"  ring full", "ring full@0", "ring full", "0"},
+        {"  giant hdr", "giant hdr@1", "giant hdr@1", "0"},
+        {"Tx Queue#", "Tx Queue#@1", "Tx Queue#", "1"},
+        {"     giant hdr", "giant hdr@2", "giant hdr", "1"},
+        {"  ring full", "ring full@1", "ring full", "1"},
+        {"  giant hdr", "giant hdr@3", "giant hdr@1", "1"},
+    };
+    expect_labels(rows, PMC_COUNT(rows));
 }
 
 int main(void)
@@ -83,6 +153,9 @@ int main(void)
         cmocka_unit_test(a_counter_of_any_width_adds_up_across_wraps),
         cmocka_unit_test(a_fall_that_no_wrap_explains_is_a_reset),
         cmocka_unit_test(drivers_names_become_distinct_labels),
+        cmocka_unit_test(each_drivers_queue_number_becomes_a_label),
+        cmocka_unit_test(sizes_and_priorities_are_not_queues),
+        cmocka_unit_test(a_name_twice_under_one_heading_stays_in_its_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,7 +50,8 @@ static void change_nic_state(struct pmc_context *context, struct pmc_nic_state *
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
         const struct pmc_mmr_state *state = entry->mmr ? &nic->states[entry->mmr->slot] : NULL;
-        if (!state || state->failure || nic->written || device_id != context->device_id)
+        if (!state || state->failure || state->all_ones || entry->last.rewritten || nic->written ||
+            device_id != context->device_id)
             entry->counting = false;
         else if (entry->mmr->clear_on_read)
             entry->last.total = 0;
@@ -170,11 +171,13 @@ void pmc_context_read(struct pmc_object *object, json_t *reading)
         const struct pmc_context_entry *entry = &context->entries[i];
         const char *reason =
             entry->missing ? pmc_error_reason(&(struct pmc_error){.kind = entry->why}) : NULL;
-        json_array_append_new(
-            mmrs, json_pack("{s:o, s:o*, s:s*, s:s*}", "mmr", pmc_json_text(entry->name), "value",
-                            value_of(entry), "raw",
-                            entry->has_last && !reason ? PMC_HEX(entry->last.raw) : NULL, "reason",
-                            reason));
+        json_array_append_new(mmrs,
+                              json_pack("{s:o, s:o*, s:s*, s:s*}", "mmr",
+                                        pmc_json_text(entry->name), "value", value_of(entry), "raw",
+                                        entry->has_last && !reason
+                                            ? PMC_HEX(pmc_mmr_raw(&entry->last, entry->mmr))
+                                            : NULL,
+                                        "reason", reason));
     }
     json_object_set_new(reading, "mmrs", mmrs);
 }

@@ -40,6 +40,7 @@ struct pmc_device {
     char *name;
     char *path;                /* a configured device's file, or a folder in sysfs */
     struct pmc_labels *labels; /* source and device */
+    const char *sysfs;         /* borrowed, for a configured device */
     json_t *filled;            /* what `settings` borrows from */
     struct pmc_settings settings;
 
@@ -65,6 +66,7 @@ struct pmc_device {
     int fd;         /* -1 while closed */
     void *mapping;
     size_t mapping_size;
+    size_t mapping_offset; /* of address 0 */
 };
 
 struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name);

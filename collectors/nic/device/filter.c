@@ -1,7 +1,10 @@
 #include "filter.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <string.h>
 
+#include "pmc/log.h"
 #include "pmc/spec.h"
 
 enum { PATTERN_LIMIT = 256 };
@@ -43,6 +46,38 @@ json_t *pmc_filter_new(json_t *section, struct pmc_error *error)
         }
     }
     return filter;
+}
+
+/* A dot after a number is left alone, as in the VLANs of "eth0.*" or the counters of "port1.*". */
+static bool is_like_a_regex(const char *glob)
+{
+    for (const char *dot = glob; (dot = strchr(dot, '.')); dot++)
+        if ((dot[1] == '*' || dot[1] == '+') &&
+            (dot == glob || isalpha((unsigned char)dot[-1]) || dot[-1] == '_' || dot[-1] == '-'))
+            return true;
+    return glob[0] == '^' || strpbrk(glob, "$|({+") || strstr(glob, "\\d");
+}
+
+static void warn_of_list(const char *part, const char *list, const json_t *globs)
+{
+    for (size_t i = 0; i < json_array_size(globs); i++) {
+        const char *glob = json_string_value(json_array_get(globs, i));
+        if (!is_like_a_regex(glob))
+            continue;
+        struct pmc_error doubt;
+        pmc_error_set(&doubt, PMC_INVALID, "write a list of globs, such as [\"veth*\", \"tap*\"]",
+                      "%.200s looks like a regular expression, but this field takes globs", glob);
+        pmc_error_within(&doubt, "nics.%s.%s[%zu]", part, list, i);
+        pmc_log_error(PMC_WARN, &doubt, "valid, but perhaps a mistake");
+    }
+}
+
+void pmc_filter_warn(json_t *filter)
+{
+    for (const struct pmc_field *part = part_fields; part->name; part++)
+        for (const struct pmc_field *list = pattern_fields; list->name; list++)
+            warn_of_list(part->name, list->name,
+                         json_object_get(json_object_get(filter, part->name), list->name));
 }
 
 static bool matches(const json_t *globs, const char *name, const char *alias)

@@ -1,6 +1,5 @@
 #include "mmr.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -25,11 +24,18 @@ void pmc_mmr_fault(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr,
 {
     const char *hint = "check the device, or leave it out with nics.stats.exclude";
     errno = state->failure;
-    if (!state->failure)
+    if (!state->failure && state->all_ones)
+        pmc_error_set(error, PMC_SATURATED,
+                      "check that the device is not in reset, or clear the counter",
+                      "%s reads as all ones, which is not counted", mmr->name);
+    else if (!state->failure)
         pmc_error_set(error, PMC_SATURATED, "clear the hardware's counter, or read it more often",
                       "%s stands at its maximum, %" PRIu64 ", so counts are being missed",
                       mmr->name, state->raw);
-    else if (state->failure == EBADMSG)
+    else if (state->failure == EOPNOTSUPP)
+        pmc_error_set(error, PMC_UNSUPPORTED, "leave it out with nics.stats.exclude",
+                      "the device refuses to give %s", mmr->name);
+    else if (state->failure == EBADMSG || state->failure == ENOSYS)
         pmc_error_set(error, PMC_READ_ERROR, hint, "%s does not hold a number", mmr->name);
     else
         pmc_error_set(error, errno == EACCES || errno == EPERM ? PMC_PERMISSION : PMC_READ_ERROR,

@@ -1,6 +1,8 @@
 /* A register, and how its successive contents add up to a total. */
 #pragma once
 
+#include <errno.h>
+
 #include "pmc/object.h"
 
 enum { PMC_MMR_NAME_SIZE = 288 };
@@ -23,16 +25,21 @@ struct pmc_mmr {
     enum pmc_mmr_kind kind;
     uint8_t width;
     bool clear_on_read;
-    bool sticks; /* at its ceiling, and so never wraps */
+    bool sticks;     /* at its ceiling, and so never wraps */
+    bool may_be_32;  /* bits wide, whatever `width` says: its driver does not tell */
+    bool like_a_sum; /* its line may be a spreadsheet's row of totals */
 };
 
 /* What is known of one register at one NIC address. */
 struct pmc_mmr_state {
     uint64_t raw;
     uint64_t total; /* the first content and all growth since */
-    int failure;    /* the errno of the last read, or 0 */
-    bool negative;  /* `raw` is in two's complement */
-    bool rewritten; /* the next content does not follow from this one */
+    uint32_t
+        retry_at;    /* in seconds, if the device has ever refused it; until then it is not asked */
+    int16_t failure; /* the errno of the last read, or 0 */
+    bool negative : 1;  /* `raw` is in two's complement */
+    bool rewritten : 1; /* the next content does not follow from this one */
+    bool all_ones : 1;  /* the last read was, and `raw` is from the one before */
 };
 
 /* The content as "0x...", valid to the end of the enclosing block. */
@@ -54,8 +61,9 @@ static inline uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before
         return now;
     if (now >= before)
         return now - before;
-    uint64_t wrapped = (now - before) & pmc_mmr_mask(mmr);
-    return !mmr->sticks && wrapped <= pmc_mmr_mask(mmr) / 2 ? wrapped : now;
+    uint64_t mask = mmr->may_be_32 && before <= UINT32_MAX ? UINT32_MAX : pmc_mmr_mask(mmr);
+    uint64_t wrapped = (now - before) & mask;
+    return !mmr->sticks && wrapped <= mask / 2 ? wrapped : now;
 }
 
 /* Every read of a register ends here, so that no count is lost to another reader. */
@@ -63,15 +71,36 @@ static inline void pmc_mmr_take(struct pmc_mmr_state *states, const struct pmc_m
                                 uint64_t raw)
 {
     struct pmc_mmr_state *state = &states[mmr->slot];
-    raw &= pmc_mmr_mask(mmr);
-    uint64_t growth = state->rewritten ? 0 : pmc_mmr_growth(mmr, state->raw, raw);
-    *state = (struct pmc_mmr_state){.raw = raw, .total = state->total + growth};
+    /* A device that is in reset or unplugged reads as all ones, which is no count. */
+    state->all_ones = raw == UINT64_MAX && mmr->kind == PMC_MMR_COUNTER;
+    if (state->all_ones) {
+        state->rewritten |= state->failure == ENODATA;
+    } else {
+        raw &= pmc_mmr_mask(mmr);
+        state->total += state->rewritten ? 0 : pmc_mmr_growth(mmr, state->raw, raw);
+        state->raw = raw;
+        state->rewritten = false;
+    }
+    state->failure = 0;
+    state->negative = false;
+}
+
+/* What the last read gave. */
+static inline uint64_t pmc_mmr_raw(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr)
+{
+    return state->all_ones ? pmc_mmr_mask(mmr) : state->raw;
+}
+
+/* Whether its device has it in name only: it has never given a value, and says that it cannot. */
+static inline bool pmc_mmr_refused(const struct pmc_mmr_state *state)
+{
+    return state->retry_at && (state->failure == EOPNOTSUPP || state->failure == ENOSYS);
 }
 
 /* Whether a state was not read, or is saturated. pmc_mmr_fault says which. */
 static inline bool pmc_mmr_faulty(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr)
 {
-    return state->failure ||
+    return state->failure || state->all_ones ||
            (state->raw == mmr->ceiling && mmr->kind == PMC_MMR_COUNTER && !state->negative);
 }
 

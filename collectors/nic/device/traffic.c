@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The statistics that match one rule on one port. */
 struct pmc_traffic {
-    struct pmc_traffic *next;
+    struct pmc_traffic *next;     /* of another family or port */
+    struct pmc_traffic *fallback; /* of the same, by a later rule */
     const struct pmc_traffic_rule *rule;
     struct pmc_labels *port; /* NULL for the whole device */
     bool withheld;           /* it would count another's traffic again */
-    size_t parts;
+    size_t offered, parts;   /* how many the device has, and how many of them pass the filter */
     uint32_t slots[8];
 };
 
@@ -28,24 +30,37 @@ static const struct pmc_family families[] = {
                             "Packets dropped on the way out."},
 };
 
-/* The sum for a rule's family on a port, made if need be. A device's own must be offered first. */
+static bool is_on(const struct pmc_traffic *sum, const char *port)
+{
+    return strcmp(sum->port ? sum->port->pairs[1] : "", port ? port : "") == 0;
+}
+
+/* The sum for a rule on a port, made if need be. A device's own must be offered first. */
 static struct pmc_traffic *sum_for(struct pmc_traffic **list, const struct pmc_traffic_rule *rule,
                                    const char *port)
 {
     for (; *list; list = &(*list)->next) {
-        struct pmc_traffic *sum = *list;
-        if (sum->rule->family != rule->family)
+        if ((*list)->rule->family != rule->family)
             continue;
-        if (strcmp(sum->port ? sum->port->pairs[1] : "", port ? port : "") == 0)
-            return sum;
-        sum->withheld |= !sum->port;
+        if (is_on(*list, port))
+            break;
+        (*list)->withheld |= !(*list)->port;
     }
+    while (*list && (*list)->rule < rule)
+        list = &(*list)->fallback;
+    if (*list && (*list)->rule == rule)
+        return *list;
+
     struct pmc_traffic *sum = calloc(1, sizeof *sum);
     if (!sum || (port && !(sum->port = pmc_labels_new("port", port)))) {
         free(sum);
         return NULL;
     }
     sum->rule = rule;
+    if ((sum->fallback = *list)) {
+        sum->next = sum->fallback->next;
+        sum->fallback->next = NULL;
+    }
     return *list = sum;
 }
 
@@ -53,37 +68,67 @@ bool pmc_traffic_offer(struct pmc_traffic **list, const struct pmc_traffic_rule 
                        const char *stat, const char *port, const struct pmc_mmr *mmr)
 {
     const struct pmc_traffic_rule *rule = rules;
-    while (rule->glob && fnmatch(rule->glob, stat, 0) != 0)
+    while (rule->glob && fnmatch(rule->glob, stat, FNM_EXTMATCH) != 0)
         rule++;
     if (!rule->glob)
         return true;
 
     struct pmc_traffic *sum = sum_for(list, rule, port);
-    if (sum && sum->rule == rule && mmr && sum->parts < PMC_COUNT(sum->slots))
+    if (!sum)
+        return false;
+    sum->offered++;
+    if (mmr && sum->parts < PMC_COUNT(sum->slots))
         sum->slots[sum->parts++] = mmr->slot;
-    return sum;
+    return true;
 }
 
 void pmc_traffic_free(struct pmc_traffic *list)
 {
     for (struct pmc_traffic *next; list; list = next) {
         next = list->next;
+        pmc_traffic_free(list->fallback);
         pmc_labels_free(list->port);
         free(list);
     }
 }
 
-static bool is_exported(const struct pmc_traffic *sum)
-{
-    return !sum->withheld && sum->parts == sum->rule->parts;
-}
-
 bool pmc_traffic_uses(const struct pmc_traffic *list, uint32_t slot)
 {
     for (; list; list = list->next)
-        for (size_t i = 0; i < list->parts; i++)
-            if (list->slots[i] == slot)
-                return true;
+        for (const struct pmc_traffic *sum = list; sum; sum = sum->fallback)
+            for (size_t i = 0; i < sum->parts; i++)
+                if (sum->slots[i] == slot)
+                    return true;
+    return false;
+}
+
+static bool was_refused(const struct pmc_traffic *sum, const struct pmc_mmr_state *states)
+{
+    for (size_t i = 0; i < sum->parts; i++)
+        if (states[sum->slots[i]].retry_at)
+            return true;
+    return false;
+}
+
+/* A fallback is for good, since the total would jump if it gave way again. */
+static const struct pmc_traffic *choose(const struct pmc_traffic *sum,
+                                        const struct pmc_mmr_state *states)
+{
+    while (sum->fallback && was_refused(sum, states))
+        sum = sum->fallback;
+    return sum;
+}
+
+bool pmc_traffic_has_bytes(const struct pmc_traffic *list, const struct pmc_mmr_state *states,
+                           const char *port)
+{
+    for (; list; list = list->next) {
+        const struct pmc_traffic *sum = choose(list, states);
+        enum pmc_traffic_family family = sum->rule->family;
+        if ((family == PMC_RECEIVE_BYTES || family == PMC_TRANSMIT_BYTES) &&
+            (!sum->port || is_on(sum, port)) && sum->offered == sum->rule->parts)
+            return true;
+    }
     return false;
 }
 
@@ -91,20 +136,21 @@ size_t pmc_traffic_count(const struct pmc_traffic *list)
 {
     size_t count = 0;
     for (; list; list = list->next)
-        count += is_exported(list);
+        count += !list->withheld && list->parts == list->rule->parts;
     return count;
 }
 
 void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_mmr_state *states,
                          struct pmc_labels *device, struct pmc_scrape *scrape)
 {
-    for (const struct pmc_traffic *sum = list; sum; sum = sum->next) {
+    for (; list; list = list->next) {
+        const struct pmc_traffic *sum = choose(list, states);
         uint64_t total = 0;
-        bool whole = is_exported(sum);
+        bool whole = !list->withheld && sum->parts == sum->rule->parts;
         for (size_t i = 0; i < sum->parts; i++) {
             const struct pmc_mmr_state *state = &states[sum->slots[i]];
             total += state->total;
-            whole = whole && !state->failure && !state->negative;
+            whole = whole && !state->failure && !state->negative && !state->all_ones;
         }
         if (whole)
             scrape->count(scrape, &families[sum->rule->family], device, sum->port,

@@ -14,9 +14,12 @@ enum pmc_traffic_family {
     PMC_TRANSMIT_DROPS,
 };
 
-/* The statistics that match a rule add up to its family. On a port, the first rule met wins. */
+/*
+ * The statistics that match a rule add up to its family. Where several rules of a family match on
+ * one port, the first in the table wins, unless the device refuses to give its statistics.
+ */
 struct pmc_traffic_rule {
-    const char *glob; /* NULL ends the table */
+    const char *glob; /* extended, as in @(a|b); NULL ends the table */
     enum pmc_traffic_family family;
     unsigned scale;
     unsigned parts; /* how many match; a sum of fewer would seem to have fallen */
@@ -31,6 +34,9 @@ bool pmc_traffic_offer(struct pmc_traffic **list, const struct pmc_traffic_rule 
 void pmc_traffic_free(struct pmc_traffic *list);
 
 bool pmc_traffic_uses(const struct pmc_traffic *list, uint32_t slot);
+/* Whether a port, or with NULL the device, has statistics that we know for a count of bytes. */
+bool pmc_traffic_has_bytes(const struct pmc_traffic *list, const struct pmc_mmr_state *states,
+                           const char *port);
 size_t pmc_traffic_count(const struct pmc_traffic *list);
 /* Hands over each sum whose parts were all read. */
 void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_mmr_state *states,

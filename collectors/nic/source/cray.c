@@ -7,7 +7,7 @@
 #include "map.h"
 #include "pmc/text.h"
 
-enum { ROWS = 6, COLUMNS = 8, TILES = 0x2000000, COUNTER_WIDTH = 48 };
+enum { ROWS = 6, COLUMNS = 8, TILES = 0x2000000 };
 enum { NETWORK_ROWS = 0x1f, PROCESSOR_ROWS = 0x20, ALL_ROWS = 0x3f };
 
 /* `count` registers at one stride. In the name, # stands for the number of each. */
@@ -74,14 +74,28 @@ static const struct register_run aries[] = {
     {0},
 };
 
+static unsigned gemini_width(PMC_UNUSED const char *name)
+{
+    return 48;
+}
+
+/* A network tile keeps a pointer to a virtual channel above its column buffer's stalls. */
+static unsigned aries_width(const char *name)
+{
+    return fnmatch("AR_RTR_?_?_COLBUF_PERF_STALL_*", name, FNM_CASEFOLD) == 0 ? 61 : 64;
+}
+
 static const struct chip {
     const struct register_run *runs;
+    unsigned (*width_of)(const char *name); /* a counter */
     const char *tile_prefix; /* before ROW_COLUMN_ in the names of a tile's registers */
     uint32_t row_stride, column_stride;
     const char *nic_globs[2], *tile_glob;
 } chips[] = {
-    [PMC_GEMINI] = {gemini, "GM_", 0x20000, 0x2000, {"GM_ORB_PERF_*"}, "GM_?_?_TILE_*"},
+    [PMC_GEMINI] =
+        {gemini, gemini_width, "GM_", 0x20000, 0x2000, {"GM_ORB_PERF_*"}, "GM_?_?_TILE_*"},
     [PMC_ARIES] = {aries,
+                   aries_width,
                    "AR_RTR_",
                    0x400000,
                    0x80000,
@@ -134,7 +148,7 @@ static int add_run(struct pmc_registers *catalogue, const struct chip *chip,
             *mark = '0' + i;
         struct pmc_mmr mmr = {
             .name = name, .address = base + run->address + i * run->stride, .kind = kind_of(name)};
-        mmr.width = mmr.kind == PMC_MMR_COUNTER ? COUNTER_WIDTH : 64;
+        mmr.width = mmr.kind == PMC_MMR_COUNTER ? chip->width_of(name) : 64;
         number = pmc_registers_find(catalogue, name) ? 0 : add(catalogue, mmr, chip);
     }
     return number;
@@ -173,7 +187,7 @@ static bool check_chip(const struct pmc_registers *catalogue, enum pmc_chip chip
 bool pmc_cray_load(struct pmc_registers *catalogue, enum pmc_chip chip, const char *map,
                    size_t length, struct pmc_error *error)
 {
-    const struct pmc_map_rules rules = {.counter_width = COUNTER_WIDTH,
+    const struct pmc_map_rules rules = {.width_of = chips[chip].width_of,
                                         .other_width = 64,
                                         .kind_of = kind_of,
                                         .add = add,

@@ -1,5 +1,5 @@
 /* HPE Slingshot: the telemetry files of each Cassini NIC. */
-#include <string.h>
+#include <fnmatch.h>
 
 #include "sysfs.h"
 
@@ -19,10 +19,24 @@ static int enumerate(const struct pmc_device *device, PMC_UNUSED struct pmc_batc
     return pmc_sysfs_list(device, "device/telemetry", listing);
 }
 
+/* Status and configuration registers hold levels, but for these. */
+static bool is_gauge(const char *name)
+{
+    static const char *const counters[] = {
+        "*_octets*", "*_payload_data_*",           "*_cntr",
+        "*_ovf_cnt", "lpe_sts_*_match_attempts_*", "lpe_sts_load_stats_*load_*"};
+    bool gauge = strstr(name, "_sts_") || strstr(name, "_cfg_");
+    for (size_t i = 0; gauge && i < PMC_COUNT(counters); i++)
+        gauge = fnmatch(counters[i], name, 0) != 0;
+    return gauge;
+}
+
 static int add(struct pmc_registers *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)
 {
     if (strcmp(mmr.name, "ALL-in-binary") == 0 || strcmp(mmr.name, "reset_counters") == 0)
         return 0;
+    if (is_gauge(mmr.name))
+        mmr.kind = PMC_MMR_GAUGE;
     return pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){.stat = mmr.name});
 }
 

@@ -5,20 +5,55 @@
 #include "sysfs.h"
 
 static const struct pmc_traffic_rule traffic[] = {
-    /* These two count words of four bytes, however many lanes the link has. */
+    /* Data is counted in words of four bytes, however many lanes the link has. The first four are
+       in counters_ext/, where counters/ has only 32 bits. */
+    {"port_rcv_data_64", PMC_RECEIVE_BYTES, 4, 1},
+    {"port_xmit_data_64", PMC_TRANSMIT_BYTES, 4, 1},
+    {"port_rcv_packets_64", PMC_RECEIVE_PACKETS, 1, 1},
+    {"port_xmit_packets_64", PMC_TRANSMIT_PACKETS, 1, 1},
     {"port_rcv_data", PMC_RECEIVE_BYTES, 4, 1},
     {"port_xmit_data", PMC_TRANSMIT_BYTES, 4, 1},
     {"port_rcv_packets", PMC_RECEIVE_PACKETS, 1, 1},
     {"port_xmit_packets", PMC_TRANSMIT_PACKETS, 1, 1},
     {"port_rcv_errors", PMC_RECEIVE_ERRORS, 1, 1},
     {"port_xmit_discards", PMC_TRANSMIT_DROPS, 1, 1},
-    /* EFA */
+    /* efa and bnxt_re */
     {"rx_bytes", PMC_RECEIVE_BYTES, 1, 1},
     {"tx_bytes", PMC_TRANSMIT_BYTES, 1, 1},
     {"rx_pkts", PMC_RECEIVE_PACKETS, 1, 1},
     {"tx_pkts", PMC_TRANSMIT_PACKETS, 1, 1},
     {"rx_drops", PMC_RECEIVE_DROPS, 1, 1},
-    /* Soft RoCE */
+    {"rx_roce_discards", PMC_RECEIVE_DROPS, 1, 1},
+    {"tx_roce_discards", PMC_TRANSMIT_DROPS, 1, 1},
+    {"rx_roce_errors", PMC_RECEIVE_ERRORS, 1, 1},
+    {"tx_roce_errors", PMC_TRANSMIT_ERRORS, 1, 1},
+    /* ionic */
+    {"rx_rdma_[um]cast_bytes", PMC_RECEIVE_BYTES, 1, 2},
+    {"tx_rdma_[um]cast_bytes", PMC_TRANSMIT_BYTES, 1, 2},
+    {"rx_rdma_[um]cast_pkts", PMC_RECEIVE_PACKETS, 1, 2},
+    {"tx_rdma_[um]cast_pkts", PMC_TRANSMIT_PACKETS, 1, 2},
+    /* irdma */
+    {"ip[46]InOctets", PMC_RECEIVE_BYTES, 1, 2},
+    {"ip[46]OutOctets", PMC_TRANSMIT_BYTES, 1, 2},
+    {"ip[46]InPkts", PMC_RECEIVE_PACKETS, 1, 2},
+    {"ip[46]OutPkts", PMC_TRANSMIT_PACKETS, 1, 2},
+    {"ip[46]InDiscards", PMC_RECEIVE_DROPS, 1, 2},
+    /* erdma */
+    {"rx_bytes_cnt", PMC_RECEIVE_BYTES, 1, 1},
+    {"tx_bytes_cnt", PMC_TRANSMIT_BYTES, 1, 1},
+    {"rx_packets_cnt", PMC_RECEIVE_PACKETS, 1, 1},
+    {"tx_packets_cnt", PMC_TRANSMIT_PACKETS, 1, 1},
+    {"rx_@(disable|bps_limit|pps_limit)_drop_cnt", PMC_RECEIVE_DROPS, 1, 3},
+    {"tx_@(disable|bps_limit|pps_limit)_drop_cnt", PMC_TRANSMIT_DROPS, 1, 3},
+    /* hns */
+    {"rx_pkt", PMC_RECEIVE_PACKETS, 1, 1},
+    {"tx_pkt", PMC_TRANSMIT_PACKETS, 1, 1},
+    {"rx_err_pkt", PMC_RECEIVE_ERRORS, 1, 1},
+    {"tx_err_pkt", PMC_TRANSMIT_ERRORS, 1, 1},
+    /* cxgb4 */
+    {"ip[46]InSegs", PMC_RECEIVE_PACKETS, 1, 2},
+    {"ip[46]OutSegs", PMC_TRANSMIT_PACKETS, 1, 2},
+    /* rxe */
     {"rcvd_pkts", PMC_RECEIVE_PACKETS, 1, 1},
     {"sent_pkts", PMC_TRANSMIT_PACKETS, 1, 1},
     {0},
@@ -63,7 +98,7 @@ static int for_each_port(const struct pmc_device *device,
 
 static int list_port(const struct pmc_device *device, const char *port, void *listing)
 {
-    static const char *const folders[] = {"counters", "hw_counters"};
+    static const char *const folders[] = {"counters", "counters_ext", "hw_counters"};
     int number = 0;
     for (size_t i = 0; i < PMC_COUNT(folders) && !number; i++) {
         char folder[PMC_MMR_NAME_SIZE];
@@ -110,17 +145,24 @@ static int read_links(const struct pmc_device *device, PMC_UNUSED struct pmc_bat
     return for_each_port(device, read_link, links);
 }
 
+static uint64_t ceiling_of(const char *name)
+{
+    for (size_t i = 0; i < PMC_COUNT(narrow); i++)
+        if (strcmp(name, narrow[i].name) == 0)
+            return (UINT64_C(1) << narrow[i].width) - 1;
+    return UINT32_MAX;
+}
+
 static int add(struct pmc_registers *catalogue, const char *path, struct pmc_mmr mmr)
 {
     if (strcmp(mmr.name, "lifespan") == 0) /* a setting */
         return 0;
 
     /* The width stays 64, since an adapter that has wider fields reports them here too. */
-    mmr.sticks = true;
-    mmr.ceiling = UINT32_MAX;
-    for (size_t i = 0; i < PMC_COUNT(narrow) && strstr(path, "/counters/"); i++)
-        if (strcmp(mmr.name, narrow[i].name) == 0)
-            mmr.ceiling = (UINT64_C(1) << narrow[i].width) - 1;
+    mmr.sticks = !strstr(path, "hw_counters/");
+    mmr.may_be_32 = !mmr.sticks && !strstr(mmr.name, "bytes") && !strstr(mmr.name, "Octets");
+    if (strstr(path, "/counters/"))
+        mmr.ceiling = ceiling_of(mmr.name);
 
     struct pmc_mmr_place place = {.stat = mmr.name};
     char port[16], name[PMC_MMR_NAME_SIZE];

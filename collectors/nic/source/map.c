@@ -2,8 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include <fnmatch.h>
 
 #include "pmc/file.h"
 #include "pmc/text.h"
@@ -61,6 +60,14 @@ static bool is_prose(const struct map_line *line)
     const char *last = line->words[line->count - 1];
     return !line->has_equals && (last[strlen(last) - 1] == ':' ||
                                  (line->count > 2 && strcasecmp(last, "clear-on-read") != 0));
+}
+
+/* A spreadsheet's row of totals, such as "Total,4096", reads as a register too. */
+static bool is_like_a_sum(const struct map_line *line)
+{
+    return line->count == 2 && strncasecmp(line->words[1], "0x", 2) != 0 &&
+           fnmatch("@(?(sub|grand)?([-_])total?(s)|sum|count|average)", line->words[0],
+                   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 static bool parse_name(const char *name, struct pmc_error *error)
@@ -148,11 +155,14 @@ static bool parse_register(struct pmc_registers *catalogue, const struct map_lin
                            unsigned number, const struct pmc_map_rules *rules,
                            struct pmc_error *error)
 {
-    struct pmc_mmr mmr = {.name = line->words[0], .line = number};
+    struct pmc_mmr mmr = {
+        .name = line->words[0], .line = number, .like_a_sum = is_like_a_sum(line)};
     mmr.kind = rules->kind_of ? rules->kind_of(mmr.name) : PMC_MMR_COUNTER;
     if (!parse_name(mmr.name, error) || !parse_address(line, &mmr.address, error) ||
         !parse_options(line, &mmr, error))
         return false;
+    if (!mmr.width && mmr.kind == PMC_MMR_COUNTER && rules->width_of)
+        mmr.width = rules->width_of(mmr.name);
     if (!mmr.width)
         mmr.width = mmr.kind == PMC_MMR_COUNTER ? rules->counter_width : rules->other_width;
     if (rules->size && !check_offset(&mmr, rules->size, error))
@@ -206,8 +216,11 @@ static bool parse_lines(struct pmc_registers *catalogue, char *text,
         if (doubtful)
             break;
         in_title = false;
-        if (!parse_register(catalogue, &line, number, rules, error))
-            return on_line(number, error);
+        if (parse_register(catalogue, &line, number, rules, error))
+            continue;
+        if (is_like_a_sum(&line))
+            pmc_error_hint(error, "if it is a spreadsheet's row of totals, delete it");
+        return on_line(number, error);
     }
     if (doubtful)
         return pmc_fail(error, PMC_INVALID, LINE_FORM,

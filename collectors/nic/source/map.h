@@ -14,6 +14,8 @@ struct pmc_map_rules {
     uint64_t size; /* of the mapping that addresses are offsets in; 0 if they are not offsets */
     /* Optional: the kind of a register whose line gives none. Otherwise it is a counter. */
     enum pmc_mmr_kind (*kind_of)(const char *name);
+    /* Optional: stands in for `counter_width`. */
+    unsigned (*width_of)(const char *name);
     /* Optional: stands in for pmc_registers_add. */
     int (*add)(struct pmc_registers *catalogue, struct pmc_mmr mmr, const void *data);
     const void *data;

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "collectors/nic/device/device.h"
+#include "bar.h"
 #include "map.h"
 
 static const struct pmc_field fields[] = {
@@ -70,15 +70,19 @@ static bool map(struct pmc_device *device, struct pmc_error *error)
                         "%s, on line %u of its map, lies outside %s", last->name, last->line,
                         device->path);
 
+    if (!pmc_bar_page_offset(device, &device->mapping_offset, error))
+        return false;
+    size_t size = device->mapping_offset + end_of(last);
     int protection = PROT_READ | (device->settings.writable ? PROT_WRITE : 0);
-    void *mapping = mmap(NULL, end_of(last), protection, MAP_SHARED, device->fd, 0);
+    void *mapping = mmap(NULL, size, protection, MAP_SHARED, device->fd, 0);
     if (mapping == MAP_FAILED)
-        return pmc_fail(error, errno == EINVAL ? PMC_UNSUPPORTED : pmc_errno_kind(errno),
-                        "a PCI BAR maps only while no driver is bound to it, or under "
-                        "iomem=relaxed; and the map must not reach past a UIO region",
-                        "cannot map %s: %m", device->path);
+        return pmc_fail(
+            error, errno == EINVAL ? PMC_UNSUPPORTED : pmc_errno_kind(errno),
+            "a PCI BAR maps only while no driver is bound to it, or under "
+            "iomem=relaxed, and never under lockdown; and the map must not reach past a UIO region",
+            "cannot map %s: %m", device->path);
     device->mapping = mapping;
-    device->mapping_size = end_of(last);
+    device->mapping_size = size;
     catch_bus_errors();
     return true;
 }
@@ -87,10 +91,11 @@ static void load_registers(const struct pmc_device *device, const struct pmc_bat
 {
     for (size_t i = 0; i < batch->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
-        const void *at = (const char *)device->mapping + mmr->address;
+        const void *at = (const char *)device->mapping + device->mapping_offset + mmr->address;
         uint64_t raw = mmr->width > 32 ? le64toh(*(const volatile uint64_t *)at)
                                        : le32toh(*(const volatile uint32_t *)at);
-        pmc_mmr_take(batch->states, mmr, raw);
+        bool all_ones = mmr->width <= 32 && raw == UINT32_MAX;
+        pmc_mmr_take(batch->states, mmr, all_ones ? UINT64_MAX : raw);
     }
 }
 
@@ -98,7 +103,7 @@ static void store_registers(const struct pmc_device *device, const struct pmc_ba
 {
     for (size_t i = 0; i < batch->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
-        void *at = (char *)device->mapping + mmr->address;
+        void *at = (char *)device->mapping + device->mapping_offset + mmr->address;
         if (mmr->width > 32)
             *(volatile uint64_t *)at = htole64(batch->values[i]);
         else
@@ -112,7 +117,7 @@ static int guarded(void (*access)(const struct pmc_device *, const struct pmc_ba
     /* A file that was replaced, or cut within a page, would go on reading as if all were well. */
     struct stat status;
     if (stat(device->path, &status) != 0 || status.st_ino != device->id ||
-        size_of(&status) < device->mapping_size)
+        size_of(&status) < device->mapping_size - device->mapping_offset)
         return ENODEV;
 
     sigjmp_buf here;

@@ -12,10 +12,10 @@ static const struct {
 } stats[] = {
     STAT(rx_packets),          STAT(tx_packets),        STAT(rx_bytes),
     STAT(tx_bytes),            STAT(rx_errors),         STAT(tx_errors),
-    STAT(rx_dropped),          STAT(tx_dropped),        STAT(multicast),
-    STAT(collisions),          STAT(rx_length_errors),  STAT(rx_over_errors),
-    STAT(rx_crc_errors),       STAT(rx_frame_errors),   STAT(rx_fifo_errors),
-    STAT(rx_missed_errors),    STAT(tx_aborted_errors), STAT(tx_carrier_errors),
+    STAT(rx_dropped),          STAT(tx_dropped),        STAT(rx_missed_errors),
+    STAT(multicast),           STAT(collisions),        STAT(rx_length_errors),
+    STAT(rx_over_errors),      STAT(rx_crc_errors),     STAT(rx_frame_errors),
+    STAT(rx_fifo_errors),      STAT(tx_aborted_errors), STAT(tx_carrier_errors),
     STAT(tx_fifo_errors),      STAT(tx_window_errors),  STAT(tx_heartbeat_errors),
     STAT(rx_compressed),       STAT(tx_compressed),     STAT(rx_nohandler),
 };
@@ -25,7 +25,8 @@ static const struct pmc_traffic_rule traffic[] = {
     {"rx_bytes", PMC_RECEIVE_BYTES, 1, 1},
     {"rx_packets", PMC_RECEIVE_PACKETS, 1, 1},
     {"rx_errors", PMC_RECEIVE_ERRORS, 1, 1},
-    {"rx_dropped", PMC_RECEIVE_DROPS, 1, 1},
+    /* Packets that found the ring full are in the second alone. */
+    {"rx_@(dropped|missed_errors)", PMC_RECEIVE_DROPS, 1, 2},
     {"tx_bytes", PMC_TRANSMIT_BYTES, 1, 1},
     {"tx_packets", PMC_TRANSMIT_PACKETS, 1, 1},
     {"tx_errors", PMC_TRANSMIT_ERRORS, 1, 1},
@@ -33,7 +34,7 @@ static const struct pmc_traffic_rule traffic[] = {
     {0},
 };
 
-enum { TRAFFIC_STATS = PMC_COUNT(traffic) - 1 }; /* they come first, and are all a scrape needs */
+enum { TRAFFIC_STATS = 9 }; /* they come first, and are all a scrape needs */
 
 static int describe(struct pmc_registers *catalogue)
 {

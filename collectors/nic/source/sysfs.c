@@ -9,6 +9,9 @@
 #include "pmc/text.h"
 #include "stat_names.h"
 
+/* Each refused read is a command to the firmware, and can be a line in the kernel's log. */
+enum { RETRY_SECONDS = 600 };
+
 int pmc_sysfs_discover(struct pmc_device_list *list)
 {
     DIR *folder = opendir(list->folder);
@@ -102,10 +105,35 @@ static int read_number(int device, const char *path, uint64_t *magnitude, bool *
         return number;
 
     text[length] = '\0';
+    if (strncmp(text, "N/A", 3) == 0) /* older kernels' way to refuse */
+        return ENOSYS;
     text[strcspn(text, "@\n")] = '\0';
     bool parsed = pmc_parse_u64(text + (text[0] == '-'), magnitude);
     *negative = parsed && text[0] == '-' && *magnitude > 0;
     return parsed && (!*negative || *magnitude - 1 <= INT64_MAX) ? 0 : EBADMSG;
+}
+
+static void read_register(int device, const char *path, const struct pmc_mmr *mmr,
+                          struct pmc_mmr_state *states, uint32_t now)
+{
+    struct pmc_mmr_state *state = &states[mmr->slot];
+    bool refused = pmc_mmr_refused(state);
+    if (refused && now < state->retry_at)
+        return;
+    uint64_t magnitude = 0;
+    bool negative = false;
+    int number = read_number(device, path, &magnitude, &negative);
+    if (!number && !negative) {
+        pmc_mmr_take(states, mmr, magnitude);
+    } else if (!number) {
+        *state = (struct pmc_mmr_state){.raw = -magnitude, .total = state->total, .negative = true};
+    } else if ((refused || state->failure == ENODATA) &&
+               (number == EINVAL || number == EOPNOTSUPP || number == ENOSYS)) {
+        state->failure = number == EINVAL ? EOPNOTSUPP : number;
+        state->retry_at = now + RETRY_SECONDS;
+    } else {
+        state->failure = number;
+    }
 }
 
 int pmc_sysfs_read(const struct pmc_device *device, struct pmc_batch *batch)
@@ -113,17 +141,10 @@ int pmc_sysfs_read(const struct pmc_device *device, struct pmc_batch *batch)
     int fd = open(device->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOENT ? ENODEV : errno;
+    uint32_t now = pmc_now() / PMC_SECOND;
     for (size_t i = 0; i < batch->count; i++) {
         const struct pmc_mmr *mmr = &device->catalogue->mmrs[batch->indexes[i]];
-        struct pmc_mmr_state *state = &batch->states[mmr->slot];
-        uint64_t magnitude = 0;
-        bool negative = false;
-        state->failure =
-            read_number(fd, device->catalogue->listing + mmr->address, &magnitude, &negative);
-        if (state->failure)
-            continue;
-        pmc_mmr_take(batch->states, mmr, negative ? -magnitude : magnitude);
-        state->negative = negative;
+        read_register(fd, device->catalogue->listing + mmr->address, mmr, batch->states, now);
     }
     close(fd);
     return 0;
