@@ -38,6 +38,7 @@ all: $(PROGRAMS) ## Build the daemon and its client
 run: ## Install missing packages, build, and serve with the defaults (ARGS adds flags)
 	@deploy/packages install build
 	@$(SUBMAKE) all
+	@$(MAKE) -s --no-print-directory events-if-useful
 	$(BUILD)/pmc_exporter $(ARGS)
 
 deps: ## Install the packages for building and testing
@@ -69,7 +70,6 @@ $(BUILD)/revision: FORCE
 VERSION_DEFINES := -DPMC_VERSION='"$(VERSION)"' -DPMC_REVISION='"$(REVISION)"'
 $(BUILD)/obj/exporter/common/version.o: DEFINES := $(VERSION_DEFINES)
 $(BUILD)/obj/exporter/common/version.o: $(BUILD)/revision
-$(BUILD)/obj/exporter/page/page.o: exporter/page/status.html
 
 $(LIBRARY): $(call objects,$(filter-out exporter/main.c,$(DAEMON_SOURCES)))
 	@rm -f $@ && $(AR) qcs $@ $^
@@ -83,5 +83,5 @@ $(BUILD)/pmcctl: $(call objects,$(PMCCTL_SOURCES)) $(LIBRARY)
 	@$(LINK) -o $@ $^ $(LDLIBS) $(PMCCTL_LIBS)
 
 include tests/tests.mk
--include deploy/install.mk
+-include deploy/install.mk exporter/page/page.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -52,6 +52,7 @@ struct pmc_set {
     bool has_leader; /* the first event is `slots`, under which alone the others open */
     size_t siblings; /* other sets of the owner, with which it takes turns */
     const struct pmc_boundaries *boundaries;
+    struct pmc_bpf_program *program;
 };
 
 /* The pid, cpu and flags of perf_event_open. Zeroed, it is all of CPU 0. */

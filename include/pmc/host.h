@@ -11,6 +11,7 @@ struct pmc_limits {
     int64_t events_per_job;
     int64_t spec_bytes_per_job;
     int64_t history_bytes;
+    double sampling_share; /* of one CPU */
     double workload_share; /* of each CPU */
     double scrapes_per_second;
 };
