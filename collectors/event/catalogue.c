@@ -5,6 +5,7 @@
 
 #include "libpfm_tables.h"
 #include "pmc/check.h"
+#include "pmc/duration.h"
 #include "pmc/kernel.h"
 #include "pmus.h"
 #include "tracepoint.h"
@@ -41,17 +42,32 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue)
         return;
     if (catalogue->own_tracefs >= 0)
         close(catalogue->own_tracefs);
-    json_decref(catalogue->presets);
+    for (size_t i = 0; i < PMC_RECENT_ANSWERS; i++)
+        json_decref(catalogue->recent[i].body);
     pmc_labels_free(catalogue->cache_labels);
     pmc_vendor_clear(&catalogue->tables);
     pmc_pmus_free(catalogue);
     free(catalogue);
 }
 
+json_t *pmc_catalogue_recent(struct pmc_catalogue *catalogue, enum pmc_recent which,
+                             json_t *(*describe)(struct pmc_catalogue *catalogue))
+{
+    struct pmc_recent_answer *answer = &catalogue->recent[which];
+
+    if (!answer->body || pmc_now() >= answer->expires) {
+        json_decref(answer->body);
+        answer->body = describe(catalogue);
+        answer->expires = pmc_now() + 10 * PMC_SECOND;
+    }
+    return answer->body;
+}
+
 static bool probe_encoding(const struct pmc_catalogue *catalogue, const char *name,
                            const struct pmc_encoding *encoding, struct pmc_error *error)
 {
-    struct perf_event_attr attr = encoding->attr;
+    struct perf_event_attr attr =
+        encoding->topdown ? pmc_encoding_slots(encoding).attr : encoding->attr;
     struct pmc_cpus cpus;
 
     pmc_pmu_cpus(catalogue, encoding->pmu, &cpus);
@@ -71,13 +87,20 @@ static bool probe_encoding(const struct pmc_catalogue *catalogue, const char *na
     return true;
 }
 
+bool pmc_event_opens(const struct pmc_catalogue *catalogue, const char *name,
+                     const struct pmc_event *event, struct pmc_error *error)
+{
+    for (size_t i = 0; i < event->count; i++)
+        if (!probe_encoding(catalogue, name, &event->encodings[i], error))
+            return false;
+    return true;
+}
+
 bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error)
 {
     struct pmc_event *event = pmc_event_resolve(catalogue, name, PMC_LEVEL_ALL, error);
-    bool ok = event != NULL;
+    bool ok = event && pmc_event_opens(catalogue, name, event, error);
 
-    for (size_t i = 0; ok && i < event->count; i++)
-        ok = probe_encoding(catalogue, name, &event->encodings[i], error);
     free(event);
     return ok;
 }

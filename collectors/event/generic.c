@@ -158,6 +158,13 @@ bool pmc_generic_find(const char *name, struct perf_event_attr *attr)
     return (!may_be_libpfms(name) && find_cache(name, attr)) || find_raw(name, attr);
 }
 
+bool pmc_event_is_generic(const char *name)
+{
+    struct perf_event_attr attr;
+
+    return pmc_generic_find(name, &attr);
+}
+
 /* Linux 6.1 gives Zen 1's two stall events to every Zen. Later kernels offer the front end's alone.
  */
 static bool has_zen1_stalls(const struct pmc_catalogue *catalogue, const struct pmc_pmu *core,

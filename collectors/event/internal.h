@@ -34,8 +34,10 @@ struct pmc_catalogue {
     const char *tables_path;      /* or NULL */
     bool tables_loaded;
     struct pmc_vendor_tables tables;
-    json_t *presets; /* the last answer, which took probing */
-    int64_t presets_expire;
+    struct pmc_recent_answer {
+        json_t *body;
+        int64_t expires;
+    } recent[PMC_RECENT_ANSWERS];
 };
 
 #define pmc_pmus_foreach(node, catalogue)                                                          \

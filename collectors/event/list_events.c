@@ -25,7 +25,16 @@ struct event_page {
     bool failed; /* for want of memory */
 };
 
-static bool matches(const char *match, const char *name)
+bool pmc_query_check(const char *match, struct pmc_error *error)
+{
+    if (!match || strlen(match) <= LONGEST_MATCH)
+        return true;
+    pmc_error_set(error, PMC_INVALID, "search for a part of the name",
+                  "the pattern is longer than %d characters", LONGEST_MATCH);
+    return pmc_fail_within(error, "match");
+}
+
+bool pmc_query_matches(const char *match, const char *name)
 {
     const char *colons = strstr(name, "::");
 
@@ -48,7 +57,8 @@ static bool add_mask(const char *bare, const struct pmc_libpfm_event *event, con
 {
     for (int i = 0; i < event->info.nattrs; i++) {
         snprintf(name, PMC_EVENT_NAME_SIZE, "%s:%s", bare, event->attributes[i].name);
-        if (event->attributes[i].type == PFM_ATTR_UMASK && matches(match, name) && encodes(name))
+        if (event->attributes[i].type == PFM_ATTR_UMASK && pmc_query_matches(match, name) &&
+            encodes(name))
             return true;
     }
     return false;
@@ -134,7 +144,7 @@ static void list_entry(struct pmc_walk *walk, const struct pmc_event_entry *entr
     struct pmc_libpfm_event event = {0};
     char with_mask[PMC_EVENT_NAME_SIZE];
 
-    if (!matches(match, name)) {
+    if (!pmc_query_matches(match, name)) {
         if (page->search_masks)
             load(page, entry, &event);
         name = add_mask(name, &event, match, with_mask) ? with_mask : NULL;
@@ -203,11 +213,8 @@ json_t *pmc_catalogue_events(struct pmc_catalogue *catalogue, const struct pmc_e
     json_t *body = NULL;
 
     page.query.limit = PMC_MIN(query->limit ?: USUAL_PAGE, LARGEST_PAGE);
-    if (query->match && strlen(query->match) > LONGEST_MATCH) {
-        pmc_error_set(error, PMC_INVALID, "search for a part of the name",
-                      "the pattern is longer than %d characters", LONGEST_MATCH);
-        pmc_error_within(error, "match");
-    } else if (pmc_pmus_refresh(catalogue, error) && fill(&page, error)) {
+    if (pmc_query_check(query->match, error) && pmc_pmus_refresh(catalogue, error) &&
+        fill(&page, error)) {
         if (!page.failed)
             body = json_pack("{sO so so so}", "events", page.events, "total",
                              pmc_json_count(page.total), "offset", pmc_json_count(query->offset),

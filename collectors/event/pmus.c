@@ -50,6 +50,14 @@ const struct pmc_pmu *pmc_pmu_of_class(const struct pmc_catalogue *catalogue,
     return NULL;
 }
 
+const char *pmc_catalogue_hybrid_core(const struct pmc_catalogue *catalogue, size_t index)
+{
+    pmc_pmus_foreach(node, catalogue)
+        if (node->pmu.hybrid && index-- == 0)
+            return node->name;
+    return NULL;
+}
+
 /* Instances may be numbered in hexadecimal, as in dwc_rootport_a0; but amd_df is no instance of
  * amd. */
 static bool is_instance_number(const char *text, const char *stem)

@@ -195,6 +195,16 @@ size_t pmc_vendor_find(const struct pmc_vendor_list *list, const char *name, siz
     return end - *first;
 }
 
+bool pmc_vendor_next_group(const char **rest, char name[PMC_GROUP_NAME_SIZE])
+{
+    *rest += strspn(*rest, "; ");
+
+    size_t length = strcspn(*rest, ";");
+    snprintf(name, PMC_GROUP_NAME_SIZE, "%.*s", (int)length, *rest);
+    *rest += length;
+    return length > 0;
+}
+
 /* Fills the entry from the architecture's own of that name, and says whether that is a metric. */
 static bool inherit(const struct pmc_vendor_tables *standard, const char *name,
                     struct pmc_vendor_entry *entry, bool *is_metric, struct pmc_error *error)

@@ -1,5 +1,7 @@
-/* The event catalogue. */
+/* The catalogue of events, metrics and presets. */
 #include "api.h"
+#include "pmc/metric.h"
+#include "pmc/preset.h"
 
 bool pmc_list_pmus(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
 {
@@ -27,4 +29,10 @@ bool pmc_encode_event(struct pmc_call *call, struct pmc_error *error)
 bool pmc_list_presets(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
 {
     return pmc_reply(call, 200, pmc_catalogue_presets(call->daemon->catalogue));
+}
+
+bool pmc_list_metrics(struct pmc_call *call, struct pmc_error *error)
+{
+    return pmc_reply(call, 200,
+                     pmc_catalogue_metrics(call->daemon->catalogue, call->query.match, error));
 }

@@ -7,7 +7,6 @@
 #include <linux/perf_event.h>
 
 #include "pmc/host.h"
-#include "pmc/preset.h"
 #include "pmc/series.h"
 
 struct pmc_catalogue;
@@ -73,6 +72,11 @@ struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue, const char 
                                     unsigned levels, struct pmc_error *error);
 /* Whether the kernel lets us count this event on a whole CPU. Opens it, stopped, and closes it. */
 bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error);
+/* The same for an event that is resolved already. */
+bool pmc_event_opens(const struct pmc_catalogue *catalogue, const char *name,
+                     const struct pmc_event *event, struct pmc_error *error);
+/* Whether a name means the same on every CPU, as cycles, page-faults and r00c0 do. */
+bool pmc_event_is_generic(const char *name);
 /* A new JSON object that shows an encoding. */
 json_t *pmc_encoding_json(const struct pmc_encoding *encoding);
 /* The `slots` that must lead a PMC_TOPDOWN_METRIC: on its PMU, and at its levels. */
@@ -80,6 +84,9 @@ struct pmc_encoding pmc_encoding_slots(const struct pmc_encoding *metric);
 /* Which tool event a name is, if any. pmc_event_resolve refuses them. */
 enum pmc_tool pmc_event_tool(const char *name);
 
+/* The name of a hybrid CPU's first, second or later core PMU. NULL past the last, or if it is none.
+ */
+const char *pmc_catalogue_hybrid_core(const struct pmc_catalogue *catalogue, size_t index);
 /* The CPUs on which to open this PMU's events now. */
 void pmc_pmu_cpus(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
                   struct pmc_cpus *cpus);
@@ -108,6 +115,17 @@ struct pmc_event_query {
     const char *match; /* a glob or part of a name, or NULL */
     size_t offset, limit;
 };
+
+/* Refuses a `match` that is too long. It may be NULL. */
+bool pmc_query_check(const char *match, struct pmc_error *error);
+bool pmc_query_matches(const char *match, const char *name);
+
+/* Anyone may ask for these answers, which take opening events, so each is kept for some seconds. */
+enum pmc_recent { PMC_RECENT_PRESETS, PMC_RECENT_METRICS, PMC_RECENT_ANSWERS };
+
+/* The catalogue keeps the answer, which lasts until the next call. */
+json_t *pmc_catalogue_recent(struct pmc_catalogue *catalogue, enum pmc_recent which,
+                             json_t *(*describe)(struct pmc_catalogue *catalogue));
 
 /* New response bodies, for /pmus, /events and /encode. */
 json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue);

@@ -3,6 +3,8 @@
 
 #include "pmc/event.h"
 
+enum { PMC_GROUP_NAME_SIZE = 96, PMC_CONSTANTS = 10 };
+
 /* An event or a metric. A text that the table does not give is empty. */
 struct pmc_vendor_entry {
     const char *name, *description;
@@ -37,3 +39,21 @@ size_t pmc_vendor_find(const struct pmc_vendor_list *list, const char *name, siz
 /* Whether an entry is for this host at all: some are for one system-on-chip's PMUs. */
 bool pmc_vendor_is_present(const struct pmc_catalogue *catalogue,
                            const struct pmc_vendor_entry *entry);
+/* Copies the next name out of a metric's `groups`, and steps over it. False at their end. */
+bool pmc_vendor_next_group(const char **rest, char name[PMC_GROUP_NAME_SIZE]);
+
+/* What a metric's #constants come to for one target. Fill in the first two, and zero the rest. */
+struct pmc_constants {
+    bool per_task;
+    const struct pmc_cpus *cpus; /* NULL or empty for all */
+    bool is_read[PMC_CONSTANTS];
+    double values[PMC_CONSTANTS];
+};
+
+bool pmc_vendor_constant(const struct pmc_catalogue *catalogue, struct pmc_constants *known,
+                         const char *name, double *value, struct pmc_error *error);
+/* Whether this CPU is one that an id of mapfile.csv stands for. */
+bool pmc_vendor_cpu_is(const struct pmc_catalogue *catalogue, const char *id);
+/* How many values the `?` in one of POWER's metrics takes. */
+unsigned pmc_vendor_instances(const struct pmc_catalogue *catalogue,
+                              const struct pmc_vendor_entry *metric);

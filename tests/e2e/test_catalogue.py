@@ -116,7 +116,7 @@ def test_a_misspelt_native_name_gets_near_names(server):
 def test_presets_say_what_they_count_and_why_they_cannot(tmp_path, start):
     presets = by_name(start(flags=Sysfs(tmp_path / "sys").flags), "presets")
     assert set(presets) >= {"ipc", "software", "cache", "branch", "tlb", "stalls", "scheduler",
-                            "frequency", "power", "memory_bandwidth"}
+                            "frequency", "power", "memory_bandwidth", "topdown", "flops"}
     assert presets["ipc"]["events"] == ["instructions", "cycles"]
     assert presets["scheduler"]["events"] == ["context-switches", "cpu-migrations"]
     for name in set(presets) - {"software", "scheduler"}:
@@ -142,4 +142,4 @@ def test_each_presets_query_is_promql(daemon, tmp_path):
     rules = "".join(f"  - {{record: {name}, expr: '{preset['promql']}'}}\n"
                     for name, preset in by_name(daemon, "presets").items())
     (tmp_path / "rules.yml").write_text(f"groups:\n- name: presets\n  rules:\n{rules}")
-    assert "10 rules found" in run(SERVERS / "promtool", "check", "rules", tmp_path / "rules.yml")
+    assert "12 rules found" in run(SERVERS / "promtool", "check", "rules", tmp_path / "rules.yml")

@@ -14,6 +14,7 @@
 
 #include "pmc/event.h"
 #include "pmc/kernel.h"
+#include "pmc/preset.h"
 
 #define PMUS "bus/event_source/devices/"
 

@@ -1,0 +1,404 @@
+#include "binding.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "expression.h"
+
+/* To tell why a name fails takes milliseconds. */
+enum { MOST_LACKING = 64 };
+enum { NO_NODE = -1, MOST_USED_METRICS = 512 };
+
+/* A node of the result, or a number that is known already and so has none yet. */
+struct operand {
+    int node;
+    double number;
+};
+
+/* A definition that is being bound, or was. */
+struct used_metric {
+    struct pmc_definition definition;
+    struct pmc_expression *parsed; /* NULL once it has its value */
+    struct operand value;
+};
+
+struct binder {
+    struct pmc_inputs *inputs;
+    struct pmc_bound_metric *bound;
+    struct pmc_error *error;
+    bool failed;
+    unsigned references, depth;
+    size_t used_count, node_count;
+    struct used_metric used[MOST_USED_METRICS];
+    struct pmc_node nodes[PMC_MAX_NODES];
+};
+
+static const struct operand no_value = {NO_NODE, NAN};
+
+static struct operand bind_node(struct binder *binder, const struct used_metric *within,
+                                size_t index);
+
+static struct operand number(double value)
+{
+    return (struct operand){NO_NODE, value};
+}
+
+/*
+ * Takes the error that was just filled. A user's mistake ends the binding. What the host lacks, or
+ * a table has wrong, is only the metric's fault, since a mistake further on would matter more.
+ */
+static struct operand refuse(struct binder *binder, const struct used_metric *within,
+                             unsigned column)
+{
+    struct pmc_error *error = binder->error, **fault = &binder->bound->metric.fault;
+    bool users = within->definition.from_user;
+
+    if (!users && !pmc_error_is_hosts(error) && error->kind != PMC_INTERNAL)
+        error->kind = PMC_UNSUPPORTED;
+    if (users && column)
+        pmc_error_set(error, error->kind, error->hint, "column %u: %.480s", column, error->detail);
+    if (users && within != binder->used)
+        pmc_error_set(error, error->kind, error->hint, "in %.64s, %.440s", within->definition.name,
+                      error->detail);
+    if (pmc_error_is_hosts(error) && !*fault && (*fault = malloc(sizeof **fault)))
+        **fault = *error;
+    if (pmc_error_is_hosts(error) && !*fault)
+        pmc_fail_memory(error);
+    binder->failed = !pmc_error_is_hosts(error);
+    return no_value;
+}
+
+static struct operand too_large(struct binder *binder, const char *what, int most)
+{
+    pmc_error_set(binder->error, PMC_INVALID, "simplify it",
+                  "with the metrics that it uses, %s has more than %d %s",
+                  binder->used->definition.name, most, what);
+    return refuse(binder, binder->used, 0);
+}
+
+static struct operand emit(struct binder *binder, struct pmc_node node)
+{
+    if (binder->failed)
+        return no_value;
+    if (binder->node_count == PMC_MAX_NODES)
+        return too_large(binder, "operations", PMC_MAX_NODES);
+    binder->nodes[binder->node_count] = node;
+    return (struct operand){.node = (int)binder->node_count++};
+}
+
+static uint16_t node_of(struct binder *binder, struct operand operand)
+{
+    if (operand.node == NO_NODE)
+        operand = emit(binder, (struct pmc_node){PMC_OP_NUMBER, .number = operand.number});
+    return PMC_MAX(operand.node, 0);
+}
+
+static struct operand operate(struct binder *binder, unsigned operation, size_t count,
+                              const struct operand operands[3])
+{
+    struct pmc_node node = {.operation = operation};
+    size_t known = 0;
+
+    while (known < count && operands[known].node == NO_NODE)
+        known++;
+    if (known == count)
+        return number(
+            pmc_operate(operation, operands[0].number, operands[1].number, operands[2].number));
+    for (size_t i = 0; i < count; i++)
+        node.operands[i] = node_of(binder, operands[i]);
+    return emit(binder, node);
+}
+
+/* NULL after a refusal. */
+static const struct pmc_input *find_input(struct binder *binder, const struct used_metric *within,
+                                          const struct pmc_node *node)
+{
+    const char *mark = strchrnul(node->name, '?');
+    const struct pmc_input *input = NULL;
+    char *name;
+
+    if (within->definition.from_user && binder->inputs->faults > MOST_LACKING) {
+        pmc_error_set(binder->error, PMC_UNSUPPORTED, "count fewer formulas",
+                      "this host lacks more than %d of the events", MOST_LACKING);
+    } else {
+        if ((*mark ? asprintf(&name, "%.*s%u%s", (int)(mark - node->name), node->name,
+                              binder->used->definition.instance, mark + 1)
+                   : asprintf(&name, "%s", node->name)) >= 0) {
+            input = pmc_inputs_get(binder->inputs, name, within->definition.core);
+            free(name);
+        }
+        if (!input)
+            pmc_fail_memory(binder->error);
+    }
+    if (!input)
+        refuse(binder, within, node->column);
+    return input;
+}
+
+static struct operand bind_event(struct binder *binder, const struct used_metric *within,
+                                 const struct pmc_node *node)
+{
+    const struct pmc_input *input = find_input(binder, within, node);
+    struct pmc_bound_metric *bound = binder->bound;
+    size_t place = 0;
+
+    if (!input)
+        return no_value;
+    if (node->operation == PMC_OP_HAS_EVENT)
+        return number(!input->fault);
+    if (input->fault) {
+        const char *after = within->definition.text + node->column - 1 + strlen(node->name);
+
+        *binder->error = *input->fault;
+        if (node->operation == PMC_OP_NAME && after[0] == '-' && isalpha((unsigned char)after[1]))
+            pmc_error_hint(binder->error,
+                           "a dash in a name needs a backslash, as in topdown\\-retiring");
+        refuse(binder, within, node->column);
+    }
+    if (node->operation == PMC_OP_SOURCE_COUNT)
+        return number(input->event ? (double)input->event->count : 1);
+
+    while (place < bound->metric.input_count && bound->inputs[place] != input)
+        place++;
+    if (place == PMC_MAX_INPUTS)
+        return too_large(binder, "events", PMC_MAX_INPUTS);
+    bound->inputs[place] = input;
+    bound->metric.input_count += place == bound->metric.input_count;
+
+    struct operand count = emit(binder, (struct pmc_node){PMC_OP_COUNT, .operands = {place}});
+    /* In an expression, perf's tool events are in seconds. */
+    return pmc_event_tool(input->name)
+               ? operate(binder, '/', 2, (struct operand[3]){count, number(1e9)})
+               : count;
+}
+
+static struct operand bind_definition(struct binder *binder,
+                                      const struct pmc_definition *definition)
+{
+    if (binder->used_count == MOST_USED_METRICS)
+        return too_large(binder, "metrics", MOST_USED_METRICS);
+    if (binder->references > PMC_MAX_REFERENCES)
+        return too_large(binder, "metrics in a chain", PMC_MAX_REFERENCES);
+
+    struct used_metric *used = &binder->used[binder->used_count++];
+    *used = (struct used_metric){*definition, pmc_expression_parse(definition->text, binder->error),
+                                 no_value};
+    if (!used->parsed)
+        return refuse(binder, used, 0);
+    binder->references++;
+    used->value = bind_node(binder, used, used->parsed->count - 1);
+    binder->references--;
+    free(used->parsed);
+    used->parsed = NULL;
+    return used->value;
+}
+
+const struct pmc_vendor_entry *pmc_find_vendor_metric(struct pmc_catalogue *catalogue,
+                                                      const char *name, const char *core)
+{
+    struct pmc_error ignored;
+    const struct pmc_vendor_tables *tables = pmc_vendor_tables(catalogue, &ignored);
+    size_t at = 0, count = tables ? pmc_vendor_find(&tables->metrics, name, &at) : 0;
+
+    for (; count > 0; count--, at++) {
+        const struct pmc_vendor_entry *entry = tables->metrics.entries[at];
+        const char *own = pmc_definition_of(catalogue, entry).core;
+
+        if ((!core || !own || strcmp(own, core) == 0) && pmc_vendor_is_present(catalogue, entry))
+            return entry;
+    }
+    return NULL;
+}
+
+struct pmc_definition pmc_definition_of(const struct pmc_catalogue *catalogue,
+                                        const struct pmc_vendor_entry *entry)
+{
+    struct pmc_definition definition = {entry->name, entry->definition,
+                                        .scale_unit = entry->scale_unit};
+
+    for (size_t i = 0; (definition.core = pmc_catalogue_hybrid_core(catalogue, i)); i++)
+        if (strcmp(definition.core, entry->pmu) == 0)
+            break;
+    return definition;
+}
+
+/* A user's formulas come first. Generic events go before the tables, which they then do not load.
+ */
+static bool find_definition(struct binder *binder, const struct used_metric *within,
+                            const char *name, struct pmc_definition *found)
+{
+    const struct pmc_definition *user = &within->definition;
+    struct pmc_catalogue *catalogue = binder->inputs->catalogue;
+    const char *formula =
+        json_string_value(json_object_get(binder->inputs->request->formulas, name));
+
+    if (user->from_user && formula && strcmp(name, user->name) != 0) {
+        *found = (struct pmc_definition){name, formula, .from_user = true, .core = user->core};
+        return true;
+    }
+    if (strpbrk(name, "/:") || (user->from_user && pmc_event_is_generic(name)))
+        return false;
+
+    const struct pmc_vendor_entry *entry = pmc_find_vendor_metric(catalogue, name, user->core);
+    if (!entry || entry->definition == user->text) /* by its own name, a metric means an event */
+        return false;
+    *found = pmc_definition_of(catalogue, entry);
+    binder->bound->needs_core |= found->core && !user->core;
+    binder->bound->ungrouped |= entry->ungrouped;
+    return true;
+}
+
+static struct operand circle(struct binder *binder, const struct used_metric *within,
+                             const struct pmc_node *node)
+{
+    pmc_error_set(binder->error, PMC_INVALID, "define it by events, or by other formulas",
+                  "%.64s is defined in terms of itself", node->name);
+    return refuse(binder, within, node->column);
+}
+
+static struct operand bind_name(struct binder *binder, const struct used_metric *within,
+                                const struct pmc_node *node)
+{
+    struct pmc_definition definition;
+
+    if (pmc_event_tool(node->name) == PMC_TOOL_DURATION)
+        return emit(binder, (struct pmc_node){.operation = PMC_OP_SECONDS});
+    if (!find_definition(binder, within, node->name, &definition)) {
+        if (within->definition.from_user && strcmp(node->name, within->definition.name) == 0) {
+            const struct pmc_input *input = find_input(binder, within, node);
+
+            if (!input || (input->fault && input->fault->kind == PMC_INVALID))
+                return input ? circle(binder, within, node) : no_value;
+        }
+        return bind_event(binder, within, node);
+    }
+    for (const struct used_metric *used = binder->used; used < binder->used + binder->used_count;
+         used++)
+        if (used->definition.text == definition.text)
+            return used->parsed ? circle(binder, within, node) : used->value;
+    return bind_definition(binder, &definition);
+}
+
+/* A branch that this host never takes is not bound, so it may name events that the host lacks. */
+static struct operand bind_operation(struct binder *binder, const struct used_metric *within,
+                                     const struct pmc_node *node)
+{
+    unsigned operation = node->operation;
+    size_t count = operation == PMC_OP_NEGATE ? 1 : operation == PMC_OP_IF ? 3 : 2;
+    struct operand operands[3] = {bind_node(binder, within, node->operands[0])};
+
+    if (operands[0].node == NO_NODE && !isnan(operands[0].number)) {
+        bool truth = operands[0].number != 0;
+
+        if (operation == PMC_OP_IF)
+            return bind_node(binder, within, node->operands[truth ? 1 : 2]);
+        if (operation == (truth ? '|' : '&'))
+            return number(truth);
+    }
+    for (size_t i = 1; i < count; i++)
+        operands[i] = bind_node(binder, within, node->operands[i]);
+    return operate(binder, operation, count, operands);
+}
+
+static struct operand bind_node(struct binder *binder, const struct used_metric *within,
+                                size_t index)
+{
+    const struct pmc_node *node = &within->parsed->nodes[index];
+    struct operand value = no_value;
+
+    if (binder->failed)
+        return no_value;
+    switch (node->operation) {
+    case PMC_OP_NUMBER:
+        return number(node->number);
+    case PMC_OP_NAME:
+        return bind_name(binder, within, node);
+    case PMC_OP_HAS_EVENT:
+    case PMC_OP_SOURCE_COUNT:
+        return bind_event(binder, within, node);
+    case PMC_OP_CPU_ID:
+        return number(pmc_vendor_cpu_is(binder->inputs->catalogue, node->name));
+    case PMC_OP_CONSTANT:
+        if (!pmc_vendor_constant(binder->inputs->catalogue, &binder->inputs->constants, node->name,
+                                 &value.number, binder->error))
+            return refuse(binder, within, node->column);
+        return value;
+    default:
+        if (binder->depth == PMC_MAX_NODES)
+            return too_large(binder, "operations", PMC_MAX_NODES);
+        binder->depth++;
+        value = bind_operation(binder, within, node);
+        binder->depth--;
+        return value;
+    }
+}
+
+/* Writes the unit and returns the scale, as perf shows them; but a percentage becomes a ratio. */
+static double read_scale(const char *scale_unit, char *unit, size_t size)
+{
+    char *rest;
+    double scale = strtod(scale_unit ?: "", &rest);
+
+    if (rest == scale_unit || !scale_unit)
+        scale = 1;
+    rest += strspn(rest, " ");
+
+    bool percent = *rest == '%' || strncmp(rest, "percent", strlen("percent")) == 0;
+    snprintf(unit, size, "%s", percent ? "ratio" : rest);
+    return percent ? scale / 100 : scale;
+}
+
+static bool finish(struct binder *binder, const struct pmc_definition *definition,
+                   struct operand value)
+{
+    struct pmc_metric *metric = &binder->bound->metric;
+    double scale = read_scale(definition->scale_unit, metric->unit, sizeof metric->unit);
+
+    /* This also makes the whole the last node. */
+    node_of(binder, operate(binder, '*', 2, (struct operand[3]){value, number(scale)}));
+    if (binder->failed)
+        return false;
+
+    size_t size = binder->node_count * sizeof *binder->nodes;
+    metric->name = strdup(definition->name);
+    metric->pmu = definition->core;
+    metric->inputs = calloc(metric->input_count + 1, sizeof *metric->inputs);
+    metric->expression = malloc(sizeof *metric->expression + size);
+    if (!metric->name || !metric->inputs || !metric->expression)
+        return pmc_fail_memory(binder->error);
+    metric->expression->count = binder->node_count;
+    memcpy(metric->expression->nodes, binder->nodes, size);
+    return true;
+}
+
+bool pmc_bind(struct pmc_inputs *inputs, const struct pmc_definition *definition,
+              struct pmc_bound_metric *bound, struct pmc_error *error)
+{
+    struct binder *binder = malloc(sizeof *binder);
+
+    *bound = (struct pmc_bound_metric){0};
+    if (!binder)
+        return pmc_fail_memory(error);
+    memset(binder, 0, offsetof(struct binder, used));
+    binder->inputs = inputs;
+    binder->bound = bound;
+    binder->error = error;
+
+    bool ok = finish(binder, definition, bind_definition(binder, definition));
+    free(binder);
+    if (!ok)
+        pmc_metric_clear(&bound->metric);
+    return ok;
+}
+
+void pmc_metric_clear(struct pmc_metric *metric)
+{
+    free(metric->name);
+    free(metric->fault);
+    free(metric->inputs);
+    free(metric->expression);
+    *metric = (struct pmc_metric){0};
+}

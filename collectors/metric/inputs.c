@@ -1,0 +1,93 @@
+#include "inputs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct pmc_inputs pmc_inputs_for(struct pmc_catalogue *catalogue,
+                                 const struct pmc_metrics_request *request)
+{
+    return (struct pmc_inputs){catalogue, request,
+                               .constants = {.per_task = request->per_task, .cpus = request->cpus}};
+}
+
+static bool resolve(const struct pmc_inputs *inputs, struct pmc_input *input,
+                    struct pmc_error *error)
+{
+    if (pmc_event_tool(input->name))
+        return true;
+    input->event =
+        pmc_event_resolve(inputs->catalogue, input->name, inputs->request->levels, error);
+    if (!input->event || !inputs->request->per_task || !input->event->encodings[0].pmu->per_package)
+        return input->event;
+    free(input->event);
+    input->event = NULL;
+    return pmc_fail(error, PMC_UNSUPPORTED,
+                    "count it in a group with no cgroup, pid, interrupts or idle",
+                    "%s counts for a whole package, whatever runs on it", input->name);
+}
+
+static const struct pmc_input *get(struct pmc_inputs *inputs, const char *name)
+{
+    struct pmc_input *input = inputs->first;
+    size_t size = strlen(name) + 1;
+    struct pmc_error error;
+
+    while (input && strcmp(input->name, name) != 0)
+        input = input->next;
+    if (input || !(input = calloc(1, sizeof *input + size)))
+        return input;
+    memcpy(input->name, name, size);
+    if (!resolve(inputs, input, &error)) {
+        if (!(input->fault = malloc(sizeof error))) {
+            free(input);
+            return NULL;
+        }
+        *input->fault = error;
+        inputs->faults++;
+    }
+    input->next = inputs->first;
+    return inputs->first = input;
+}
+
+const struct pmc_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *name,
+                                       const char *core)
+{
+    const struct pmc_input *input = get(inputs, name);
+    int length = (int)strcspn(name, ":");
+    char *narrowed;
+
+    if (!core || !input || !input->event || !input->event->encodings[0].pmu->hybrid ||
+        strchr(name, '/'))
+        return input;
+    if (asprintf(&narrowed, "%s/%.*s/%s", core, length, name,
+                 name + length + (name[length] == ':')) < 0)
+        return NULL;
+    input = get(inputs, narrowed);
+    free(narrowed);
+    return input;
+}
+
+void pmc_inputs_clear(struct pmc_inputs *inputs)
+{
+    for (struct pmc_input *input; (input = inputs->first);) {
+        inputs->first = input->next;
+        free(input->event);
+        free(input->fault);
+        free(input);
+    }
+}
+
+bool pmc_input_equals(const struct pmc_input *a, const struct pmc_input *b)
+{
+    if (a == b || !a->event || !b->event || a->event->count != b->event->count)
+        return a == b;
+    for (size_t i = 0; i < a->event->count; i++) {
+        const struct perf_event_attr *x = &a->event->encodings[i].attr,
+                                     *y = &b->event->encodings[i].attr;
+
+        if (memcmp(x, y, PERF_ATTR_SIZE_VER1 /* up to config2 */) != 0)
+            return false;
+    }
+    return true;
+}
