@@ -137,6 +137,7 @@ bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
     const struct pmc_request *request = call->request;
     enum pmc_format format = pmc_negotiate_format(pmc_request_header(request, "Accept"));
     bool gzip = pmc_negotiate_gzip(pmc_request_header(request, "Accept-Encoding"));
+    double rate = daemon->host->limits.scrapes_per_second;
     int64_t now = pmc_now();
     json_t *query = pmc_request_query(request, error);
     uint32_t chosen;
@@ -147,7 +148,8 @@ bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
     json_decref(query);
     if (!valid)
         return false;
-    if (!pmc_peer_check_scrape(request->peer, daemon->host->limits.scrapes_per_second, error)) {
+    if (!pmc_peer_check_scrape(request->peer, rate,
+                               rate > 0 && pmc_request_header(request, "X-Status-Page"), error)) {
         pmc_response_header(call->response, "Retry-After", "1");
         return false;
     }
@@ -155,7 +157,7 @@ bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
     collect(daemon, chosen,
             pmc_exposition_begin(daemon->exposition, format, deadline_of(request, now)));
     page = pmc_exposition_finish(daemon->exposition, gzip, &length);
-    pmc_peer_scraped(request->peer);
+    pmc_peer_charge_scrape(request->peer, pmc_now() - now);
     if (!page)
         return pmc_fail_memory(error);
 

@@ -9,17 +9,17 @@
 /* One figure bounds both the number of connections and the memory that they pin. */
 enum { BARE_WEIGHT = 512 << 10 };
 
-void pmc_pool_init(struct pmc_pool *pool, struct pmc_loop *loop, size_t connections)
+void pmc_connections_init(struct pmc_connections *connections, struct pmc_loop *loop, size_t limit)
 {
-    pool->loop = loop;
-    pool->capacity = connections * BARE_WEIGHT;
-    TAILQ_INIT(&pool->connections);
+    connections->loop = loop;
+    connections->capacity = limit * BARE_WEIGHT;
+    TAILQ_INIT(&connections->all);
 }
 
 static void set_weight(struct pmc_connection *connection, size_t weight)
 {
-    connection->pool->weight += weight - connection->weight;
-    connection->peer->weight += weight - connection->weight;
+    connection->connections->weight += weight - connection->weight;
+    connection->peer.account->weight += weight - connection->weight;
     connection->weight = weight;
 }
 
@@ -27,8 +27,8 @@ void pmc_connection_suspend(struct pmc_connection *connection, struct pmc_deferr
 {
     deferred->connection = connection;
     connection->deferred = deferred;
-    connection->answers_later = true;
-    pmc_loop_schedule(connection->pool->loop, &connection->deadline,
+    connection->was_suspended = true;
+    pmc_loop_schedule(connection->connections->loop, &connection->deadline,
                       pmc_now() + PMC_RESPONSE_DEADLINE);
     MHD_suspend_connection(connection->mhd);
 }
@@ -40,13 +40,13 @@ void pmc_connection_resume(struct pmc_connection *connection)
     connection->deferred->connection = NULL;
     connection->deferred = NULL;
     MHD_resume_connection(connection->mhd);
-    pmc_loop_schedule(connection->pool->loop, connection->wake, pmc_now());
+    pmc_loop_schedule(connection->connections->loop, connection->wake, pmc_now());
 }
 
 /* The descriptor is libmicrohttpd's to close, which it does on seeing the hang-up. */
 void pmc_connection_cut_off(struct pmc_connection *connection, const char *why)
 {
-    pmc_log(PMC_DEBUG, "connection cut off", "peer", connection->peer->name, "why", why);
+    pmc_log(PMC_DEBUG, "connection cut off", "peer", connection->peer.name, "why", why);
     shutdown(connection->fd, SHUT_RDWR);
     set_weight(connection, 0);
     pmc_connection_resume(connection);
@@ -57,17 +57,17 @@ static void expire(void *connection)
     pmc_connection_cut_off(connection, "its deadline passed");
 }
 
-/* A newcomer is never refused: the peer that holds the most gives up its stalest connection. */
+/* A newcomer is never refused: the peer that holds the most gives up its longest unserved. */
 static void make_room(const struct pmc_connection *spared)
 {
-    struct pmc_pool *pool = spared->pool;
+    struct pmc_connections *connections = spared->connections;
 
-    while (pool->weight > pool->capacity) {
+    while (connections->weight > connections->capacity) {
         struct pmc_connection *other, *chosen = NULL;
 
-        TAILQ_FOREACH(other, &pool->connections, link)
-            if (other != spared && other->weight && !other->peer->trusted &&
-                (!chosen || other->peer->weight > chosen->peer->weight))
+        TAILQ_FOREACH(other, &connections->all, link)
+            if (other != spared && other->weight && !other->peer.trusted &&
+                (!chosen || other->peer.account->weight > chosen->peer.account->weight))
                 chosen = other;
         if (!chosen)
             return;
@@ -83,19 +83,19 @@ static void hold(struct pmc_connection *connection, size_t bytes)
     }
 }
 
-struct pmc_connection *pmc_connection_new(struct pmc_pool *pool, int fd)
+struct pmc_connection *pmc_connection_new(struct pmc_connections *connections, int fd)
 {
     struct pmc_connection *connection = calloc(1, sizeof *connection);
 
-    if (!connection || !(connection->peer = pmc_peer_of(&pool->peers, fd, &connection->pid))) {
+    if (!connection || !pmc_peer_identify(&connection->peer, fd, &connections->accounts)) {
         free(connection);
         return NULL;
     }
-    connection->pool = pool;
+    connection->connections = connections;
     connection->fd = fd;
-    connection->peer->connections++;
+    connection->peer.account->connections++;
     connection->deadline = (struct pmc_timer){.fire = expire, .data = connection};
-    TAILQ_INSERT_TAIL(&pool->connections, connection, link);
+    TAILQ_INSERT_TAIL(&connections->all, connection, link);
     set_weight(connection, BARE_WEIGHT);
     pmc_connection_enter(connection, PMC_REQUEST_DEADLINE, 0);
     return connection;
@@ -105,25 +105,24 @@ void pmc_connection_free(struct pmc_connection *connection)
 {
     if (!connection)
         return;
-    TAILQ_REMOVE(&connection->pool->connections, connection, link);
+    TAILQ_REMOVE(&connection->connections->all, connection, link);
     set_weight(connection, 0);
-    connection->peer->connections--;
-    pmc_loop_schedule(connection->pool->loop, &connection->deadline, 0);
+    connection->peer.account->connections--;
+    pmc_loop_schedule(connection->connections->loop, &connection->deadline, 0);
     pmc_web_release(connection->web);
-    free(connection->body);
+    free(connection->request.body);
     free(connection);
 }
 
 void pmc_connection_enter(struct pmc_connection *connection, int64_t allowed, size_t bytes)
 {
-    struct pmc_pool *pool = connection->pool;
+    struct pmc_connections *connections = connection->connections;
 
-    free(connection->body);
-    connection->body = NULL;
-    connection->received = 0;
-    TAILQ_REMOVE(&pool->connections, connection, link);
-    TAILQ_INSERT_TAIL(&pool->connections, connection, link);
-    pmc_loop_schedule(pool->loop, &connection->deadline, pmc_now() + allowed);
+    free(connection->request.body);
+    connection->request = (struct pmc_progress){0};
+    TAILQ_REMOVE(&connections->all, connection, link);
+    TAILQ_INSERT_TAIL(&connections->all, connection, link);
+    pmc_loop_schedule(connections->loop, &connection->deadline, pmc_now() + allowed);
     hold(connection, bytes);
 }
 
@@ -131,14 +130,14 @@ bool pmc_connection_receive(struct pmc_connection *connection, const char *data,
 {
     char *body;
 
-    connection->received += size;
-    if (connection->received > PMC_BODY_LIMIT)
+    connection->request.received += size;
+    if (connection->request.received > PMC_BODY_LIMIT)
         return true;
-    body = realloc(connection->body, connection->received + 1);
+    body = realloc(connection->request.body, connection->request.received + 1);
     if (!body)
         return false;
-    *(char *)mempcpy(body + connection->received - size, data, size) = '\0';
-    connection->body = body;
-    hold(connection, connection->received);
+    *(char *)mempcpy(body + connection->request.received - size, data, size) = '\0';
+    connection->request.body = body;
+    hold(connection, connection->request.received);
     return true;
 }

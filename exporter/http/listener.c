@@ -10,9 +10,75 @@
 #include <unistd.h>
 
 #include "exporter/common/paths.h"
+#include "pmc/duration.h"
+#include "pmc/log.h"
 #include "pmc/text.h"
 
 #define STREAM (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+
+#define RETRY_INTERVAL (100 * PMC_MILLISECOND)
+
+enum { ACCEPTS_A_TURN = 16 };
+
+static void watch_again(void *data)
+{
+    struct pmc_listener *listener = data;
+    struct pmc_error error;
+
+    if (!pmc_loop_watch(listener->loop, listener->fd, &listener->watch, &error))
+        pmc_loop_schedule(listener->loop, &listener->retry, pmc_now() + RETRY_INTERVAL);
+}
+
+/* The client stays in the backlog, so the socket stays ready, and watching it would spin. */
+static void back_off(struct pmc_listener *listener)
+{
+    if (!listener->failing)
+        pmc_log(PMC_WARN, "cannot accept connections", "detail", strerror(errno), "hint",
+                "raise the limit on descriptors, or free some memory");
+    listener->failing = true;
+    pmc_loop_unwatch(listener->loop, listener->fd);
+    pmc_loop_schedule(listener->loop, &listener->retry, pmc_now() + RETRY_INTERVAL);
+}
+
+static void accept_clients(void *data)
+{
+    struct pmc_listener *listener = data;
+
+    for (int i = 0; i < ACCEPTS_A_TURN; i++) {
+        int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+        if (fd < 0) {
+            if (errno == EAGAIN)
+                listener->failing = false;
+            else if (errno != ECONNABORTED)
+                back_off(listener);
+            return;
+        }
+        listener->accepted(listener->data, fd);
+    }
+}
+
+/* Takes a socket that listens, or -1 with the error filled. */
+static bool start(struct pmc_listener *listener, int fd, struct pmc_error *error)
+{
+    if (fd < 0)
+        return false;
+    listener->fd = fd;
+    listener->watch = (struct pmc_watch){.ready = accept_clients, .data = listener};
+    listener->retry = (struct pmc_timer){.fire = watch_again, .data = listener};
+    if (pmc_loop_watch(listener->loop, fd, &listener->watch, error))
+        return true;
+    pmc_listener_close(listener);
+    return false;
+}
+
+void pmc_listener_close(struct pmc_listener *listener)
+{
+    if (listener->path)
+        unlink(listener->path);
+    pmc_loop_schedule(listener->loop, &listener->retry, 0);
+    close(listener->fd);
+}
 
 static int listen_on(const void *address, socklen_t length)
 {
@@ -50,7 +116,8 @@ static bool resolve(const char *address, const char *any, struct addrinfo **foun
                                    gai_strerror(status));
 }
 
-int pmc_listen_tcp(const char *address, struct pmc_error *error)
+bool pmc_listener_open_tcp(struct pmc_listener *listener, const char *address,
+                           struct pmc_error *error)
 {
     static const char *const any[] = {"::", "0.0.0.0"}; /* the second where IPv6 is off */
     int fd = -1;
@@ -60,7 +127,7 @@ int pmc_listen_tcp(const char *address, struct pmc_error *error)
         struct addrinfo *found, *chosen;
 
         if (!resolve(address, any[i], &found, error))
-            return -1;
+            return false;
         /* Like Go's exporters, take a name's IPv4 address if it has one. */
         for (chosen = found; chosen->ai_family != AF_INET && chosen->ai_next;)
             chosen = chosen->ai_next;
@@ -74,7 +141,7 @@ int pmc_listen_tcp(const char *address, struct pmc_error *error)
                 "cannot listen on %s: %m", address);
         freeaddrinfo(found);
     }
-    return fd;
+    return start(listener, fd, error);
 }
 
 static bool clear_the_way(const struct sockaddr_un *address, struct pmc_error *error)
@@ -114,17 +181,16 @@ static bool folder_is_safe(struct sockaddr_un address, struct pmc_error *error)
     return true;
 }
 
-int pmc_listen_unix(const char *path, struct pmc_error *error)
+bool pmc_listener_open_unix(struct pmc_listener *listener, const char *path,
+                            struct pmc_error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     mode_t mask;
     int fd = -1;
 
-    if (!path[0] || strlen(path) >= sizeof address.sun_path) {
-        pmc_error_set(error, PMC_INVALID, "choose a --control.socket of 1 to 107 bytes",
-                      "\"%s\" cannot be a socket's path", path);
-        return -1;
-    }
+    if (!path[0] || strlen(path) >= sizeof address.sun_path)
+        return pmc_fail(error, PMC_INVALID, "choose a --control.socket of 1 to 107 bytes",
+                        "\"%s\" cannot be a socket's path", path);
     memcpy(address.sun_path, path, strlen(path));
 
     mask = umask(0);
@@ -135,5 +201,6 @@ int pmc_listen_unix(const char *path, struct pmc_error *error)
         pmc_error_set(error, PMC_CONFLICT, "choose a --control.socket that this user can create",
                       "cannot listen on %s: %m", path);
     umask(mask);
-    return fd;
+    listener->path = path;
+    return start(listener, fd, error);
 }

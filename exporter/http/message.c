@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmc/duration.h"
 #include "pmc/text.h"
 
 const char *pmc_request_header(const struct pmc_request *request, const char *name)
 {
-    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(request->connection->mhd, MHD_HEADER_KIND, name);
 }
 
 bool pmc_url_decode(char *text)
@@ -49,47 +48,32 @@ static enum MHD_Result add_argument(void *data, PMC_UNUSED enum MHD_ValueKind ki
 
 json_t *pmc_request_query(const struct pmc_request *request, struct pmc_error *error)
 {
-    json_t *query = json_null();
+    json_t *query = request->connection->request.query_too_large ? NULL : json_null();
 
-    if (MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument,
-                                  &query) > PMC_QUERY_LIMIT) {
-        json_decref(query);
-        query = NULL;
-    }
+    if (query)
+        MHD_get_connection_values(request->connection->mhd, MHD_GET_ARGUMENT_KIND, add_argument,
+                                  &query);
     if (!query)
-        pmc_error_set(error, PMC_INVALID, "send a plainer query",
-                      "the query holds %%00, or more than %d parameters", PMC_QUERY_LIMIT);
+        pmc_error_set(
+            error, PMC_INVALID, "send a plainer query",
+            "the query holds %%00, or more than %d parameters, or makes the URL longer than %d KiB",
+            PMC_QUERY_LIMIT, PMC_TARGET_LIMIT >> 10);
     return query;
-}
-
-/* bcrypt is slow by design. All guessers share one allowance, and none gets much of it alone. */
-static bool verify(const struct pmc_request *request, const char *user, const char *password,
-                   struct pmc_error *error)
-{
-    enum { PENALTY = 4 };
-    struct pmc_web *web = request->web;
-    int64_t began = pmc_now();
-    bool known;
-
-    if (!pmc_peer_check_time(request->peer, error) || !pmc_peer_check_time(&web->guessers, error))
-        return false;
-    known = pmc_passwords_verify(&web->passwords, user, password);
-    pmc_peer_charge(&web->guessers, pmc_now() - began);
-    pmc_peer_charge(request->peer, PENALTY * (pmc_now() - began));
-    return known;
 }
 
 bool pmc_request_check_password(const struct pmc_request *request, struct pmc_error *error)
 {
+    struct pmc_connection *connection = request->connection;
     char *password = NULL;
-    char *user = MHD_basic_auth_get_username_password(request->connection, &password);
+    char *user = MHD_basic_auth_get_username_password(connection->mhd, &password);
     bool known = user && password && pmc_passwords_recall(&request->web->passwords, user, password);
 
-    pmc_error_set(error, PMC_UNAUTHENTICATED,
-                  "send a user and password from the web config file, or a bearer token",
-                  user ? "the user or the password is wrong" : "a password is required");
-    if (!known && user && password)
-        known = verify(request, user, password, error);
+    if (!known)
+        pmc_error_set(error, PMC_UNAUTHENTICATED,
+                      "send a user and password from the web config file, or a bearer token",
+                      user ? "the user or the password is wrong" : "a password is required");
+    if (!known && user && password && !connection->request.wrong_password)
+        pmc_hasher_check(request->hasher, connection, request->web, user, password, error);
     if (password)
         explicit_bzero(password, strlen(password));
     MHD_free(password);

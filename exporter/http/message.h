@@ -1,12 +1,9 @@
 /* A whole request and its response, as the server and the API pass them between each other. */
 #pragma once
 
-#include "peer.h"
-#include "web.h"
+#include "hasher.h"
 
-enum { PMC_BODY_LIMIT = 1 << 20, PMC_QUERY_LIMIT = 64 };
-
-struct MHD_Connection;
+enum { PMC_QUERY_LIMIT = 64, PMC_TARGET_LIMIT = 24 << 10 };
 
 /* Everything in it is borrowed, for the length of the call. */
 struct pmc_request {
@@ -21,7 +18,9 @@ struct pmc_request {
     struct pmc_web *web;
     bool encrypted;
     bool certified; /* it has whatever client certificate the web config asks for */
-    struct MHD_Connection *connection;
+
+    struct pmc_connection *connection;
+    struct pmc_hasher *hasher;
 };
 
 struct pmc_response {
@@ -32,18 +31,16 @@ struct pmc_response {
     char allow[48];          /* room for the value of an Allow header */
 };
 
-/* A request that will be answered later; see pmc_request_defer. Embedded in its owner. */
-struct pmc_deferred {
-    struct pmc_connection *connection; /* NULL once the connection or the server has gone */
-};
-
 typedef void pmc_handler(void *data, const struct pmc_request *request,
                          struct pmc_response *response);
 
 const char *pmc_request_header(const struct pmc_request *request, const char *name);
 /* A new object of the decoded query, each name to the list of its values; JSON's null for none. */
 json_t *pmc_request_query(const struct pmc_request *request, struct pmc_error *error);
-/* Whether the request has a password that the web config knows. */
+/*
+ * Whether the request has a password that the web config knows. One that must first be hashed
+ * fails for now: the handler's response is thrown away, and it is called again with the verdict.
+ */
 bool pmc_request_check_password(const struct pmc_request *request, struct pmc_error *error);
 /* Undoes percent-encoding in place. False if that yields a NUL. */
 bool pmc_url_decode(char *text);

@@ -1,12 +1,14 @@
 #include "password.h"
 
 #include <crypt.h>
-#include <gnutls/gnutls.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { HASH_LENGTH = 60, HIGHEST_COST = 14 }; /* each step doubles it; 14 takes about a second */
+#include "pmc/log.h"
+
+/* Each step doubles the time, and 14 takes about a second. */
+enum { HIGHEST_QUICK_COST = 14, HIGHEST_COST = 19 };
 
 static bool check_hash(json_t *value, struct pmc_error *error)
 {
@@ -14,13 +16,15 @@ static bool check_hash(json_t *value, struct pmc_error *error)
     const char *hash = json_string_value(value);
 
     /* The value is never quoted: it may be a password that was pasted by mistake. */
-    if (json_string_length(value) != HASH_LENGTH || strncmp(hash, "$2", 2) != 0 || hash[3] != '$' ||
-        crypt_checksalt(hash) == CRYPT_SALT_INVALID)
+    if (json_string_length(value) != PMC_HASH_LENGTH || strncmp(hash, "$2", 2) != 0 ||
+        hash[3] != '$' || crypt_checksalt(hash) == CRYPT_SALT_INVALID)
         return pmc_fail(error, PMC_INVALID, hint, "this is not a bcrypt hash");
     if (strtol(hash + 4, NULL, 10) > HIGHEST_COST)
         return pmc_fail(error, PMC_INVALID, hint,
-                        "at a cost above %d, one wrong password would hold up scrapes for seconds",
+                        "at a cost above %d, one check of a password would take a minute or more",
                         HIGHEST_COST);
+    if (strtol(hash + 4, NULL, 10) > HIGHEST_QUICK_COST)
+        pmc_log(PMC_WARN, "web config: a bcrypt cost is so high that a first scrape may time out");
     return true;
 }
 
@@ -46,7 +50,7 @@ void pmc_passwords_release(struct pmc_passwords *passwords)
     free(passwords->users);
 }
 
-static struct pmc_user *find_user(const struct pmc_passwords *passwords, const char *name)
+struct pmc_user *pmc_passwords_find(const struct pmc_passwords *passwords, const char *name)
 {
     for (size_t i = 0; i < passwords->count; i++)
         if (strcmp(passwords->users[i].name, name) == 0)
@@ -54,9 +58,9 @@ static struct pmc_user *find_user(const struct pmc_passwords *passwords, const c
     return NULL;
 }
 
-static struct pmc_digest digest_of(const struct pmc_user *user, const char *password)
+struct pmc_digest pmc_password_digest(const struct pmc_user *user, const char *password)
 {
-    char salted[HASH_LENGTH + CRYPT_MAX_PASSPHRASE_SIZE];
+    char salted[PMC_HASH_LENGTH + CRYPT_MAX_PASSPHRASE_SIZE];
     struct pmc_digest digest;
 
     snprintf(salted, sizeof salted, "%s%s", user->hash, password);
@@ -68,21 +72,8 @@ static struct pmc_digest digest_of(const struct pmc_user *user, const char *pass
 bool pmc_passwords_recall(const struct pmc_passwords *passwords, const char *name,
                           const char *password)
 {
-    const struct pmc_user *user = find_user(passwords, name);
-    struct pmc_digest digest = digest_of(user ? user : passwords->users, password);
+    const struct pmc_user *user = pmc_passwords_find(passwords, name);
+    struct pmc_digest digest = pmc_password_digest(user ? user : passwords->users, password);
 
     return user && pmc_digest_equal(&user->correct, &digest);
-}
-
-bool pmc_passwords_verify(struct pmc_passwords *passwords, const char *name, const char *password)
-{
-    struct pmc_user *user = find_user(passwords, name);
-    const char *hash = (user ? user : passwords->users)->hash;
-    struct crypt_data scratch = {0};
-    const char *made = crypt_rn(password, hash, &scratch, sizeof scratch);
-
-    if (!made || !user || gnutls_memcmp(made, hash, HASH_LENGTH) != 0)
-        return false;
-    user->correct = digest_of(user, password);
-    return true;
 }

@@ -1,7 +1,9 @@
-/* The users of a web config file, and their bcrypt hashes. */
+/* The users of a web config file, their bcrypt hashes, and the passwords that have matched. */
 #pragma once
 
 #include "exporter/access/secret.h"
+
+enum { PMC_HASH_LENGTH = 60 };
 
 struct pmc_passwords {
     size_t count;
@@ -15,8 +17,9 @@ struct pmc_passwords {
 bool pmc_passwords_load(struct pmc_passwords *passwords, json_t *users, struct pmc_error *error);
 void pmc_passwords_release(struct pmc_passwords *passwords);
 
-/* Quick: whether this password has been verified before. */
+struct pmc_user *pmc_passwords_find(const struct pmc_passwords *passwords, const char *name);
+/* What the user's `correct` is once this password has matched. */
+struct pmc_digest pmc_password_digest(const struct pmc_user *user, const char *password);
+/* Whether this password has matched before. There must be a user. */
 bool pmc_passwords_recall(const struct pmc_passwords *passwords, const char *name,
                           const char *password);
-/* Slow, and as slow for a user who does not exist. There must be a user. */
-bool pmc_passwords_verify(struct pmc_passwords *passwords, const char *name, const char *password);

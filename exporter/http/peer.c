@@ -5,14 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "owner.h"
+#include "loopback.h"
 #include "pmc/duration.h"
 
 /* In the long run a peer gets one part in SHARE of the time; at a stretch, about BURST. */
 #define SHARE 2
 #define BURST (2 * PMC_SECOND)
 
-enum { CROWD = 32, REST = 8 };
+#define LOOPBACK "loopback:"
+
+enum { MANY_CONNECTIONS = 32 };
 
 /* Anyone on this machine can use any loopback address, and Prometheus may well use the same. */
 static bool identify_loopback(int fd, struct pmc_peer *peer)
@@ -21,11 +23,11 @@ static bool identify_loopback(int fd, struct pmc_peer *peer)
 
     peer->loopback = true;
     if (pmc_loopback_owner(fd, &owner))
-        return snprintf(peer->name, sizeof peer->name, "loopback:uid:%u", owner) > 0;
-    return snprintf(peer->name, sizeof peer->name, "loopback") > 0;
+        return snprintf(peer->name, sizeof peer->name, LOOPBACK "uid:%u", owner) > 0;
+    return snprintf(peer->name, sizeof peer->name, LOOPBACK "unknown") > 0;
 }
 
-static bool identify(int fd, struct pmc_peer *peer, pid_t *pid)
+static bool identify(int fd, struct pmc_peer *peer)
 {
     union {
         struct sockaddr any;
@@ -40,8 +42,8 @@ static bool identify(int fd, struct pmc_peer *peer, pid_t *pid)
     if (address.any.sa_family == AF_UNIX) {
         if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}))
             return false;
-        *pid = credentials.pid;
         peer->local = true;
+        peer->pid = credentials.pid;
         peer->uid = credentials.uid;
         peer->trusted = peer->uid == 0 || peer->uid == geteuid();
         return snprintf(peer->name, sizeof peer->name, "uid:%u", peer->uid) > 0;
@@ -58,67 +60,88 @@ static bool identify(int fd, struct pmc_peer *peer, pid_t *pid)
     return inet_ntop(AF_INET, v4, peer->name, sizeof peer->name);
 }
 
-struct pmc_peer *pmc_peer_of(struct pmc_peers *peers, int fd, pid_t *pid)
+/* Once the table is full, the idle account that owes the least makes way. */
+static struct pmc_account *find_account(struct pmc_accounts *accounts, const char *name)
 {
-    struct pmc_peer found = {0}, *spare = NULL;
+    struct pmc_account *spare = NULL;
 
-    if (!identify(fd, &found, pid))
-        return NULL;
-    for (struct pmc_peer *peer = peers->all; peer < peers->all + peers->count; peer++) {
-        if (strcmp(peer->name, found.name) == 0)
-            return peer;
-        if (peer->connections == 0 && (!spare || peer->busy_until < spare->busy_until))
-            spare = peer;
+    for (size_t i = 0; i < accounts->count; i++) {
+        struct pmc_account *account = &accounts->all[i];
+
+        if (strcmp(account->name, name) == 0)
+            return account;
+        if (account->connections == 0 && (!spare || account->busy_until < spare->busy_until))
+            spare = account;
     }
-    if (peers->count < PMC_PEER_LIMIT)
-        spare = &peers->all[peers->count++];
-    if (spare)
-        *spare = found;
+    if (accounts->count < PMC_ACCOUNT_LIMIT)
+        spare = &accounts->all[accounts->count++];
+    if (spare) {
+        *spare = (struct pmc_account){0};
+        snprintf(spare->name, sizeof spare->name, "%s", name);
+    }
     return spare;
+}
+
+bool pmc_peer_identify(struct pmc_peer *peer, int fd, struct pmc_accounts *accounts)
+{
+    if (identify(fd, peer))
+        peer->account = find_account(
+            accounts,
+            peer->trusted ? "admin" : peer->name + (peer->loopback ? strlen(LOOPBACK) : 0));
+    return peer->account;
+}
+
+static bool is_over_share(const struct pmc_account *account)
+{
+    return account->busy_until - pmc_now() > BURST;
 }
 
 void pmc_peer_charge(struct pmc_peer *peer, int64_t spent)
 {
-    peer->busy_until = PMC_MAX(peer->busy_until, pmc_now() - spent) + SHARE * spent;
+    struct pmc_account *account = peer->account;
+
+    account->busy_until = PMC_MAX(account->busy_until, pmc_now() - spent) + SHARE * spent;
 }
 
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error)
 {
-    if (peer->busy_until - pmc_now() <= BURST)
-        return true;
-    return pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
+    return !is_over_share(peer->account) ||
+           pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
                     "the calls of %s have lately taken more than their share of the daemon's time",
                     peer->name);
 }
 
-bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, struct pmc_error *error)
+bool pmc_rate_allows(int64_t *due, int64_t interval, int64_t early)
 {
-    int64_t now = pmc_now(), interval;
+    int64_t now = pmc_now();
 
-    if (now < peer->rest_until)
-        return pmc_fail(error, PMC_TOO_MANY, "scrape over fewer connections at once",
-                        "a scrape on each connection of %s would hold up others for seconds",
-                        peer->name);
-    if (peer->connections > CROWD)
-        peer->scrape_began = pmc_thread_time();
-    if (rate <= 0)
-        return true;
-    interval = (int64_t)(PMC_SECOND / PMC_MAX(rate, 1e-6));
-    /* A second's worth may come at once, and one on schedule may come a tenth early. */
-    if (peer->scrape_time - now > PMC_MAX(PMC_SECOND - interval, interval / 10))
-        return pmc_fail(error, PMC_TOO_MANY,
-                        "scrape less often, or raise limits.scrapes_per_second",
-                        "%s is scraping faster than the limit of %g a second", peer->name, rate);
-    peer->scrape_time = PMC_MAX(peer->scrape_time, now) + interval;
+    if (*due - now > early)
+        return false;
+    *due = PMC_MAX(*due, now) + interval;
     return true;
 }
 
-/* Connections are served in turn, so one peer's crowd of them could keep everyone waiting. */
-void pmc_peer_scraped(struct pmc_peer *peer)
+bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, bool by_status_page,
+                           struct pmc_error *error)
 {
-    /* CPU time, since a source that hangs is not the peer's doing. */
-    int64_t cost = peer->connections > CROWD ? pmc_thread_time() - peer->scrape_began : 0;
+    int64_t interval = (int64_t)(PMC_SECOND / PMC_MAX(rate, 1e-6));
+    struct pmc_account *account = peer->account;
 
-    if ((int64_t)peer->connections * cost > BURST)
-        peer->rest_until = pmc_now() + REST * cost;
+    /* However long its scrapes take, a Prometheus has few connections and is never refused. */
+    if (account->connections > MANY_CONNECTIONS && !pmc_peer_check_time(peer, error))
+        return false;
+    /* A second's worth may come at once, and one on schedule may come a tenth early. */
+    return rate <= 0 ||
+           pmc_rate_allows(by_status_page ? &account->page_scrapes_due : &account->scrapes_due,
+                           interval, PMC_MAX(PMC_SECOND - interval, interval / 10)) ||
+           pmc_fail(error, PMC_TOO_MANY, "scrape less often, or raise limits.scrapes_per_second",
+                    "%s is scraping faster than the limit of %g a second", peer->name, rate);
+}
+
+void pmc_peer_charge_scrape(struct pmc_peer *peer, int64_t spent)
+{
+    /* A source that hangs is not the peer's doing, and a debt that nothing refuses must not grow.
+     */
+    if (!is_over_share(peer->account))
+        pmc_peer_charge(peer, PMC_MIN(spent, BURST / 4));
 }

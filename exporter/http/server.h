@@ -19,10 +19,10 @@ bool pmc_server_listen_tcp(struct pmc_server *server, const char *address, struc
 bool pmc_server_listen_unix(struct pmc_server *server, const char *path, struct pmc_error *error);
 
 /*
- * Lets a handler answer later, from the loop's thread. The server then ignores the handler's own
- * response and does not free its body, so a handler may copy that aside to send later. `deferred`
- * must stay where it is until one of the two calls below, which are safe even when the client has
- * gone or the server has been freed. A client is kept waiting for a minute at most.
+ * Lets a handler answer later, from the loop's thread. The server then throws away the handler's
+ * own response. `deferred` must stay where it is until one of the two calls below, which are safe
+ * even when the client has gone or the server has been freed. A client is kept waiting for a minute
+ * at most.
  */
 void pmc_request_defer(const struct pmc_request *request, struct pmc_deferred *deferred);
 /* Sends the response, and takes its body. */
@@ -30,5 +30,8 @@ void pmc_deferred_respond(struct pmc_deferred *deferred, const struct pmc_respon
 /* Has the handler called again with the same request, in a later turn of the loop. */
 void pmc_deferred_retry(struct pmc_deferred *deferred);
 
-/* Reads the web config file again; a bad one changes nothing. This also happens when it changes. */
+/*
+ * Reads the web config file again; a bad one changes nothing. This also happens by itself when the
+ * file changes, but then only if it protects as much as before.
+ */
 bool pmc_server_reload(struct pmc_server *server, struct pmc_error *error);

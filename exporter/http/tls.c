@@ -2,16 +2,16 @@
 
 #include <arpa/inet.h>
 #include <gnutls/x509.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "ciphers.h"
 #include "pmc/file.h"
 #include "pmc/log.h"
 #include "pmc/spec.h"
 
 enum { PEM_LIMIT = 1 << 20 };
-enum version { TLS10, TLS11, TLS12, TLS13 };
 
 /* In the order of `client_auth_names`. */
 static const struct client_auth {
@@ -29,14 +29,12 @@ static const char *const client_auth_names[] = {
     "RequireAndVerifyClientCert",
     NULL,
 };
-static const char *const versions[] = {"TLS10", "TLS11", "TLS12", "TLS13", NULL};
 
 struct pmc_tls {
     const char *cert, *cert_file, *key, *key_file, *client_ca, *client_ca_file;
     int client_auth_type;
-    enum version min_version, max_version;
-    bool prefer_server_cipher_suites;
-    json_t *client_allowed_sans, *cipher_suites, *curve_preferences;
+    struct pmc_ciphers ciphers;
+    json_t *client_allowed_sans;
     json_t *filled; /* what the members above borrow from */
 
     gnutls_certificate_credentials_t credentials;
@@ -44,54 +42,73 @@ struct pmc_tls {
 };
 
 #define FIELD(member, kind) PMC_FIELD(struct pmc_tls, member, kind)
+#define CIPHER_FIELD(member, kind)                                                                 \
+    .name = #member, .type = PMC_FIELD_##kind, .offset = offsetof(struct pmc_tls, ciphers.member)
 
 static const struct pmc_field fields[] = {
-    {FIELD(cert, TEXT), .max = PEM_LIMIT, .rivalry = 1},
-    {FIELD(cert_file, TEXT), .rivalry = 1},
-    {FIELD(key, TEXT), .max = PEM_LIMIT, .rivalry = 2},
-    {FIELD(key_file, TEXT), .rivalry = 2},
-    {FIELD(client_ca, TEXT), .max = PEM_LIMIT, .rivalry = 3},
-    {FIELD(client_ca_file, TEXT), .rivalry = 3},
+    {FIELD(cert, TEXT), .max = PEM_LIMIT},
+    {FIELD(cert_file, TEXT)},
+    {FIELD(key, TEXT), .max = PEM_LIMIT},
+    {FIELD(key_file, TEXT)},
+    {FIELD(client_ca, TEXT), .max = PEM_LIMIT},
+    {FIELD(client_ca_file, TEXT)},
     {FIELD(client_auth_type, CHOICE), .choices = client_auth_names},
     {FIELD(client_allowed_sans, TEXTS), .max = 4096},
-    {FIELD(min_version, CHOICE), .choices = versions, .fallback = "\"TLS12\""},
-    {FIELD(max_version, CHOICE), .choices = versions, .fallback = "\"TLS13\""},
-    {FIELD(prefer_server_cipher_suites, BOOL), .fallback = "true"},
-    {FIELD(cipher_suites, TEXTS), .max = 256},
-    {FIELD(curve_preferences, TEXTS), .max = 256},
+    {CIPHER_FIELD(min_version, CHOICE), .choices = pmc_tls_versions, .fallback = "\"TLS12\""},
+    {CIPHER_FIELD(max_version, CHOICE), .choices = pmc_tls_versions, .fallback = "\"TLS13\""},
+    {CIPHER_FIELD(prefer_server_cipher_suites, BOOL), .fallback = "true"},
+    {CIPHER_FIELD(cipher_suites, CHOICES), .choices = pmc_cipher_suites},
+    {CIPHER_FIELD(curve_preferences, CHOICES), .choices = pmc_curves},
     {0},
 };
 
+/* To Go an empty text or list is no value, except that an empty list of names allows no client. */
+static void drop_empty_values(json_t *section)
+{
+    const char *name;
+    json_t *value;
+    void *next;
+
+    json_object_foreach_safe(section, next, name, value)
+        if (json_is_string(value) ? !json_string_length(value)
+                                  : json_is_array(value) && !json_array_size(value) &&
+                                        strcasecmp(name, "client_allowed_sans") != 0)
+            json_object_del(section, name);
+}
+
+static bool has_authority(const struct pmc_tls *tls)
+{
+    return tls->client_ca || tls->client_ca_file;
+}
+
 static bool check(const struct pmc_tls *tls, struct pmc_error *error)
 {
-    static const char unheeded[] = "this list is not supported, and ignoring it would allow more";
-    bool verifies = client_auths[tls->client_auth_type].verifies;
+    const struct client_auth *auth = &client_auths[tls->client_auth_type];
+    bool restricts = has_authority(tls) || tls->client_allowed_sans;
 
     if (!tls->cert && !tls->cert_file)
         return pmc_fail_field(error, "cert_file", "this field is required", "name the certificate");
     if (!tls->key && !tls->key_file)
         return pmc_fail_field(error, "key_file", "this field is required", "name the private key");
-    if (json_array_size(tls->cipher_suites))
-        return pmc_fail_field(error, "cipher_suites", unheeded,
-                              "remove it; min_version: TLS13 is stricter");
-    if (json_array_size(tls->curve_preferences))
-        return pmc_fail_field(error, "curve_preferences", unheeded, "remove it");
-    if (tls->max_version < PMC_MAX(tls->min_version, TLS12))
+    if (tls->ciphers.max_version < PMC_MAX(tls->ciphers.min_version, PMC_TLS12))
         return pmc_fail_field(error, "max_version", "this is below min_version, or below TLS12",
                               "raise it");
-    if (verifies && !tls->client_ca && !tls->client_ca_file)
-        return pmc_fail_field(error, "client_ca_file", "this field is required to verify clients",
-                              "name the authority that signs their certificates");
-    if (!verifies && (tls->client_ca || tls->client_ca_file || tls->client_allowed_sans))
+    if (restricts && !auth->asks)
         return pmc_fail_field(error, "client_auth_type",
                               "clients are restricted, but this type verifies none",
                               "use RequireAndVerifyClientCert");
-    if (tls->min_version < TLS12)
+    if (restricts && !auth->verifies)
+        pmc_log(PMC_WARN,
+                "web config: this client_auth_type accepts a certificate whoever signed it");
+    if (auth->verifies && !has_authority(tls))
+        pmc_log(PMC_WARN, "web config: with no client_ca_file, any authority that this system "
+                          "trusts can sign a client's certificate");
+    if (tls->ciphers.min_version < PMC_TLS12)
         pmc_log(PMC_WARN, "web config: min_version is raised to TLS12");
     return true;
 }
 
-/* A new copy of PEM text that is given in place, or in a file. */
+/* A new copy of PEM text that is given in a file, or else in place. */
 static bool load_pem(const char *text, const char *file, const char *anchor, json_t *files,
                      gnutls_datum_t *pem, struct pmc_error *error)
 {
@@ -125,6 +142,9 @@ static bool use_pems(struct pmc_tls *tls, const gnutls_datum_t *cert, const gnut
                                                                  GNUTLS_X509_FMT_PEM) <= 0)
         return pmc_fail_field(error, "client_ca_file", "it holds no certificate",
                               "give a PEM certificate");
+    /* Should the system have none, no client is verified. */
+    if (!authority->data && client_auths[tls->client_auth_type].verifies)
+        gnutls_certificate_set_x509_system_trust(tls->credentials);
     return true;
 }
 
@@ -150,17 +170,60 @@ static bool load_credentials(struct pmc_tls *tls, const char *anchor, json_t *fi
 
 static bool set_priority(struct pmc_tls *tls, struct pmc_error *error)
 {
-    char priority[128];
+    gnutls_x509_privkey_t key;
+    int algorithm;
 
-    /* Less key exchange by RSA, which has no forward secrecy. */
-    snprintf(priority, sizeof priority, "NORMAL:-RSA:-VERS-ALL%s%s%s",
-             tls->max_version == TLS13 ? ":+VERS-TLS1.3" : "",
-             tls->min_version <= TLS12 ? ":+VERS-TLS1.2" : "",
-             tls->prefer_server_cipher_suites ? ":%SERVER_PRECEDENCE" : "");
-    return gnutls_priority_init(&tls->priority, priority, NULL) == 0 ||
-           pmc_fail_field(error, "min_version",
-                          "the system's GnuTLS policy allows none of these versions",
-                          "allow TLS13");
+    if (gnutls_certificate_get_x509_key(tls->credentials, 0, &key) != 0)
+        return pmc_fail_memory(error);
+    algorithm = gnutls_x509_privkey_get_pk_algorithm(key);
+    gnutls_x509_privkey_deinit(key);
+    return pmc_ciphers_priority(&tls->ciphers, algorithm, &tls->priority, error);
+}
+
+/* Runs both ends of a handshake in turn. Returns 0, or GnuTLS's reason for the first failure. */
+static int shake_hands(gnutls_session_t ends[2])
+{
+    enum { MOST_FLIGHTS = 64 };
+    int status[2] = {GNUTLS_E_AGAIN, GNUTLS_E_AGAIN}, pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) != 0)
+        return GNUTLS_E_PUSH_ERROR;
+    for (int i = 0;
+         i < MOST_FLIGHTS && !gnutls_error_is_fatal(status[0]) && !gnutls_error_is_fatal(status[1]);
+         i++) {
+        gnutls_transport_set_int(ends[i % 2], pair[i % 2]);
+        if (status[i % 2] != 0)
+            status[i % 2] = gnutls_handshake(ends[i % 2]);
+    }
+    close(pair[0]);
+    close(pair[1]);
+    return gnutls_error_is_fatal(status[0]) ? status[0] : status[1];
+}
+
+/* Some certificates and keys load, and then fail every handshake. */
+static bool try_handshake(const struct pmc_tls *tls, struct pmc_error *error)
+{
+    static const char lenient[] = "NORMAL:%COMPAT"; /* about key usage, as Go's clients are */
+    gnutls_certificate_credentials_t none = NULL;
+    gnutls_session_t ends[2] = {0};
+    int status = GNUTLS_E_MEMORY_ERROR;
+
+    if (gnutls_init(&ends[0], GNUTLS_CLIENT | GNUTLS_NONBLOCK) == 0 &&
+        gnutls_init(&ends[1], GNUTLS_SERVER | GNUTLS_NONBLOCK) == 0 &&
+        gnutls_certificate_allocate_credentials(&none) == 0 &&
+        gnutls_credentials_set(ends[0], GNUTLS_CRD_CERTIFICATE, none) == 0 &&
+        gnutls_priority_set_direct(ends[0], lenient, NULL) == 0 && pmc_tls_prepare(tls, ends[1]))
+        status = shake_hands(ends);
+    gnutls_deinit(ends[0]);
+    gnutls_deinit(ends[1]);
+    if (none)
+        gnutls_certificate_free_credentials(none);
+    if (status == 0)
+        return true;
+    pmc_error_set(error, PMC_INVALID,
+                  "use an RSA, ECDSA or Ed25519 key that cipher_suites and curve_preferences allow",
+                  "a trial handshake with this certificate failed: %s", gnutls_strerror(status));
+    return pmc_fail_within(error, "cert_file");
 }
 
 struct pmc_tls *pmc_tls_new(json_t *section, const char *anchor, json_t *files,
@@ -172,9 +235,10 @@ struct pmc_tls *pmc_tls_new(json_t *section, const char *anchor, json_t *files,
         pmc_fail_memory(error);
         return NULL;
     }
+    drop_empty_values(section);
     tls->filled = pmc_spec_parse(fields, section, tls, error);
     if (!tls->filled || !check(tls, error) || !load_credentials(tls, anchor, files, error) ||
-        !set_priority(tls, error)) {
+        !set_priority(tls, error) || !try_handshake(tls, error)) {
         pmc_tls_free(tls);
         return NULL;
     }
@@ -198,13 +262,19 @@ bool pmc_tls_prepare(const struct pmc_tls *tls, gnutls_session_t session)
     /* Asked for and never required here, so that probes get through without one. */
     if (client_auths[tls->client_auth_type].asks)
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUEST);
+    /* The system's authorities are too many to list to each client. */
+    gnutls_certificate_send_x509_rdn_sequence(session, !has_authority(tls));
     return gnutls_priority_set(session, tls->priority) == 0 &&
            gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) == 0;
 }
 
-bool pmc_tls_demands(const struct pmc_tls *tls)
+unsigned pmc_tls_client_checks(const struct pmc_tls *tls)
 {
-    return client_auths[tls->client_auth_type].demands;
+    const struct client_auth *auth = &client_auths[tls ? tls->client_auth_type : 0];
+
+    return (auth->demands ? PMC_CLIENT_REQUIRED : 0) | (auth->verifies ? PMC_CLIENT_VERIFIED : 0) |
+           (auth->verifies && has_authority(tls) ? PMC_CLIENT_OWN_AUTHORITY : 0) |
+           (tls && tls->client_allowed_sans ? PMC_CLIENT_NAMED : 0);
 }
 
 static bool is_allowed(json_t *allowed, int type, const char *name, size_t length)
@@ -257,8 +327,8 @@ bool pmc_tls_accepts(const struct pmc_tls *tls, gnutls_session_t session)
 
     if (!chain || count == 0)
         return !auth->demands;
-    if (!auth->verifies)
-        return true;
-    return gnutls_certificate_verify_peers(session, &purpose, 1, &faults) == 0 && faults == 0 &&
-           (!tls->client_allowed_sans || has_allowed_name(tls->client_allowed_sans, chain));
+    if (auth->verifies &&
+        (gnutls_certificate_verify_peers(session, &purpose, 1, &faults) != 0 || faults != 0))
+        return false;
+    return !tls->client_allowed_sans || has_allowed_name(tls->client_allowed_sans, chain);
 }

@@ -7,6 +7,14 @@
 
 struct pmc_tls;
 
+/* What a client's certificate is held to. */
+enum pmc_client_check {
+    PMC_CLIENT_REQUIRED = 1,
+    PMC_CLIENT_VERIFIED = 2,
+    PMC_CLIENT_OWN_AUTHORITY = 4, /* and not any that the system trusts */
+    PMC_CLIENT_NAMED = 8,
+};
+
 /* Relative paths start beside the file `anchor`. Each file that is read is added to `files`. */
 struct pmc_tls *pmc_tls_new(json_t *section, const char *anchor, json_t *files,
                             struct pmc_error *error);
@@ -14,7 +22,7 @@ void pmc_tls_free(struct pmc_tls *tls);
 
 /* Sets up a session before its handshake. The session must end before `tls` does. */
 bool pmc_tls_prepare(const struct pmc_tls *tls, gnutls_session_t session);
-/* Whether a client needs a certificate. */
-bool pmc_tls_demands(const struct pmc_tls *tls);
+/* A set of pmc_client_check; none for a `tls` of NULL. */
+unsigned pmc_tls_client_checks(const struct pmc_tls *tls);
 /* After the handshake: whether the client's certificate, or its lack of one, will do. */
 bool pmc_tls_accepts(const struct pmc_tls *tls, gnutls_session_t session);

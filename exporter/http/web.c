@@ -4,8 +4,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "peer.h"
+#include "pmc/duration.h"
 #include "pmc/log.h"
 #include "pmc/spec.h"
+
+#define LONGEST_INTERVAL (24 * 60 * PMC_MINUTE)
 
 struct sections {
     json_t *tls_server_config, *http_server_config, *basic_auth_users, *rate_limit;
@@ -14,6 +18,11 @@ struct sections {
 struct http_section {
     bool http2;
     json_t *headers;
+};
+
+struct rate_section {
+    const char *interval;
+    int64_t burst;
 };
 
 static const struct pmc_field section_fields[] = {
@@ -27,6 +36,12 @@ static const struct pmc_field section_fields[] = {
 static const struct pmc_field http_fields[] = {
     {PMC_FIELD(struct http_section, http2, BOOL)},
     {PMC_FIELD(struct http_section, headers, OBJECT)},
+    {0},
+};
+
+static const struct pmc_field rate_fields[] = {
+    {PMC_FIELD(struct rate_section, interval, TEXT)},
+    {PMC_FIELD(struct rate_section, burst, INTEGER), .max = INT32_MAX},
     {0},
 };
 
@@ -60,16 +75,55 @@ static bool parse_http(struct pmc_web *web, json_t *section, struct pmc_error *e
     return web->headers || pmc_fail_within(error, "headers");
 }
 
+/* Go's notation, such as 1m30s, 1.5s or 500us. A bare number is nanoseconds. */
+static bool parse_go_duration(const char *text, int64_t *duration)
+{
+    static const struct {
+        const char *name;
+        double length;
+    } units[] = {{"ns", 1},  {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},
+                 {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {"", 1}};
+    double sum = 0;
+
+    while (*text) {
+        char *end;
+        double number = strtod(text, &end);
+        size_t unit = 0;
+
+        if (end == text || !(number >= 0))
+            return false;
+        while (strncmp(end, units[unit].name, strlen(units[unit].name)) != 0)
+            unit++;
+        sum += number * units[unit].length;
+        text = end + strlen(units[unit].name);
+    }
+    *duration = (int64_t)PMC_MIN(sum, (double)LONGEST_INTERVAL + 1);
+    return *duration <= LONGEST_INTERVAL;
+}
+
+static bool parse_rate_limit(struct pmc_web *web, json_t *section, struct pmc_error *error)
+{
+    struct rate_section rate = {.interval = "0"};
+    json_t *filled = pmc_spec_parse(rate_fields, section, &rate, error);
+    bool valid = filled && (parse_go_duration(rate.interval, &web->rate_interval) ||
+                            pmc_fail_field(error, "interval", "this is not a duration of up to 24h",
+                                           "write it as 100ms or 1.5s"));
+
+    json_decref(filled);
+    web->rate_burst = rate.burst;
+    if (valid && web->rate_interval && !rate.burst)
+        pmc_log(PMC_WARN, "web config: a rate_limit with no burst refuses every request over TCP");
+    return valid;
+}
+
 static bool parse(struct pmc_web *web, struct pmc_error *error)
 {
     struct sections file = {0};
 
     if (!pmc_spec_take(section_fields, web->document.root, &file, error))
         return false;
-    if (json_object_size(file.rate_limit))
-        return pmc_fail_field(error, "rate_limit",
-                              "this is not supported, and ignoring it would allow more",
-                              "remove it, and set limits.scrapes_per_second instead");
+    if (!parse_rate_limit(web, file.rate_limit, error))
+        return pmc_fail_within(error, "rate_limit");
     if (!parse_http(web, file.http_server_config, error))
         return pmc_fail_within(error, "http_server_config");
     if (!pmc_passwords_load(&web->passwords, file.basic_auth_users, error))
@@ -78,6 +132,24 @@ static bool parse(struct pmc_web *web, struct pmc_error *error)
         !(web->tls = pmc_tls_new(file.tls_server_config, web->document.path, web->files, error)))
         return pmc_fail_within(error, "tls_server_config");
     return true;
+}
+
+/* Whether any of its files has changed since this was last asked. */
+static bool files_changed(struct pmc_web *web)
+{
+    uint64_t before = web->stamp;
+    json_t *path;
+    size_t i;
+
+    web->stamp = 0;
+    json_array_foreach(web->files, i, path) {
+        struct stat status = {0};
+
+        stat(json_string_value(path), &status);
+        web->stamp = web->stamp * 1000003 + (uint64_t)status.st_ctim.tv_sec * 1000000000 +
+                     status.st_ctim.tv_nsec + status.st_ino + status.st_size;
+    }
+    return web->stamp != before;
 }
 
 struct pmc_web *pmc_web_load(const char *path, struct pmc_error *error)
@@ -89,7 +161,6 @@ struct pmc_web *pmc_web_load(const char *path, struct pmc_error *error)
         return NULL;
     }
     web->references = 1;
-    web->guessers = (struct pmc_peer){.name = "those who try passwords"};
     if (!path)
         return web;
 
@@ -100,7 +171,7 @@ struct pmc_web *pmc_web_load(const char *path, struct pmc_error *error)
         pmc_web_release(web);
         return NULL;
     }
-    pmc_web_changed(web);
+    files_changed(web);
     return web;
 }
 
@@ -122,24 +193,69 @@ void pmc_web_release(struct pmc_web *web)
     free(web);
 }
 
-bool pmc_web_changed(struct pmc_web *web)
+/* Names a protection that `before` has and `after` lacks, or returns NULL. */
+static const char *protection_dropped(const struct pmc_web *before, const struct pmc_web *after)
 {
-    uint64_t before = web->stamp;
-    json_t *path;
-    size_t i;
+    if (before->passwords.count && !after->passwords.count)
+        return "passwords";
+    if (pmc_tls_client_checks(before->tls) & ~pmc_tls_client_checks(after->tls))
+        return "a check of clients' certificates";
+    return before->rate_interval && !after->rate_interval ? "the rate limit" : NULL;
+}
 
-    web->stamp = 0;
-    json_array_foreach(web->files, i, path) {
-        struct stat status = {0};
+static bool replace(struct pmc_web **web, bool may_drop_protection, struct pmc_error *error)
+{
+    const char *path = (*web)->document.path, *dropped;
+    struct pmc_web *next = pmc_web_load(path, error);
 
-        stat(json_string_value(path), &status);
-        web->stamp = web->stamp * 1000003 + (uint64_t)status.st_ctim.tv_sec * 1000000000 +
-                     status.st_ctim.tv_nsec + status.st_ino + status.st_size;
+    if (!next)
+        return false;
+    dropped = protection_dropped(*web, next);
+    if (!next->tls != !(*web)->tls) {
+        pmc_error_set(error, PMC_INVALID, "restart the daemon",
+                      "%s: TLS cannot be switched on or off while running", path);
+    } else if (dropped && !may_drop_protection) {
+        pmc_error_set(error, PMC_INVALID, "if that is meant, reload or restart the daemon",
+                      "%s would drop %s", path, dropped);
+    } else {
+        if (dropped)
+            pmc_log(PMC_WARN, "the web config now protects less", "file", path, "dropped", dropped);
+        pmc_web_release(*web);
+        *web = next;
+        return true;
     }
-    return web->stamp != before;
+    pmc_web_release(next);
+    return false;
+}
+
+bool pmc_web_reload(struct pmc_web **web, struct pmc_error *error)
+{
+    return replace(web, true, error);
+}
+
+void pmc_web_follow_files(struct pmc_web **web)
+{
+    struct pmc_error error;
+
+    if (!files_changed(*web))
+        return;
+    /* A rewrite that failed, or is under way, leaves a file that is empty or cut short. */
+    if (replace(web, false, &error))
+        pmc_log(PMC_INFO, "web config reloaded", "file", (*web)->document.path);
+    else
+        pmc_log_error(PMC_ERROR, &error, "web config not reloaded; the last good one stays");
+}
+
+bool pmc_web_allows_request(const struct pmc_web *web, int64_t *due)
+{
+    double early = (double)(web->rate_burst - 1) * (double)web->rate_interval;
+
+    return !web->rate_interval ||
+           (web->rate_burst &&
+            pmc_rate_allows(due, web->rate_interval, (int64_t)PMC_MIN(early, 0x1p60)));
 }
 
 bool pmc_web_is_guarded(const struct pmc_web *web)
 {
-    return web->passwords.count > 0 || (web->tls && pmc_tls_demands(web->tls));
+    return web->passwords.count > 0 || pmc_tls_client_checks(web->tls) & PMC_CLIENT_REQUIRED;
 }

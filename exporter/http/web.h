@@ -3,7 +3,6 @@
 
 #include "exporter/config/document.h"
 #include "password.h"
-#include "peer.h"
 #include "tls.h"
 
 /* Counted, since a connection keeps the certificate that it began with. */
@@ -11,8 +10,8 @@ struct pmc_web {
     unsigned references;
     struct pmc_tls *tls; /* or NULL */
     struct pmc_passwords passwords;
-    struct pmc_peer guessers; /* everyone whose password is not yet cached */
-    json_t *headers;          /* to add to each response, or NULL */
+    json_t *headers;                   /* to add to each response, or NULL */
+    int64_t rate_interval, rate_burst; /* an interval of 0 is no limit */
 
     struct pmc_document document;
     json_t *files;  /* the paths that it was read from */
@@ -24,7 +23,12 @@ struct pmc_web *pmc_web_load(const char *path, struct pmc_error *error);
 struct pmc_web *pmc_web_hold(struct pmc_web *web);
 void pmc_web_release(struct pmc_web *web);
 
-/* Whether any of its files has changed since this was last asked. */
-bool pmc_web_changed(struct pmc_web *web);
+/* Replaces it with what its files now hold. Bad ones change nothing. */
+bool pmc_web_reload(struct pmc_web **web, struct pmc_error *error);
+/* The same if they have changed, and protect as much as before. The outcome is logged. */
+void pmc_web_follow_files(struct pmc_web **web);
+
+/* Counts a request against rate_limit. `due` is the caller's, so that it outlives a reload. */
+bool pmc_web_allows_request(const struct pmc_web *web, int64_t *due);
 /* Whether it asks for a password or a client certificate. */
 bool pmc_web_is_guarded(const struct pmc_web *web);

@@ -3,10 +3,12 @@
 import contextlib
 import http.client
 import json
+import pathlib
 import random
 import resource
 import select
 import socket
+import time
 
 import pytest
 
@@ -65,6 +67,72 @@ def test_a_trickle_does_not_extend_the_deadline(daemon):
                 connection.send(b"x")
 
 
+@pytest.mark.soak
+def test_a_trickled_request_line_counts_towards_the_ten_seconds(daemon):
+    with daemon.tcp.connect() as connection:
+        began = time.monotonic()
+        connection.send(b"GET /metrics")
+        time.sleep(8)
+        connection.send(b" HTTP/1.1\r\n")
+        assert connection.recv(1) == b""
+        assert 9.5 < time.monotonic() - began < 15
+
+
+def status_of(daemon, target, headers=""):
+    """0 if the connection is closed without one."""
+    with daemon.tcp.connect() as connection:
+        connection.settimeout(5)
+        connection.sendall(f"GET {target} HTTP/1.1\r\nHost: x\r\n{headers}\r\n".encode())
+        return int(connection.recv(12)[-3:] or 0)
+
+
+@pytest.mark.parametrize("count, status", [(64, 200), (65, 400), (700, 400), (14000, 400)])
+def test_any_number_of_query_parameters_gets_an_answer(daemon, count, status):
+    assert status_of(daemon, "/metrics?" + "&".join("a" * count)) == status
+
+
+def test_no_size_of_head_is_left_waiting(daemon):
+    heads = {"query": lambda size: ("/metrics?" + "&".join(["a" * (size // 64)] * 64), ""),
+             "path": lambda size: ("/" + "a" * size + "?" + "a&" * 64, ""),
+             "header": lambda size: ("/metrics", f"X: {'a' * size}\r\n"),
+             "headers": lambda size: ("/metrics", "X: a\r\n" * (size // 64)),
+             "cookies": lambda size: ("/metrics", f"Cookie: {'a=b; ' * (size // 64)}\r\n")}
+    for name, head in heads.items():
+        assert status_of(daemon, *head(20 << 10)) == (404 if name == "path" else 200), name
+        for size in range(24 << 10, 34 << 10, 500):
+            with contextlib.suppress(ConnectionError):  # but not a time-out
+                assert status_of(daemon, *head(size)) in (0, 200, 400, 404, 414, 431), (name, size)
+
+
+@pytest.mark.parametrize("target, status", [
+    ("http://node:10762/metrics?collect[]=netdev", 200), ("HTTPS://[::1]/-/ready", 200),
+    ("http://node", 200), ("http://node/absent", 404), ("ftp://node/metrics", 404)])
+def test_a_target_may_be_a_whole_url(daemon, target, status):
+    assert status_of(daemon, target) == status
+
+
+def test_a_lowered_descriptor_limit_is_waited_out_without_spinning(daemon):
+    def cpu_ticks():
+        process = pathlib.Path(f"/proc/{daemon.process.pid}")
+        fields = (process / "stat").read_text().rpartition(")")[2].split()
+        return int(fields[11]) + int(fields[12])
+
+    limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        connection = http.client.HTTPConnection(*daemon.tcp.address, timeout=30)
+        connection.request("GET", "/-/ready")
+        eventually(lambda: "cannot accept connections" in daemon.log)
+        before = cpu_ticks()
+        time.sleep(0.3)
+        assert cpu_ticks() - before <= 2
+    finally:
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
+    assert connection.getresponse().status == 200
+    assert daemon.log.count("cannot accept connections") == 1
+    connection.close()
+
+
 def test_an_announced_giant_is_refused_before_it_is_sent(daemon):
     for headers in [b"Content-Length: 99999999999",
                     b"Content-Length: 2000000\r\nExpect: 100-continue"]:
@@ -99,6 +167,20 @@ def test_scrapes_are_limited_for_each_peer_apart(start):
     assert "limits.scrapes_per_second" in refusal.problem(429)["hint"]
     assert refusal.headers["Retry-After"]
     assert daemon.scrape() and daemon.tcp.get("/-/ready").status == 200
+
+
+def test_an_open_status_page_costs_a_scraper_nothing(start):
+    daemon = start({"limits": {"scrapes_per_second": 0.01}})
+    statuses = [daemon.tcp.get("/metrics", headers=headers).status
+                for headers in [{"X-Status-Page": "1"}, {}] * 2]
+    assert statuses == [200, 200, 429, 429]
+
+
+@pytest.mark.root
+def test_a_user_has_one_allowance_on_the_socket_and_on_loopback(start):
+    daemon = start({"limits": {"scrapes_per_second": 0.01}})
+    assert daemon.as_user(ALICE).get("/metrics").status == 200
+    assert Client(daemon.tcp.address, uid=ALICE).get("/metrics").status == 429
 
 
 def test_counters_are_refused_past_the_series_limit_with_the_figures(start):

@@ -4,6 +4,7 @@ import base64
 import http.client
 import shutil
 import ssl
+import time
 
 import pytest
 import yaml
@@ -15,6 +16,8 @@ from support.system import eventually, run
 # Made by crypt(3), at the low cost of 5.
 PASSWORD, HASH = "U*U", "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW"
 TLS = {"cert_file": "server.crt", "key_file": "server.key"}
+RSA_128 = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
+RSA = {"cert_file": "rsa.crt", "key_file": "rsa.key"}
 VERIFIED = {**TLS, "client_auth_type": "RequireAndVerifyClientCert", "client_ca_file": "ca.crt"}
 
 
@@ -22,10 +25,10 @@ VERIFIED = {**TLS, "client_auth_type": "RequireAndVerifyClientCert", "client_ca_
 def pki(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pki")
 
-    def issue(name, authority=None, *extensions):
+    def issue(name, authority=None, *extensions, key=("ec", "-pkeyopt", "ec_paramgen_curve:P-256")):
         signer = ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key",
                   "-addext", "basicConstraints=CA:FALSE"] if authority else []
-        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+        run("openssl", "req", "-x509", "-newkey", *key,
             "-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt",
             *signer, *(f"-addext={extension}" for extension in extensions), cwd=folder)
 
@@ -37,6 +40,9 @@ def pki(tmp_path_factory):
     issue("client", "ca", "subjectAltName=IP:192.0.2.7,DNS:prometheus.example")
     issue("colleague", "ca", "subjectAltName=DNS:colleague.example")
     issue("outsider", "other-ca", "subjectAltName=DNS:prometheus.example")
+    issue("rsa", "ca", "subjectAltName=DNS:localhost", "keyUsage=keyEncipherment",
+          key=["rsa:2048"])
+    issue("odd", "ca", key=("ec", "-pkeyopt", "ec_paramgen_curve:P-224"))
     return folder
 
 
@@ -182,15 +188,18 @@ def test_versions_and_headers_are_honoured_and_the_harmless_noted(guarded, pki):
 
 
 @pytest.mark.parametrize("web, complaint", [
-    ({"tls_server_config": {**TLS, "cipher_suites": ["X"]}}, "cipher_suites: this list is not"),
-    ({"tls_server_config": {**TLS, "curve_preferences": ["X"]}}, "curve_preferences: this list"),
+    ({"tls_server_config": {**TLS, "cipher_suites": ["X"]}}, 'cipher_suites: "X" is not a known'),
+    ({"tls_server_config": {**TLS, "curve_preferences": ["X"]}}, 'curve_preferences: "X" is not'),
+    ({"tls_server_config": {**TLS, "max_version": "TLS12", "cipher_suites": [RSA_128]}},
+     "cipher_suites: none of these suits"),
+    ({"tls_server_config": {"cert_file": "odd.crt", "key_file": "odd.key"}}, "a trial handshake"),
     ({"tls_server_config": {**TLS, "max_version": "TLS11"}}, "max_version: this is below"),
     ({"tls_server_config": {**TLS, "client_ca_file": "ca.crt"}}, "this type verifies none"),
-    ({"tls_server_config": {**VERIFIED, "client_ca_file": None}}, "required to verify clients"),
     ({"tls_server_config": {**TLS, "key_file": "client.key"}}, "do not match"),
     ({"tls_server_config": {**TLS, "key_file": "absent"}}, "key_file: cannot read"),
     ({"tls_config": TLS}, "tls_config: unknown field"),
-    ({"rate_limit": {"interval": "1s"}}, "rate_limit: this is not supported"),
+    ({"rate_limit": {"interval": "1 week"}}, "rate_limit.interval: this is not a duration"),
+    ({"basic_auth_users": {"prom": HASH.replace("$05$", "$20$")}}, "at a cost above 19"),
     ({"basic_auth_users": {"prom": "hunter2"}}, "basic_auth_users.prom: this is not a bcrypt"),
     ({"basic_auth_users": "prom:hunter2"}, "not a mapping"),
     ({"http_server_config": {"headers": {"X-Frame-Options": "a\r\nb: c"}}}, "line break"),
@@ -207,3 +216,115 @@ def test_guessing_is_slowed_down_and_a_cached_password_is_not(guarded):
     assert any(daemon.tcp.attempt("GET", "/metrics", headers=basic("slow", guess)).status == 429
                for guess in range(200))
     assert daemon.tcp.attempt("GET", "/metrics", headers=basic("prom", PASSWORD)).status == 200
+
+
+def test_a_slow_hash_holds_up_neither_other_requests_nor_the_exit(guarded):
+    daemon = guarded(basic_auth_users={"slow": HASH.replace("$05$", "$19$"), "prom": HASH}).start()
+    assert daemon.tcp.scrape(headers=basic("prom", PASSWORD))
+    guess = http.client.HTTPConnection(*daemon.tcp.address)
+    guess.request("GET", "/metrics", headers=basic("slow", "guess"))  # half a minute's work
+    for _ in range(3):
+        assert daemon.tcp.scrape(headers=basic("prom", PASSWORD))
+    daemon.stop()
+    with pytest.raises(ConnectionError):
+        guess.getresponse()
+
+
+def test_passwords_that_arrive_together_each_get_their_own_verdict(guarded):
+    daemon = guarded(basic_auth_users={f"u{i}": HASH for i in range(12)}).start()
+    clients = [http.client.HTTPConnection(*daemon.tcp.address) for _ in range(12)]
+    for i, client in enumerate(clients):
+        client.request("HEAD", "/metrics", headers=basic(f"u{i}", PASSWORD if i % 3 else "guess"))
+    assert [client.getresponse().status for client in clients] == [401, 200, 200] * 4
+    for client in clients:
+        client.close()
+
+
+NAMED = {**VERIFIED, "client_allowed_sans": ["prometheus.example"]}
+
+
+@pytest.mark.parametrize("before, after, certificate", [
+    ({"basic_auth_users": {"prom": HASH}}, None, None),
+    ({"tls_server_config": VERIFIED}, {"tls_server_config": TLS}, None),
+    ({"tls_server_config": NAMED}, {"tls_server_config": VERIFIED}, "colleague"),
+], ids=["passwords", "certificates", "names"])
+def test_protection_is_dropped_only_by_a_reload_and_with_a_warning(guarded, pki, before, after,
+                                                                   certificate):
+    daemon = guarded(**before).start()
+    client = https(daemon, pki, certificate) if after else daemon.tcp
+    daemon.web_file.write_text(yaml.safe_dump(after) if after else "")
+    assert client.get("/metrics").status == 401
+    assert "would drop" in daemon.log and "level=warn" not in daemon.log
+    daemon.post("/-/reload").expect(200)
+    assert client.get("/metrics").status == 200
+    assert 'level=warn msg="the web config now protects less"' in daemon.log
+
+
+def test_a_start_with_an_empty_web_config_is_warned_of(guarded):
+    assert 'level=warn msg="the web config asks for no password' in guarded().start().log
+
+
+def negotiated(daemon, pki, version, ciphers="ALL", curve=None):
+    """The cipher that such a client gets, in OpenSSL's words, or None."""
+    client = https(daemon, pki)
+    client.tls.minimum_version = client.tls.maximum_version = ssl.TLSVersion[version]
+    client.tls.set_ciphers(ciphers)
+    if curve:
+        client.tls.set_ecdh_curve(curve)
+    try:
+        with client.connect() as connection:
+            return connection.cipher()[0]
+    except OSError:
+        return None
+
+
+def test_only_the_listed_suites_that_suit_the_key_are_offered(guarded, pki):
+    suites = [RSA_128, "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384", "TLS_AES_128_GCM_SHA256",
+              "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA", "TLS_RSA_WITH_AES_128_CBC_SHA"]
+    daemon = guarded(tls_server_config={**TLS, "cipher_suites": suites}).start()
+    offered = {negotiated(daemon, pki, "TLSv1_2", cipher["name"])
+               for cipher in ssl.create_default_context().get_ciphers()
+               if cipher["protocol"] == "TLSv1.2"}
+    assert offered == {None, "ECDHE-ECDSA-AES256-GCM-SHA384"}
+    assert negotiated(daemon, pki, "TLSv1_2", "ECDHE-ECDSA-AES128-SHA")
+    assert negotiated(daemon, pki, "TLSv1_3")
+
+
+def test_only_the_listed_curves_are_offered(guarded, pki):
+    daemon = guarded(tls_server_config={**RSA, "curve_preferences": ["CurveP521"]}).start()
+    for version in "TLSv1_2", "TLSv1_3":
+        assert negotiated(daemon, pki, version, curve="secp521r1")
+        assert not negotiated(daemon, pki, version, curve="prime256v1")
+
+
+def test_a_certificate_that_does_not_list_digital_signature_is_served(guarded, pki):
+    daemon = guarded(tls_server_config=RSA).start()
+    assert negotiated(daemon, pki, "TLSv1_2") and https(daemon, pki).scrape()
+
+
+def test_empty_values_are_absent_ones(guarded, pki):
+    empty = {"cert": "", "client_ca_file": "", "client_auth_type": "", "cipher_suites": []}
+    daemon = guarded(tls_server_config={**TLS, **empty}, rate_limit={"interval": 0, "burst": 0})
+    assert https(daemon.start(), pki).scrape()
+
+
+def test_with_no_authority_of_its_own_it_trusts_only_the_systems(guarded, pki):
+    daemon = guarded(tls_server_config={**VERIFIED, "client_ca_file": ""}).start()
+    for certificate in None, "client":
+        assert https(daemon, pki, certificate).get("/metrics").status == 401
+    assert "any authority that this system trusts" in daemon.log
+
+
+def test_the_rate_limit_allows_a_burst_over_tcp_and_spares_the_socket(guarded):
+    daemon = guarded(rate_limit={"interval": "1.5h", "burst": 3}).start()
+    assert [daemon.tcp.get("/metrics").status for _ in range(3)] == [200] * 3
+    assert "rate_limit" in daemon.tcp.get("/metrics").problem(429)["detail"]
+    assert daemon.scrape()
+
+
+def test_the_rate_limit_lets_one_more_through_in_each_interval(guarded):
+    daemon = guarded(rate_limit={"interval": "0.05s", "burst": 1}).start()
+    began = time.monotonic()
+    for _ in range(3):
+        eventually(lambda: daemon.tcp.get("/-/ready").status == 200)
+    assert time.monotonic() - began >= 0.1

@@ -1,10 +1,11 @@
-/* The loop's timers, and requests that are answered after their handler has returned. */
+/* The loop's timers, and requests that wait their turn or are answered later. */
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -184,6 +185,53 @@ static void a_server_can_stop_while_a_request_waits(void **state)
     assert_int_equal(recv(fixture->client, &(char){0}, 1, MSG_DONTWAIT), 0);
 }
 
+/* Each request takes 2 ms, and notes who sent it. */
+static void note_peer(void *data, const struct pmc_request *request, struct pmc_response *response)
+{
+    usleep(2000);
+    pmc_peer_charge(request->peer, 2 * PMC_MILLISECOND);
+    *strchr(data, '\0') = request->path[1];
+    pmc_response_text(response, "text/plain", NULL, 0);
+}
+
+static int connect_as(const struct fixture *fixture, uid_t uid)
+{
+    int client = socket(AF_UNIX, SOCK_STREAM, 0);
+
+    assert_int_equal(seteuid(uid), 0);
+    assert_int_equal(connect(client, (const void *)&fixture->address, sizeof fixture->address), 0);
+    assert_int_equal(seteuid(0), 0);
+    turn_a_few_times(fixture->loop);
+    return client;
+}
+
+static void one_users_many_requests_do_not_keep_another_waiting(void **state)
+{
+    struct fixture *fixture = *state;
+    struct pmc_error error;
+    char order[16] = "";
+    int clients[9];
+
+    if (geteuid() != 0)
+        skip(); /* only root can call as two users */
+    chmod(fixture->folder, 0755);
+    pmc_server_free(fixture->server);
+    fixture->server =
+        pmc_server_new(fixture->loop, pmc_web_load(NULL, &error), 16, note_peer, order, &error);
+    assert_true(pmc_server_listen_unix(fixture->server, fixture->address.sun_path, &error));
+    for (int i = 0; i < 9; i++)
+        clients[i] = connect_as(fixture, i == 4 ? 50002 : 50001);
+    /* The lone one is in the middle, whichever end libmicrohttpd begins at. */
+    for (int i = 0; i < 9; i++)
+        dprintf(clients[i], "GET /%c HTTP/1.1\r\nHost: x\r\n\r\n", i == 4 ? 'b' : 'a');
+    for (int i = 0; i < 9; i++)
+        turn_a_few_times(fixture->loop);
+    assert_int_equal(strlen(order), 9);
+    assert_in_range(strcspn(order, "b"), 0, 1);
+    for (int i = 0; i < 9; i++)
+        close(clients[i]);
+}
+
 #define WITH_SERVER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -194,6 +242,7 @@ int main(void)
         WITH_SERVER(a_retried_request_still_has_its_body),
         WITH_SERVER(an_answer_to_a_client_that_has_gone_is_dropped),
         WITH_SERVER(a_server_can_stop_while_a_request_waits),
+        WITH_SERVER(one_users_many_requests_do_not_keep_another_waiting),
     };
 
     signal(SIGPIPE, SIG_IGN);

@@ -1,4 +1,4 @@
-#include "owner.h"
+#include "loopback.h"
 
 #include <netinet/in.h>
 #include <string.h>
