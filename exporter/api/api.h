@@ -20,7 +20,7 @@ enum pmc_audience {
 /* Every query parameter there is. A route's table says which of them it takes. */
 struct pmc_query {
     bool dry_run;
-    const char *job, *pmu, *match, *class, *event;
+    const char *job, *pmu, *match, *class, *event, *since, *until;
     int64_t offset, limit, nic_addr;
 };
 
@@ -83,6 +83,8 @@ pmc_route_handler pmc_get_host, pmc_get_openapi;
 /* objects.c */
 pmc_route_handler pmc_list_objects, pmc_get_object, pmc_delete_object, pmc_start_object,
     pmc_stop_object, pmc_reset_object, pmc_restart_object;
+/* history.c */
+pmc_route_handler pmc_get_history;
 /* arm.c */
 pmc_route_handler pmc_put_object, pmc_clone_object, pmc_patch_object;
 /* registers.c */

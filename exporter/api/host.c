@@ -9,14 +9,14 @@ static json_t *describe_limits(struct pmc_registry *registry)
 {
     const struct pmc_limits *limits = &registry->host->limits;
 
-    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:f, s:f, s:I}", "series",
-                     (json_int_t)limits->series, "objects", (json_int_t)limits->objects,
-                     "objects_per_job", (json_int_t)limits->objects_per_job, "events_per_job",
-                     (json_int_t)limits->events_per_job, "spec_bytes_per_job",
-                     (json_int_t)limits->spec_bytes_per_job, "history_bytes",
-                     (json_int_t)limits->history_bytes, "workload_share", limits->workload_share,
-                     "scrapes_per_second", limits->scrapes_per_second, "descriptors",
-                     (json_int_t)registry->budget.descriptors);
+    return json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:f, s:f, s:f, s:I}", "series", (json_int_t)limits->series,
+        "objects", (json_int_t)limits->objects, "objects_per_job",
+        (json_int_t)limits->objects_per_job, "events_per_job", (json_int_t)limits->events_per_job,
+        "spec_bytes_per_job", (json_int_t)limits->spec_bytes_per_job, "history_bytes",
+        (json_int_t)limits->history_bytes, "workload_share", limits->workload_share,
+        "sampling_share", limits->sampling_share, "scrapes_per_second", limits->scrapes_per_second,
+        "descriptors", (json_int_t)registry->budget.descriptors);
 }
 
 static json_t *describe_usage(struct pmc_registry *registry)

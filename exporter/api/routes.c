@@ -10,6 +10,8 @@
 
 static const struct pmc_field job_query[] = {{JOB_PARAMETER}, {0}};
 
+static const struct pmc_field match_query[] = {{MATCH_PARAMETER}, {0}};
+
 static const struct pmc_field arm_query[] = {
     {PARAMETER(dry_run, BOOL), .help = "Report what it would take, and arm nothing."},
     {JOB_PARAMETER},
@@ -108,6 +110,8 @@ const struct pmc_route pmc_routes[] = {
     {"GET", API "/pmus", PMC_FOR_ANYONE, pmc_list_pmus, .summary = "Lists the PMUs."},
     {"GET", API "/events", PMC_FOR_ANYONE, pmc_list_events,
      "Searches the events.", .query = events_query},
+    {"GET", API "/metrics", PMC_FOR_ANYONE, pmc_list_metrics,
+     "Searches the metrics.", .query = match_query},
     {"GET", API "/encode", PMC_FOR_ANYONE, pmc_encode_event,
      "Encodes an event, also for a CPU that is not present.", .query = encode_query},
     {"GET", API "/presets", PMC_FOR_ANYONE, pmc_list_presets, .summary = "Lists the presets."},

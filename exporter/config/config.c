@@ -32,6 +32,7 @@ static const struct pmc_field limit_fields[] = {
     {PMC_FIELD(struct pmc_limits, history_bytes, INTEGER), .fallback = "67108864",
      .max = INT64_C(1) << 40},
     {PMC_FIELD(struct pmc_limits, workload_share, NUMBER), .fallback = "0.05", .max = 1},
+    {PMC_FIELD(struct pmc_limits, sampling_share, NUMBER), .fallback = "0.2", .max = 1},
     {PMC_FIELD(struct pmc_limits, scrapes_per_second, NUMBER), .fallback = "0", .max = 1000000},
     {0},
 };
@@ -88,6 +89,7 @@ static bool parse(struct pmc_config *config, const struct pmc_host *host, struct
     config->nic_config = pmc_nic_config_new(file.devices, file.nics, config->document.path, error);
     if (!config->nic_config)
         return false;
+    pmc_nic_config_warn(config->nic_config);
     choose_sections(config, &file, host);
     return true;
 }

@@ -17,8 +17,10 @@ static bool build_collectors(struct pmc_daemon *daemon, struct pmc_error *error)
     const struct pmc_options *options = daemon->options;
     struct pmc_host *host = daemon->host = pmc_host_new(options->sysfs, options->procfs, error);
 
-    return host && (daemon->catalogue = pmc_catalogue_new(host, error)) &&
-           (daemon->counters = pmc_counters_new(host, daemon->catalogue, error)) &&
+    if (!host || !(daemon->catalogue = pmc_catalogue_new(host, error)))
+        return false;
+    pmc_catalogue_set_tables(daemon->catalogue, options->event_tables);
+    return (daemon->counters = pmc_counters_new(host, daemon->catalogue, error)) &&
            (daemon->groups = pmc_groups_new(host, daemon->catalogue, daemon->counters, error)) &&
            (daemon->slices = pmc_slices_new(host, daemon->catalogue, daemon->counters, error)) &&
            (daemon->nics = pmc_nics_new(host, error));

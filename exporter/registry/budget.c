@@ -28,6 +28,11 @@ static struct limit limit_of(const struct pmc_budget *budget, enum pmc_resource 
     case PMC_USE_DESCRIPTORS:
         return (struct limit){budget->descriptors * quarters[scope] / 4,
                               "the daemon's hard descriptor limit (LimitNOFILE=, or ulimit -Hn)"};
+    case PMC_USE_HISTORY_BYTES:
+        return (struct limit){limits->history_bytes * quarters[scope] / 4, "limits.history_bytes"};
+    case PMC_USE_SAMPLING:
+        return (struct limit){(size_t)(limits->sampling_share * 1e6) * quarters[scope] / 4,
+                              "limits.sampling_share"};
     case PMC_USE_EVENTS:
         if (scope == THIS_JOB)
             return (struct limit){limits->events_per_job, "limits.events_per_job"};
@@ -75,7 +80,12 @@ bool pmc_budget_check(const struct pmc_budget *budget, const struct pmc_charge *
                       struct pmc_usage amount, const struct pmc_charge *replaced, bool job_quota,
                       struct pmc_error *error)
 {
-    static const char *const what[] = {"objects", "series", "descriptors", "events",
+    static const char *const what[] = {"objects",
+                                       "series",
+                                       "descriptors",
+                                       "bytes of history",
+                                       "microseconds of sampling a second",
+                                       "events",
                                        "bytes of specs"};
     static const char *const whose[] = {"the limit", "the quota of all jobs together",
                                         "the quota of one job"};
@@ -91,7 +101,10 @@ bool pmc_budget_check(const struct pmc_budget *budget, const struct pmc_charge *
             pmc_error_set(error, scope == EVERYONE ? PMC_LIMIT : PMC_TOO_MANY, NULL,
                           "too many %s: this needs %zu beside the %zu in use, and %s is %zu",
                           what[resource], need, used, whose[scope], limit.most);
-            pmc_error_hint(error, "ask for less, delete something, or %sraise %s",
+            pmc_error_hint(error, "%s, delete something, or %sraise %s",
+                           resource == PMC_USE_HISTORY_BYTES ? "shorten history, lengthen period"
+                           : resource == PMC_USE_SAMPLING    ? "lengthen period"
+                                                             : "ask for less",
                            scope == EVERYONE ? "" : "have an admin ", limit.setting);
             return false;
         }

@@ -41,6 +41,8 @@ static struct pmc_usage usage_of(const struct pmc_entry *entry)
         .series = (needs->series + 1) * entry->series_weight, /* with its state */
         .descriptors = needs->descriptors,
         .events = needs->events,
+        .history_bytes = needs->history_bytes,
+        .sampling = needs->sampling,
         .spec_bytes = entry->spec_bytes,
     };
 }
@@ -212,6 +214,7 @@ void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error 
     if (object->self)
         object->kind->destroy(object);
     object->self = NULL;
+    object->history = NULL;
     object->needs = (struct pmc_needs){0};
     charge(entry);
     entry->failure = cause->kind;

@@ -30,6 +30,8 @@ struct pmc_needs {
     size_t descriptors;
     size_t series;
     size_t events; /* of all its sets together: each adds to the cost of a context switch */
+    size_t history_bytes;
+    size_t sampling; /* microseconds of CPU time in each second */
 };
 
 /* The fields of every kind. Each kind's spec struct starts with this, and its table with those. */
@@ -69,6 +71,7 @@ struct pmc_object {
     /* The kind's to set. */
     void *self;
     struct pmc_needs needs;
+    struct pmc_history *history; /* its samples, or NULL */
     struct pmc_gaps gaps;
     /*
      * The last is entered through pmc_object_finish, with one exception: the owner sets it before

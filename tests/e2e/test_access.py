@@ -48,6 +48,7 @@ ROUTES = {
     "GET /api/v1/host": JOBS,
     "GET /api/v1/pmus": EVERYONE,
     "GET /api/v1/events": EVERYONE,
+    "GET /api/v1/metrics": EVERYONE,
     "GET /api/v1/encode": EVERYONE,
     "GET /api/v1/presets": EVERYONE,
     "GET /api/v1/status": EVERYONE,
