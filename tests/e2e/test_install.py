@@ -20,6 +20,15 @@ def make(folder, *words):
                env={"PATH": os.environ["PATH"]})
 
 
+@pytest.fixture
+def tables(tmp_path):
+    """A make variable for a small stand-in for perf's tables, which take long to fetch."""
+    (tmp_path / "tables/x86").mkdir(parents=True, mode=0o700)
+    (tmp_path / "tables/x86/mapfile.csv").write_text("Family-model,Version,Filename,EventType\n")
+    (tmp_path / "tables/copyright").write_text("Theirs\n")
+    return f"EVENTS={tmp_path}/tables"
+
+
 def files(root):
     return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
 
@@ -32,12 +41,12 @@ def assert_it_serves(start, programs, config):
     assert "software" in run(programs / "pmcctl", f"--socket={daemon.address}", "list", cwd="/")
 
 
-def test_an_install_from_a_clone_serves_and_its_unit_is_valid(start, tmp_path):
+def test_an_install_from_a_clone_serves_and_its_unit_is_valid(start, tables, tmp_path):
     if not (REPOSITORY / ".git").exists():
         pytest.skip("needs a git checkout")
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
     run("git", "clone", "--depth=1", REPOSITORY.as_uri(), clone)
-    make(clone, "install", f"PREFIX={prefix}", "CFLAGS=-O0")
+    make(clone, "install", f"PREFIX={prefix}", "CFLAGS=-O0", tables)
     run("rm", "-r", clone)
     assert_it_serves(start, prefix / "bin", prefix / "etc/pmc_exporter/pmc_exporter.yml")
 
@@ -48,21 +57,36 @@ def test_an_install_from_a_clone_serves_and_its_unit_is_valid(start, tmp_path):
                                      env={**os.environ, "MANPATH": str(prefix / "share/man")})
 
 
-def test_edited_settings_outlive_install_and_uninstall_and_nothing_else_does(tmp_path):
+def test_edited_settings_outlive_install_and_uninstall_and_nothing_else_does(tables, tmp_path):
     stage, config = tmp_path / "a stage", "etc/pmc_exporter/pmc_exporter.yml"
-    where = f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", f"DESTDIR={stage}"
+    where = f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", f"DESTDIR={stage}", tables
     make(REPOSITORY, "install", *where)
     assert {"usr/local/bin/pmc_exporter", "usr/local/share/man/man1/pmcctl.1"} < files(stage)
+    assert "usr/local/share/pmc_exporter/events/x86/mapfile.csv" in files(stage)
     (stage / config).write_text("groups: {}\n")
     make(REPOSITORY, "install", *where)
     assert "Keeping" in make(REPOSITORY, "uninstall", *where)
     assert files(stage) == {config} and (stage / config).read_text() == "groups: {}\n"
 
 
-def test_the_package_serves_and_names_what_it_needs(start, tmp_path):
-    make(REPOSITORY, "deb", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}")
-    root = tmp_path / "root"
-    run("dpkg-deb", "--raw-extract", max(BUILD.glob("*.deb"), key=os.path.getmtime), root)
+def test_an_install_goes_on_where_the_tables_cannot_be_had(tmp_path):
+    make(REPOSITORY, "install", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}",
+         f"DESTDIR={tmp_path}", "EVENTS=/dev/null/events")
+    assert (tmp_path / "usr/local/bin/pmc_exporter").exists()
+    assert not (tmp_path / "usr/local/share/pmc_exporter/events").exists()
+
+
+def test_the_package_serves_and_names_what_it_needs(start, tables, tmp_path):
+    make(REPOSITORY, "deb", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", tables,
+         f"DEB_FOLDER={tmp_path}")
+    root, second = tmp_path / "root", tmp_path / "second"
+    run("dpkg-deb", "--raw-extract", *tmp_path.glob("pmc-exporter_*.deb"), root)
+    run("dpkg-deb", "--extract", *tmp_path.glob("pmc-exporter-events_*_all.deb"), second)
+    assert "\nRecommends: pmc-exporter-events\n" in (root / "DEBIAN/control").read_text()
+    assert not (root / "usr/share/pmc_exporter/events").exists()
+    assert files(second) == {"usr/share/pmc_exporter/events/x86/mapfile.csv",
+                             "usr/share/doc/pmc-exporter-events/copyright"}
+    assert (second / "usr/share/pmc_exporter/events/x86").stat().st_mode & 0o777 == 0o755
     assert_it_serves(start, root / "usr/bin", root / "etc/pmc_exporter/pmc_exporter.yml")
     assert re.search("\nDepends:.*libmicrohttpd.*libpfm", (root / "DEBIAN/control").read_text())
     assert set((root / "DEBIAN/conffiles").read_text().split()) == {

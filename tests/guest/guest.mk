@@ -28,7 +28,7 @@ cross = BUILD=$(GUEST)/$(1) AR=$(2)-ar CC='$(2)-gcc --sysroot=$(sysroot) \
 
 .PHONY: test-guest guest-tools guest-arm64 guest-ppc64el guest-x86
 
-test-guest: deps guest-tools ## Test on emulated Intel, AMD and arm64 machines, and on ppc64le
+test-guest: deps events guest-tools ## Test on emulated Intel, AMD and arm64 machines, and on ppc64le
 	@$(SUBMAKE) all test-programs
 	@$(MAKE) --no-print-directory guest-arm64 guest-ppc64el $(if $(filter x86_64,$(shell uname -m)),guest-x86)
 	$(PYTEST) tests/guest -n $(GUESTS) --dist loadgroup $(ARGS)
