@@ -3,9 +3,11 @@
 FROM debian:12-slim AS build
 WORKDIR /src
 COPY deploy/packages deploy/
-RUN deploy/packages install build && apt-get -qq install --no-install-recommends dpkg-dev make
+RUN deploy/packages install build && apt-get -qq install --no-install-recommends dpkg-dev git make
 COPY . .
-RUN make deb
+# Set it where there is no .git folder, as in a worktree or an unpacked archive.
+ARG REVISION
+RUN { [ ! -d .git ] || mkdir -p .git/objects; } && make deb ${REVISION:+REVISION=$REVISION}
 
 FROM debian:12-slim
 RUN --mount=from=build,source=/src/build,target=/mnt \

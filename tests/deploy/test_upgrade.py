@@ -1,0 +1,101 @@
+"""The last release's package, upgraded to this one under a real systemd."""
+
+import contextlib
+import json
+import os
+
+import pytest
+
+from support.client import Client
+from support.system import BUILD, eventually, program, run
+
+pytestmark = pytest.mark.root
+
+GETPPID = "syscalls:sys_enter_getppid"
+KINDS = ("groups", "slices", "contexts", "permissions")
+SCRAPER = Client(("127.0.0.1", 10762))
+
+
+class Host:
+    """A container that runs systemd, with a client of the control socket in it."""
+
+    def __init__(self, podman):
+        self.podman = podman
+        # It has no capability to change the real host's kernel settings, modules or clock.
+        podman("run", "--detach", "--name=host", "--systemd=always", "--network=host",
+               "--cap-add=SYS_ADMIN,PERFMON,BPF,DAC_READ_SEARCH,IPC_LOCK,SYS_NICE,SYS_RAWIO",
+               "--security-opt=seccomp=unconfined", "--cgroupns=host",
+               f"--volume={BUILD}:/build:ro", "--volume=/sys/kernel/tracing:/sys/kernel/tracing",
+               "pmc_host", "--unit=basic.target")
+        self.root = "/proc/{}/root".format(*podman("inspect", "--format={{.State.Pid}}",
+                                                   "host").split())
+        self.admin = Client(f"{self.root}/run/pmc_exporter/control.sock")
+        eventually(lambda: os.path.exists(f"{self.root}/run/systemd/private"), 60)
+
+    def run(self, script):
+        return self.podman("exec", "host", "sh", "-ec", script)
+
+    def install(self, folder):
+        """Installs the newest package in this folder, which must start the service."""
+        package = max(folder.glob("pmc-exporter_*.deb"), key=os.path.getmtime)
+        self.run(f"dpkg --force-confold -i /build/{package.relative_to(BUILD)}")
+        with contextlib.suppress(AssertionError):
+            return eventually(self._ready, 60)
+        pytest.fail(self.run("journalctl --no-pager -n 50"))
+
+    def _ready(self):
+        with contextlib.suppress(OSError):
+            return self.admin.get("/-/ready").status == 200
+
+    def armed(self):
+        return {(kind, entry.get("name") or entry["job"]): entry
+                for kind in KINDS for entry in self.admin.read(kind)[kind]}
+
+
+def revision():
+    return SCRAPER.scrape().select("pmc_exporter_build_info")[0][0]["revision"]
+
+
+def test_the_package_upgrades_with_everything_still_armed(podman, cgroup):
+    release = BUILD / "deploy/release/build"
+    if not release.exists():
+        pytest.skip("this checkout's history lacks the release")
+    host = Host(podman)
+    host.install(release)
+    host.run("""sed -i 's/^  # faults:/  faults:/; s/, cpus: 0-3//' /etc/pmc_exporter/*.yml
+                systemctl reload pmc_exporter""")
+    eventually(lambda: ("groups", "faults") in host.armed())
+    admin = host.admin
+    token = admin.put("permissions/42", {"uid": 1234, "cgroup": cgroup.path, "cpu": "job",
+                                         "token": True}).expect(201)["token"]
+    admin.arm("groups/42.faults", events=["page-faults"], cgroup=cgroup.path, job="42")
+    admin.arm("groups/calls", events=[GETPPID], cgroup=cgroup.path)
+    admin.arm("groups/later", events=["task-clock"], cgroup="/later", wait=True)
+    admin.arm("groups/halted", events=["cpu-clock"])
+    admin.post("groups/halted/stop").expect(200)
+    admin.arm("slices/check", workload="crc32", period="1s")
+    admin.arm("contexts/loopback", device="netdev/lo", mmrs=["rx_packets"])
+    before, old = host.armed(), revision()
+
+    host.install(BUILD)
+
+    assert revision() != old
+    after = host.armed()
+    assert after.keys() == before.keys()
+    for key, entry in before.items():
+        if key[0] == "permissions":
+            assert [after[key][field] for field in ("uid", "cgroup", "cpu")] == [
+                1234, cgroup.path, "job"]
+        else:
+            assert after[key]["state"] == entry["state"], key
+            assert {name: after[key]["spec"][name] for name in entry["spec"]} == entry["spec"], key
+    SCRAPER.get("groups/42.faults", headers={"Authorization": f"Bearer {token}"}).expect(200)
+    run(program("getppid"), 5000, preexec_fn=cgroup.enter)
+    assert SCRAPER.scrape().value("pmc_group_events_total", group="calls") == 5000
+
+    # From this release on, the totals outlive an upgrade too.
+    host.install(BUILD)
+    assert json.loads(host.run("pmcctl read calls --json"))["events"][0]["value"] == 5000
+
+    host.run("dpkg --purge pmc-exporter")
+    assert host.run("find /etc /var/lib /run -name 'pmc_exporter*'") == ""
