@@ -126,6 +126,8 @@ def test_every_route_against_every_caller(start, token_flag, fpga, caller):
             expected = {200, 201, 204} if caller in allowed else \
                 {401} if caller in ("tcp", "wrong token") else \
                 {404} if caller in JOBS and "{name}" in path and method != "PUT" else {403}
+            if route == "GET /api/v1/metrics" and caller in allowed:
+                expected.add(422)  # past the guard, on a host with no table for its CPU
             assert status in expected, route
 
 
