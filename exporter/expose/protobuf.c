@@ -85,17 +85,19 @@ static char *open_message(char *at, enum tag tag)
 static char *put_length_before(char *start, char *end, size_t length)
 {
     char prefix[10];
-    size_t extra = put_varint(prefix, length) - prefix - 1;
+    size_t size = put_varint(prefix, length) - prefix;
 
-    if (extra)
-        memcpy((char *)memmove(start + extra, start, end - start) - extra, prefix + 1, extra);
-    start[-1] = prefix[0];
-    return end + extra;
+    memmove(start - 1 + size, start, end - start);
+    memcpy(start - 1, prefix, size);
+    return end - 1 + size;
 }
 
-static char *close_message(char *start, char *end)
+static inline char *close_message(char *start, char *end)
 {
-    return put_length_before(start, end, end - start);
+    if (end - start >= 0x80)
+        return put_length_before(start, end, end - start);
+    start[-1] = (char)(end - start);
+    return end;
 }
 
 static char *put_label(char *at, const char *name, const char *value)
@@ -107,11 +109,8 @@ static char *put_label(char *at, const char *name, const char *value)
 
 static char *put_created(char *at, enum tag tag, int64_t created)
 {
-    char *timestamp;
+    char *timestamp = open_message(at, tag);
 
-    if (!created)
-        return at;
-    timestamp = open_message(at, tag);
     at = put_unsigned(timestamp, TIMESTAMP_SECONDS, created / PMC_SECOND);
     return close_message(timestamp, put_unsigned(at, TIMESTAMP_NANOS, created % PMC_SECOND));
 }
@@ -119,16 +118,15 @@ static char *put_created(char *at, enum tag tag, int64_t created)
 static void add_real(struct pmc_scrape *scrape, const struct pmc_family *family,
                      struct pmc_labels *outer, struct pmc_labels *inner, double value)
 {
-    struct pmc_series series;
-    char *at = pmc_series_open(&series, scrape, family, outer, inner, METRIC_MARGIN), *metric,
-         *scalar;
+    struct pmc_series series = pmc_series_open(scrape, family, outer, inner, METRIC_MARGIN);
+    char *metric, *scalar, *at;
 
-    if (!at)
+    if (!series.at)
         return;
-    metric = open_message(at, FAMILY_METRIC);
+    metric = open_message(series.at, FAMILY_METRIC);
     scalar = open_message(pmc_series_put_labels(&series, metric), types[family->type].field);
     at = put_double(scalar, SCALAR_VALUE, value);
-    if (family->type == PMC_COUNTER)
+    if (family->type == PMC_COUNTER && scrape->created)
         at = put_created(at, COUNTER_CREATED, scrape->created);
     pmc_series_close(&series, close_message(metric, close_message(scalar, at)));
 }
@@ -193,19 +191,20 @@ static void put_histogram(struct pmc_scrape *scrape, const struct pmc_family *fa
                           const struct pmc_native_histogram *native)
 {
     size_t buckets = classic->buckets + (native ? PMC_NATIVE_BUCKETS : 0);
-    struct pmc_series series;
-    char *metric, *histogram;
-    char *at = pmc_series_open(&series, scrape, family, outer, inner,
-                               METRIC_MARGIN + buckets * BUCKET_MARGIN);
+    struct pmc_series series =
+        pmc_series_open(scrape, family, outer, inner, METRIC_MARGIN + buckets * BUCKET_MARGIN);
+    char *metric, *histogram, *at;
 
-    if (!at)
+    if (!series.at)
         return;
-    metric = open_message(at, FAMILY_METRIC);
+    metric = open_message(series.at, FAMILY_METRIC);
     histogram = open_message(pmc_series_put_labels(&series, metric), METRIC_HISTOGRAM);
     at = put_classic_buckets(histogram, classic);
-    /* Prometheus 2 would begin a native histogram with a float 0, which rate() then refuses. */
-    at = native ? put_native_buckets(at, native)
-                : put_created(at, HISTOGRAM_CREATED, scrape->created);
+    /* Given a time, Prometheus 2 begins a native histogram with a float 0 that rate() refuses. */
+    if (native)
+        at = put_native_buckets(at, native);
+    else if (scrape->created)
+        at = put_created(at, HISTOGRAM_CREATED, scrape->created);
     pmc_series_close(&series, close_message(metric, close_message(histogram, at)));
 }
 

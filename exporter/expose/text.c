@@ -20,20 +20,20 @@ static char *put_label(char *at, const char *name, const char *value)
     return mempcpy(at, "\",", 2);
 }
 
-/* Writes a line's name and labels, each label with a comma after it. NULL if memory ran out. */
-static char *open_line(struct pmc_series *series, struct pmc_scrape *scrape,
-                       const struct pmc_family *family, const char *suffix,
-                       struct pmc_labels *outer, struct pmc_labels *inner)
+/* Writes a line's name and labels, each label with a comma after it, and moves `at` past them. */
+static inline __attribute__((always_inline)) struct pmc_series
+open_line(struct pmc_scrape *scrape, const struct pmc_family *family, const char *suffix,
+          struct pmc_labels *outer, struct pmc_labels *inner)
 {
-    char *at = pmc_series_open(series, scrape, family, outer, inner, LINE_MARGIN);
+    struct pmc_series line = pmc_series_open(scrape, family, outer, inner, LINE_MARGIN);
 
-    if (!at)
-        return NULL;
-    at = mempcpy(at, family->name, series->buffer->name_length);
-    if (suffix)
-        at = stpcpy(at, suffix);
-    *at++ = '{';
-    return pmc_series_put_labels(series, at);
+    if (!line.at)
+        return line;
+    line.at = mempcpy(line.at, family->name, line.buffer->name_length);
+    line.at = mempcpy(line.at, suffix, strlen(suffix));
+    *line.at++ = '{';
+    line.at = pmc_series_put_labels(&line, line.at);
+    return line;
 }
 
 /* Turns the last comma into a brace, or takes back the brace of a series with no labels. */
@@ -69,36 +69,34 @@ static char *put_real(char *at, double value)
 static void add_count(struct pmc_scrape *scrape, const struct pmc_family *family,
                       struct pmc_labels *outer, struct pmc_labels *inner, uint64_t count)
 {
-    struct pmc_series series;
-    char *at = open_line(&series, scrape, family, NULL, outer, inner);
+    struct pmc_series line = open_line(scrape, family, "", outer, inner);
 
-    if (at)
-        close_line(&series, pmc_put_decimal(close_labels(at), count));
+    if (line.at)
+        close_line(&line, pmc_put_decimal(close_labels(line.at), count));
 }
 
 static void add_seconds(struct pmc_scrape *scrape, const struct pmc_family *family,
                         struct pmc_labels *outer, struct pmc_labels *inner, uint64_t nanoseconds)
 {
-    struct pmc_series series;
-    char *at = open_line(&series, scrape, family, NULL, outer, inner), *point;
+    struct pmc_series line = open_line(scrape, family, "", outer, inner);
+    char *point, *end;
 
-    if (!at)
+    if (!line.at)
         return;
     /* Adding a second pads the fraction with zeros, and its leading 1 makes room for the point. */
-    point = pmc_put_decimal(close_labels(at), nanoseconds / PMC_SECOND);
-    at = pmc_put_decimal(point, nanoseconds % PMC_SECOND + PMC_SECOND);
+    point = pmc_put_decimal(close_labels(line.at), nanoseconds / PMC_SECOND);
+    end = pmc_put_decimal(point, nanoseconds % PMC_SECOND + PMC_SECOND);
     *point = '.';
-    close_line(&series, at);
+    close_line(&line, end);
 }
 
 static void add_real(struct pmc_scrape *scrape, const struct pmc_family *family,
                      struct pmc_labels *outer, struct pmc_labels *inner, double value)
 {
-    struct pmc_series series;
-    char *at = open_line(&series, scrape, family, NULL, outer, inner);
+    struct pmc_series line = open_line(scrape, family, "", outer, inner);
 
-    if (at)
-        close_line(&series, put_real(close_labels(at), value));
+    if (line.at)
+        close_line(&line, put_real(close_labels(line.at), value));
 }
 
 /*
@@ -124,21 +122,20 @@ static void put_histogram(struct pmc_scrape *scrape, const struct pmc_family *fa
                           struct pmc_labels *outer, struct pmc_labels *inner,
                           const struct pmc_histogram *histogram)
 {
-    struct pmc_series series;
+    struct pmc_series line;
     uint64_t count = 0;
-    char *at;
 
     for (size_t i = 0; i <= histogram->buckets; i++) {
         count += histogram->counts[i];
-        if (!(at = open_line(&series, scrape, family, "_bucket", outer, inner)))
+        if (!(line = open_line(scrape, family, "_bucket", outer, inner)).at)
             return;
-        at = put_bound(at, i < histogram->buckets ? histogram->bounds[i] : INFINITY);
-        close_line(&series, pmc_put_decimal(close_labels(at), count));
+        line.at = put_bound(line.at, i < histogram->buckets ? histogram->bounds[i] : INFINITY);
+        close_line(&line, pmc_put_decimal(close_labels(line.at), count));
     }
-    if ((at = open_line(&series, scrape, family, "_sum", outer, inner)))
-        close_line(&series, put_real(close_labels(at), histogram->sum));
-    if ((at = open_line(&series, scrape, family, "_count", outer, inner)))
-        close_line(&series, pmc_put_decimal(close_labels(at), count));
+    if ((line = open_line(scrape, family, "_sum", outer, inner)).at)
+        close_line(&line, put_real(close_labels(line.at), histogram->sum));
+    if ((line = open_line(scrape, family, "_count", outer, inner)).at)
+        close_line(&line, pmc_put_decimal(close_labels(line.at), count));
 }
 
 static void add_histogram(struct pmc_scrape *scrape, const struct pmc_family *family,
@@ -157,30 +154,31 @@ static void add_native_histogram(struct pmc_scrape *scrape, const struct pmc_fam
     put_histogram(scrape, family, outer, inner, &classic);
 }
 
-static char *put_head(char *at, const struct pmc_family *family, size_t name_length,
+static char *put_head(char *at, const struct pmc_family_buffer *buffer, size_t name_length,
                       const char *untyped)
 {
     const char *const types[] = {[PMC_COUNTER] = " counter\n",
                                  [PMC_GAUGE] = " gauge\n",
                                  [PMC_UNTYPED] = untyped,
                                  [PMC_HISTOGRAM] = " histogram\n"};
+    const struct pmc_family *family = buffer->family;
 
     at = mempcpy(stpcpy(at, "# HELP "), family->name, name_length);
-    at = stpcpy(stpcpy(at, " "), family->help);
+    at = mempcpy(stpcpy(at, " "), family->help, buffer->help_length);
     at = mempcpy(stpcpy(at, "\n# TYPE "), family->name, name_length);
     return stpcpy(at, types[family->type]);
 }
 
 static char *put_text_head(char *at, const struct pmc_family_buffer *buffer)
 {
-    return put_head(at, buffer->family, buffer->name_length, " untyped\n");
+    return put_head(at, buffer, buffer->name_length, " untyped\n");
 }
 
 static char *put_openmetrics_head(char *at, const struct pmc_family_buffer *buffer)
 {
     size_t suffix = buffer->family->type == PMC_COUNTER ? strlen("_total") : 0;
 
-    return put_head(at, buffer->family, buffer->name_length - suffix, " unknown\n");
+    return put_head(at, buffer, buffer->name_length - suffix, " unknown\n");
 }
 
 #define TEXT_SERIES                                                                                \

@@ -4,24 +4,20 @@
 
 #include "pmc/text.h"
 
-static int compare_names(const struct pmc_family_buffer *a, const struct pmc_family_buffer *b)
-{
-    return strcmp(a->family->name, b->family->name);
-}
-
 static struct pmc_family_buffer *add_buffer(struct pmc_writer *writer,
                                             const struct pmc_family *family)
 {
-    struct pmc_family_buffer *buffer = malloc(sizeof *buffer);
+    struct pmc_family_buffer *buffer = malloc(sizeof *buffer), **link = &writer->first_by_name;
 
     if (!buffer)
         return NULL;
-    *buffer = (struct pmc_family_buffer){.family = family, .name_length = strlen(family->name)};
-    HASH_ADD_INORDER(hh, writer->buffers, family, sizeof(void *), buffer, compare_names);
-    if (buffer->hh.tbl)
-        return buffer;
-    free(buffer);
-    return NULL;
+    while (*link && strcmp((*link)->family->name, family->name) < 0)
+        link = &(*link)->next_by_name;
+    *buffer = (struct pmc_family_buffer){.family = family,
+                                         .next_by_name = *link,
+                                         .name_length = strlen(family->name),
+                                         .help_length = strlen(family->help)};
+    return *link = buffer;
 }
 
 static bool resize(struct pmc_family_buffer *buffer, size_t capacity)
@@ -35,8 +31,21 @@ static bool resize(struct pmc_family_buffer *buffer, size_t capacity)
     return bytes;
 }
 
-static bool render(struct pmc_labels *labels, const struct pmc_encoder *encoder)
+struct pmc_family_buffer *pmc_writer_make_room(struct pmc_writer *writer,
+                                               const struct pmc_family *family, size_t size)
 {
+    struct pmc_family_buffer **link = pmc_writer_find(writer, family);
+
+    if (!*link)
+        *link = add_buffer(writer, family);
+    if (!*link || !resize(*link, ((*link)->length + (*link)->name_length + size) * 3 / 2))
+        writer->failed = true;
+    return *link;
+}
+
+void pmc_writer_render(struct pmc_writer *writer, struct pmc_labels *labels)
+{
+    const struct pmc_encoder *encoder = writer->encoder;
     size_t most = 1;
     char *rendered, *at;
 
@@ -52,7 +61,8 @@ static bool render(struct pmc_labels *labels, const struct pmc_encoder *encoder)
     }
     if (!at) {
         free(rendered);
-        return false;
+        writer->failed = true;
+        return;
     }
 
     if (labels->rendered != labels->room)
@@ -64,41 +74,12 @@ static bool render(struct pmc_labels *labels, const struct pmc_encoder *encoder)
         labels->rendered = memcpy(labels->room, rendered, labels->rendered_length);
         free(rendered);
     }
-    return true;
-}
-
-char *pmc_series_open(struct pmc_series *series, struct pmc_scrape *scrape,
-                      const struct pmc_family *family, struct pmc_labels *outer,
-                      struct pmc_labels *inner, size_t margin)
-{
-    struct pmc_writer *writer = (struct pmc_writer *)scrape;
-    struct pmc_family_buffer *buffer;
-    size_t need;
-
-    HASH_FIND_PTR(writer->buffers, &family, buffer);
-    if (!buffer && !(buffer = add_buffer(writer, family)))
-        goto fail;
-    *series = (struct pmc_series){buffer, {outer, inner, scrape->object_labels}, 0};
-    for (size_t i = 0; i < PMC_COUNT(series->labels); i++) {
-        struct pmc_labels *labels = series->labels[i];
-
-        if (!labels)
-            continue;
-        if (labels->syntax != (int)writer->encoder->syntax && !render(labels, writer->encoder))
-            goto fail;
-        series->labels_length += labels->rendered_length;
-    }
-    need = buffer->length + buffer->name_length + series->labels_length + margin;
-    if (need <= buffer->capacity || resize(buffer, need + need / 2))
-        return buffer->bytes + buffer->length;
-fail:
-    writer->failed = true;
-    return NULL;
 }
 
 void pmc_writer_begin(struct pmc_writer *writer, const struct pmc_encoder *encoder)
 {
-    for (struct pmc_family_buffer *buffer = writer->buffers; buffer; buffer = buffer->hh.next) {
+    for (struct pmc_family_buffer *buffer = writer->first_by_name; buffer;
+         buffer = buffer->next_by_name) {
         /* Give back what a large object left behind. */
         if (buffer->capacity > 8 * buffer->length + 65536)
             resize(buffer, buffer->capacity / 2);
@@ -116,12 +97,11 @@ char *pmc_writer_join(const struct pmc_writer *writer, size_t *length)
     size_t size = strlen(encoder->ending) + 1;
     char *page, *at;
 
-    for (buffer = writer->buffers; buffer; buffer = buffer->hh.next)
-        size += 2 * buffer->name_length + strlen(buffer->family->help) + PMC_HEAD_MARGIN +
-                buffer->length;
+    for (buffer = writer->first_by_name; buffer; buffer = buffer->next_by_name)
+        size += 2 * buffer->name_length + buffer->help_length + PMC_HEAD_MARGIN + buffer->length;
     if (writer->failed || !(at = page = malloc(size)))
         return NULL;
-    for (buffer = writer->buffers; buffer; buffer = buffer->hh.next)
+    for (buffer = writer->first_by_name; buffer; buffer = buffer->next_by_name)
         if (buffer->length)
             at = mempcpy(encoder->put_head(at, buffer), buffer->bytes, buffer->length);
     *length = stpcpy(at, encoder->ending) - page;
@@ -130,11 +110,8 @@ char *pmc_writer_join(const struct pmc_writer *writer, size_t *length)
 
 void pmc_writer_release(struct pmc_writer *writer)
 {
-    struct pmc_family_buffer *buffer = writer->buffers, *next;
-
-    HASH_CLEAR(hh, writer->buffers);
-    for (; buffer; buffer = next) {
-        next = buffer->hh.next;
+    for (struct pmc_family_buffer *buffer = writer->first_by_name, *next; buffer; buffer = next) {
+        next = buffer->next_by_name;
         free(buffer->bytes);
         free(buffer);
     }

@@ -5,23 +5,20 @@
 
 #include "pmc/series.h"
 
-/* A family's address is its key, and families are mostly defined side by side. */
-#define HASH_FUNCTION(key, length, hash)                                                           \
-    ((hash) = (unsigned)((uintptr_t)(*(const void *const *)(key)) / sizeof(struct pmc_family)))
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 enum pmc_label_syntax { PMC_LABELS_TEXT = 1, PMC_LABELS_PROTOBUF };
 
-enum { PMC_HEAD_MARGIN = 48 }; /* what a family's head holds beside its name, twice, and its help */
+enum {
+    PMC_HEAD_MARGIN = 48, /* what a family's head holds beside its name, twice, and its help */
+    PMC_FAMILY_CHAINS = 128,
+};
 
 /* A family must be contiguous, and collectors come in any order: each has its own buffer. */
 struct pmc_family_buffer {
     const struct pmc_family *family;
-    size_t name_length;
+    struct pmc_family_buffer *next_in_chain, *next_by_name;
     char *bytes;
     size_t length, capacity;
-    UT_hash_handle hh;
+    size_t name_length, help_length;
 };
 
 /* One format. The functions that put something return where it ends. */
@@ -40,15 +37,17 @@ struct pmc_encoder {
 struct pmc_writer {
     struct pmc_scrape scrape; /* first, so that the callbacks find the rest */
     const struct pmc_encoder *encoder;
-    struct pmc_family_buffer *buffers; /* in the order of their names */
     bool failed;
+    struct pmc_family_buffer *first_by_name;
+    /* By the family's address. Every series looks here, so it is plainer than uthash. */
+    struct pmc_family_buffer *chains[PMC_FAMILY_CHAINS];
 };
 
-/* A series that is about to be written. */
+/* A series that is being written. */
 struct pmc_series {
+    char *at; /* where it begins; NULL if memory ran out */
     struct pmc_family_buffer *buffer;
-    struct pmc_labels *labels[3]; /* any may be NULL */
-    size_t labels_length;
+    const struct pmc_labels *outer, *inner, *object; /* any may be NULL */
 };
 
 /* Starts an empty page. */
@@ -57,20 +56,56 @@ void pmc_writer_begin(struct pmc_writer *writer, const struct pmc_encoder *encod
 char *pmc_writer_join(const struct pmc_writer *writer, size_t *length);
 void pmc_writer_release(struct pmc_writer *writer);
 
-/*
- * Fills `series`, and returns where to write it: there is room for its family's name, its labels
- * and `margin` bytes. NULL if memory ran out.
- */
-char *pmc_series_open(struct pmc_series *series, struct pmc_scrape *scrape,
-                      const struct pmc_family *family, struct pmc_labels *outer,
-                      struct pmc_labels *inner, size_t margin);
+/* The rare cases of pmc_series_open. Each sets `failed` if memory runs out. */
+struct pmc_family_buffer *pmc_writer_make_room(struct pmc_writer *writer,
+                                               const struct pmc_family *family, size_t size);
+void pmc_writer_render(struct pmc_writer *writer, struct pmc_labels *labels);
+
+static inline struct pmc_family_buffer **pmc_writer_find(struct pmc_writer *writer,
+                                                         const struct pmc_family *family)
+{
+    struct pmc_family_buffer **link =
+        &writer->chains[(uintptr_t)family / sizeof(void *) % PMC_FAMILY_CHAINS];
+
+    while (*link && (*link)->family != family)
+        link = &(*link)->next_in_chain;
+    return link;
+}
+
+static inline size_t pmc_labels_prepare(struct pmc_writer *writer, struct pmc_labels *labels)
+{
+    if (labels && labels->syntax != (int)writer->encoder->syntax)
+        pmc_writer_render(writer, labels);
+    return labels ? labels->rendered_length : 0;
+}
+
+/* Makes room for the family's name, the labels and `margin` bytes. */
+static inline __attribute__((always_inline)) struct pmc_series
+pmc_series_open(struct pmc_scrape *scrape, const struct pmc_family *family,
+                struct pmc_labels *outer, struct pmc_labels *inner, size_t margin)
+{
+    struct pmc_writer *writer = (struct pmc_writer *)scrape;
+    struct pmc_family_buffer *buffer = *pmc_writer_find(writer, family);
+    size_t size = margin + pmc_labels_prepare(writer, outer) + pmc_labels_prepare(writer, inner) +
+                  pmc_labels_prepare(writer, scrape->object_labels);
+
+    if (!buffer || buffer->length + buffer->name_length + size > buffer->capacity)
+        buffer = pmc_writer_make_room(writer, family, size);
+    if (!buffer || writer->failed)
+        return (struct pmc_series){0};
+    return (struct pmc_series){buffer->bytes + buffer->length, buffer, outer, inner,
+                               scrape->object_labels};
+}
+
+static inline char *pmc_labels_put(const struct pmc_labels *labels, char *at)
+{
+    return labels ? mempcpy(at, labels->rendered, labels->rendered_length) : at;
+}
 
 static inline char *pmc_series_put_labels(const struct pmc_series *series, char *at)
 {
-    for (size_t i = 0; i < PMC_COUNT(series->labels); i++)
-        if (series->labels[i])
-            at = mempcpy(at, series->labels[i]->rendered, series->labels[i]->rendered_length);
-    return at;
+    at = pmc_labels_put(series->inner, pmc_labels_put(series->outer, at));
+    return pmc_labels_put(series->object, at);
 }
 
 static inline void pmc_series_close(const struct pmc_series *series, const char *end)
