@@ -202,6 +202,24 @@ bool pmc_tracepoint_parse(struct pmc_builder *builder, struct pmc_error *error)
     return ok;
 }
 
+/* Each is on a line such as "field:int pid;<tab>offset:24;<tab>size:4;". */
+int pmc_tracepoint_field(const struct pmc_catalogue *catalogue, const char *name, const char *field)
+{
+    int root = open_root(catalogue), system = (int)strcspn(name, ":"), offset = -1;
+    char path[PATH_MAX], mark[64], *format;
+    const char *found;
+
+    if (root < 0)
+        return -1;
+    snprintf(path, sizeof path, "events/%.*s/%s/format", system, name, name + system + 1);
+    snprintf(mark, sizeof mark, " %s;\toffset:", field);
+    if ((format = load(root, path)) && (found = strstr(format, mark)))
+        offset = (int)strtol(found + strlen(mark), NULL, 10);
+    free(format);
+    close(root);
+    return offset;
+}
+
 bool pmc_tracepoints_walk(const struct pmc_catalogue *catalogue, struct pmc_walk *walk,
                           struct pmc_error *error)
 {

@@ -97,6 +97,10 @@ void pmc_pmu_cpus(const struct pmc_catalogue *catalogue, const struct pmc_pmu *p
 void pmc_pmu_cpus_for(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
                       const struct pmc_cpus *wanted, struct pmc_cpus *cpus);
 
+/* The offset of a field in the raw data of a tracepoint, "system:event", or -1. */
+int pmc_tracepoint_field(const struct pmc_catalogue *catalogue, const char *name,
+                         const char *field);
+
 /*
  * Splits an array of texts at their commas, as perf's -e does, and the same on any host. Each item
  * of the new array is one name, or one whole "{a,b}:u". An error is placed in "[item]".
