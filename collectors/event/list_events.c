@@ -124,6 +124,11 @@ static json_t *event_json(const struct event_page *page, const struct pmc_event_
         "description", pmc_json_text(entry->description ?: ""), "unit_masks", masks, "modifiers",
         modifiers, "encoding", json_array_get(encodings, 0), "armable", armable);
     pmc_event_describe(object, builder.event);
+    if (armable && builder.event->encodings[0].pmu->per_package)
+        builder.event->count = 1; /* to ask for one of its many PMUs will do */
+    json_object_set_new(
+        object, "available",
+        json_boolean(armable && pmc_event_opens(page->catalogue, name, builder.event, &ignored)));
     json_decref(encodings);
     free(builder.event);
     return object;

@@ -67,6 +67,14 @@ def test_an_event_of_the_host_is_listed_with_its_encoding(server):
     assert event["scale"] * 2**32 == pytest.approx(1)
 
 
+@pytest.mark.root
+def test_an_event_is_available_only_if_the_kernel_opens_it(tmp_path, start):
+    sysfs = Sysfs(tmp_path / "sys").pmu("false", 9999, events={"one": "config=1"})
+    events = by_name(start(flags=sysfs.flags), "events")
+    assert events["page-faults"]["available"]
+    assert events["false/one/"]["armable"] and not events["false/one/"]["available"]
+
+
 @x86
 def test_an_absent_cpu_is_described_and_encoded_but_never_armed(server, start):
     # The codes are those of Intel's manual. Nobody runs these tests on an Atom of 2008.
