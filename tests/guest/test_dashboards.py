@@ -62,7 +62,7 @@ def watch(cleanup, tmp_path):
 def node(boot, start):
     """The daemon in a guest with an e1000, no RAPL, and a job that runs now and then."""
     guest = boot(devices=["e1000"], modules=["e1000"])
-    guest.run("mkdir /sys/fs/cgroup/job")
+    guest.run("ip link set eth0 up; mkdir /sys/fs/cgroup/job")
     guest.spawn("sh -c 'echo 0 >/sys/fs/cgroup/job/cgroup.procs; "
                 "while loop 2000000; do usleep 100000; done'")
     return start(guest, presets("ipc", "software", "frequency", "power"))
@@ -111,6 +111,7 @@ def test_the_tile_panels_have_an_answer_on_both_chips(start_on_host, watch, tmp_
 
 def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
     guest = boot(cpu="cortex-a57,pmu=off", shift=None, devices=["e1000"], modules=["e1000"])
+    guest.run("ip link set eth0 up")
     daemon = start(guest, None)
     daemon.arm("slices/work", **WORKLOAD)
     arm_job(daemon, "/", "software")
