@@ -1,5 +1,4 @@
-/* What a back end does: it opens a set for one target on one CPU, and says what that has counted.
- */
+/* A back end: it opens a set for one target on one CPU, and says what that has counted. */
 #pragma once
 
 #include "pmc/counter.h"
@@ -24,7 +23,10 @@ struct pmc_backend {
     struct pmc_handle *(*open)(const struct pmc_set *set, struct pmc_perf_target target,
                                size_t *culprit);
     void (*run)(struct pmc_handle *handle, enum pmc_set_state state);
-    /* Adds the growth since the last read to `delta`. Returns enum pmc_read_news. */
+    /*
+     * Adds the growth since the last read to `delta`, and returns enum pmc_read_news. A sampler's
+     * thread may call it, so it must lock whatever its handle shares with others.
+     */
     unsigned (*read)(struct pmc_handle *handle, struct pmc_delta *delta);
     void (*close)(struct pmc_handle *handle);
     bool indirect; /* its handles read another counter, which takes the turns for them */
@@ -40,9 +42,4 @@ static inline enum pmc_set_state pmc_counter_state(const struct pmc_counter *cou
 }
 
 /* Brings every handle to the counter's state. */
-static inline void pmc_counter_apply(const struct pmc_counter *counter)
-{
-    pmc_rows_foreach(row, counter)
-        for (struct pmc_handle *handle = row->handles; handle; handle = handle->next)
-            counter->set->backend->run(handle, pmc_counter_state(counter));
-}
+void pmc_counter_apply(const struct pmc_counter *counter);

@@ -18,7 +18,7 @@ struct pmc_ipc_pair {
     struct pmc_set set;
     struct pmc_counter counter;
     size_t users;
-    unsigned closings; /* by its CPU going offline */
+    unsigned closings; /* by its CPU going offline; under the counters' lock */
 };
 
 struct ipc_handle {
@@ -95,6 +95,7 @@ static struct pmc_ipc_pair *new_pair(const struct pmc_set *wanted)
         .pmu = better[0] && better[1] ? better[0]->encodings[0].pmu : wanted->pmu,
         .events = pair->events,
         .count = PMC_PAIR,
+        .sampled = true, /* as some of its users may be */
     };
     pair->counter.set = &pair->set;
     return pair;
@@ -117,13 +118,16 @@ static void let_go(struct ipc_handle *self)
 static void catch_up(struct ipc_handle *self)
 {
     struct pmc_ipc_pair *pair = self->pair;
-    struct pmc_totals *row = pair->counter.rows;
-    unsigned news = pmc_counter_read(&pair->counter, row, true);
+    const struct pmc_totals *row = pair->counter.rows->ahead;
+
+    pmc_set_lock(&pair->set);
+    unsigned news = pmc_counter_gather(&pair->counter, pair->counter.rows, true);
     struct ipc_counts now = {
         row->enabled.now, row->running.now, {row->events[0].raw.now, row->events[1].raw.now}};
 
-    pair->closings += (news & PMC_READ_CLOSED) != 0;
     self->news |= news | (self->closings != pair->closings ? PMC_READ_CLOSED : 0);
+    pmc_set_unlock(&pair->set);
+
     self->unread.enabled += now.enabled - self->seen.enabled;
     self->unread.running += now.running - self->seen.running;
     for (size_t i = 0; i < PMC_PAIR; i++)
@@ -145,8 +149,16 @@ static bool take_hold(struct ipc_handle *self, size_t *culprit)
     pair->users++;
 
     /* What the pair counted before now is not this handle's. */
+    self->news = 0;
+    self->closings = pair->closings;
     if (row)
         catch_up(self);
+    if (self->news & PMC_READ_CLOSED) {
+        pmc_set_lock(&pair->set);
+        pair->closings++;
+        pmc_set_unlock(&pair->set);
+        pmc_counter_detach(&pair->counter, row, 0);
+    }
     self->unread = unread;
     self->news = 0;
     self->closings = pair->closings;

@@ -25,6 +25,19 @@ static struct pmc_scope *find_scope(struct pmc_counter *counter, uint64_t id)
     return *link = scope;
 }
 
+static struct pmc_totals *new_row(const struct pmc_set *set, int cpu)
+{
+    struct pmc_totals *row = calloc(1, sizeof *row + set->count * sizeof *row->events);
+
+    if (!row)
+        return NULL;
+    row->cpu = cpu;
+    row->count = set->count;
+    for (size_t i = 0; i < set->count; i++)
+        row->events[i].snapshot = set->events[i].snapshot;
+    return row;
+}
+
 struct pmc_totals *pmc_counter_row(struct pmc_counter *counter, int cpu, uint64_t scope_id)
 {
     const struct pmc_set *set = counter->set;
@@ -37,15 +50,18 @@ struct pmc_totals *pmc_counter_row(struct pmc_counter *counter, int cpu, uint64_
         if (row->cpu == cpu)
             return row;
 
-    if (!(row = calloc(1, sizeof *row + set->count * sizeof *row->events)))
+    if (!(row = new_row(set, cpu)) || (set->sampled && !(row->ahead = new_row(set, cpu)))) {
+        free(row);
         return NULL;
+    }
     while (*link && (*link)->cpu < cpu)
         link = &(*link)->next;
-    *row = (struct pmc_totals){
-        .next = *link, .next_in_scope = scope->rows, .cpu = cpu, .count = set->count};
-    for (size_t i = 0; i < set->count; i++)
-        row->events[i].snapshot = set->events[i].snapshot;
-    return *link = scope->rows = row;
+    row->next = *link;
+    row->next_in_scope = scope->rows;
+    pmc_set_lock(set);
+    *link = scope->rows = row;
+    pmc_set_unlock(set);
+    return row;
 }
 
 void pmc_counter_clear(struct pmc_counter *counter)
@@ -54,12 +70,18 @@ void pmc_counter_clear(struct pmc_counter *counter)
     for (struct pmc_totals *row; (row = counter->rows); free(row)) {
         pmc_counter_detach(counter, row, 0);
         counter->rows = row->next;
+        free(row->ahead);
     }
     for (struct pmc_scope *scope; (scope = counter->scopes); free(scope)) {
         pmc_labels_free(scope->labels);
         counter->scopes = scope->next;
     }
     counter->running = false;
+}
+
+static struct pmc_totals *fed(struct pmc_totals *row)
+{
+    return row->ahead ? row->ahead : row;
 }
 
 bool pmc_counter_attach(struct pmc_counter *counter, struct pmc_totals *row,
@@ -72,11 +94,13 @@ bool pmc_counter_attach(struct pmc_counter *counter, struct pmc_totals *row,
     if (!handle)
         return false;
     *handle = (struct pmc_handle){row->handles, target.kind == PMC_ON_THREAD ? target.id : 0};
-    row->handles = handle;
-    row->fault = PMC_NO_ERROR;
-
     if (counter->running)
         set->backend->run(handle, pmc_counter_state(counter));
+
+    pmc_set_lock(set);
+    row->handles = handle;
+    row->fault = fed(row)->fault = PMC_NO_ERROR;
+    pmc_set_unlock(set);
     if (counter->claims)
         pmc_rotation_changed(&set->counters->rotation);
     return true;
@@ -84,13 +108,27 @@ bool pmc_counter_attach(struct pmc_counter *counter, struct pmc_totals *row,
 
 void pmc_counter_detach(struct pmc_counter *counter, struct pmc_totals *row, pid_t thread)
 {
+    struct pmc_handle *closing = NULL;
+
+    pmc_set_lock(counter->set);
     for (struct pmc_handle **link = &row->handles, *handle; (handle = *link);) {
         if (thread && handle->thread != thread) {
             link = &handle->next;
         } else {
             *link = handle->next;
-            counter->set->backend->close(handle);
+            handle->next = closing;
+            closing = handle;
         }
+    }
+    if (!row->handles)
+        fed(row)->news = 0;
+    if (row->ahead)
+        pmc_totals_catch_up(row, row->ahead);
+    pmc_set_unlock(counter->set);
+
+    for (struct pmc_handle *handle; (handle = closing);) {
+        closing = handle->next;
+        counter->set->backend->close(handle);
     }
 }
 
@@ -105,6 +143,17 @@ void pmc_counter_claim(struct pmc_counter *counter, bool wanted)
         pmc_rotation_join(&set->counters->rotation, counter);
 }
 
+void pmc_counter_apply(const struct pmc_counter *counter)
+{
+    pmc_rows_foreach(row, counter) {
+        for (struct pmc_handle *handle = row->handles; handle; handle = handle->next) {
+            pmc_set_lock(counter->set);
+            counter->set->backend->run(handle, pmc_counter_state(counter));
+            pmc_set_unlock(counter->set);
+        }
+    }
+}
+
 void pmc_counter_run(struct pmc_counter *counter, bool running)
 {
     counter->running = running;
@@ -117,25 +166,76 @@ int64_t pmc_counter_round(const struct pmc_counter *counter)
     return pmc_rotation_round(&counter->set->counters->rotation, counter);
 }
 
-unsigned pmc_counter_read(struct pmc_counter *counter, struct pmc_totals *row, bool keep)
+unsigned pmc_counter_gather(struct pmc_counter *counter, struct pmc_totals *row, bool keep)
 {
     const struct pmc_set *set = counter->set;
+    struct pmc_totals *totals = fed(row);
     struct pmc_delta delta;
     unsigned news = 0;
 
+    if (totals->news & PMC_READ_CLOSED)
+        return PMC_READ_CLOSED;
     memset(&delta, 0, offsetof(struct pmc_delta, values) + set->count * sizeof *delta.values);
     for (struct pmc_handle *handle = row->handles; handle; handle = handle->next)
         news |= set->backend->read(handle, &delta);
 
+    if (news & PMC_READ_FAILED)
+        totals->fault = PMC_READ_ERROR;
+    else if (row->handles && totals->fault == PMC_READ_ERROR)
+        totals->fault = PMC_NO_ERROR;
+    if (keep)
+        pmc_totals_add(totals, &delta, pmc_counter_round(counter));
+    if (delta.unseen || delta.lost) {
+        news |= PMC_READ_LOST;
+        totals->lost_lately |= keep;
+    }
+    totals->news |= news & ~PMC_READ_FAILED;
+    return news;
+}
+
+unsigned pmc_counter_read(struct pmc_counter *counter, struct pmc_totals *row, bool keep)
+{
+    pmc_set_lock(counter->set);
+    unsigned news = pmc_counter_gather(counter, row, keep);
+    news |= fed(row)->news;
+    fed(row)->news &= PMC_READ_CLOSED;
+    if (row->ahead && row->handles) {
+        pmc_totals_catch_up(row, row->ahead);
+        row->fault = row->ahead->fault;
+    }
+    pmc_set_unlock(counter->set);
+
     if (news & PMC_READ_CLOSED)
         pmc_counter_detach(counter, row, 0);
-    if (news & PMC_READ_FAILED)
-        row->fault = PMC_READ_ERROR;
-    else if (row->handles && row->fault == PMC_READ_ERROR)
-        row->fault = PMC_NO_ERROR;
-    if (keep)
-        pmc_totals_add(row, &delta, pmc_counter_round(counter));
-    return news | (delta.unseen || delta.lost ? PMC_READ_LOST : 0);
+    return news;
+}
+
+enum pmc_sample_state pmc_counter_sample(struct pmc_counter *counter, double *counts)
+{
+    bool open = false, enabled = false, ran = false, broken = false;
+
+    memset(counts, 0, counter->set->count * sizeof *counts);
+    pmc_set_lock(counter->set);
+    pmc_rows_foreach(row, counter) {
+        struct pmc_totals *ahead = row->ahead;
+
+        if (row->handles && !(pmc_counter_gather(counter, row, true) & PMC_READ_CLOSED)) {
+            open = true;
+            broken |= ahead->fault != PMC_NO_ERROR;
+        }
+        enabled |= pmc_total_since(&ahead->enabled, true) > 0;
+        ran |= pmc_total_since(&ahead->running, true) > 0;
+        broken |= ahead->lost_lately;
+        ahead->lost_lately = false;
+        for (size_t i = 0; i < ahead->count; i++)
+            counts[i] += (double)pmc_total_since(&ahead->events[i].scaled, true);
+        pmc_totals_reset(ahead);
+    }
+    pmc_set_unlock(counter->set);
+
+    if (broken || (enabled && !ran))
+        return PMC_SAMPLE_BROKEN;
+    return open || ran ? PMC_SAMPLE_WHOLE : PMC_SAMPLE_ABSENT;
 }
 
 void pmc_counter_blame(const struct pmc_counter *counter, struct pmc_error *error)

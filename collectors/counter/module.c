@@ -19,6 +19,7 @@ struct pmc_counters *pmc_counters_new(struct pmc_host *host, struct pmc_catalogu
     *counters = (struct pmc_counters){
         .host = host,
         .catalogue = catalogue,
+        .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
         .rings.lock = PTHREAD_MUTEX_INITIALIZER,
         .tracepoints.lock = PTHREAD_MUTEX_INITIALIZER,
         .rotation.host = host,

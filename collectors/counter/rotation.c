@@ -102,10 +102,12 @@ static bool is_in_the_way(const struct pmc_rotation *rotation, const struct pmc_
 static void review(struct pmc_rotation *rotation)
 {
     struct pmc_counter *process;
+    bool crowded = false;
 
-    rotation->changed = rotation->crowded = false;
     LIST_FOREACH(process, &rotation->of_processes, link)
-        rotation->crowded |= process->takes_turns = !has_room(rotation, process);
+        crowded |= process->takes_turns = !has_room(rotation, process);
+    rotation->crowded = crowded;
+    rotation->changed = false;
 }
 
 static void give_turn(struct pmc_rotation *rotation, bool to_processes, int64_t length)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "pmc/counter.h"
 
 /* Starts zeroed but for the host. */
@@ -13,8 +15,8 @@ struct pmc_rotation {
     LIST_HEAD(, pmc_counter) of_cpus, of_processes; /* that want time on a core PMU */
     LIST_HEAD(, pmc_pinner) pinners;
     struct pmc_timer timer;
-    bool changed; /* since it was worked out who must take turns */
-    bool crowded; /* someone must */
+    bool changed;        /* since it was worked out who must take turns */
+    atomic_bool crowded; /* someone must; samplers look at it too */
     bool is_processes_turn;
 };
 

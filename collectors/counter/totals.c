@@ -83,6 +83,17 @@ void pmc_totals_reset(struct pmc_totals *row)
     }
 }
 
+void pmc_totals_catch_up(struct pmc_totals *row, const struct pmc_totals *ahead)
+{
+    row->enabled.now = ahead->enabled.now;
+    row->running.now = ahead->running.now;
+    row->lost = ahead->lost;
+    for (size_t i = 0; i < row->count; i++) {
+        row->events[i].raw.now = ahead->events[i].raw.now;
+        row->events[i].scaled.now = ahead->events[i].scaled.now;
+    }
+}
+
 /* A row is saved as a flat list: the lost records, the two times, then each event's two totals. */
 enum { SAVED_TIMES = 2, WORD_DIGITS = 16 };
 
@@ -153,5 +164,7 @@ bool pmc_totals_from_json(struct pmc_totals *row, json_t *saved)
         event->raw_before = event->raw.now;
         event->scaled_before = event->scaled.now;
     }
+    if (row->ahead && pmc_totals_from_json(row->ahead, saved))
+        pmc_totals_reset(row->ahead);
     return true;
 }

@@ -1,5 +1,6 @@
 /*
- * The one reader of counters, for groups and observe slices. For the loop's thread alone.
+ * The one reader of counters, for groups and observe slices. For the loop's thread alone, unless a
+ * function says otherwise.
  *
  *     set ---- counter ---- row of totals ---- handle
  *     what     for whom     on which CPU       what its back end has open there
@@ -53,6 +54,7 @@ struct pmc_set {
     size_t siblings; /* other sets of the owner, with which it takes turns */
     const struct pmc_boundaries *boundaries;
     struct pmc_bpf_program *program;
+    bool sampled; /* another thread reads it too; set before its counters have rows */
 };
 
 /* The pid, cpu and flags of perf_event_open. Zeroed, it is all of CPU 0. */
@@ -153,6 +155,24 @@ enum pmc_read_news {
 
 /* Reads a row's handles into its totals, or for `keep` false drops what they have counted. */
 unsigned pmc_counter_read(struct pmc_counter *counter, struct pmc_totals *row, bool keep);
+/*
+ * The same from any thread, for a counter that the caller has to itself. Handles that have died
+ * stay open, and each later call says PMC_READ_CLOSED again, until the loop detaches them.
+ */
+unsigned pmc_counter_gather(struct pmc_counter *counter, struct pmc_totals *row, bool keep);
+
+enum pmc_sample_state {
+    PMC_SAMPLE_WHOLE,
+    PMC_SAMPLE_ABSENT, /* nothing is open */
+    PMC_SAMPLE_BROKEN, /* a read failed, records were lost, or the set had no turn on the PMU */
+};
+
+/*
+ * From any thread, for a set that is `sampled`: reads every row, and gives each event's scaled
+ * growth since the last sample, over all CPUs. The rows show it after their next pmc_counter_read.
+ */
+enum pmc_sample_state pmc_counter_sample(struct pmc_counter *counter, double *counts);
+
 /* How long the counter may have to wait for its turn on the PMU. */
 int64_t pmc_counter_round(const struct pmc_counter *counter);
 /* Gives an error about starvation the hint that names what holds the PMU's counters. */

@@ -37,8 +37,15 @@ struct pmc_totals {
     int cpu;                          /* -1: wherever the target runs */
     enum pmc_error_kind fault;        /* why nothing is being measured here */
     struct pmc_handle *handles;       /* what feeds it: one, one for each thread, or none */
-    uint64_t ran, waited;             /* in the window that is being scaled */
-    uint64_t waiting;                 /* since the last turn on the PMU */
+    /*
+     * Only in a sampled set: the row that is really fed, by either thread and under the counters'
+     * lock, and whose `base` is the last sample. This one catches up when the loop reads it.
+     */
+    struct pmc_totals *ahead;
+    unsigned news;        /* of reads that the loop has yet to hear about */
+    bool lost_lately;     /* records, since the last sample */
+    uint64_t ran, waited; /* in the window that is being scaled */
+    uint64_t waiting;     /* since the last turn on the PMU */
     uint64_t lost;
     size_t count;
     struct pmc_total enabled, running;
@@ -50,6 +57,8 @@ void pmc_totals_add(struct pmc_totals *row, const struct pmc_delta *delta, uint6
 /* Has what comes next scaled by its own times alone, however short it is. */
 void pmc_totals_end_window(struct pmc_totals *row);
 void pmc_totals_reset(struct pmc_totals *row);
+/* Brings a row's totals up to those of another, and leaves their bases alone. */
+void pmc_totals_catch_up(struct pmc_totals *row, const struct pmc_totals *ahead);
 
 /* A new JSON value, and the way back from it. A value that does not fit changes nothing. */
 json_t *pmc_totals_to_json(const struct pmc_totals *row);
