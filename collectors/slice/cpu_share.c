@@ -71,21 +71,24 @@ void pmc_share_release(struct pmc_slice *slice)
     book(slice, -1);
 }
 
-/*
- * A CPU's share is divided among its slices as they booked it, so that one that has become slow
- * cannot crowd out the rest. Unused time is saved up only far enough to even out chance.
+/* Slices divide a CPU's share as they booked it, so one that has become slow crowds out no other.
  */
-bool pmc_share_allows(struct pmc_slice_cpu *slice_cpu)
+double pmc_share_of(const struct pmc_slice_cpu *slice_cpu)
 {
     const struct pmc_slice *slice = slice_cpu->slice;
     const struct pmc_slices *slices = slice->slices;
+
+    return slices->host->limits.workload_share * slice->load / slices->booked[slice_cpu->cpu];
+}
+
+/* Unused time is saved up only far enough to even out chance. */
+bool pmc_share_allows(struct pmc_slice_cpu *slice_cpu)
+{
     struct pmc_workload_run *work = &slice_cpu->work;
-    double rate =
-        slices->host->limits.workload_share * slice->load / slices->booked[slice_cpu->cpu];
-    double most = fmax(rate * PMC_SECOND, 4.0 * slice->cost);
+    double most = fmax(work->share * PMC_SECOND, 4.0 * slice_cpu->slice->cost);
     int64_t now = pmc_now();
 
-    work->credit = fmin(work->credit + rate * (now - work->credited_at), most);
+    work->credit = fmin(work->credit + work->share * (now - work->credited_at), most);
     work->credited_at = now;
-    return rate > 0 && work->credit >= 0;
+    return work->share > 0 && work->credit >= 0;
 }

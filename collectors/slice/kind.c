@@ -6,7 +6,6 @@
 #include "pmc/duration.h"
 #include "pmc/text.h"
 
-#define SHORTEST_PERIOD (10 * PMC_MILLISECOND)
 #define MOST_ITERATIONS INT64_C(1000000000000)
 
 static const char *const patterns[] = {"all", "round_robin", "random", NULL};
@@ -22,6 +21,8 @@ static const struct pmc_field fields[] = {
      .help = "The surface that conic solves; ellipsoid by default."},
     {FIELD(period, DURATION), .fallback = "\"1s\"",
      .help = "10ms or more, or 0s for a burn-in, which needs a ttl."},
+    {FIELD(history, DURATION), .min = PMC_SHORTEST_PERIOD,
+     .help = "How long the samples are kept; by default 10m, or 6,000 periods if that is less."},
     {FIELD(iterations, INTEGER), .min = 1, .max = MOST_ITERATIONS,
      .help = "The work of one run; about a millisecond's by default."},
     {FIELD(cpus, CPUS), .help = "By default, the online CPUs that are not isolated or nohz_full."},
@@ -45,7 +46,7 @@ static bool check(const struct pmc_object *object, struct pmc_error *error)
     if (json_object_get(object->filled, "variant") && !workload->has_variants)
         return pmc_fail_field(error, "variant", "only conic has variants",
                               "leave it out, or set workload to conic");
-    if (spec->period > 0 && spec->period < SHORTEST_PERIOD)
+    if (spec->period > 0 && spec->period < PMC_SHORTEST_PERIOD)
         return pmc_fail_field(error, "period", "the shortest period is 10ms",
                               "use 10ms or more, or 0s with a ttl for a burn-in");
     if (workload->run)
@@ -102,7 +103,7 @@ static bool slice_plan(struct pmc_object *object, struct pmc_error *error)
         .descriptors = spec->counter == PMC_COUNTER_NONE ? 0 : (PMC_PAIR + !workload->run) * count,
         .series = pmc_results_series(count) + count + OWN_SERIES,
     };
-    return true;
+    return pmc_slice_history_plan(object, count, error);
 }
 
 /* What the host lacks refuses a request, and is a gap in an entry of the configuration. */
@@ -225,7 +226,7 @@ static bool slice_open(struct pmc_object *object, const struct pmc_object *repla
                      .variant = spec->variant},
     };
     return choose_clock(slice, error) && choose_counter(slice, &cpus, error) &&
-           add_cpus(slice, &cpus, error) &&
+           add_cpus(slice, &cpus, error) && pmc_slice_history_open(slice, error) &&
            pmc_share_book(slice, replaced ? replaced->self : NULL, error);
 }
 
@@ -317,6 +318,8 @@ static void slice_destroy(struct pmc_object *object)
 
     slice_run(object, false);
     pmc_share_release(slice);
+    pmc_history_free(object->history);
+    object->history = NULL;
     pmc_results_free(slice->results);
     pmc_labels_free(slice->info);
     free(slice);

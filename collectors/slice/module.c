@@ -18,10 +18,9 @@ struct pmc_slices *pmc_slices_new(struct pmc_host *host, struct pmc_catalogue *c
         cpus = cpu + 1;
 
     struct pmc_slices *slices = calloc(1, sizeof *slices + cpus * sizeof *slices->booked);
-    if (slices)
-        slices->pool = pmc_pool_new(cpus);
-    if (!slices || !slices->pool) {
-        free(slices);
+    if (!slices || !(slices->pool = pmc_pool_new(cpus)) ||
+        !(slices->sampler = pmc_sampler_new(host, "sample/slices"))) {
+        pmc_slices_free(slices);
         pmc_fail_memory(error);
         return NULL;
     }
@@ -36,6 +35,7 @@ void pmc_slices_free(struct pmc_slices *slices)
 {
     if (!slices)
         return;
+    pmc_sampler_free(slices->sampler);
     pmc_pool_free(slices->pool);
     free(slices);
 }

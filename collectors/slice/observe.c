@@ -1,6 +1,6 @@
 /*
- * Observes a CPU from the loop's thread. All CPUs share one time base, so without counters this
- * touches no other CPU; with them, it costs one read.
+ * Observes a CPU from outside. All CPUs share one time base, so without counters this touches no
+ * other CPU; with them, it costs one read.
  */
 #include <errno.h>
 
@@ -49,21 +49,28 @@ static bool start_counter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *err
     return false;
 }
 
-/* Begins a period with a fresh counter, or with ticks alone and a gap. */
-static void begin(struct pmc_slice_cpu *slice_cpu)
+/* With a fresh counter, or with ticks alone and a gap. */
+static bool open_counter(struct pmc_slice_cpu *slice_cpu)
 {
-    const struct pmc_run_spec *run_spec = &slice_cpu->slice->run_spec;
     struct pmc_error error;
-    bool whole = run_spec->counter == PMC_COUNTER_NONE || start_counter(slice_cpu, &error);
+    bool whole =
+        slice_cpu->slice->run_spec.counter == PMC_COUNTER_NONE || start_counter(slice_cpu, &error);
 
     pmc_slice_cpu_gap(slice_cpu, whole ? NULL : &error);
-    slice_cpu->observation.ticks = pmc_arch_ticks(run_spec->clock);
+    slice_cpu->observation.starved = slice_cpu->observation.uncounted = false;
+    return whole;
+}
+
+static void begin_period(struct pmc_slice_cpu *slice_cpu)
+{
+    slice_cpu->observation.ticks = pmc_arch_ticks(slice_cpu->slice->run_spec.clock);
     slice_cpu->observation.time = pmc_now();
 }
 
 static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error PMC_UNUSED)
 {
-    begin(slice_cpu);
+    open_counter(slice_cpu);
+    begin_period(slice_cpu);
     return true;
 }
 
@@ -73,13 +80,11 @@ static void leave(struct pmc_slice_cpu *slice_cpu)
 }
 
 /* False if the counter has died, as it does when its CPU is offline, however briefly. */
-static bool count(struct pmc_slice_cpu *slice_cpu, struct pmc_run *run)
+static bool count(struct pmc_counter *counter, struct pmc_run *run)
 {
-    struct pmc_counter *counter = &slice_cpu->observation.counter;
     struct pmc_totals *row = counter->rows;
-    struct pmc_error error;
 
-    if (pmc_counter_read(counter, row, true))
+    if (pmc_counter_gather(counter, row, true))
         return false;
     run->counted = pmc_total_since(&row->running, true) > 0;
     run->scaled =
@@ -88,12 +93,6 @@ static bool count(struct pmc_slice_cpu *slice_cpu, struct pmc_run *run)
         run->counts[i] = pmc_total_since(&row->events[i].scaled, true);
     pmc_totals_reset(row);
     pmc_totals_end_window(row);
-
-    if (!run->counted) {
-        pmc_thread_counters_starved(&error);
-        pmc_counter_blame(counter, &error);
-    }
-    pmc_slice_cpu_gap(slice_cpu, run->counted ? NULL : &error);
     return true;
 }
 
@@ -102,25 +101,44 @@ static void visit(struct pmc_slice_cpu *slice_cpu, bool chosen)
     struct pmc_slice *slice = slice_cpu->slice;
     struct pmc_observation *last = &slice_cpu->observation;
     struct pmc_run run = {.cpu = slice_cpu->cpu, .began = last->time};
+    uint64_t ticks = last->ticks;
 
-    /* A CPU that this very tick has entered has seen nothing yet. */
-    if (!chosen || last->time >= slice->due)
+    if (!chosen)
         return;
-    if (last->counter.rows && !count(slice_cpu, &run)) {
-        leave(slice_cpu);
-        begin(slice_cpu);
-        return;
-    }
+    bool died = last->counter.rows && !count(&last->counter, &run);
+    last->uncounted |= died || (!last->counter.rows && slice->run_spec.counter != PMC_COUNTER_NONE);
+    last->starved = last->counter.rows && !run.counted;
 
-    uint64_t ticks = pmc_arch_ticks(slice->run_spec.clock);
-    run.ticks = ticks - PMC_MIN(last->ticks, ticks);
+    begin_period(slice_cpu);
+    run.ticks = last->ticks - PMC_MIN(ticks, last->ticks);
     run.time = pmc_wall_clock();
-    last->ticks = ticks;
-    last->time = pmc_now();
-    pmc_results_add(slice->results, slice_cpu->cpu_results, &run);
-
-    if (slice->run_spec.counter != PMC_COUNTER_NONE && !last->counter.rows)
-        begin(slice_cpu);
+    if (slice->aligned && !died)
+        pmc_results_add(slice->results, slice_cpu->cpu_results, &run);
 }
 
-const struct pmc_method pmc_observe_method = {.enter = enter, .visit = visit, .leave = leave};
+static void review(struct pmc_slice_cpu *slice_cpu)
+{
+    struct pmc_observation *last = &slice_cpu->observation;
+    struct pmc_pool *pool = slice_cpu->slice->slices->pool;
+    struct pmc_error error;
+
+    pmc_pool_lock(pool);
+    bool uncounted = last->uncounted, starved = last->starved;
+    pmc_pool_unlock(pool);
+
+    if (uncounted) {
+        pmc_slice_cpu_set_entered(slice_cpu, false);
+        leave(slice_cpu);
+        if (open_counter(slice_cpu))
+            begin_period(slice_cpu);
+        pmc_slice_cpu_set_entered(slice_cpu, true);
+    } else if (starved) {
+        pmc_thread_counters_starved(&error);
+        pmc_counter_blame(&last->counter, &error);
+        pmc_slice_cpu_gap(slice_cpu, &error);
+    } else if (last->counter.rows) {
+        pmc_slice_cpu_gap(slice_cpu, NULL);
+    }
+}
+
+const struct pmc_method pmc_observe_method = {enter, visit, leave, review};

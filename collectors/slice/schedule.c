@@ -1,4 +1,4 @@
-/* A slice's timer: which CPUs it has, and which of them each period visits. */
+/* A slice's ticks: which CPUs it has, and which of them each period visits. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +7,16 @@
 #include "pmc/duration.h"
 #include "pmc/text.h"
 
-/* A burn-in needs no timer to run, only to move on by its pattern and to follow hotplug. */
-#define BURN_IN_TURN (250 * PMC_MILLISECOND)
+/* The loop is on time for ticks that are this far apart, unless a request is very slow. */
+#define SHORTEST_ON_LOOP PMC_SECOND
+#define SHORTEST_REVIEW  (250 * PMC_MILLISECOND)
+
+void pmc_slice_cpu_set_entered(struct pmc_slice_cpu *slice_cpu, bool entered)
+{
+    pmc_pool_lock(slice_cpu->slice->slices->pool);
+    slice_cpu->entered = entered;
+    pmc_pool_unlock(slice_cpu->slice->slices->pool);
+}
 
 void pmc_slice_cpu_gap(struct pmc_slice_cpu *slice_cpu, const struct pmc_error *cause)
 {
@@ -33,15 +41,16 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
         cpu_results->labels = pmc_labels_new("cpu", PMC_DECIMAL(slice_cpu->cpu));
     if (!cpu_results->labels)
         return pmc_fail_memory(error);
-    slice_cpu->entered = slice_cpu->slice->method->enter(slice_cpu, error);
+    pmc_slice_cpu_set_entered(slice_cpu, slice_cpu->slice->method->enter(slice_cpu, error));
     return slice_cpu->entered;
 }
 
 static void leave(struct pmc_slice_cpu *slice_cpu)
 {
-    if (slice_cpu->entered)
-        slice_cpu->slice->method->leave(slice_cpu);
-    slice_cpu->entered = false;
+    if (!slice_cpu->entered)
+        return;
+    pmc_slice_cpu_set_entered(slice_cpu, false);
+    slice_cpu->slice->method->leave(slice_cpu);
 }
 
 static void lose(struct pmc_slice_cpu *slice_cpu)
@@ -62,7 +71,7 @@ void pmc_schedule_review(struct pmc_slice *slice)
 {
     bool lost = false;
 
-    for (size_t i = 0; slice->due && i < slice->count; i++) {
+    for (size_t i = 0; slice->running && i < slice->count; i++) {
         struct pmc_slice_cpu *slice_cpu = &slice->cpus[i];
         struct pmc_error error;
 
@@ -71,12 +80,13 @@ void pmc_schedule_review(struct pmc_slice *slice)
             lose(slice_cpu);
         } else if (!slice_cpu->entered && !enter(slice_cpu, &error)) {
             pmc_slice_cpu_gap(slice_cpu, &error);
-        } else if (slice->method->review) {
+        } else {
             slice->method->review(slice_cpu);
         }
     }
     if (lost)
         pmc_pool_join(slice->slices->pool);
+    pmc_sampler_review(slice->task);
 }
 
 /* The place, among the CPUs that are entered, of the one whose turn it is. */
@@ -91,59 +101,123 @@ static size_t choose(struct pmc_slice *slice)
     return turn % PMC_MAX(entered, 1);
 }
 
-static void visit(struct pmc_slice *slice)
+static void visit(struct pmc_slice *slice, enum pmc_pattern pattern)
 {
-    size_t chosen = choose(slice), place = 0;
+    size_t chosen = pattern == PMC_PATTERN_ALL ? 0 : choose(slice), place = 0;
 
     for (size_t i = 0; i < slice->count; i++)
         if (slice->cpus[i].entered)
-            slice->method->visit(&slice->cpus[i],
-                                 place++ == chosen || slice->spec->pattern == PMC_PATTERN_ALL);
+            slice->method->visit(&slice->cpus[i], place++ == chosen || pattern == PMC_PATTERN_ALL);
+}
+
+static void observe(struct pmc_slice *slice)
+{
+    if (slice->aligned) {
+        visit(slice, slice->spec->pattern);
+        pmc_slice_history_add(slice, pmc_moment_now());
+    } else {
+        visit(slice, PMC_PATTERN_ALL);
+        pmc_slice_history_start(slice);
+    }
+}
+
+/* The runs that have ended were all posted before this tick, so none belongs to its delay. */
+static void work(struct pmc_slice *slice)
+{
+    struct pmc_moment now = pmc_moment_now();
+    int64_t delay = now.wall % pmc_slice_period(slice->spec);
+
+    pmc_slice_history_add(slice, (struct pmc_moment){now.wall - delay, now.monotonic - delay});
+    if (slice->aligned)
+        visit(slice, slice->spec->pattern);
 }
 
 static void tick(void *data)
 {
     struct pmc_slice *slice = data;
-    struct pmc_slices *slices = slice->slices;
-    int64_t period = slice->spec->period ? slice->spec->period : BURN_IN_TURN;
-    double hertz = pmc_timebase_hertz(&slices->timebase);
 
-    pmc_pool_lock(slices->pool);
+    pmc_pool_lock(slice->slices->pool);
+    (slice->run_spec.workload->run ? work : observe)(slice);
+    slice->aligned = true;
+    pmc_pool_unlock(slice->slices->pool);
+}
+
+static void set_timer(struct pmc_slice *slice)
+{
+    int64_t period = pmc_slice_period(slice->spec), wall = pmc_wall_clock();
+    int64_t left = PMC_MAX(period, SHORTEST_REVIEW);
+
+    if (!slice->task)
+        left = (slice->due = pmc_next_tick(wall, period)) - wall;
+    pmc_loop_schedule(slice->slices->host->loop, &slice->timer, pmc_now() + left);
+}
+
+static void update_hertz(struct pmc_slice *slice)
+{
+    double hertz = pmc_timebase_hertz(&slice->slices->timebase);
+
+    pmc_pool_lock(slice->slices->pool);
     slice->results->hertz = hertz;
-    pmc_pool_unlock(slices->pool);
+    pmc_pool_unlock(slice->slices->pool);
+}
 
-    pmc_host_refresh(slices->host);
+static void fire(void *data)
+{
+    struct pmc_slice *slice = data;
+
+    update_hertz(slice);
+    if (!slice->task && pmc_wall_clock() >= slice->due)
+        tick(slice);
+    pmc_host_refresh(slice->slices->host);
     pmc_schedule_review(slice);
-    visit(slice);
+    set_timer(slice);
+}
 
-    /* Periods that were missed are not made up for. */
-    slice->due += (PMC_MAX(pmc_now() - slice->due, 0) / period + 1) * period;
-    pmc_loop_schedule(slices->host->loop, &slice->timer, slice->due);
+/* The default slice, above all, is not worth a thread. */
+static bool needs_sampler(const struct pmc_slice_spec *spec)
+{
+    return spec->history || (spec->period && spec->period < SHORTEST_ON_LOOP);
 }
 
 void pmc_schedule_start(struct pmc_slice *slice)
 {
+    struct pmc_sampler_call call = {pmc_slice_period(slice->spec), tick, .data = slice};
     int64_t now = pmc_now();
 
     memcpy(slice->random, &now, sizeof slice->random);
-    slice->timer = (struct pmc_timer){.fire = tick, .data = slice};
-    slice->due = now;
+    slice->timer = (struct pmc_timer){.fire = fire, .data = slice};
+    slice->running = true;
+    slice->aligned = false;
+    update_hertz(slice);
     pmc_schedule_review(slice);
+
     /* A workload has something to show at once; an observation only when its period is over. */
-    if (!slice->run_spec.workload->run)
-        slice->due = pmc_now() + slice->spec->period;
-    pmc_loop_schedule(slice->slices->host->loop, &slice->timer, slice->due);
+    if (slice->run_spec.workload->run) {
+        pmc_pool_lock(slice->slices->pool);
+        pmc_slice_history_start(slice);
+        visit(slice, slice->spec->pattern);
+        pmc_pool_unlock(slice->slices->pool);
+    }
+    if (needs_sampler(slice->spec))
+        slice->task = pmc_sampler_add(slice->slices->sampler, slice->object, call);
+    set_timer(slice);
 }
 
 void pmc_schedule_stop(struct pmc_slice *slice)
 {
-    if (!slice->due)
+    if (!slice->running)
         return;
-    slice->due = 0;
+    slice->running = false;
+    pmc_sampler_remove(slice->task);
+    slice->task = NULL;
     pmc_loop_schedule(slice->slices->host->loop, &slice->timer, 0);
     for (size_t i = 0; i < slice->count; i++) {
         leave(&slice->cpus[i]);
         pmc_slice_cpu_gap(&slice->cpus[i], NULL);
     }
     pmc_pool_join(slice->slices->pool);
+
+    if (slice->run_spec.workload->run)
+        pmc_slice_history_add(slice, pmc_moment_now());
+    pmc_history_stop(slice->object->history);
 }

@@ -36,6 +36,7 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
                  .cpu = slice_cpu->cpu,
                  .done = done,
                  .data = slice_cpu},
+        .share = pmc_share_of(slice_cpu),
         .credited_at = pmc_now(),
         .error_logged = slice_cpu->work.error_logged,
     };
@@ -71,11 +72,9 @@ static void visit(struct pmc_slice_cpu *slice_cpu, bool chosen)
     struct pmc_pool_task *task = &slice_cpu->work.task;
     bool burn_in = slice_cpu->slice->spec->period == 0;
 
-    pmc_pool_lock(pool);
     task->repeats = chosen && burn_in;
     if (chosen && (burn_in ? !task->posted : admit(slice_cpu)))
         pmc_pool_post(pool, task);
-    pmc_pool_unlock(pool);
 }
 
 /* False, with the gravest cause, if the CPU measures less than it should. */
@@ -119,6 +118,7 @@ static void review(struct pmc_slice_cpu *slice_cpu)
     const struct pmc_workload_run work = slice_cpu->work;
     bool erred = slice_cpu->cpu_results->total.errors > 0;
     slice_cpu->work.error_logged = erred;
+    slice_cpu->work.share = pmc_share_of(slice_cpu);
     pmc_pool_unlock(slice->slices->pool);
 
     pmc_slice_cpu_gap(slice_cpu, is_whole(slice_cpu, &work, &error) ? NULL : &error);

@@ -10,11 +10,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
 #include "pmc/duration.h"
 #include "pmc/kernel.h"
+#include "pmc/sampler.h"
 #include "pmc/slice.h"
 
 enum { CPUS = 256, FIRST_SMALL_CORE = 128, MOST_EVENTS = 2 * CPUS + 3, NO_SUCH_COUNTER = 0x1000 };
@@ -126,6 +128,37 @@ void pmc_pmu_cpus(const struct pmc_catalogue *catalogue PMC_UNUSED, const struct
             pmc_cpus_add(cpus, cpu);
 }
 
+/* The test gives the ticks, in place of a thread. */
+static struct pmc_sampler_call sampled;
+
+struct pmc_sampler *pmc_sampler_new(const struct pmc_host *host PMC_UNUSED,
+                                    const char *name PMC_UNUSED)
+{
+    return (struct pmc_sampler *)&sampled;
+}
+
+void pmc_sampler_free(struct pmc_sampler *sampler PMC_UNUSED)
+{
+}
+
+/* It begins on a tick. */
+struct pmc_sampler_task *pmc_sampler_add(struct pmc_sampler *sampler PMC_UNUSED,
+                                         struct pmc_object *object PMC_UNUSED,
+                                         struct pmc_sampler_call call)
+{
+    sampled = call;
+    sampled.take(sampled.data);
+    return (struct pmc_sampler_task *)&sampled;
+}
+
+void pmc_sampler_remove(struct pmc_sampler_task *task PMC_UNUSED)
+{
+}
+
+void pmc_sampler_review(struct pmc_sampler_task *task PMC_UNUSED)
+{
+}
+
 struct bench {
     struct pmc_host host;
     int own_cpu;
@@ -197,7 +230,8 @@ static void pass(struct bench *bench)
 {
     json_t *gaps = json_array();
 
-    pmc_loop_turn(bench->host.loop);
+    usleep(sampled.period / PMC_MICROSECOND);
+    sampled.take(sampled.data);
     json_decref(bench->reading);
     bench->reading = json_pack("{so}", "gaps", gaps);
     pmc_slice_kind.read(bench->slice, bench->reading);

@@ -1,7 +1,7 @@
 /*
  * The threads that run workloads: one for each CPU that has a task, whatever the number of slices.
- * The loop's thread makes every call. One lock covers the pool, its tasks and all that their `done`
- * touches, and no one holds it during a run.
+ * The loop's thread makes every call, but any may lock and post. One lock covers the pool, its
+ * tasks and all that their `done` touches, and no one holds it during a run.
  */
 #pragma once
 
