@@ -4,20 +4,21 @@ VERSION  := 0.1.0
 REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 BUILD    ?= build
 SERVERS  ?= $(BUILD)/servers
+CLANG    ?= clang
 PYTHON   ?= /usr/bin/python3
 SUBMAKE   = $(MAKE) --no-print-directory -j$$(nproc)
 
 CFLAGS  ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -I.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -Iinclude -I.
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK      = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
-DAEMON_LIBS := -lmicrohttpd -lgnutls -lpfm -ljansson -lyaml -ldeflate -lmnl -lcrypt -lcap -lm
+DAEMON_LIBS := -lmicrohttpd -lgnutls -lpfm -ljansson -lyaml -ldeflate -lmnl -lcrypt -lcap -lbpf -lm
 PMCCTL_LIBS := -lcurl -ljansson -lsmartcols -lresolv -lm
 
-sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+sources = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 PMCCTL_SOURCES  := $(call sources,exporter/pmcctl)
@@ -61,6 +62,18 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries.ok
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(COMPILE) $(DEFINES) -MMD -MP -c -o $@ $<
+
+# The BPF programs are built into the daemon. They are the same for every little-endian host.
+BPF_FLAGS = -target bpfel -O2 -g -idirafter /usr/include/$(shell $(CLANG) -print-multiarch)
+BPF      := $(BUILD)/obj/collectors/counter/bpf
+
+$(BPF)/%.bpf.o: collectors/counter/bpf/%.bpf.c | $(BUILD)/libraries.ok
+	@mkdir -p $(@D)
+	@echo "  BPF $<"
+	@$(CLANG) $(BPF_FLAGS) -Wall -Werror -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+
+$(BPF)/count.o $(BPF)/feed.o: $(BPF)/%.o: $(BPF)/%.bpf.o
+$(BPF)/count.o $(BPF)/feed.o: DEFINES := -Wa,-I$(BPF)
 
 # Rewritten only when the revision moves, so that only then is the version compiled again.
 $(BUILD)/revision: FORCE

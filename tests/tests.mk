@@ -65,8 +65,9 @@ lint: ## Check format, run the linters, and compile with gcc and clang under -We
 	shellcheck $(SHELL_FILES)
 	@for cc in gcc clang; do \
 		$(SUBMAKE) -s CC=$$cc BUILD=$(BUILD)/lint-$$cc CFLAGS='-O2 -Werror' all >/dev/null || exit; done
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$$(nproc) -I{} \
+	@echo clang-tidy; printf '%s\n' $(filter-out %.bpf.c,$(filter %.c,$(C_FILES))) | xargs -P$$(nproc) -I{} \
 		clang-tidy --quiet {} -- $(LANGUAGE) $(VERSION_DEFINES) -fno-caret-diagnostics
+	@clang-tidy --quiet $(filter %.bpf.c,$(C_FILES)) -- $(BPF_FLAGS) -fno-caret-diagnostics
 
 format: ## Format the C files
 	clang-format -i $(C_FILES)

@@ -12,7 +12,8 @@
 
 static const struct pmc_target_type *type_for(json_t *spec)
 {
-    static const struct pmc_target_type *const types[] = {&pmc_process_target, &pmc_cgroup_target};
+    static const struct pmc_target_type *const types[] = {&pmc_process_target, &pmc_cgroup_target,
+                                                          &pmc_cgroups_target};
 
     for (size_t i = 0; i < PMC_COUNT(types); i++)
         if (json_object_get(spec, types[i]->field))

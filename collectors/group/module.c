@@ -9,6 +9,7 @@
 #include "core/update.h"
 #include "pmc/check.h"
 #include "pmc/group.h"
+#include "target/types.h"
 
 enum { KERNEL_UEVENTS = 1 };
 
@@ -78,20 +79,50 @@ void pmc_groups_free(struct pmc_groups *groups)
     pmc_cgroup_watcher_end(&groups->watcher);
     if (groups->uevents >= 0)
         close(groups->uevents);
+    json_decref(groups->bpf_check);
     free(groups);
 }
 
 /* Takes the spec, and arms a group with it that never runs. */
-static bool can_arm(struct pmc_groups *groups, json_t *spec, struct pmc_error *error)
+static struct pmc_object *arm(struct pmc_groups *groups, json_t *spec, struct pmc_error *error)
 {
     struct pmc_object *object = pmc_object_new(&pmc_group_kind, groups, "check", spec, error);
     bool armed =
         object && pmc_group_kind.plan(object, error) && pmc_group_kind.open(object, NULL, error);
 
-    pmc_object_free(object);
     json_decref(spec);
     error->field[0] = '\0';
+    if (armed)
+        return object;
+    pmc_object_free(object);
+    return NULL;
+}
+
+static bool can_arm(struct pmc_groups *groups, json_t *spec, struct pmc_error *error)
+{
+    struct pmc_object *object = arm(groups, spec, error);
+    bool armed = object;
+
+    pmc_object_free(object);
     return armed;
+}
+
+static json_t *check_bpf(struct pmc_groups *groups)
+{
+    json_t *checks = json_array();
+    struct pmc_error error;
+    struct pmc_object *object = arm(groups,
+                                    json_pack("{s:s, s:s, s:i}", "events", "page-faults", "cgroups",
+                                              "/", "cpus", pmc_cpus_next(&groups->host->online, 0)),
+                                    &error);
+
+    if (object && pmc_cgroups_use_bpf(object->self, &error))
+        pmc_check_passed(checks, "cgroups_bpf",
+                         "cgroups are counted through BPF, from their first instruction");
+    else
+        pmc_check_failed(checks, "cgroups_bpf", &error);
+    pmc_object_free(object);
+    return checks;
 }
 
 static void check_filter(struct pmc_groups *groups, json_t *checks, const char *name,
@@ -122,6 +153,10 @@ void pmc_groups_check(struct pmc_groups *groups, json_t *checks)
         pmc_check_passed(checks, "cgroup_targets", "version %d, at %s", version, mount);
     else
         pmc_check_failed(checks, "cgroup_targets", &error);
+
+    if (!groups->bpf_check)
+        groups->bpf_check = check_bpf(groups);
+    json_array_extend(checks, groups->bpf_check);
 
     if (can_arm(groups, json_pack("{s:s, s:i}", "events", "page-faults:u", "pid", getpid()),
                 &error))

@@ -1,12 +1,28 @@
 #include "hierarchy.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "pmc/cgroup.h"
+
+/* The table of mounts also lists those that lie hidden under later ones. */
+static bool is_visible(const char *mount, int version)
+{
+    struct statfs system;
+    struct statx status;
+
+    return statfs(mount, &system) == 0 &&
+           system.f_type == (version == 1 ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC) &&
+           statx(AT_FDCWD, mount, 0, 0, &status) == 0 &&
+           !(status.stx_attributes_mask & ~status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
 
 static int version_of(const struct mntent *entry)
 {
@@ -30,7 +46,7 @@ int pmc_hierarchy_find(const struct pmc_host *host, char mount[PATH_MAX], struct
     while (getmntent_r(mounts, &entry, line, sizeof line)) {
         int version = version_of(&entry);
         int rank = 2 * (3 - version) + !strncmp(entry.mnt_dir, host->sysfs, strlen(host->sysfs));
-        if (version && rank > best) {
+        if (version && rank > best && is_visible(entry.mnt_dir, version)) {
             snprintf(mount, PATH_MAX, "%s", entry.mnt_dir);
             found = version;
             best = rank;

@@ -18,7 +18,9 @@ struct pmc_groups {
     struct pmc_cgroup_watcher watcher;
     int uevents; /* or -1 */
     struct pmc_watch hotplug;
+    struct pmc_task_records *task_records; /* while a job counts a process */
     LIST_HEAD(, pmc_group) all;
+    json_t *bpf_check; /* kept, since loading the programs takes a tenth of a second */
 };
 
 /* One event as the user named it. It is the `data` of each set's event that counts it. */
@@ -45,6 +47,16 @@ struct pmc_target {
     struct pmc_perf_target where;
     bool attached;             /* it is to have a handle at `where` on each CPU */
     enum pmc_error_kind fault; /* why it has no values, as long as it has measured none */
+    int64_t created;           /* on the wall clock: when its totals were zero */
+
+    /* For one of many cgroups. */
+    const char *path;
+    struct pmc_labels *labels;
+    int64_t gone;     /* since when, or 0 */
+    bool nested;      /* in another of them */
+    bool through_bpf; /* its rows have no handles, and are fed by the type */
+    bool hidden;      /* it only has the handles that feed those */
+
     struct pmc_counter counters[];
 };
 
@@ -66,6 +78,7 @@ struct pmc_group {
     struct pmc_tracepoint_refs tracepoints;
     bool names_sets, names_pmus; /* whether those labels tell anything apart */
     struct pmc_labels *labels, *info;
+    size_t series_each, descriptors_each; /* of one target */
 
     bool opened, running;
     bool settled;    /* nothing has been counted since the last read */
@@ -87,10 +100,14 @@ struct pmc_target_type {
     bool (*open)(struct pmc_group *group, struct pmc_error *error);
     /* Catches up with news that the loop has yet to deliver. */
     void (*poll)(struct pmc_group *group);
+    /* After the handles are read, feeds the rows that have none. False if that failed. */
+    bool (*gather)(struct pmc_group *group);
+    /* Only for a type with many targets: the one to take the saved totals of a path, or NULL. */
+    struct pmc_target *(*restore)(struct pmc_group *group, const char *path, int64_t gone);
     bool (*covers)(const struct pmc_group *group, pid_t pid);
     /* Adds what is particular to it to a reading, or to the report of a dry run. */
     void (*describe)(const struct pmc_group *group, json_t *document);
-    /* Lets go of what it watches; may be called twice, or without `open`. */
+    /* Lets go of what it watches; may be called without `open`, and again after it finished. */
     void (*release)(struct pmc_group *group);
     /* Frees what `state` points to, once the targets are gone. */
     void (*destroy)(struct pmc_group *group);

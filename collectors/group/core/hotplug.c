@@ -109,7 +109,8 @@ bool pmc_group_follow_cpus(struct pmc_group *group, struct pmc_error *error)
 
         pmc_group_set_cpus(group, &group->sets[i], &cpus);
         pmc_targets_foreach(target, group)
-            follow(group, target, &target->counters[i], &cpus, &uncounted);
+            if (!target->through_bpf)
+                follow(group, target, &target->counters[i], &cpus, &uncounted);
     }
     report(group, &uncounted);
     return !uncounted.failed;

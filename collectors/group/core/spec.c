@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collectors/group/cgroup/pattern.h"
 #include "pmc/text.h"
 
 enum { WHAT = 1, WHOM, MAX_PID = 1 << 22 };
@@ -28,6 +29,9 @@ const struct pmc_field pmc_group_fields[] = {
     {FIELD(cpus, CPUS), .help = "The CPUs to count on. By default, every online CPU."},
     {FIELD(cgroup, CGROUP), .rivalry = WHOM,
      .help = "Count only this cgroup and those below it: a path from the cgroup root."},
+    {FIELD(cgroups, TEXTS), .min = 1, .max = PMC_MAX_PATTERNS, .rivalry = WHOM,
+     .help = "Count each cgroup that matches: patterns with * and **, or services, containers, "
+             "pods, slurm."},
     {FIELD(pid, INTEGER), .min = 1, .max = MAX_PID, .rivalry = WHOM,
      .help = "Count only this process, with all its threads and later children."},
     {FIELD(wait, BOOL), .fallback = "false",
@@ -39,7 +43,7 @@ const struct pmc_field pmc_group_fields[] = {
     {FIELD(idle, CHOICE), .choices = idle_filters, .fallback = "\"include\"",
      .help = "Whether to count what happens while a CPU is idle."},
     {FIELD(aggregate, CHOICE), .choices = aggregates,
-     .help = "What each series adds up. By default cpu, or host for a cgroup or pid."},
+     .help = "What each series adds up. By default cpu, or host for a cgroup, cgroups or pid."},
     {FIELD(self_control, BOOL), .fallback = "false",
      .help = "Let the measured processes start, stop, reset and read this group."},
     {0},
@@ -141,6 +145,11 @@ bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, bool t
     if (!targeted && (spec->wait || spec->self_control))
         return pmc_fail_field(error, spec->wait ? "wait" : "self_control", "this needs a target",
                               "add a cgroup or a pid");
+    if (spec->cgroup && strchr(spec->cgroup, '*'))
+        return pmc_fail_field(error, "cgroup", "this is a pattern, and cgroup takes one path",
+                              "give it as cgroups, which counts each cgroup that matches");
+    if (spec->cgroups && !pmc_patterns_complete(spec->cgroups, error))
+        return pmc_fail_within(error, "cgroups");
     if (spec->idle == PMC_EXCLUDE && json_array_size(spec->sets) > 1)
         return pmc_fail_field(error, "idle",
                               "a set that waits for its turn cannot see its CPU go idle",

@@ -12,6 +12,7 @@ struct pmc_group_spec {
     const char *preset;
     struct pmc_cpus cpus; /* empty: every online CPU */
     const char *cgroup;
+    json_t *cgroups;
     int64_t pid;
     bool wait;
     unsigned mode;

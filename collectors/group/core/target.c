@@ -18,6 +18,7 @@ struct pmc_target *pmc_target_new(struct pmc_group *group, const char *cgroup,
     for (size_t i = 0; i < group->set_count; i++)
         target->counters[i] =
             (struct pmc_counter){&group->sets[i].set, cgroup, .of_process = group->type->by_thread};
+    target->created = pmc_wall_clock();
     TAILQ_INSERT_TAIL(&group->targets, target, link);
     return target;
 }
@@ -27,6 +28,7 @@ void pmc_target_free(struct pmc_group *group, struct pmc_target *target)
     pmc_counters_foreach(counter, target, group)
         pmc_counter_clear(counter);
     TAILQ_REMOVE(&group->targets, target, link);
+    pmc_labels_free(target->labels);
     free(target);
 }
 

@@ -13,6 +13,12 @@ void pmc_target_free(struct pmc_group *group, struct pmc_target *target);
 /* Closes the handles of one thread, or all for 0, without reading them. */
 void pmc_target_detach(const struct pmc_group *group, struct pmc_target *target, pid_t thread);
 
+/* NULL for a group of a type that has many. */
+static inline struct pmc_target *pmc_only_target(const struct pmc_group *group)
+{
+    return group->type->restore ? NULL : TAILQ_FIRST(&group->targets);
+}
+
 /* Why a target has no value for some of its rows together. */
 static inline enum pmc_error_kind pmc_target_fault(const struct pmc_target *target,
                                                    const struct pmc_coverage *coverage)

@@ -62,7 +62,7 @@ static void review_set(const struct pmc_group *group, size_t index)
     enum pmc_error_kind fault = PMC_NO_ERROR;
 
     pmc_targets_foreach(target, group)
-        if ((fault = fault_of(group, counter = &target->counters[index])))
+        if (!target->gone && (fault = fault_of(group, counter = &target->counters[index])))
             break;
     if (fault != group->sets[index].gap)
         report_set(group, &group->sets[index], counter, fault);
@@ -97,7 +97,10 @@ static bool read_all(struct pmc_group *group, bool keep)
     bool good = true;
 
     pmc_targets_foreach(target, group)
-        good &= read_target(group, target, keep);
+        if (!target->through_bpf)
+            good &= read_target(group, target, keep);
+    if (group->type->gather)
+        good &= group->type->gather(group);
     for (size_t i = 0; i < group->set_count; i++)
         review_set(group, i);
     return good;
@@ -134,8 +137,9 @@ void pmc_group_switch(struct pmc_group *group)
     if (group->running && !group->started && group->object->phase == PMC_PHASE_LIVE)
         group->started = pmc_now();
     pmc_targets_foreach(target, group)
-        pmc_counters_foreach(counter, target, group)
-            (waits ? pmc_counter_claim : pmc_counter_run)(counter, group->running);
+        if (!target->through_bpf && !target->gone)
+            pmc_counters_foreach(counter, target, group)
+                (waits ? pmc_counter_claim : pmc_counter_run)(counter, group->running);
 }
 
 void pmc_group_close(struct pmc_group *group, struct pmc_target *target)

@@ -73,8 +73,17 @@ static const char *beyond_the_job(const struct pmc_group *group)
     return NULL;
 }
 
+static size_t count_scopes(const struct pmc_group *group, const struct pmc_cpus *cpus)
+{
+    struct pmc_cpus scopes = {0};
+
+    pmc_cpus_foreach(cpu, cpus)
+        pmc_cpus_add(&scopes, pmc_group_scope(group, cpu) % PMC_MAX_CPUS);
+    return pmc_cpus_count(&scopes);
+}
+
 /* Any CPU that is offline now may come to need a row, but a process's rows are fixed. */
-static void add_up(const struct pmc_group *group, size_t copies, struct pmc_needs *needs)
+static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *needs)
 {
     const struct pmc_host *host = group->module->host;
     bool by_thread = group->type->by_thread;
@@ -85,18 +94,23 @@ static void add_up(const struct pmc_group *group, size_t copies, struct pmc_need
     pmc_cpus_subtract(&cpus, &host->online);
     size_t latecomers = by_thread ? 0 : pmc_cpus_count(&cpus);
 
-    needs->series = SERIES_OF_ANY_GROUP + group->object->gaps.count;
     pmc_sets_foreach(set, group) {
         struct pmc_perf_target where = {by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
                                         .cpu = set->anywhere ? -1 : 0};
 
         pmc_group_set_cpus(group, set, &cpus);
         size_t rows = set->anywhere ? 1 : pmc_cpus_count(&cpus) + latecomers;
-        size_t scopes = group->spec->aggregate == PMC_BY_HOST ? 1 : rows;
+        size_t scopes = group->spec->aggregate == PMC_BY_HOST ? 1
+                        : group->spec->aggregate == PMC_BY_CPU
+                            ? rows
+                            : count_scopes(group, &cpus) + (latecomers > 0);
 
-        needs->descriptors += rows * copies * pmc_set_descriptors(&set->set, where);
-        needs->series += scopes * (set->set.count + 2) + 1; /* two times, and a gap */
+        group->descriptors_each += rows * copies * pmc_set_descriptors(&set->set, where);
+        group->series_each += scopes * (set->set.count + 2); /* and two times */
     }
+    needs->descriptors += group->descriptors_each;
+    needs->series +=
+        SERIES_OF_ANY_GROUP + group->object->gaps.count + group->set_count + group->series_each;
 }
 
 bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)

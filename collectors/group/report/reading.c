@@ -9,8 +9,9 @@ struct since_reset {
     __uint128_t raw, scaled;
 };
 
-/* Fills the entry for one event of one set. */
-typedef void fill_entry(json_t *entry, const struct pmc_group *group, size_t set, size_t index);
+/* Fills the entry for one event of one set. A NULL target stands for all of many together. */
+typedef void fill_entry(json_t *entry, const struct pmc_group *group,
+                        const struct pmc_target *target, size_t set, size_t index);
 
 static void add_row(struct since_reset *sum, const struct pmc_totals *row, size_t index)
 {
@@ -37,7 +38,8 @@ static json_t *count_json(__uint128_t count, double scale)
 static void put_value(json_t *entry, const struct pmc_target *target, const struct since_reset *sum,
                       double scale)
 {
-    enum pmc_error_kind fault = pmc_target_fault(target, &sum->coverage);
+    enum pmc_error_kind fault =
+        target ? pmc_target_fault(target, &sum->coverage) : pmc_coverage_fault(&sum->coverage);
 
     if (fault) {
         put_reason(entry, fault);
@@ -47,32 +49,53 @@ static void put_value(json_t *entry, const struct pmc_target *target, const stru
     json_object_set_new(entry, "raw", count_json(sum->raw, 1));
 }
 
-static void put_counts(json_t *entry, const struct pmc_group *group, size_t set, size_t index)
+static json_t *list_cpus(const struct pmc_target *target, size_t set, size_t index, double scale)
 {
-    const struct pmc_target *target = TAILQ_FIRST(&group->targets);
-    double scale = pmc_event_at(&group->sets[set].set, index)->scale;
-    struct since_reset all = {0};
     json_t *cpus = json_array();
 
     pmc_rows_foreach(row, &target->counters[set]) {
-        struct since_reset one = {0};
+        struct since_reset sum = {0};
 
-        add_row(&all, row, index);
         if (row->cpu < 0)
             continue;
         json_t *cpu = json_pack("{s:i}", "cpu", row->cpu);
-        add_row(&one, row, index);
-        put_value(cpu, target, &one, scale);
+        add_row(&sum, row, index);
+        put_value(cpu, target, &sum, scale);
         json_array_append_new(cpus, cpu);
     }
-    put_value(entry, target, &all, scale);
-    json_object_update_new(entry,
-                           json_pack("{s:f, s:f, s:o}", "enabled_seconds",
-                                     (double)all.coverage.enabled / PMC_SECOND, "running_seconds",
-                                     (double)all.coverage.running / PMC_SECOND, "cpus", cpus));
+    return cpus;
 }
 
-static void put_plan(json_t *entry, const struct pmc_group *group, size_t set, size_t index)
+static void add_target(struct since_reset *sum, const struct pmc_target *target, size_t set,
+                       size_t index)
+{
+    pmc_rows_foreach(row, &target->counters[set])
+        add_row(sum, row, index);
+}
+
+static void put_counts(json_t *entry, const struct pmc_group *group,
+                       const struct pmc_target *target, size_t set, size_t index)
+{
+    double scale = pmc_event_at(&group->sets[set].set, index)->scale;
+    struct since_reset sum = {0};
+
+    if (target)
+        add_target(&sum, target, set, index);
+    else
+        pmc_targets_foreach(each, group)
+            if (!each->hidden && !each->nested)
+                add_target(&sum, each, set, index);
+
+    put_value(entry, target, &sum, scale);
+    json_object_update_new(
+        entry,
+        json_pack("{s:f, s:f, s:o*}", "enabled_seconds", (double)sum.coverage.enabled / PMC_SECOND,
+                  "running_seconds", (double)sum.coverage.running / PMC_SECOND, "cpus",
+                  target && !target->path ? list_cpus(target, set, index, scale) : NULL));
+}
+
+static void put_plan(json_t *entry, const struct pmc_group *group,
+                     const struct pmc_target *target PMC_UNUSED, size_t set, size_t index)
 {
     const struct pmc_group_set *planned = &group->sets[set];
     struct pmc_encoding encoding = {.pmu = planned->set.pmu,
@@ -97,10 +120,16 @@ static json_t *add_entry(json_t *entries, const struct pmc_group *group,
     return json_array_append_new(entries, entry) == 0 ? entry : NULL;
 }
 
-/* An entry for each event on each of its PMUs, in the user's order. */
-static json_t *list_events(const struct pmc_group *group, fill_entry *fill)
+/* A set has none where the chosen CPUs are all of another kind. */
+static bool has_rows(const struct pmc_group *group, const struct pmc_target *target, size_t set)
 {
-    const struct pmc_target *target = TAILQ_FIRST(&group->targets);
+    return target ? target->counters[set].rows != NULL : group->sets[set].probed;
+}
+
+/* An entry for each event on each of its PMUs, in the user's order. */
+static json_t *list_events(const struct pmc_group *group, const struct pmc_target *target,
+                           fill_entry *fill)
+{
     json_t *entries = json_array();
 
     pmc_events_foreach(event, group) {
@@ -109,9 +138,9 @@ static json_t *list_events(const struct pmc_group *group, fill_entry *fill)
         for (size_t number = 0; number < group->set_count; number++) {
             const struct pmc_set *set = &group->sets[number].set;
 
-            for (size_t i = 0; target->counters[number].rows && i < set->count; i++)
+            for (size_t i = 0; has_rows(group, target, number) && i < set->count; i++)
                 if (pmc_event_at(set, i) == event)
-                    fill(add_entry(entries, group, event, set->pmu), group, number, i);
+                    fill(add_entry(entries, group, event, set->pmu), group, target, number, i);
         }
         if (json_array_size(entries) == before)
             put_reason(add_entry(entries, group, event, NULL),
@@ -120,16 +149,46 @@ static json_t *list_events(const struct pmc_group *group, fill_entry *fill)
     return entries;
 }
 
+static json_t *list_cgroups(const struct pmc_group *group)
+{
+    json_t *entries = json_array();
+
+    pmc_targets_foreach(target, group) {
+        json_t *entry = target->hidden ? NULL : json_object();
+
+        if (!entry)
+            continue;
+        for (const char **pair = target->labels->pairs; *pair; pair += 2)
+            json_object_set_new(entry, pair[0], pmc_json_text(pair[1]));
+        if (target->gone)
+            json_object_set_new(entry, "gone", json_true());
+        json_object_set_new(entry, "events", list_events(group, target, put_counts));
+        json_array_append_new(entries, entry);
+    }
+    return entries;
+}
+
+static void describe(const struct pmc_group *group, fill_entry *fill, json_t *document)
+{
+    json_object_set_new(document, "events", list_events(group, pmc_only_target(group), fill));
+    if (group->type->describe)
+        group->type->describe(group, document);
+}
+
 void pmc_group_describe(const struct pmc_group *group, json_t *reading)
 {
-    json_object_set_new(reading, "events", list_events(group, put_counts));
-    if (group->type->describe)
-        group->type->describe(group, reading);
+    describe(group, put_counts, reading);
+    if (!pmc_only_target(group))
+        json_object_set_new(reading, "cgroups", list_cgroups(group));
 }
 
 void pmc_group_explain(const struct pmc_group *group, json_t *report)
 {
-    json_object_set_new(report, "events", list_events(group, put_plan));
-    if (group->type->describe)
-        group->type->describe(group, report);
+    json_t *paths = pmc_only_target(group) ? NULL : json_array();
+
+    describe(group, put_plan, report);
+    pmc_targets_foreach(target, group)
+        if (target->path)
+            json_array_append_new(paths, pmc_json_text(target->path));
+    json_object_set_new(report, "matches", paths);
 }

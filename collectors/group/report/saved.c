@@ -2,7 +2,13 @@
  * A group's totals as the state file carries them over a restart:
  *
  *     {"sets": [["PMU", "EVENT", ...], ...], "targets": [{"rows": [[SET, CPU, SCOPE, ROW], ...]}]}
+ *
+ * One of many cgroups also has its "path", in hexadecimal since it may hold any bytes.
  */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "collectors/group/core/target.h"
 #include "report.h"
 
@@ -21,6 +27,27 @@ static json_t *list_sets(const struct pmc_group *group)
     return sets;
 }
 
+static json_t *save_path(const char *path)
+{
+    char digits[2 * PATH_MAX] = "";
+
+    for (size_t i = 0; path[i] && i < PATH_MAX - 1; i++)
+        sprintf(digits + 2 * i, "%02x", (unsigned char)path[i]);
+    return json_string(digits);
+}
+
+static void restore_path(json_t *saved, char path[PATH_MAX])
+{
+    size_t length = PMC_MIN(json_string_length(saved) / 2, PATH_MAX - 1);
+
+    for (size_t i = 0; i < length; i++) {
+        const char *digits = json_string_value(saved) + 2 * i;
+
+        path[i] = (char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+    }
+    path[length] = '\0';
+}
+
 static json_t *save_target(const struct pmc_group *group, const struct pmc_target *target)
 {
     json_t *rows = json_array();
@@ -32,7 +59,10 @@ static json_t *save_target(const struct pmc_group *group, const struct pmc_targe
                 json_array_append_new(rows,
                                       json_pack("[i, i, I, o]", (int)set, row->cpu,
                                                 (json_int_t)scope->id, pmc_totals_to_json(row)));
-    return json_pack("{s:o, s:b}", "rows", rows, "privileged", target->fault == PMC_PERMISSION);
+    return json_pack("{s:o, s:I, s:b, s:o*, s:I}", "rows", rows, "created",
+                     (json_int_t)target->created, "privileged", target->fault == PMC_PERMISSION,
+                     "path", target->path ? save_path(target->path) : NULL, "gone",
+                     (json_int_t)target->gone);
 }
 
 json_t *pmc_group_save(const struct pmc_group *group)
@@ -40,7 +70,8 @@ json_t *pmc_group_save(const struct pmc_group *group)
     json_t *targets = json_array();
 
     pmc_targets_foreach(target, group)
-        json_array_append_new(targets, save_target(group, target));
+        if (!target->hidden)
+            json_array_append_new(targets, save_target(group, target));
     return json_pack("{s:o, s:o}", "sets", list_sets(group), "targets", targets);
 }
 
@@ -57,14 +88,21 @@ static bool restore_row(struct pmc_group *group, struct pmc_target *target, json
     return row && pmc_totals_from_json(row, totals);
 }
 
-static bool restore_target(struct pmc_group *group, struct pmc_target *target, json_t *saved)
+static bool restore_target(struct pmc_group *group, json_t *saved)
 {
     json_t *rows = json_object_get(saved, "rows"), *row;
+    struct pmc_target *target = pmc_only_target(group);
     bool whole = json_is_array(rows);
+    char path[PATH_MAX];
     size_t i;
 
+    restore_path(json_object_get(saved, "path"), path);
+    if (!target && !(target = group->type->restore(
+                         group, path, json_integer_value(json_object_get(saved, "gone")))))
+        return false;
     json_array_foreach(rows, i, row)
         whole &= restore_row(group, target, row);
+    target->created = json_integer_value(json_object_get(saved, "created"));
     if (json_is_true(json_object_get(saved, "privileged")))
         target->fault = PMC_PERMISSION;
     return whole;
@@ -72,9 +110,13 @@ static bool restore_target(struct pmc_group *group, struct pmc_target *target, j
 
 bool pmc_group_restore(struct pmc_group *group, json_t *saved)
 {
-    json_t *sets = list_sets(group), *targets = json_object_get(saved, "targets");
-    bool fits = json_equal(sets, json_object_get(saved, "sets"));
+    json_t *sets = list_sets(group), *targets = json_object_get(saved, "targets"), *target;
+    bool fits = json_equal(sets, json_object_get(saved, "sets")) && json_is_array(targets),
+         whole = fits;
+    size_t i;
 
     json_decref(sets);
-    return fits && restore_target(group, TAILQ_FIRST(&group->targets), json_array_get(targets, 0));
+    json_array_foreach(targets, i, target)
+        whole &= fits && restore_target(group, target);
+    return whole;
 }

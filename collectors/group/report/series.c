@@ -20,16 +20,30 @@ static const struct pmc_family lost_family = {
 static const struct pmc_family info_family = {"pmc_group_info", PMC_GAUGE,
                                               "What a group counts, in its labels."};
 
+struct pmc_labels *pmc_group_labels(const struct pmc_group *group, const struct pmc_target *target,
+                                    const char *set, const char *pmu, uint64_t scope)
+{
+    static const char *const scope_names[] = {"cpu", "socket", NULL};
+    enum { OWN = 8, MOST = OWN + 2 * 6 + 1 };
+    const char *pairs[MOST] = {
+        "group", group->object->name, "job_id", group->object->job, "set", set, "pmu", pmu};
+    char id[PMC_DECIMAL_SIZE];
+    size_t count = OWN;
+
+    for (size_t i = 0; target->labels && target->labels->pairs[i]; i++)
+        pairs[count++] = target->labels->pairs[i];
+    /* A host has no label of its own: its NULL name ends the list. */
+    pairs[count++] = scope_names[group->spec->aggregate];
+    pairs[count] = pmc_decimal(id, scope);
+    return pmc_labels_from(pairs);
+}
+
 static struct pmc_labels *scope_labels(const struct pmc_group *group,
+                                       const struct pmc_target *target,
                                        const struct pmc_group_set *set, uint64_t id)
 {
-    static const char *const label_names[] = {"cpu", "socket", NULL};
-
-    /* A host has no label of its own: its NULL name ends the list. */
-    return pmc_labels_new("group", group->object->name, "job_id", group->object->job, "set",
-                          group->names_sets ? PMC_DECIMAL(set->list) : NULL, "pmu",
-                          group->names_pmus ? set->set.pmu->name : NULL,
-                          label_names[group->spec->aggregate], PMC_DECIMAL(id));
+    return pmc_group_labels(group, target, group->names_sets ? PMC_DECIMAL(set->list) : NULL,
+                            group->names_pmus ? set->set.pmu->name : NULL, id);
 }
 
 static void put_time(struct pmc_scrape *scrape, const struct pmc_family *family,
@@ -84,10 +98,13 @@ void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape)
 
     scrape->count(scrape, &info_family, group->info, NULL, 1);
     pmc_targets_foreach(target, group) {
+        if (target->hidden)
+            continue;
+        scrape->created = target->created;
         pmc_counters_foreach(counter, target, group) {
             for (struct pmc_scope *scope = counter->scopes; scope; scope = scope->next) {
                 if (!scope->labels)
-                    scope->labels = scope_labels(group, pmc_set_of(counter), scope->id);
+                    scope->labels = scope_labels(group, target, pmc_set_of(counter), scope->id);
                 if (scope->labels)
                     collect_scope(group, target, counter->set, scope, scrape);
             }
@@ -98,4 +115,5 @@ void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape)
     }
     if (group->boundaries)
         scrape->count(scrape, &lost_family, group->labels, NULL, lost);
+    scrape->created = 0;
 }
