@@ -1,28 +1,25 @@
 """The status page in headless Chromium, served by the real daemon."""
 
+import contextlib
 import json
+import re
 import shutil
+import signal
 import time
 
 import pytest
 
+from support.daemon import NOTHING_ARMED
 from support.gpcd import Gpcd
+from support.nics import Bar, add_veth, send_frames
+from support.slices import CPU_LIST, CPUS, after_runs, flip_bit
 from support.system import eventually, run
 
 pytest.importorskip("selenium")
+from selenium.webdriver import Keys  # noqa: E402
 from support.browser import Browser  # noqa: E402
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs chromedriver")
-
-# The page's timers run ten times as fast, and its requests are noted.
-WATCH = """
-const {setTimeout: later, fetch: realFetch} = window;
-window.setTimeout = (action, delay) => later(action, delay / 10);
-window.fetched = [];
-window.fetch = (url, options) => {
-  fetched.push({url: String(url), hidden: document.hidden});
-  return window.standIn?.(String(url)) ?? realFetch(url, options);
-};"""
 
 # A scrape of a host that is not at hand. Time moves one second with each, and so do the counters.
 LARGE_HOST = """
@@ -30,15 +27,17 @@ let scrapes = 0;
 performance.now = () => scrapes * 1000;
 window.standIn = url => {
   if (!url.includes("/metrics")) return;
-  const lines = [], n = ++scrapes;
+  const lines = ['pmc_exporter_build_info{version="1"} 1'], n = ++scrapes;
   for (let cpu = 0; cpu < 256; cpu++) {
     const count = (event, rate) =>
       lines.push(`pmc_group_events_total{group="g",cpu="${cpu}",event="${event}"} ${n * rate}`);
     count("cycles", 2e9);
     count("instructions", cpu === 77 ? 6e9 : 3e9);
     for (let event = 0; event < 30; event++) count(`r${event}`, 1000);
-    for (const [name, rate] of [["runs", 10], ["tsc_ticks", cpu === 200 ? 3e7 : 2e7]])
-      lines.push(`pmc_slice_${name}_total{slice="crc",cpu="${cpu}"} ${n * rate}`);
+    const totals = {runs: n * 10, tsc_ticks: n * (cpu === 200 ? 3e7 : 2e7),
+                    errors: cpu === 130 ? 37 : 0, preempted: cpu === 255 ? n * 30 : 0};
+    for (const [name, total] of Object.entries(totals))
+      lines.push(`pmc_slice_${name}_total{slice="crc",cpu="${cpu}"} ${total}`);
   }
   lines.push("pmc_tsc_frequency_hertz 2e9", 'pmc_slice_info{slice="crc",workload="crc32"} 1');
   for (let i = 0; i < 200; i++)
@@ -51,25 +50,33 @@ window.standIn = url => {
 @pytest.fixture(scope="module")
 def browser():
     with Browser() as made:
-        made.on_every_page(WATCH)
         yield made
 
 
 @pytest.fixture
 def visit(browser):
-    def go(daemon, **screen):
-        browser.emulate(**screen)
-        browser.get_log("browser")
-        browser.get(f"http://127.0.0.1:{daemon.port}/")
-        assert browser.wait_for("#live.live") == "live"
-        return browser
-    yield go
+    yield browser.visit
     browser.get("about:blank")
 
 
-def click(page, text):
-    page.wait_for("button", text)
-    page.find_element("xpath", f"//button[text()='{text}']").click()
+def run_suggestion(page):
+    """The reading that the suggested command gives, run as it stands but for sudo."""
+    line = page.wait_for("#curl", "sudo curl").removeprefix("sudo ")
+    return json.loads(run("sh", "-c", line))
+
+
+def chart_stretches(page, tile):
+    return page.evaluate("document.querySelector(arguments[0]).getAttribute('d')",
+                         f"{tile} .line").count("M")
+
+
+@contextlib.contextmanager
+def hung(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
 
 
 def test_it_says_what_the_host_can_count_and_the_remedy_for_the_rest(start, visit):
@@ -79,7 +86,8 @@ def test_it_says_what_the_host_can_count_and_the_remedy_for_the_rest(start, visi
     assert set(page.texts("#presets button:enabled")) == {
         preset["name"] for preset in presets if preset["available"]}
     for preset in presets:
-        assert preset["available"] or page.wait_for("#presets .row", preset["name"], preset["hint"])
+        assert preset["available"] or page.wait_for("#presets .row", preset["name"],
+                                                    preset["hint"].replace("`", ""))
     metrics = daemon.tcp.get("/some/where").body.decode()
     for name in "ipc", "software", "system":
         row = page.wait_for("#armed .row", f"{name} ")
@@ -93,9 +101,8 @@ def test_the_curl_line_arms_the_events_that_were_chosen(daemon, visit):
     page.find_element("id", "search").send_keys("sys_enter_getp")
     events = ["syscalls:sys_enter_getppid", "syscalls:sys_enter_getpid"]
     for event in events:
-        click(page, event)
-    line = page.wait_for("#curl", "sudo curl").removeprefix("sudo ")
-    armed = json.loads(run("sh", "-c", line.replace("/run/pmc_exporter", str(daemon.folder))))
+        page.press(event)
+    armed = run_suggestion(page)
     assert armed["spec"]["events"] == events
     page.wait_for("#armed .row", armed["name"], "running")
     page.wait_for("#groups .tile", events[0], "/s")
@@ -112,6 +119,37 @@ def test_the_curl_line_keeps_any_event_name_from_the_shell(daemon, visit):
     words = run("sh", "-c", 'sudo() { printf "%s\\n" "$@"; }; ' + line).splitlines()
     assert len(words) == 8 and json.loads(words[-1]) == {"events": [name]}
     assert line.isascii() and "!" not in line
+
+
+@pytest.mark.root
+def test_the_suggested_command_replaces_nothing_and_can_be_copied(new_daemon, visit):
+    daemon = new_daemon()
+    daemon.address = daemon.folder / "it's a $socket"
+    daemon.command.append(f"--control.socket={daemon.address}")
+    page = visit(daemon.start())
+    page.find_element("id", "search").send_keys("-faults")
+    for event in "page-faults", "minor-faults":
+        page.press(event)
+        run_suggestion(page)
+    assert [group["spec"]["events"] for group in daemon.read("groups")["groups"]] == [
+        ["page-faults"], ["page-faults", "minor-faults"]]
+
+    page.find_element("css selector", "#chosen :last-child").send_keys(Keys.TAB)
+    page.switch_to.active_element.send_keys(Keys.ENTER)
+    assert page.switch_to.active_element.text == "Copied"
+    page.find_element("id", "filter").send_keys(Keys.CONTROL, "v")
+    assert page.evaluate("filter.value").split() == page.texts("#curl")[0].split()
+
+
+@pytest.mark.root
+def test_it_offers_no_event_that_the_host_refuses(daemon, visit):
+    page = visit(daemon)
+    page.find_element("id", "search").send_keys("c[py][uc][-l]*")
+    page.wait_for("#found", "cycles", "cpu-clock")
+    offered = page.texts("#found button:enabled")
+    for event in "cycles", "cpu-clock", *offered:
+        accepted = daemon.put("groups/try?dry_run=true", {"events": [event]}).status == 200
+        assert accepted == (event in offered), event
 
 
 @pytest.mark.root
@@ -143,18 +181,126 @@ def test_a_large_host_gives_right_figures_on_a_bounded_page(daemon, visit):
     assert len(page.texts("main *")) < 700
 
 
+def test_the_bad_cores_of_256_are_marked_and_come_first(daemon, visit):
+    page = visit(daemon)
+    page.execute_script(LARGE_HOST)
+    page.wait_for("#summary", "Wrong answers: crc (37 on CPU 130)",
+                  "Slow core: crc (CPU 200, 1.5\u00d7", "Often preempted: crc (CPU 255, 75%")
+    assert page.texts("#slices .tile.bad th") == ["CPU", "run time", "errors", "preempted"]
+    assert page.texts("#slices td:first-child") == ["130", "200", "255", "0"]
+    assert page.texts("#slices td.bad") == ["37"]
+    assert page.texts("#slices td.warning")[0] == "1.5 ms"
+    bars = page.evaluate("""["bad", "warning"].map(tone => document.querySelector(
+        `#slices .cpus .${tone}`).getAttribute("d").match(/(?<=M)\\d+/g))""")
+    assert bars == [["130"], ["200", "255"]]
+    page.press("and 252 more: show all")
+    assert len(page.texts("#slices tbody tr")) == 256
+
+
+@pytest.mark.root
+def test_a_core_that_computes_wrongly_stands_out(daemon, visit):
+    daemon.arm("slices/a-clock", workload="turbo", iterations=1000, period="20ms", cpus=CPU_LIST)
+    daemon.arm("slices/canary", workload="crc32", iterations=100, period="10ms", cpus=str(CPUS[0]))
+    after_runs(daemon, "canary", 1)
+    page = visit(daemon)
+    assert re.search(r"clock [\d.]+ [MG]Hz", page.wait_for("#slices .tile", "a-clock", "clock "))
+    assert page.texts("#slices .tile.bad") == []
+    flip_bit(daemon, "crc32_message", 35)
+    page.wait_for("#slices .tile.bad:first-child", "canary", "Wrong answers")
+    errors = daemon.post("slices/canary/stop").expect(200)["cpus"][0]["errors"]
+    page.wait_for("#summary .bad", f"Wrong answers: canary ({errors} on CPU {CPUS[0]})")
+    assert page.texts("#slices td.bad") == [str(errors)]
+    page.wait_for("#armed .row:first-child", "canary", "miscalculated")
+
+
+@pytest.mark.root
+def test_each_of_150_groups_can_be_reached_and_trouble_comes_first(start, visit):
+    groups = {f"g{i}": {"events": "page-faults", "aggregate": "host", "labels": {"team": f"t{i}x"}}
+              for i in range(150)}
+    daemon = start({"groups": {**groups, "zz": {"events": "absent/x/"}}, "slices": {}})
+    page = visit(daemon, width=360, height=640)
+    assert page.wait_for("#summary", "Not measured", "zz") and page.in_view("#summary")
+    assert page.texts("#armed b")[:2] == ["zz", "g0"]
+    page.press("and 139 more: show all")
+    assert set(page.texts("#armed b")) == {"zz", *groups}
+    page.press("and 130 more: show all")
+    assert set(page.texts("#groups .tile > small:first-of-type")) == set(groups)
+
+    page.find_element("id", "filter").send_keys("FAULTS g149")
+    assert page.texts("main .tile > small:first-of-type") == ["g149"]
+    assert page.current_url.endswith("/?q=FAULTS+g149")
+    page = visit(daemon, query="?q=team%3Dt77x")
+    assert page.texts("#armed b") == ["g77"] and page.texts("#nics .tile") == []
+    page.find_element("link text", "zz").click()
+    assert page.texts("#armed b") == ["zz"]
+    page = visit(daemon, query="?q=<img src=x>")
+    assert page.texts("#unmatched") == ["Nothing matches \u201c<img src=x>\u201d."]
+
+
+@pytest.mark.root
+def test_a_link_that_goes_down_is_trouble_and_a_spare_is_not(start, visit, request):
+    for name in "used", "spare":
+        add_veth(name, f"{name}-peer")
+        request.addfinalizer(lambda name=name: run("ip", "link", "delete", name))
+    run("ip", "link", "set", "spare", "down")
+    send_frames("used", 1)
+    page = visit(start())
+    page.wait_for("#summary", "No faults", "Unused link down: spare")
+    run("ip", "link", "set", "used-peer", "down")
+    page.wait_for("#summary .bad", "Link down", "used")
+    assert set(page.texts("#nics .tile.bad:nth-child(-n+2) b")) == {"used", "used-peer"}
+    page.find_element("id", "filter").send_keys("spare-")
+    assert page.texts("#nics b") == ["spare-peer"] and page.texts("#nics .state") == ["down"]
+
+
+def test_it_shows_a_gauge_a_failed_reload_and_a_pause(start, visit, tmp_path):
+    bar = Bar(tmp_path, "DEPTH 0x10 kind=gauge\n")
+    bar.set(0x10, 417)
+    daemon = start({**NOTHING_ARMED, "devices": {"fpga0": bar.entry()}})
+    daemon.arm("contexts/queue", device="mmio/fpga0", mmrs=["DEPTH"])
+    page = visit(daemon)
+    page.wait_for("#registers .tile", "DEPTH", "gauge", "417")
+    daemon.put("pause", {"ttl": "90m30s"}).expect(200)
+    daemon.configure("groups: [")
+    assert daemon.post("/-/reload").status >= 400
+    page.wait_for("#summary", "Reload failed", "Paused: 1 h 30 min left")
+    assert page.texts("#summary code") == ["pmcctl resume"]
+    daemon.delete("pause")
+    eventually(lambda: "Paused" not in page.texts("#summary")[0])
+
+
+def test_figures_are_rounded_before_they_get_their_prefix(daemon, visit):
+    cases = {(0.9997, "s"): "1 s", (999.7e-6, "s"): "1 ms", (999_700, "B/s"): "1 MB/s",
+             (999.4, "/s"): "999 /s", (0, "s"): "0 s", (-1500, ""): "-1.5 k", (0.25, "%"): "25.0%"}
+    assert visit(daemon).evaluate("arguments[0].map(each => quantity(...each))",
+                                  list(cases)) == list(cases.values())
+
+
 def test_it_follows_the_colour_scheme_and_fits_a_narrow_screen(start, visit):
     daemon = start(None)
     brightness = {}
     for scheme in "light", "dark":
         page = visit(daemon, width=320, scheme=scheme)
         page.find_element("id", "search").send_keys("faults")
-        click(page, "page-faults")
+        page.press("page-faults")
         assert page.evaluate("document.documentElement.scrollWidth") <= 320
         brightness[scheme] = page.evaluate("""["color", "backgroundColor"].map(
             name => +getComputedStyle(document.body)[name].match(/\\d+/)[0])""")
     assert brightness["light"][0] < 64 and brightness["light"][1] > 192
     assert brightness["dark"][0] > 192 and brightness["dark"][1] < 64
+
+
+@pytest.mark.root
+def test_long_names_and_errors_are_whole_on_a_phone(daemon, visit):
+    daemon.arm(f"groups/{'W' * 63}1", events="page-faults", labels={"note": "<b>" + "W" * 120})
+    page = visit(daemon, width=320)
+    page.execute_script("""window.standIn = () =>
+        new Response(JSON.stringify({detail: "W".repeat(200)}), {status: 500})""")
+    page.wait_for("#notice", "W" * 200)
+    page.wait_for("#armed .row", "note <b>W")
+    assert page.evaluate("""[...document.querySelectorAll("html, .tile, .tile > *, .row, #notice")]
+        .filter(node => node.clientWidth && node.scrollWidth > node.clientWidth + 1)
+        .map(node => node.outerHTML)""") == []
 
 
 def test_it_does_not_poll_while_hidden(daemon, visit):
@@ -175,3 +321,78 @@ def test_it_says_when_the_daemon_is_gone_and_recovers(daemon, visit):
     page.wait_for("#live.failing", "not updating")
     daemon.start()
     page.wait_for("#live.live", "live")
+
+
+@pytest.mark.root
+def test_a_hung_daemon_dims_the_page_and_leaves_a_gap(daemon, visit):
+    daemon.arm("groups/clock", events="cpu-clock", cpus=str(CPUS[0]))
+    page = visit(daemon, width=360, height=400)
+    page.wait_for("#groups .figure", "CPUs")
+    page.execute_script("scrollTo(0, document.body.scrollHeight)")
+    stretches = chart_stretches(page, "#groups")
+    with hung(daemon):
+        page.wait_for("#notice", "Not updating", "Last contact at ", timeout=10)
+        assert page.in_view("#notice") and page.evaluate("scrollY") > 0
+        assert float(page.evaluate("getComputedStyle(document.querySelector('main')).opacity")) < .5
+    page.wait_for("#live.live")
+    assert page.texts("#notice") == [""] and chart_stretches(page, "#groups") > stretches
+
+    # A rest of five times the stall's length would skip seven polls.
+    page.execute_script("fetched.length = 0")
+    eventually(lambda: page.requests("/status") > 3)
+    assert page.requests("/metrics") > 0
+
+
+@pytest.mark.root
+def test_a_restart_or_a_replaced_group_shows_no_old_figure(daemon, visit):
+    spec = {"events": "cpu-clock", "aggregate": "host"}
+    page = visit(daemon)
+    daemon.arm("groups/g", **spec)
+
+    def clock():
+        return daemon.scrape().value("pmc_group_events_total", event="cpu-clock")
+
+    def figure_after(change):
+        page.wait_for("#groups .figure", "CPUs")
+        return page.after_one_poll(change, "#groups .figure")
+
+    def restart():
+        daemon.stop()
+        daemon.start()
+
+    def replace():
+        """Waits until the new total has passed the old, so that no fall gives it away."""
+        old = clock()
+        daemon.put("groups/g", {**spec, "events": "cpu-clock,cs"}).expect(200)
+        eventually(lambda: clock() > old, 60)
+
+    assert figure_after(replace) == ["\u2013"] * 2
+    assert figure_after(restart) == ["\u2013"] * 2
+
+
+def test_what_the_host_can_count_is_read_again(daemon, visit):
+    page = visit(daemon)
+    page.execute_script("""window.standIn = url => url.endsWith("presets") ?
+        Response.json({presets: [{name: "fresh", available: true}]}) : undefined;
+        setTimeout = (later => (wake, delay) => later(wake, delay === 2000 ? 0 : delay))(setTimeout)
+        """)
+    page.wait_for("#presets button:enabled", "fresh")
+
+
+@pytest.mark.parametrize("path", ["/metrics", "/status"])
+def test_an_answer_that_is_not_ours_is_not_live(daemon, visit, path):
+    page = visit(daemon)
+    page.execute_script("""window.standIn = url => url.includes(arguments[0]) ?
+        new Response("<h1>Sign in</h1>\\nnode_load1 1\\n") : undefined""", path)
+    page.wait_for("#notice", "the answer is not from pmc_exporter")
+    assert page.texts("#live") == ["not updating"]
+
+
+def test_an_open_tab_costs_a_scraper_nothing_of_its_allowance(start, visit):
+    # One scrape in 1,000 s: whoever comes second on one allowance is refused.
+    daemon = start({**NOTHING_ARMED, "limits": {"scrapes_per_second": 0.001}})
+    page = visit(daemon)
+    assert [daemon.tcp.get("/metrics").status for _ in range(2)] == [200, 429]
+    eventually(lambda: page.requests("/status") > 2)
+    assert page.requests("/metrics") == 1
+    page.wait_for("#live.live")

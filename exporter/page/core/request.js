@@ -1,0 +1,37 @@
+/* Requests to the daemon. An error's message is fit to show. */
+
+const REQUEST_TIMEOUT = 30000;
+
+/* The body as text, and the time at which the answer began. */
+async function get(path, headers) {
+  let response, time, text;
+  try {
+    // The page's own address may hold a password, which fetch refuses.
+    response = await fetch(new URL(path, location.origin + location.pathname),
+      {headers, cache: "no-store", signal: AbortSignal.timeout(REQUEST_TIMEOUT)});
+    time = performance.now();
+    text = await response.text();
+  } catch {
+    throw new Error("the daemon does not answer");
+  }
+  if (response.ok) return {text, time};
+  const detail = parseJson(text)?.detail ?? `the answer is HTTP ${response.status}`;
+  throw Object.assign(new Error(String(detail).slice(0, 300)), {status: response.status});
+}
+
+function parseJson(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/* A proxy's login page, or another program on our port, may well answer 200. */
+const foreignAnswer = () => new Error("the answer is not from pmc_exporter");
+
+async function getJson(path, requiredField) {
+  const body = parseJson((await get(`api/v1/${path}`)).text);
+  if (body?.[requiredField] === undefined) throw foreignAnswer();
+  return body;
+}

@@ -1,0 +1,59 @@
+/* What this host can count: its presets, remedies for those it lacks, and an event search. */
+
+const MOST_FOUND = 50, SEARCH_DELAY = 200;
+
+function lackingRow(presets) {
+  const [{reason, detail, hint}] = presets;
+  return div("row", badge("warning", reason), bold(presets.map(({name}) => name).join(", ")),
+    element("p", {}, prose(detail)), hint && element("p", {}, small("Remedy: ", prose(hint))));
+}
+
+async function showPresets() {
+  const {presets} = await getJson("presets", "presets");
+  const lacking = presets.filter(preset => !preset.available);
+  if (lacking.some(({name}) => isChosen("preset", name))) choose("preset", chosen.preset);
+  show("presets",
+    div("wrap", presets.sort((a, b) => b.available - a.available)
+      .map(({name, description, available}) =>
+        choice("preset", name, {title: description, disabled: !available && ""}))),
+    [...gather(lacking, preset => preset.hint).values()].map(lackingRow));
+}
+
+function eventRow({name, pmu, description, available}) {
+  return div("row", !available && badge("note", "not on this host"),
+    choice("events", name, {disabled: !available && ""}), " ", small(dotted(pmu, description)));
+}
+
+/* Asks for more than it shows, so that events which are refused crowd out none that are not. */
+async function findEvents(text) {
+  const query = `match=${encodeURIComponent(text)}&limit=${4 * MOST_FOUND}`;
+  const {events, total} = await getJson(`events?${query}`, "events");
+  const rows = events.sort((a, b) => b.available - a.available).slice(0, MOST_FOUND).map(eventRow);
+  if (total > rows.length)
+    rows.push(div("row", small(`and ${total - rows.length} more: type more of the name`)));
+  return total ? rows : small("No event matches.");
+}
+
+let latestSearch;
+
+function search() {
+  clearTimeout(latestSearch);
+  const mine = latestSearch = setTimeout(async () => {
+    const text = byId("search").value.trim();
+    const rows = text && await findEvents(text).catch(error => small(error.message));
+    if (mine === latestSearch) show("found", rows);
+  }, SEARCH_DELAY);
+}
+byId("search").oninput = search;
+
+/* Whether it worked. The figures do not depend on it, so a failure is no loss of contact. */
+async function refreshCatalogue() {
+  search();
+  try {
+    await showPresets();
+    return true;
+  } catch (error) {
+    show("presets", small(`Not known: ${error.message}.`));
+    return false;
+  }
+}
