@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import subprocess
 
 import pytest
 
-from support.pmcctl import Pmcctl, Terminal, rows, scripted_server
+from support.pmcctl import Pmcctl, Terminal, pmcctl_of, row, rows, scripted_server
+from support.system import program
 
 # Instructions and cycles. The long path is as Kubernetes makes them.
 POD = "/kubepods.slice/" + "kubepods-burstable-pod0f1e.slice/" * 3 + "cri-containerd-c0ffee.scope"
@@ -64,6 +66,24 @@ def test_read_lists_cgroups_by_their_first_event_or_a_chosen_column(reading):
         assert paths(read("--sort", column)) == [BUSIEST[1], POD, "/a", "/idle"]
     assert paths(read("-s", "cgroup")) == sorted(BUSIEST)
     assert "instructions, cycles, IPC" in read.refusal("--sort", "cylces", status=2)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("prefix", [[], [program("without_bpf")]], ids=["bpf", "perf"])
+def test_real_cgroups_are_armed_by_patterns_and_read_busiest_first(start, cgroup, prefix):
+    pmcctl = pmcctl_of(start(prefix=prefix))
+    pages = {cgroup.child(name).create(): count
+             for name, count in (("a1", 1000), ("a2", 3000), ("b", 2000))}
+    pmcctl("arm", "g", "-e", "page-faults", "--cgroups", f"{cgroup.path}/a*,{cgroup.path}/b")
+    for child, count in pages.items():
+        subprocess.run([program("pages"), str(count)], preexec_fn=child.enter, check=True)
+    said = pmcctl("read", "g")
+    assert [path.split("/")[-1] for path in paths(said)] == ["a2", "b", "a1"]
+    assert 3000 < int(table(said, "CGROUP")[0]["page-faults"].replace(",", "")) < 4000
+    uses_bpf = row(pmcctl("doctor"), "cgroups_bpf")["OK"] == "yes"
+    assert row(said, "g")["BACKEND"] == ("bpf" if uses_bpf else "perf")
+    assert ("misses: " in said) == (not uses_bpf) and not (prefix and uses_bpf)
+    assert len(paths(pmcctl("top", "-n1", "-i10ms"))) == 3
 
 
 def test_read_ranks_the_cgroups_of_all_nodes_together(reading):

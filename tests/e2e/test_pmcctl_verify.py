@@ -15,7 +15,7 @@ from support.system import cgroup_root
 
 pytestmark = pytest.mark.root
 
-SOFTWARE = ["page_faults", "system_calls", "cgroup", "loopback"]
+SOFTWARE = ["page_faults", "system_calls", "cgroup", "cgroups", "loopback"]
 HARDWARE = ["instructions", "multiplexing", "slice_rdpmc", "slice_read"]
 NO_PMU = 422, {"reason": "no_pmu", "detail": "there is no PMU", "hint": "get one"}
 
@@ -77,7 +77,8 @@ def test_estimates_that_are_not_scaled_and_a_daemon_that_breaks_are_failures(dae
                page_faults=(200, {"unavailable": [NO_PMU[1]]})) as server:
         assert results(server, status=1) == {
             **dict.fromkeys(HARDWARE, "skipped"), "multiplexing": "failed", "loopback": "failed",
-            "system_calls": "failed", "page_faults": "skipped", "cgroup": "passed"}
+            "system_calls": "failed", "page_faults": "skipped", "cgroup": "passed",
+            "cgroups": "passed"}
 
 
 def test_a_cgroup_group_that_counts_the_whole_host_fails(daemon):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-SOFTWARE = ["page_faults", "system_calls", "cgroup", "loopback"]
+SOFTWARE = ["page_faults", "system_calls", "cgroup", "cgroups", "loopback"]
 HARDWARE = ["instructions", "multiplexing", "slice_rdpmc", "slice_read"]
 USER_ACCESS = "/proc/sys/kernel/perf_user_access"
 

@@ -20,6 +20,7 @@ enum pmc_value {
     /* These may be repeated. */
     PMC_VALUE_LIST,  /* split on commas, and added to one list */
     PMC_VALUE_LISTS, /* split on commas, as a list of its own */
+    PMC_VALUE_PATHS, /* as a list, but slashes shield no comma */
     PMC_VALUE_PAIR,  /* KEY=VALUE, added to one object */
 };
 

@@ -64,6 +64,8 @@ const struct pmc_option pmc_event_options[] = {
 
 const struct pmc_option pmc_target_options[] = {
     {"cgroup", "cgroup", "CGROUP", "Count one cgroup", AS(TEXT)},
+    {"cgroups", "cgroups", "services|containers|pods|slurm|PATTERN",
+     "Count each of many cgroups; a pattern has * or **", AS(PATHS)},
     {"pid", "pid", "PID", "Count one process, with its threads and later children", AS(NUMBER)},
     {"wait", "wait", NULL, "Wait for the cgroup to exist, or for the process to exec", AS(TRUE)},
     {"interrupts", "interrupts", "include|exclude|only", "What happens in interrupt handlers",

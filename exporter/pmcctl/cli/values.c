@@ -20,12 +20,12 @@ static size_t item_length(const char *text)
     return length;
 }
 
-static bool split(const char *text, json_t *list, struct pmc_error *error)
+static bool split(const char *text, bool of_paths, json_t *list, struct pmc_error *error)
 {
     size_t before = json_array_size(list);
 
     while (*(text += strspn(text, ", \t\r\n"))) {
-        size_t length = item_length(text), trimmed = length;
+        size_t length = of_paths ? strcspn(text, ",") : item_length(text), trimmed = length;
 
         while (strchr(" \t\r\n", text[trimmed - 1]))
             trimmed--;
@@ -62,11 +62,11 @@ static bool accumulate(const struct pmc_option *option, const char *text, json_t
     }
     if (option->value == PMC_VALUE_PAIR)
         return add_pair(text, all, error);
-    if (option->value == PMC_VALUE_LIST)
-        return split(text, all, error);
+    if (option->value != PMC_VALUE_LISTS)
+        return split(text, option->value == PMC_VALUE_PATHS, all, error);
     if (json_array_append_new(all, set = json_array()))
         return pmc_fail_memory(error);
-    return split(text, set, error);
+    return split(text, false, set, error);
 }
 
 static bool check_text(enum pmc_value type, const char *text, struct pmc_error *error)

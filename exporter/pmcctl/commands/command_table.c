@@ -18,7 +18,8 @@
 #define SHOWS_STATE   VIEWS(&pmc_view_object, &pmc_view_unavailable)
 #define ACTION(verb)  ON_ANY_OBJECT, .method = "POST", .route = "{KIND}/{NAME}/" verb, SHOWS_STATE
 #define ARM(plural)   OPERANDS(NAME), .kind = (plural), .method = "PUT", .route = "{KIND}/{NAME}", \
-                      VIEWS(&pmc_view_object, &pmc_view_encodings, &pmc_view_unavailable)
+                      VIEWS(&pmc_view_object, &pmc_view_encodings, &pmc_view_fallback, \
+                            &pmc_view_unavailable)
 #define CLONE(plural) OPERANDS(NAME, NEW_NAME), .kind = (plural), .method = "POST", \
                       .route = "{KIND}/{NAME}/clone", SHOWS_STATE
 
@@ -46,6 +47,7 @@ const struct pmc_command pmc_commands[] = {
     {"arm", "Arm a counter group",
      "arm faults -e page-faults,major-faults --ttl 1h\n"
      "arm web --preset software --cgroup /system.slice/nginx.service --wait\n"
+     "arm boxes --preset ipc --cgroups containers\n"
      "arm turns --set cycles,instructions --set branches,branch-misses --dry-run",
      ARM("groups"),
      .options = {pmc_event_options, pmc_target_options, pmc_object_options, pmc_arm_options}},

@@ -34,10 +34,10 @@ static json_t *cgroup_rows(const struct pmc_fleet *fleet)
 
     for (size_t i = 0; i < fleet->count; i++)
         json_array_foreach(json_object_get(fleet->calls[i].document, "cgroups"), index, cgroup)
-            json_array_append_new(rows, json_pack("{sO so ss*}", "name",
-                                                  json_object_get(cgroup, "cgroup"), "values",
-                                                  cgroup_values(cgroup), "node",
-                                                  fleet->is_many ? fleet->servers[i].name : NULL));
+            json_array_append_new(
+                rows, json_pack("{sO* sO so ss*}", "gone", json_object_get(cgroup, "gone"), "name",
+                                json_object_get(cgroup, "cgroup"), "values", cgroup_values(cgroup),
+                                "node", fleet->is_many ? fleet->servers[i].name : NULL));
     return rows;
 }
 
@@ -72,7 +72,7 @@ static int show(const struct pmc_invocation *invocation, const struct pmc_fleet 
         stdout, invocation, fleet,
         PMC_VIEWS(&pmc_view_object, per_cpu ? &pmc_view_group_cpus : &pmc_view_group_values,
                   &pmc_view_group_metrics, recent ? &pmc_view_slice_runs : &pmc_view_slice_values,
-                  &pmc_view_context_values, &pmc_view_unavailable));
+                  &pmc_view_context_values, &pmc_view_fallback, &pmc_view_unavailable));
     if (json_array_size(rows)) {
         putchar('\n');
         pmc_table_sort(rows, "values", sorted);

@@ -78,8 +78,8 @@ static size_t column_width(const char *heading)
 size_t pmc_cgroup_table_print(FILE *out, json_t *rows, json_t *columns, const char *sorted,
                               enum pmc_format format, size_t width)
 {
-    /* With NODE, GROUP, CGROUP and the end. */
-    struct pmc_column *table = calloc(json_object_size(columns) + 4, sizeof *table), *next = table;
+    /* With NODE, GROUP, GONE, CGROUP and the end. */
+    struct pmc_column *table = calloc(json_object_size(columns) + 5, sizeof *table), *next = table;
     size_t index, used = 0, left_out = 0;
     const char *column;
     json_t *value, *row;
@@ -105,6 +105,7 @@ size_t pmc_cgroup_table_print(FILE *out, json_t *rows, json_t *columns, const ch
         *next++ = (struct pmc_column){column, column, is_ratio ? PMC_FORMAT_RATIO : format,
                                       .within = "values"};
     }
+    *next++ = (struct pmc_column){.heading = "GONE", .key = "gone"};
     *next = (struct pmc_column){.heading = "CGROUP", .key = "name"};
     json_array_foreach(rows, index, row)
         shorten_path(row, PMC_MAX(width, used + MIN_PATH_WIDTH) - used);

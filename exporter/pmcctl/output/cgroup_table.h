@@ -4,8 +4,8 @@
 #include "table.h"
 
 /*
- * A row is {"name": path, "values": {COLUMN: number}}, and may have a "node" or a "group". A metric
- * that is a ratio is given in percent, with a % after its name.
+ * A row is {"name": path, "values": {COLUMN: number}}, and may have a "node", a "group" and "gone".
+ * A metric that is a ratio is given in percent, with a % after its name.
  */
 
 /* Adds to a row's values: one event can have rows or series on several PMUs and sockets. */

@@ -82,7 +82,7 @@ static void derive_encoding(json_t *row)
     TEXT(heading, "name"), TEXT("STATE", "state"), TEXT("FITS", "fit"),                            \
     NUMBER("DESCRIPTORS", "descriptors"), NUMBER("SERIES", "series"), TEXT("ORIGIN", "origin"),    \
     TEXT("WAITING FOR", "waiting_for"), TEXT("SOURCE", "source"), TEXT("BACKEND", "backend"),      \
-    TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF)}}
+    NUMBER("MATCHES", "matches"), TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF)}}
 
 const struct pmc_table_view pmc_view_object = OBJECTS(NULL, "NAME");
 const struct pmc_table_view pmc_view_groups = OBJECTS("groups", "GROUP");
@@ -95,6 +95,10 @@ const struct pmc_table_view pmc_view_encodings = {"events", .keeps = "encoding",
 
 const struct pmc_table_view pmc_view_unavailable = {"unavailable", .columns = {
     TEXT("NOT MEASURED", "item"), TEXT("REASON", "reason"), TEXT("DETAIL", "detail"), REMEDY}};
+
+const struct pmc_table_view pmc_view_fallback = {.keeps = "fallback", .columns = {
+    TEXT("WITHOUT BPF", "fallback.reason"), TEXT("DETAIL", "fallback.detail"),
+    COLUMN("misses", "fallback.misses", BELOW), COLUMN("hint", "fallback.hint", BELOW)}};
 
 const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_measured, .columns = {
     TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("PMU", "pmu"), NUMBER("VALUE", "value"),
@@ -138,7 +142,8 @@ const struct pmc_table_view pmc_view_machine = {.columns = {
 
 const struct pmc_table_view pmc_view_verified = {"checks", .columns = {
     TEXT("CHECK", "name"), TEXT("RESULT", "result"), NUMBER("EXPECTED", "expected"),
-    NUMBER("COUNTED", "counted"), TEXT("DETAIL", "detail"), REMEDY}};
+    NUMBER("COUNTED", "counted"), TEXT("DETAIL", "detail"), COLUMN("backend", "backend", BELOW),
+    REMEDY}};
 
 const struct pmc_table_view pmc_view_events = {"events", .columns = {
     TEXT("EVENT", "name"), TEXT("PMU", "pmu"), COLUMN("DESCRIPTION", "description", BRIEF)}};

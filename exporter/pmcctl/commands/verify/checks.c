@@ -215,7 +215,7 @@ static bool enter_cgroup(const struct check_run *run, struct pmc_error *error)
 }
 
 /* Another process does the same work outside the cgroup, which must not be counted. */
-static bool count_cgroup(struct check_run *run)
+static bool count_cgroup_as(struct check_run *run, const char *field)
 {
     struct pmc_error error;
     char name[32];
@@ -225,10 +225,24 @@ static bool count_cgroup(struct check_run *run)
         return false;
     if (!make_cgroup(run, name, &error) || !enter_cgroup(run, &error))
         return skip(run, &error);
-    if (!arm(run, "groups", json_pack("{s[s] ss}", "events", run->check->event, "cgroup", name)) ||
+    if (!arm(run, "groups", json_pack("{s[s] ss}", "events", run->check->event, field, name)) ||
         !work(run, &run->outsider) || !work(run, &run->worker) || !read_whole(run))
         return false;
     run->counted = sum(run, "events", "value", 0);
+    return true;
+}
+
+static bool count_cgroup(struct check_run *run)
+{
+    return count_cgroup_as(run, "cgroup");
+}
+
+static bool count_cgroups(struct check_run *run)
+{
+    if (!count_cgroup_as(run, "cgroups"))
+        return false;
+    json_object_set(run->result, "backend",
+                    json_object_get(run->fleet->calls->document, "backend"));
     return true;
 }
 
@@ -306,6 +320,8 @@ static const struct known_answer checks[] = {
     {"system_calls", "a process's calls of getppid", count_process,
      "syscalls:sys_enter_getppid", pmc_work_system_calls, 10000, 0, 0},
     {"cgroup", "page faults in a cgroup, and none from outside it", count_cgroup,
+     "page-faults", pmc_work_page_faults, 10000, 0, 0.005},
+    {"cgroups", "the same, by the back end for many cgroups", count_cgroups,
      "page-faults", pmc_work_page_faults, 10000, 0, 0.005},
     {"multiplexing", "a loop's instructions, by the worst of 32 sets that take turns",
      count_in_turns, "instructions:u", pmc_work_instructions, LOOP, 0.1, 0.1},
