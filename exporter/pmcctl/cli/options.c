@@ -80,6 +80,7 @@ const struct pmc_option pmc_slice_options[] = {
     {"variant", "variant", "SURFACE", "Which surface conic solves, such as ellipsoid", AS(TEXT)},
     {"period", "period", "DURATION", "The time between runs; 0s for a burn-in, with --ttl",
      AS(TEXT)},
+    {"history", "history", "DURATION", "How long its samples are kept", AS(TEXT)},
     {"iterations", "iterations", "N", "The work of one run", AS(NUMBER)},
     {"cpus", "cpus", "CPUS", "Run on these CPUs only: 0-3,8", LETTER('C')},
     {"pattern", "pattern", "all|round_robin|random", "Which of them run in each period", AS(TEXT)},
