@@ -51,6 +51,15 @@ bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *e
     return false;
 }
 
+static bool allow_or_restore(struct pmc_object *object, const struct pmc_needs *before,
+                             struct pmc_error *error)
+{
+    if (!object->resized || object->resized(object->owner, error))
+        return true;
+    object->needs = *before;
+    return false;
+}
+
 bool pmc_object_resize(struct pmc_object *object, size_t series, size_t descriptors,
                        struct pmc_error *error)
 {
@@ -58,10 +67,20 @@ bool pmc_object_resize(struct pmc_object *object, size_t series, size_t descript
 
     object->needs.series = series;
     object->needs.descriptors = descriptors;
-    if (!object->resized || object->resized(object->owner, error))
-        return true;
-    object->needs = before;
-    return false;
+    return allow_or_restore(object, &before, error);
+}
+
+bool pmc_object_set_inherited(struct pmc_object *object, size_t count, struct pmc_error *error)
+{
+    struct pmc_needs before = object->needs;
+
+    object->needs.inherited = count;
+    return count == before.inherited || allow_or_restore(object, &before, error);
+}
+
+bool pmc_object_recheck(struct pmc_object *object, struct pmc_error *error)
+{
+    return !object->moved || object->moved(object->owner, error);
 }
 
 void pmc_object_finish(struct pmc_object *object)

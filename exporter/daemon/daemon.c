@@ -26,6 +26,11 @@ static bool build_collectors(struct pmc_daemon *daemon, struct pmc_error *error)
            (daemon->nics = pmc_nics_new(host, error));
 }
 
+static bool allows(void *access, const struct pmc_entry *entry, struct pmc_error *error)
+{
+    return pmc_access_check_entry(access, entry, error);
+}
+
 static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
 {
     void *modules[] = {
@@ -35,6 +40,8 @@ static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
     };
 
     daemon->registry.host = daemon->host;
+    daemon->registry.allows = allows;
+    daemon->registry.allows_data = &daemon->access;
     for (int i = 0; i < PMC_KINDS; i++)
         daemon->registry.lists[i] = (struct pmc_kind_list){
             .kind = pmc_kinds[i].kind,

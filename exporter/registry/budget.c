@@ -6,6 +6,9 @@ enum scope { EVERYONE, ALL_JOBS, THIS_JOB, SCOPES };
 /* All jobs together may have specs as large as this many jobs at their limit. */
 enum { LARGEST_SPECS = 32 };
 
+/* A job at its limit of events may start this many threads under them; with fewer, more. */
+enum { THREADS_AT_MOST_EVENTS = 128 };
+
 struct limit {
     size_t most;
     const char *setting;
@@ -34,8 +37,11 @@ static struct limit limit_of(const struct pmc_budget *budget, enum pmc_resource 
         return (struct limit){(size_t)(limits->sampling_share * 1e6) * quarters[scope] / 4,
                               "limits.sampling_share"};
     case PMC_USE_EVENTS:
+    case PMC_USE_INHERITED:
         if (scope == THIS_JOB)
-            return (struct limit){limits->events_per_job, "limits.events_per_job"};
+            return (struct limit){limits->events_per_job *
+                                      (resource == PMC_USE_EVENTS ? 1 : THREADS_AT_MOST_EVENTS),
+                                  "limits.events_per_job"};
         break;
     default:
         if (scope != EVERYONE)
@@ -80,13 +86,16 @@ bool pmc_budget_check(const struct pmc_budget *budget, const struct pmc_charge *
                       struct pmc_usage amount, const struct pmc_charge *replaced, bool job_quota,
                       struct pmc_error *error)
 {
-    static const char *const what[] = {"objects",
-                                       "series",
-                                       "descriptors",
-                                       "bytes of history",
-                                       "microseconds of sampling a second",
-                                       "events",
-                                       "bytes of specs"};
+    static const char *const what[] = {
+        [PMC_USE_OBJECTS] = "objects",
+        [PMC_USE_SERIES] = "series",
+        [PMC_USE_DESCRIPTORS] = "descriptors",
+        [PMC_USE_HISTORY_BYTES] = "bytes of history",
+        [PMC_USE_SAMPLING] = "microseconds of sampling a second",
+        [PMC_USE_EVENTS] = "events",
+        [PMC_USE_INHERITED] = "inherited counters",
+        [PMC_USE_SPEC_BYTES] = "bytes of specs",
+    };
     static const char *const whose[] = {"the limit", "the quota of all jobs together",
                                         "the quota of one job"};
 

@@ -10,6 +10,7 @@ enum pmc_resource {
     PMC_USE_HISTORY_BYTES,
     PMC_USE_SAMPLING,
     PMC_USE_EVENTS,
+    PMC_USE_INHERITED,
     PMC_USE_SPEC_BYTES,
     PMC_RESOURCES,
 };
@@ -17,7 +18,8 @@ enum pmc_resource {
 struct pmc_usage {
     union {
         struct {
-            size_t objects, series, descriptors, history_bytes, sampling, events, spec_bytes;
+            size_t objects, series, descriptors, history_bytes, sampling, events, inherited,
+                spec_bytes;
         };
         size_t of[PMC_RESOURCES];
     };

@@ -43,6 +43,7 @@ static struct pmc_usage usage_of(const struct pmc_entry *entry)
         .events = needs->events,
         .history_bytes = needs->history_bytes,
         .sampling = needs->sampling,
+        .inherited = needs->inherited,
         .spec_bytes = entry->spec_bytes,
     };
 }
@@ -68,6 +69,14 @@ static bool on_resized(void *data, struct pmc_error *error)
     /* What is only planned is checked when it is opened. */
     return !entry->charge.amount.objects ||
            check_and_charge(entry, !entry->admin_override && !entry->object->from_config, error);
+}
+
+static bool on_moved(void *data, struct pmc_error *error)
+{
+    const struct pmc_entry *entry = data;
+    const struct pmc_registry *registry = entry->list->registry;
+
+    return !registry->allows || registry->allows(registry->allows_data, entry, error);
 }
 
 static void on_finished(void *data)
@@ -156,6 +165,7 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
     object->from_config = from_config;
     object->finished = on_finished;
     object->resized = on_resized;
+    object->moved = on_moved;
     object->owner = entry;
     if (!entry->given || !make_labels(entry) || (object->job && !join_job(entry, object->job))) {
         pmc_fail_memory(error);

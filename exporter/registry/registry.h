@@ -87,6 +87,10 @@ struct pmc_registry {
 
     bool counting; /* false until all is restored, so that totals go on from where they were */
 
+    /* Optional: whether an entry lies within its job's rights. */
+    bool (*allows)(void *data, const struct pmc_entry *entry, struct pmc_error *error);
+    void *allows_data;
+
     /* Optional: told of each change that is to outlast a restart. */
     void (*changed)(void *data, const char *section, const char *name);
     void *changed_data;

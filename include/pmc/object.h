@@ -18,7 +18,7 @@ enum pmc_mmr_level { PMC_MMR_NONE, PMC_MMR_NIC, PMC_MMR_LOCAL, PMC_MMR_ALL };
 
 /*
  * What an object asks of its owner's grant and of the host. Once it is open, the figures grow only
- * through pmc_object_resize. The kind may lower them before it calls pmc_object_finish.
+ * through the calls below. The kind may lower them before it calls pmc_object_finish.
  */
 struct pmc_needs {
     enum pmc_cpu_level cpu;
@@ -31,7 +31,8 @@ struct pmc_needs {
     size_t series;
     size_t events; /* of all its sets together: each adds to the cost of a context switch */
     size_t history_bytes;
-    size_t sampling; /* microseconds of CPU time in each second */
+    size_t sampling;  /* microseconds of CPU time in each second */
+    size_t inherited; /* the copies of its counters that new threads and children hold */
 };
 
 /* The fields of every kind. Each kind's spec struct starts with this, and its table with those. */
@@ -83,6 +84,7 @@ struct pmc_object {
     /* The owner's to set; they may be NULL. */
     void (*finished)(void *owner);                         /* does not free the object */
     bool (*resized)(void *owner, struct pmc_error *error); /* whether the new `needs` are allowed */
+    bool (*moved)(void *owner, struct pmc_error *error);   /* the same, for `needs.cgroup` */
     void *owner;
 };
 
@@ -147,6 +149,11 @@ bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *e
  */
 bool pmc_object_resize(struct pmc_object *object, size_t series, size_t descriptors,
                        struct pmc_error *error);
+
+/* The same for `needs.inherited`. */
+bool pmc_object_set_inherited(struct pmc_object *object, size_t count, struct pmc_error *error);
+/* For a kind whose `needs.cgroup` has changed: whether the owner's grant still covers it. */
+bool pmc_object_recheck(struct pmc_object *object, struct pmc_error *error);
 
 /* For a kind to call when its target has ended. */
 void pmc_object_finish(struct pmc_object *object);

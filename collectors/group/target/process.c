@@ -6,6 +6,7 @@
 #include "collectors/group/core/hotplug.h"
 #include "collectors/group/core/target.h"
 #include "collectors/group/core/update.h"
+#include "job_tasks.h"
 #include "pmc/process.h"
 #include "task.h"
 #include "types.h"
@@ -18,7 +19,8 @@ struct process_state {
     struct pmc_task task;
     struct pmc_target *target;
     size_t thread_limit;
-    char *home; /* its cgroup */
+    char *home;                      /* its cgroup */
+    struct pmc_job_tasks *job_tasks; /* only for a job */
 };
 
 static struct pmc_task *task_of(const struct pmc_group *group)
@@ -28,7 +30,11 @@ static struct pmc_task *task_of(const struct pmc_group *group)
 
 static void release(struct pmc_group *group)
 {
-    pmc_task_release(task_of(group));
+    struct process_state *state = group->state;
+
+    pmc_task_release(&state->task);
+    pmc_job_tasks_free(state->job_tasks);
+    state->job_tasks = NULL;
 }
 
 static void destroy(struct pmc_group *group)
@@ -67,19 +73,35 @@ static void heard(void *data)
     }
 }
 
+static void refused(struct pmc_group *group, const struct pmc_error *cause, bool keep)
+{
+    struct process_state *state = group->state;
+
+    if (!keep)
+        pmc_target_detach(group, state->target, 0);
+    pmc_gaps_set(&group->object->gaps, "pid", cause);
+    pmc_group_finish(group);
+}
+
+static void poll_process(struct pmc_group *group)
+{
+    struct process_state *state = group->state;
+
+    if (group->object->phase == PMC_PHASE_PENDING)
+        heard(group);
+    if (state->job_tasks)
+        pmc_job_tasks_check(state->job_tasks);
+}
+
 /* Children that outlive the process are counted up to here, as by perf stat. */
 static void ended(void *data)
 {
     struct pmc_group *group = data;
 
     heard(group);
-    pmc_group_finish(group);
-}
-
-static void poll_process(struct pmc_group *group)
-{
-    if (group->object->phase == PMC_PHASE_PENDING)
-        heard(group);
+    poll_process(group);
+    if (group->object->phase != PMC_PHASE_FINISHED)
+        pmc_group_finish(group);
 }
 
 static bool plan(struct pmc_group *group, size_t *copies, struct pmc_error *error)
@@ -98,7 +120,7 @@ static bool plan(struct pmc_group *group, size_t *copies, struct pmc_error *erro
     if (!pmc_task_hold(task, group->module->host, (pid_t)spec->pid, error))
         return pmc_fail_within(error, "pid");
 
-    /* Listing ends by checking that the process lives, which vouches for the cgroup too. */
+    /* Listing ends by checking that the process lives, so the cgroup was its own too. */
     state->home = pmc_hierarchy_locate(task->host, task->pid);
     bool listed = pmc_task_threads(task, &threads, error);
     free(threads.ids);
@@ -188,6 +210,16 @@ static bool attach_all(struct pmc_group *group, struct pmc_threads lists[2],
                     state->task.pid);
 }
 
+static size_t counters_per_thread(const struct pmc_group *group, struct pmc_target *target)
+{
+    size_t count = 0;
+
+    pmc_counters_foreach(counter, target, group)
+        pmc_rows_foreach(row, counter)
+            count += counter->set->count;
+    return count;
+}
+
 static bool open_process(struct pmc_group *group, struct pmc_error *error)
 {
     struct process_state *state = group->state;
@@ -195,6 +227,9 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
 
     if (!(state->target = pmc_target_new(group, state->home, error)))
         return false;
+    if (group->object->job && !group->object->from_config &&
+        !(state->job_tasks = pmc_job_tasks_new(group, refused)))
+        return pmc_fail_memory(error);
     state->task.ended = (struct pmc_watch){ended, group};
     state->task.heard = (struct pmc_watch){heard, group};
     group->object->phase = group->spec->wait ? PMC_PHASE_PENDING : PMC_PHASE_LIVE;
@@ -202,6 +237,9 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
     bool opened = pmc_group_follow_cpus(group, error) &&
                   pmc_task_watch(task_of(group), group->spec->wait, error) &&
                   attach_all(group, lists, error);
+    if (opened && state->job_tasks)
+        pmc_job_tasks_attached(state->job_tasks, &lists[0],
+                               counters_per_thread(group, state->target));
     free(lists[0].ids);
     free(lists[1].ids);
     return opened || pmc_fail_within(error, "pid");

@@ -187,12 +187,12 @@ bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *erro
     return pmc_loop_watch(task->host->loop, task->exec_event, &task->heard, error);
 }
 
-static bool is_exiting(const struct pmc_task *task)
+bool pmc_task_is_exiting(const struct pmc_host *host, pid_t pid)
 {
     char text[1024];
     const char *at = NULL;
 
-    if (pmc_read_text(text, sizeof text, "%s/%d/stat", task->host->procfs, task->pid))
+    if (pmc_read_text(text, sizeof text, "%s/%d/stat", host->procfs, pid))
         at = strrchr(text, ')');
     for (int field = 2; at && field < FLAGS_FIELD; field++)
         at = strchr(at + 1, ' ');
@@ -209,7 +209,7 @@ static bool is_privileged(const struct pmc_task *task)
     snprintf(path, sizeof path, "%s/%d/stat", task->host->procfs, task->pid);
     return stat(path, &status) == 0 && status.st_uid == 0 &&
            pmc_process_read(task->host, task->pid, &process) && (process.uid || task->uid) &&
-           !is_exiting(task);
+           !pmc_task_is_exiting(task->host, task->pid);
 }
 
 enum pmc_task_news pmc_task_news(struct pmc_task *task)

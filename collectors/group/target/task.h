@@ -44,6 +44,9 @@ int pmc_thread_hold(const struct pmc_task *task, pid_t thread);
 /* Closes it, and tells whether the id has been that thread's all along. */
 bool pmc_thread_release(int held);
 
+/* Whether any process is on its way out, or gone. */
+bool pmc_task_is_exiting(const struct pmc_host *host, pid_t pid);
+
 /* Puts the two watches on the loop. */
 bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *error);
 /* Each piece of news is told once. */
