@@ -1,29 +1,43 @@
 #include "tracepoint_refs.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <uthash.h>
 
 #include "pmc/kernel.h"
 
+#define CLOSING_TIME (250 * PMC_MILLISECOND)
+
+/* Long enough for a new daemon to take the same tracepoints, after which a close costs nothing. */
+enum { HOLDING_SECONDS = 15 };
+
 struct pmc_tracepoint {
     uint64_t id;
     size_t refs;
+    int cpu;
     struct perf_event_mmap_page *page;
     UT_hash_handle hh;
 };
 
-static struct pmc_tracepoint *open_tracepoint(uint64_t id, int cpu)
+static int open_event(uint64_t id, int cpu)
 {
     struct perf_event_attr attr = {
         .size = sizeof attr, .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1};
-    int fd = pmc_perf_open(&attr, -1, cpu, -1, 0);
+
+    return pmc_perf_open(&attr, -1, cpu, -1, 0);
+}
+
+static struct pmc_tracepoint *open_tracepoint(uint64_t id, int cpu)
+{
+    int fd = open_event(id, cpu);
     if (fd < 0)
         return NULL;
 
     struct pmc_tracepoint *tracepoint = calloc(1, sizeof *tracepoint);
     if (tracepoint && (tracepoint->page = pmc_perf_map(fd, sysconf(_SC_PAGESIZE)))) {
         tracepoint->id = id;
+        tracepoint->cpu = cpu;
     } else {
         free(tracepoint);
         tracepoint = NULL;
@@ -115,9 +129,51 @@ void pmc_tracepoint_unref_all(struct pmc_tracepoints *tracepoints, struct pmc_tr
     *refs = (struct pmc_tracepoint_refs){0};
 }
 
+/* A child inherits descriptors, but not these mappings. Our own events are then not the last. */
+static void hand_over(struct pmc_tracepoint *unused)
+{
+    size_t count = 0;
+    sigset_t none;
+    int *fds;
+
+    for (const struct pmc_tracepoint *tracepoint = unused; tracepoint;
+         tracepoint = tracepoint->hh.next)
+        count++;
+    if (!(fds = calloc(count, sizeof *fds)))
+        return;
+    for (size_t i = 0; i < count; i++, unused = unused->hh.next)
+        fds[i] = open_event(unused->id, unused->cpu);
+    if (fork() == 0) {
+        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+            close(fd);
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        sleep(HOLDING_SECONDS);
+        _exit(EXIT_SUCCESS);
+    }
+    while (count--)
+        if (fds[count] >= 0)
+            pmc_perf_close(fds[count]);
+    free(fds);
+}
+
 void pmc_tracepoints_end(struct pmc_tracepoints *tracepoints)
 {
-    for (struct pmc_tracepoint *tracepoint; (tracepoint = take_unused(tracepoints));)
-        close_tracepoint(tracepoint);
+    int64_t deadline = pmc_now() + CLOSING_TIME;
+    struct pmc_tracepoint *unused;
+
+    pthread_mutex_lock(&tracepoints->lock);
+    unused = tracepoints->by_id;
+    HASH_CLEAR(hh, tracepoints->by_id);
+    pthread_mutex_unlock(&tracepoints->lock);
     join(tracepoints);
+
+    for (struct pmc_tracepoint *tracepoint = unused, *next; tracepoint; tracepoint = next) {
+        if (pmc_now() > deadline) {
+            hand_over(tracepoint);
+            deadline = INT64_MAX;
+        }
+        next = tracepoint->hh.next;
+        close_tracepoint(tracepoint);
+    }
 }

@@ -23,5 +23,5 @@ void pmc_tracepoint_ref(struct pmc_tracepoints *tracepoints, struct pmc_tracepoi
 /* Empties `refs`, without waiting for the kernel. */
 void pmc_tracepoint_unref_all(struct pmc_tracepoints *tracepoints,
                               struct pmc_tracepoint_refs *refs);
-/* Closes what is left, and waits for that. */
+/* For the exit. Closes what is left, or leaves that to a child process if the kernel is slow. */
 void pmc_tracepoints_end(struct pmc_tracepoints *tracepoints);
