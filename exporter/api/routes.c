@@ -18,6 +18,13 @@ static const struct pmc_field arm_query[] = {
     {0},
 };
 
+static const struct pmc_field history_query[] = {
+    {PARAMETER(since, TEXT), .help = "Unix seconds, or a duration before now."},
+    {PARAMETER(until, TEXT), .help = "The same; now by default."},
+    {JOB_PARAMETER},
+    {0},
+};
+
 static const struct pmc_field mmrs_query[] = {
     {PARAMETER(class, TEXT), .help = "nic, tile_static, tile_filtering or tile_setup."},
     {MATCH_PARAMETER},
@@ -81,6 +88,8 @@ const struct pmc_route pmc_routes[] = {
      "Arms, all or nothing; the same spec again keeps its counts.", arm_query, .takes_spec = true},
     {"GET", OBJECT, PMC_FOR_MEASURED, pmc_get_object, "Reads it.", .query = job_query},
     {"DELETE", OBJECT, PMC_FOR_OWNER, pmc_delete_object, "Removes it.", .query = job_query},
+    {"GET", OBJECT "/history", PMC_FOR_MEASURED, pmc_get_history,
+     "Its samples, as rates per second.", .query = history_query},
     {"POST", OBJECT "/start", PMC_FOR_MEASURED, pmc_start_object,
      "Starts or resumes it.", .query = job_query},
     {"POST", OBJECT "/stop", PMC_FOR_MEASURED, pmc_stop_object, "Stops it.", .query = job_query},

@@ -34,6 +34,7 @@ ROUTES = {
     "PUT /api/v1/KIND/{name}": OWNERS,
     "GET /api/v1/KIND/{name}": OWNERS,
     "DELETE /api/v1/KIND/{name}": OWNERS,
+    "GET /api/v1/KIND/{name}/history": OWNERS,
     "POST /api/v1/KIND/{name}/start": OWNERS,
     "POST /api/v1/KIND/{name}/stop": OWNERS,
     "POST /api/v1/KIND/{name}/reset": OWNERS,
@@ -121,13 +122,16 @@ def test_every_route_against_every_caller(start, token_flag, fpga, caller):
                 body = {"PUT": specs[kind], "PATCH": {"add": ["R"]}}.get(method, body)
             grant(daemon, 9)
             url = path.format(name="42.a", job=9, source="mmio", device="fpga", mmr="R")
-            status = client.request(method, url + "?event=cs" * url.endswith("encode"), body).status
+            answer = client.request(method, url + "?event=cs" * url.endswith("encode"), body)
+            status = answer.status
 
             expected = {200, 201, 204} if caller in allowed else \
                 {401} if caller in ("tcp", "wrong token") else \
                 {404} if caller in JOBS and "{name}" in path and method != "PUT" else {403}
             if route == "GET /api/v1/metrics" and caller in allowed:
                 expected.add(422)  # past the guard, on a host with no table for its CPU
+            if url.endswith("history") and caller in allowed and b"keeps no" in answer.body:
+                expected.add(404)
             assert status in expected, route
 
 

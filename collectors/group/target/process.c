@@ -59,6 +59,7 @@ static void give_up(struct pmc_group *group)
                   state->task.pid);
     pmc_gaps_set(&group->object->gaps, "pid", &cause);
     state->target->fault = cause.kind;
+    pmc_group_switch(group);
 }
 
 static void heard(void *data)
