@@ -130,7 +130,7 @@ def test_every_route_against_every_caller(start, token_flag, fpga, caller):
                 {404} if caller in JOBS and "{name}" in path and method != "PUT" else {403}
             if route == "GET /api/v1/metrics" and caller in allowed:
                 expected.add(422)  # past the guard, on a host with no table for its CPU
-            if url.endswith("history") and caller in allowed and b"keeps no" in answer.body:
+            if url.endswith("history") and caller in allowed and b"no period" in answer.body:
                 expected.add(404)
             assert status in expected, route
 
