@@ -7,6 +7,7 @@
 #include "plan/probe.h"
 #include "plan/sets.h"
 #include "pmc/group.h"
+#include "report/metrics.h"
 #include "report/report.h"
 #include "target/types.h"
 
@@ -70,6 +71,29 @@ static struct pmc_group *polled(const struct pmc_object *object)
     return group;
 }
 
+static struct pmc_group *updated(const struct pmc_object *object)
+{
+    pmc_group_update(polled(object));
+    return object->self;
+}
+
+static void schedule_mark(struct pmc_group *group)
+{
+    pmc_loop_schedule(group->module->host->loop, &group->marker,
+                      group->metrics && group->running ? pmc_now() + pmc_metrics_interval(group)
+                                                       : 0);
+}
+
+/* On a timer of its own, so that a metric does not depend on who scrapes, or how often. */
+static void mark(void *object)
+{
+    struct pmc_group *group = updated(object);
+
+    if (group->running)
+        pmc_metrics_mark(group, false);
+    schedule_mark(group);
+}
+
 static void run(struct pmc_object *object, bool running)
 {
     struct pmc_group *group = polled(object);
@@ -81,6 +105,9 @@ static void run(struct pmc_object *object, bool running)
         pmc_group_discard(group);
     group->running = running;
     pmc_group_switch(group);
+    group->marker.fire = mark;
+    group->marker.data = object;
+    schedule_mark(group);
     if (running)
         group->settled = false;
     else if (object->phase != PMC_PHASE_LIVE)
@@ -89,20 +116,17 @@ static void run(struct pmc_object *object, bool running)
         pmc_group_update(group);
 }
 
-static struct pmc_group *updated(const struct pmc_object *object)
-{
-    pmc_group_update(polled(object));
-    return object->self;
-}
-
 static void reset(struct pmc_object *object)
 {
     struct pmc_group *group = updated(object);
 
-    pmc_targets_foreach(target, group)
+    pmc_targets_foreach(target, group) {
         pmc_counters_foreach(counter, target, group)
             pmc_rows_foreach(row, counter)
                 pmc_totals_reset(row);
+        if (target->times)
+            pmc_totals_reset(target->times);
+    }
     pmc_gaps_clear(&object->gaps, "records");
 }
 
@@ -131,7 +155,12 @@ static json_t *save(struct pmc_object *object)
 
 static bool restore(struct pmc_object *object, json_t *saved)
 {
-    return pmc_group_restore(object->self, saved);
+    struct pmc_group *group = object->self;
+    bool whole = pmc_group_restore(group, saved);
+
+    if (group->metrics && object->phase != PMC_PHASE_FINISHED)
+        pmc_metrics_mark(group, true);
+    return whole;
 }
 
 static bool obeys(struct pmc_object *object, pid_t pid)
@@ -146,6 +175,7 @@ static void destroy(struct pmc_object *object)
     struct pmc_group *group = object->self;
 
     LIST_REMOVE(group, link);
+    pmc_loop_schedule(group->module->host->loop, &group->marker, 0);
     if (group->type->release)
         group->type->release(group);
     while (!TAILQ_EMPTY(&group->targets))
@@ -159,6 +189,10 @@ static void destroy(struct pmc_object *object)
         free(event->event);
         pmc_labels_free(event->labels);
     }
+    for (size_t i = 0; group->metric_labels && i < group->metrics->count; i++)
+        pmc_labels_free(group->metric_labels[i]);
+    free(group->metric_labels);
+    pmc_metrics_free(group->metrics);
     free(group->sets);
     free(group->events);
     free(group->boundaries);

@@ -6,6 +6,7 @@
 
 #include "collectors/group/cgroup/watch.h"
 #include "pmc/counter.h"
+#include "pmc/metric.h"
 #include "spec.h"
 
 enum { PMC_ITEM_SIZE = 96 };
@@ -26,7 +27,9 @@ struct pmc_groups {
 /* One event as the user named it. It is the `data` of each set's event that counts it. */
 struct pmc_group_event {
     const char *name;
-    size_t list, index;        /* its place in the group's `lists` */
+    size_t list; /* which of the group's `lists` has it */
+    struct pmc_spec_place place;
+    enum pmc_tool tool;        /* such an event is in no set */
     struct pmc_event *event;   /* NULL if this host has none such */
     enum pmc_error_kind fault; /* why a configured group does without it, on some PMU or on all */
     struct pmc_labels *labels;
@@ -41,6 +44,16 @@ struct pmc_group_set {
     enum pmc_error_kind gap; /* the reason that the group's gaps now give for it */
 };
 
+/* Where the inputs of a group's metrics stood in one scope, at each of the last few marks. */
+struct pmc_window {
+    struct pmc_window *next; /* by rising scope */
+    uint64_t scope;
+    struct pmc_labels *labels;
+    struct pmc_input {
+        double count, enabled, running;
+    } marks[];
+};
+
 /* What has series of its own: the host, a cgroup or a process. */
 struct pmc_target {
     TAILQ_ENTRY(pmc_target) link;
@@ -48,6 +61,13 @@ struct pmc_target {
     bool attached;             /* it is to have a handle at `where` on each CPU */
     enum pmc_error_kind fault; /* why it has no values, as long as it has measured none */
     int64_t created;           /* on the wall clock: when its totals were zero */
+
+    /* For a group with metrics or tool events. */
+    struct pmc_totals *times;
+    struct pmc_labels *time_labels;
+    int64_t ticked;   /* when `times` was last added to; 0 while it stands still */
+    uint64_t used[2]; /* the user and system time by then */
+    struct pmc_window *windows;
 
     /* For one of many cgroups. */
     const char *path;
@@ -80,6 +100,13 @@ struct pmc_group {
     struct pmc_labels *labels, *info;
     size_t series_each, descriptors_each; /* of one target */
 
+    struct pmc_metrics *metrics;
+    struct pmc_labels **metric_labels;
+    size_t first_input; /* among the events */
+    struct pmc_timer marker;
+    size_t marks;
+    bool has_tools, wants_cpu_times;
+
     bool opened, running;
     bool settled;    /* nothing has been counted since the last read */
     bool stale;      /* the handles may not be where they should */
@@ -88,7 +115,7 @@ struct pmc_group {
     char missing[PMC_ITEM_SIZE]; /* the item of the gap for CPUs, if there is one */
 };
 
-/* A kind of target. Of its functions, only `open` is required. */
+/* A kind of target. Of its functions, only `open` and `cpu_times` are required. */
 struct pmc_target_type {
     const char *field; /* of the spec, which chooses it; NULL for the whole host */
     size_t state_size;
@@ -104,6 +131,9 @@ struct pmc_target_type {
     bool (*gather)(struct pmc_group *group);
     /* Only for a type with many targets: the one to take the saved totals of a path, or NULL. */
     struct pmc_target *(*restore)(struct pmc_group *group, const char *path, int64_t gone);
+    /* The user and the system time that a target has used, in nanoseconds. */
+    bool (*cpu_times)(const struct pmc_group *group, const struct pmc_target *target,
+                      uint64_t used[2]);
     bool (*covers)(const struct pmc_group *group, pid_t pid);
     /* Adds what is particular to it to a reading, or to the report of a dry run. */
     void (*describe)(const struct pmc_group *group, json_t *document);

@@ -1,10 +1,10 @@
 #include "spec.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "collectors/group/cgroup/pattern.h"
+#include "pmc/metric.h"
 #include "pmc/text.h"
 
 enum { WHAT = 1, WHOM, MAX_PID = 1 << 22 };
@@ -26,6 +26,12 @@ const struct pmc_field pmc_group_fields[] = {
     {FIELD(sets, LISTS), .min = 1, .max = PMC_MAX_EVENTS, .rivalry = WHAT,
      .help = "Lists of events that take turns on the PMU."},
     {FIELD(preset, TEXT), .rivalry = WHAT, .help = "A named list of events."},
+    {FIELD(metrics, TEXTS), .min = 1, .max = PMC_MAX_METRICS,
+     .help = "perf's metrics or metric groups, as for perf stat -M. They bring their events."},
+    {FIELD(formulas, OBJECT),
+     .help = "Metrics of your own: names, and expressions in perf's language."},
+    {FIELD(window, DURATION), .min = PMC_SECOND,
+     .help = "The time that a metric or a peak covers; 1m by default."},
     {FIELD(cpus, CPUS), .help = "The CPUs to count on. By default, every online CPU."},
     {FIELD(cgroup, CGROUP), .rivalry = WHOM,
      .help = "Count only this cgroup and those below it: a path from the cgroup root."},
@@ -64,84 +70,50 @@ bool pmc_group_spec_filters(const struct pmc_group_spec *spec)
     return spec->interrupts != PMC_INCLUDE || spec->idle != PMC_INCLUDE;
 }
 
-bool pmc_group_spec_blame(const struct pmc_group_spec *spec, size_t set, size_t index,
-                          struct pmc_error *error)
+int64_t pmc_group_spec_window(const struct pmc_group_spec *spec)
 {
-    if (spec->sets)
-        return pmc_fail_within(error, "sets[%zu][%zu]", set, index);
-    if (spec->events)
-        return pmc_fail_within(error, "events[%zu]", index);
-    return pmc_fail_within(error, "preset");
+    return spec->window ? spec->window : PMC_MINUTE;
 }
 
-/* Up to the next comma, but for those between the slashes of cpu/event=0xc0,umask=0x1/. */
-static size_t name_length(const char *text)
+bool pmc_spec_place_blame(struct pmc_spec_place place, struct pmc_error *error)
 {
-    size_t length = 0;
-
-    for (bool in_terms = false; text[length] && (in_terms || text[length] != ','); length++)
-        in_terms ^= text[length] == '/';
-    return length;
+    if (place.item >= 0)
+        pmc_error_within(error, "[%d]", place.item);
+    if (place.set >= 0)
+        pmc_error_within(error, "[%d]", place.set);
+    return pmc_fail_within(error, "%s", place.field);
 }
 
-static bool add_name(json_t *names, const char *text, size_t length, size_t *total,
-                     struct pmc_error *error)
+/* Leaves one name, or one set in braces, in each element of `list`. */
+static bool split_list(json_t *list, const char *field, int set, struct pmc_error *error)
 {
-    json_t *earlier;
-    size_t i;
+    json_t *items = list ? pmc_event_list_split(list, error) : NULL;
+    bool good = items;
 
-    for (; length && isspace((unsigned char)*text); length--)
-        text++;
-    while (length && isspace((unsigned char)text[length - 1]))
-        length--;
-    if (!length)
+    if (!list)
         return true;
-
-    if (++*total > PMC_MAX_EVENTS)
-        return pmc_fail(error, PMC_INVALID, "put the rest in another group",
-                        "a group holds at most %d events", PMC_MAX_EVENTS);
-    json_array_foreach(names, i, earlier)
-        if (json_string_length(earlier) == length &&
-            memcmp(json_string_value(earlier), text, length) == 0)
-            return pmc_fail(error, PMC_INVALID, "name each event once in a list",
-                            "%s is named twice", json_string_value(earlier));
-    return json_array_append_new(names, json_stringn(text, length)) == 0 || pmc_fail_memory(error);
-}
-
-/* Leaves one name in each element of `list`. */
-static bool split_list(const struct pmc_group_spec *spec, size_t set, json_t *list, size_t *total,
-                       struct pmc_error *error)
-{
-    json_t *names = json_array(), *item;
-    bool good = true;
-    size_t i;
-
-    json_array_foreach(list, i, item) {
-        for (const char *text = json_string_value(item); good && *text;) {
-            size_t length = name_length(text);
-            good = add_name(names, text, length, total, error);
-            text += length + (text[length] == ',');
-        }
-    }
-    if (good && !json_array_size(names))
-        good = pmc_fail(error, PMC_INVALID, "name an event, such as cycles", "no event is named");
-    if (!good)
-        pmc_group_spec_blame(spec, set, json_array_size(names), error);
-    else if (json_array_clear(list) || json_array_extend(list, names))
+    if (good && !json_array_size(items))
+        good = pmc_fail_field(error, "[0]",
+                              strcmp(field, "metrics") == 0 ? "no metric is named"
+                                                            : "no event is named",
+                              "name one, or leave the list out");
+    if (good && (json_array_clear(list) || json_array_extend(list, items)))
         good = pmc_fail_memory(error);
-    json_decref(names);
-    return good;
+    json_decref(items);
+    return good || pmc_spec_place_blame((struct pmc_spec_place){field, set, -1}, error);
 }
 
 bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, bool targeted,
                              struct pmc_error *error)
 {
-    size_t total = 0, set;
+    size_t set;
     json_t *list;
 
-    if (!spec->events && !spec->sets && !spec->preset)
-        return pmc_fail_field(error, "events", "there is nothing to count",
-                              "give events, sets or a preset, as in {\"preset\": \"software\"}");
+    if (!spec->events && !spec->sets && !spec->preset && !spec->metrics &&
+        !json_object_size(spec->formulas))
+        return pmc_fail_field(
+            error, "events", "there is nothing to count",
+            "give events, sets, metrics, formulas or a preset, as in {\"preset\": \"software\"}");
     if (!targeted && (spec->wait || spec->self_control))
         return pmc_fail_field(error, spec->wait ? "wait" : "self_control", "this needs a target",
                               "add a cgroup or a pid");
@@ -150,15 +122,14 @@ bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, bool t
                               "give it as cgroups, which counts each cgroup that matches");
     if (spec->cgroups && !pmc_patterns_complete(spec->cgroups, error))
         return pmc_fail_within(error, "cgroups");
-    if (spec->idle == PMC_EXCLUDE && json_array_size(spec->sets) > 1)
-        return pmc_fail_field(error, "idle",
-                              "a set that waits for its turn cannot see its CPU go idle",
-                              "count one list at a time, with events");
+    if (spec->formulas && !pmc_formulas_check(spec->formulas, error))
+        return pmc_fail_within(error, "formulas");
 
-    if (spec->events && !split_list(spec, 0, spec->events, &total, error))
+    if (!split_list(spec->events, "events", -1, error) ||
+        !split_list(spec->metrics, "metrics", -1, error))
         return false;
     json_array_foreach(spec->sets, set, list)
-        if (!split_list(spec, set, list, &total, error))
+        if (!split_list(list, "sets", (int)set, error))
             return false;
 
     if (json_object_get(filled, "aggregate"))

@@ -10,6 +10,8 @@ struct pmc_group_spec {
     struct pmc_common_spec common;
     json_t *events, *sets;
     const char *preset;
+    json_t *metrics, *formulas;
+    int64_t window;       /* 0 if it was not given */
     struct pmc_cpus cpus; /* empty: every online CPU */
     const char *cgroup;
     json_t *cgroups;
@@ -30,8 +32,15 @@ bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, bool t
 bool pmc_group_spec_filters(const struct pmc_group_spec *spec);
 /* The mode, as enum pmc_level. */
 unsigned pmc_group_spec_levels(const struct pmc_group_spec *spec);
-/* Places an error at the field that named an event, and yields false. */
-bool pmc_group_spec_blame(const struct pmc_group_spec *spec, size_t set, size_t index,
-                          struct pmc_error *error);
+int64_t pmc_group_spec_window(const struct pmc_group_spec *spec);
+
+/* Where a spec names an event: FIELD[set][item]. Either number may be -1, for none. */
+struct pmc_spec_place {
+    const char *field;
+    int set, item;
+};
+
+/* Places an error there, and yields false. */
+bool pmc_spec_place_blame(struct pmc_spec_place place, struct pmc_error *error);
 /* New labels for pmc_group_info. */
 struct pmc_labels *pmc_group_spec_labels(const struct pmc_object *object);

@@ -4,20 +4,29 @@
 #include <stdlib.h>
 
 #include "pmc/file.h"
+#include "pmc/text.h"
+#include "times.h"
 
 struct pmc_target *pmc_target_new(struct pmc_group *group, const char *cgroup,
                                   struct pmc_error *error)
 {
     struct pmc_target *target =
         calloc(1, sizeof *target + group->set_count * sizeof *target->counters);
+    bool has_times = group->metrics || group->has_tools;
+    struct pmc_totals *times =
+        has_times ? calloc(1, sizeof *times + PMC_TIMES * sizeof *times->events) : NULL;
 
-    if (!target) {
+    if (!target || (has_times && !times)) {
+        free(target);
+        free(times);
         pmc_fail_memory(error);
         return NULL;
     }
     for (size_t i = 0; i < group->set_count; i++)
         target->counters[i] =
             (struct pmc_counter){&group->sets[i].set, cgroup, .of_process = group->type->by_thread};
+    if ((target->times = times))
+        times->count = PMC_TIMES;
     target->created = pmc_wall_clock();
     TAILQ_INSERT_TAIL(&group->targets, target, link);
     return target;
@@ -28,7 +37,13 @@ void pmc_target_free(struct pmc_group *group, struct pmc_target *target)
     pmc_counters_foreach(counter, target, group)
         pmc_counter_clear(counter);
     TAILQ_REMOVE(&group->targets, target, link);
+    for (struct pmc_window *window; (window = target->windows); free(window)) {
+        target->windows = window->next;
+        pmc_labels_free(window->labels);
+    }
     pmc_labels_free(target->labels);
+    pmc_labels_free(target->time_labels);
+    free(target->times);
     free(target);
 }
 
@@ -37,6 +52,24 @@ void pmc_target_detach(const struct pmc_group *group, struct pmc_target *target,
     pmc_counters_foreach(counter, target, group)
         pmc_rows_foreach(row, counter)
             pmc_counter_detach(counter, row, thread);
+}
+
+struct pmc_labels *pmc_target_labels(const struct pmc_group *group, const struct pmc_target *target,
+                                     const char *set, const char *pmu, const uint64_t *scope)
+{
+    static const char *const scope_names[] = {"cpu", "socket", NULL};
+    enum { OWN = 8, MOST = OWN + 2 * 6 + 1 };
+    const char *pairs[MOST] = {
+        "group", group->object->name, "job_id", group->object->job, "set", set, "pmu", pmu};
+    char id[PMC_DECIMAL_SIZE];
+    size_t count = OWN;
+
+    for (size_t i = 0; target->labels && target->labels->pairs[i]; i++)
+        pairs[count++] = target->labels->pairs[i];
+    /* A host has no label of its own: its NULL name ends the list. */
+    pairs[count++] = scope_names[group->spec->aggregate];
+    pairs[count] = scope ? pmc_decimal(id, *scope) : NULL;
+    return pmc_labels_from(pairs);
 }
 
 void pmc_group_set_cpus(const struct pmc_group *group, const struct pmc_group_set *set,

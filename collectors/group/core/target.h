@@ -13,6 +13,10 @@ void pmc_target_free(struct pmc_group *group, struct pmc_target *target);
 /* Closes the handles of one thread, or all for 0, without reading them. */
 void pmc_target_detach(const struct pmc_group *group, struct pmc_target *target, pid_t thread);
 
+/* New labels for a target's series. `set`, `pmu` and `scope` may each be NULL. */
+struct pmc_labels *pmc_target_labels(const struct pmc_group *group, const struct pmc_target *target,
+                                     const char *set, const char *pmu, const uint64_t *scope);
+
 /* NULL for a group of a type that has many. */
 static inline struct pmc_target *pmc_only_target(const struct pmc_group *group)
 {

@@ -4,6 +4,7 @@
 
 #include "hotplug.h"
 #include "target.h"
+#include "times.h"
 
 static void report_set(const struct pmc_group *group, struct pmc_group_set *set,
                        const struct pmc_counter *counter, enum pmc_error_kind fault)
@@ -99,6 +100,9 @@ static bool read_all(struct pmc_group *group, bool keep)
     pmc_targets_foreach(target, group)
         if (!target->through_bpf)
             good &= read_target(group, target, keep);
+    if (group->metrics || group->has_tools)
+        pmc_targets_foreach(target, group)
+            pmc_target_tick(group, target);
     if (group->type->gather)
         good &= group->type->gather(group);
     for (size_t i = 0; i < group->set_count; i++)
@@ -136,10 +140,12 @@ void pmc_group_switch(struct pmc_group *group)
     /* Starting again must not hide a starvation that is already known. */
     if (group->running && !group->started && group->object->phase == PMC_PHASE_LIVE)
         group->started = pmc_now();
-    pmc_targets_foreach(target, group)
+    pmc_targets_foreach(target, group) {
+        pmc_target_tick(group, target);
         if (!target->through_bpf && !target->gone)
             pmc_counters_foreach(counter, target, group)
                 (waits ? pmc_counter_claim : pmc_counter_run)(counter, group->running);
+    }
 }
 
 void pmc_group_close(struct pmc_group *group, struct pmc_target *target)

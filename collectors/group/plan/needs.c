@@ -92,7 +92,7 @@ static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *nee
     if (pmc_cpus_count(&group->spec->cpus))
         pmc_cpus_intersect(&cpus, &group->spec->cpus);
     pmc_cpus_subtract(&cpus, &host->online);
-    size_t latecomers = by_thread ? 0 : pmc_cpus_count(&cpus);
+    size_t latecomers = by_thread ? 0 : pmc_cpus_count(&cpus), most_scopes = 0;
 
     pmc_sets_foreach(set, group) {
         struct pmc_perf_target where = {by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
@@ -107,7 +107,14 @@ static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *nee
 
         group->descriptors_each += rows * copies * pmc_set_descriptors(&set->set, where);
         group->series_each += scopes * (set->set.count + 2); /* and two times */
+        most_scopes += scopes;
     }
+    if (group->spec->aggregate == PMC_BY_HOST)
+        most_scopes = 1;
+    most_scopes = PMC_MIN(most_scopes, pmc_cpus_count(&host->possible));
+    group->series_each += group->metrics ? most_scopes * group->metrics->count : 0;
+    pmc_events_foreach(event, group)
+        group->series_each += event->tool != PMC_TOOL_NONE;
     needs->descriptors += group->descriptors_each;
     needs->series +=
         SERIES_OF_ANY_GROUP + group->object->gaps.count + group->set_count + group->series_each;

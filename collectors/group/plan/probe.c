@@ -86,7 +86,7 @@ static void drop_empty_sets(struct pmc_group *group)
 
 bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error)
 {
-    bool any = false;
+    bool any = !group->set_count; /* as with tool events alone */
 
     pmc_sets_foreach(set, group) {
         if (!probe_set(group, set, error))
@@ -96,7 +96,7 @@ bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error)
     drop_empty_sets(group);
 
     pmc_events_foreach(event, group) {
-        if (event->fault || was_probed(group, event))
+        if (event->fault || event->tool || was_probed(group, event))
             continue;
         pmc_error_set(error, PMC_OFFLINE, "name other cpus",
                       "no online CPU of those chosen counts %s", event->name);

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmc/preset.h"
+#include "lists.h"
+#include "pmc/text.h"
 
 /* To tell why a name fails takes milliseconds, and a refusal shows only one cause. */
 enum { MOST_LACKING = 8 };
@@ -11,37 +12,11 @@ enum { MOST_LACKING = 8 };
 bool pmc_group_do_without(struct pmc_group *group, struct pmc_group_event *event,
                           struct pmc_error *error)
 {
-    pmc_group_spec_blame(group->spec, event->list, event->index, error);
+    pmc_spec_place_blame(event->place, error);
     if (!group->object->from_config || !pmc_error_is_hosts(error))
         return false;
     event->fault = error->kind;
     pmc_gaps_set(&group->object->gaps, event->name, error);
-    return true;
-}
-
-static bool list_events(struct pmc_group *group, struct pmc_error *error)
-{
-    const struct pmc_group_spec *spec = group->spec;
-    size_t room = 0, number, index;
-    json_t *list, *name;
-
-    if (spec->preset) {
-        group->lists = pmc_preset_sets(group->module->catalogue, spec->preset, error);
-        if (!group->lists)
-            return pmc_fail_within(error, "preset");
-    } else {
-        group->lists = spec->sets ? json_incref(spec->sets) : json_pack("[O]", spec->events);
-    }
-    group->names_sets = spec->sets || json_array_size(group->lists) > 1;
-
-    json_array_foreach(group->lists, number, list)
-        room += json_array_size(list) + 1; /* and perhaps slots */
-    if (!room || !(group->events = calloc(room, sizeof *group->events)))
-        return pmc_fail_memory(error);
-    json_array_foreach(group->lists, number, list)
-        json_array_foreach(list, index, name)
-            group->events[group->event_count++] = (struct pmc_group_event){
-                .name = json_string_value(name), .list = number, .index = index};
     return true;
 }
 
@@ -97,6 +72,16 @@ static bool add_event(struct pmc_group *group, struct pmc_group_event *event,
     return event->labels;
 }
 
+static bool add_tool(struct pmc_group *group, struct pmc_group_event *event,
+                     struct pmc_error *error)
+{
+    group->has_tools = true;
+    group->wants_cpu_times |= event->tool != PMC_TOOL_DURATION;
+    event->labels = pmc_labels_new("set", group->names_sets ? PMC_DECIMAL(event->list) : NULL,
+                                   "event", event->name);
+    return event->labels || pmc_fail_memory(error);
+}
+
 static bool resolve(struct pmc_group *group, struct pmc_group_event *event, struct pmc_error *error)
 {
     const struct pmc_group_spec *spec = group->spec;
@@ -123,7 +108,7 @@ static bool resolve_all(struct pmc_group *group, struct pmc_error *error)
     pmc_events_foreach(event, group) {
         struct pmc_error cause;
 
-        if (resolve(group, event, &cause))
+        if ((event->tool ? add_tool : resolve)(group, event, &cause))
             continue;
         pmc_group_do_without(group, event, &cause);
         if (!lacking || !pmc_error_is_hosts(&cause))
@@ -155,13 +140,31 @@ static bool add_slots(struct pmc_group *group, const struct pmc_group_event *fol
 
     struct pmc_group_event *event = &group->events[group->event_count++];
     *event =
-        (struct pmc_group_event){.name = "slots", .list = follower->list, .index = follower->index};
+        (struct pmc_group_event){.name = "slots", .list = follower->list, .place = follower->place};
     return add_event(group, event, slots) || pmc_fail_memory(error);
+}
+
+static bool label_metrics(struct pmc_group *group, struct pmc_error *error)
+{
+    size_t count = group->metrics ? group->metrics->count : 0;
+
+    if (count && !(group->metric_labels = calloc(count, sizeof *group->metric_labels)))
+        return pmc_fail_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        const struct pmc_metric *metric = &group->metrics->list[i];
+
+        group->metric_labels[i] = pmc_labels_new("pmu", metric->pmu, "metric", metric->name, "unit",
+                                                 *metric->unit ? metric->unit : NULL);
+        if (!group->metric_labels[i])
+            return pmc_fail_memory(error);
+    }
+    return true;
 }
 
 bool pmc_group_plan_sets(struct pmc_group *group, struct pmc_error *error)
 {
-    if (!list_events(group, error) || !resolve_all(group, error))
+    if (!pmc_group_plan_lists(group, error) || !resolve_all(group, error) ||
+        !label_metrics(group, error))
         return false;
     pmc_events_foreach(event, group)
         for (size_t i = 0; event->event && i < event->event->count; i++)

@@ -1,5 +1,7 @@
 /* A group's totals as a reading, and its plan as the report of a dry run. */
 #include "collectors/group/core/target.h"
+#include "collectors/group/core/times.h"
+#include "metrics.h"
 #include "pmc/text.h"
 #include "report.h"
 
@@ -120,6 +122,32 @@ static json_t *add_entry(json_t *entries, const struct pmc_group *group,
     return json_array_append_new(entries, entry) == 0 ? entry : NULL;
 }
 
+/* Many cgroups together have lasted as long as the oldest. */
+static void put_time(json_t *entry, const struct pmc_group *group, const struct pmc_target *target,
+                     enum pmc_tool tool)
+{
+    enum pmc_error_kind fault = PMC_NO_ERROR;
+    __uint128_t time = 0, duration = 0;
+
+    for (const struct pmc_target *each = target ? target : TAILQ_FIRST(&group->targets); each;
+         each = target ? NULL : TAILQ_NEXT(each, link)) {
+        if (!target && (each->hidden || each->nested))
+            continue;
+        time += pmc_total_since(&each->times->events[pmc_time_index(tool)].raw, true);
+        duration = PMC_MAX(duration, pmc_total_since(&each->times->enabled, true));
+        fault = PMC_MAX(fault, pmc_time_fault(each, tool));
+    }
+    if (tool == PMC_TOOL_DURATION)
+        time = duration;
+    if (fault)
+        put_reason(entry, fault);
+    else
+        json_object_update_new(entry, json_pack("{s:o, s:o, s:f, s:f}", "value",
+                                                count_json(time, 1), "raw", count_json(time, 1),
+                                                "enabled_seconds", (double)duration / PMC_SECOND,
+                                                "running_seconds", (double)duration / PMC_SECOND));
+}
+
 /* A set has none where the chosen CPUs are all of another kind. */
 static bool has_rows(const struct pmc_group *group, const struct pmc_target *target, size_t set)
 {
@@ -142,9 +170,13 @@ static json_t *list_events(const struct pmc_group *group, const struct pmc_targe
                 if (pmc_event_at(set, i) == event)
                     fill(add_entry(entries, group, event, set->pmu), group, target, number, i);
         }
-        if (json_array_size(entries) == before)
-            put_reason(add_entry(entries, group, event, NULL),
-                       event->fault ? event->fault : PMC_LOST);
+        if (json_array_size(entries) > before)
+            continue;
+        json_t *entry = add_entry(entries, group, event, NULL);
+        if (!event->tool)
+            put_reason(entry, event->fault ? event->fault : PMC_LOST);
+        else if (fill == put_counts)
+            put_time(entry, group, target, event->tool);
     }
     return entries;
 }
@@ -163,6 +195,8 @@ static json_t *list_cgroups(const struct pmc_group *group)
         if (target->gone)
             json_object_set_new(entry, "gone", json_true());
         json_object_set_new(entry, "events", list_events(group, target, put_counts));
+        if (group->metrics)
+            json_object_set_new(entry, "metrics", pmc_metrics_describe(group, target));
         json_array_append_new(entries, entry);
     }
     return entries;
@@ -171,6 +205,9 @@ static json_t *list_cgroups(const struct pmc_group *group)
 static void describe(const struct pmc_group *group, fill_entry *fill, json_t *document)
 {
     json_object_set_new(document, "events", list_events(group, pmc_only_target(group), fill));
+    if (group->metrics)
+        json_object_set_new(document, "metrics",
+                            pmc_metrics_describe(group, pmc_only_target(group)));
     if (group->type->describe)
         group->type->describe(group, document);
 }

@@ -4,9 +4,6 @@
 #include "collectors/group/core/group.h"
 
 /* series.c */
-/* New labels for a target's series in one scope. `set` and `pmu` may be NULL. */
-struct pmc_labels *pmc_group_labels(const struct pmc_group *group, const struct pmc_target *target,
-                                    const char *set, const char *pmu, uint64_t scope);
 void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape);
 
 /* reading.c */

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "collectors/group/core/target.h"
+#include "collectors/group/core/times.h"
+#include "metrics.h"
 #include "pmc/text.h"
 #include "report.h"
 
@@ -20,30 +22,12 @@ static const struct pmc_family lost_family = {
 static const struct pmc_family info_family = {"pmc_group_info", PMC_GAUGE,
                                               "What a group counts, in its labels."};
 
-struct pmc_labels *pmc_group_labels(const struct pmc_group *group, const struct pmc_target *target,
-                                    const char *set, const char *pmu, uint64_t scope)
-{
-    static const char *const scope_names[] = {"cpu", "socket", NULL};
-    enum { OWN = 8, MOST = OWN + 2 * 6 + 1 };
-    const char *pairs[MOST] = {
-        "group", group->object->name, "job_id", group->object->job, "set", set, "pmu", pmu};
-    char id[PMC_DECIMAL_SIZE];
-    size_t count = OWN;
-
-    for (size_t i = 0; target->labels && target->labels->pairs[i]; i++)
-        pairs[count++] = target->labels->pairs[i];
-    /* A host has no label of its own: its NULL name ends the list. */
-    pairs[count++] = scope_names[group->spec->aggregate];
-    pairs[count] = pmc_decimal(id, scope);
-    return pmc_labels_from(pairs);
-}
-
 static struct pmc_labels *scope_labels(const struct pmc_group *group,
                                        const struct pmc_target *target,
                                        const struct pmc_group_set *set, uint64_t id)
 {
-    return pmc_group_labels(group, target, group->names_sets ? PMC_DECIMAL(set->list) : NULL,
-                            group->names_pmus ? set->set.pmu->name : NULL, id);
+    return pmc_target_labels(group, target, group->names_sets ? PMC_DECIMAL(set->list) : NULL,
+                             group->names_pmus ? set->set.pmu->name : NULL, &id);
 }
 
 static void put_time(struct pmc_scrape *scrape, const struct pmc_family *family,
@@ -92,6 +76,18 @@ static void collect_scope(const struct pmc_group *group, const struct pmc_target
     }
 }
 
+static void collect_tools(const struct pmc_group *group, struct pmc_target *target,
+                          struct pmc_scrape *scrape)
+{
+    if (!target->time_labels &&
+        !(target->time_labels = pmc_target_labels(group, target, NULL, NULL, NULL)))
+        return;
+    pmc_events_foreach(event, group)
+        if (event->tool && !pmc_time_fault(target, event->tool))
+            scrape->count(scrape, &events_family, target->time_labels, event->labels,
+                          (uint64_t)target->times->events[pmc_time_index(event->tool)].raw.now);
+}
+
 void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape)
 {
     uint64_t lost = 0;
@@ -101,6 +97,10 @@ void pmc_group_collect(const struct pmc_group *group, struct pmc_scrape *scrape)
         if (target->hidden)
             continue;
         scrape->created = target->created;
+        if (group->has_tools)
+            collect_tools(group, target, scrape);
+        if (group->metrics)
+            pmc_metrics_collect(group, target, scrape);
         pmc_counters_foreach(counter, target, group) {
             for (struct pmc_scope *scope = counter->scopes; scope; scope = scope->next) {
                 if (!scope->labels)

@@ -7,6 +7,7 @@
 #include "collectors/group/core/hotplug.h"
 #include "collectors/group/core/target.h"
 #include "collectors/group/core/update.h"
+#include "cpu_times.h"
 #include "pmc/cgroup.h"
 #include "types.h"
 
@@ -52,12 +53,12 @@ static bool enter(struct pmc_group *group, int fd, struct pmc_error *error)
         target->where = (struct pmc_perf_target){.kind = PMC_ON_CGROUP, .id = fd};
         target->fault = PMC_NO_ERROR;
         pmc_gaps_clear(&group->object->gaps, "cgroup");
-        pmc_group_switch(group);
     } else {
         pmc_error_set(&absent, PMC_OFFLINE, "counting begins when it is made; check the path",
                       "waiting for the cgroup %s, which does not exist", group->spec->cgroup);
         pmc_gaps_set(&group->object->gaps, "cgroup", &absent);
     }
+    pmc_group_switch(group);
     return pmc_group_follow_cpus(group, error);
 }
 
@@ -151,6 +152,7 @@ const struct pmc_target_type pmc_cgroup_target = {
     .open = open_cgroup,
     .poll = poll_cgroup,
     .covers = covers,
+    .cpu_times = pmc_cgroup_cpu_times,
     .describe = describe,
     .release = release,
 };

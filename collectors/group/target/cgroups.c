@@ -7,6 +7,7 @@
 #include "collectors/group/core/hotplug.h"
 #include "collectors/group/core/target.h"
 #include "collectors/group/core/update.h"
+#include "cpu_times.h"
 #include "matches.h"
 #include "types.h"
 
@@ -251,6 +252,7 @@ const struct pmc_target_type pmc_cgroups_target = {
     .open = open_cgroups,
     .poll = poll_cgroups,
     .gather = gather,
+    .cpu_times = pmc_cgroup_cpu_times,
     .describe = describe,
     .restore = restore,
     .release = release,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "collectors/group/core/target.h"
+#include "collectors/group/core/times.h"
 #include "collectors/group/core/update.h"
 
 /* Long enough for several scrapes to see the last totals. */
@@ -110,6 +111,7 @@ static bool attach(struct pmc_matches *matches, struct pmc_match *match, int fd)
 
     if (!match->target && !add_target(matches, match))
         return false;
+    pmc_target_tick(group, match->target);
     match->target->nested = false;
     for (const struct pmc_cgroup_node *above = match->node->parent; above; above = above->parent)
         match->target->nested |= above->data && ((struct pmc_match *)above->data)->counted;

@@ -6,6 +6,7 @@
 #include "collectors/group/core/hotplug.h"
 #include "collectors/group/core/target.h"
 #include "collectors/group/core/update.h"
+#include "cpu_times.h"
 #include "job_tasks.h"
 #include "pmc/process.h"
 #include "task.h"
@@ -277,6 +278,7 @@ const struct pmc_target_type pmc_process_target = {
     .open = open_process,
     .poll = poll_process,
     .covers = covers,
+    .cpu_times = pmc_process_cpu_times,
     .describe = describe,
     .release = release,
     .destroy = destroy,
