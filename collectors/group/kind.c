@@ -1,12 +1,14 @@
 /* A group's life cycle. */
 #include <stdlib.h>
 
+#include "core/sampling.h"
 #include "core/target.h"
 #include "core/update.h"
 #include "plan/needs.h"
 #include "plan/probe.h"
 #include "plan/sets.h"
 #include "pmc/group.h"
+#include "pmc/history.h"
 #include "report/metrics.h"
 #include "report/report.h"
 #include "target/types.h"
@@ -46,7 +48,8 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     LIST_INSERT_HEAD(&group->module->all, group, link);
     if (!group->labels || !group->info)
         return pmc_fail_memory(error);
-    return pmc_group_plan_sets(group, error) && pmc_group_plan_needs(group, error);
+    return pmc_group_plan_sets(group, error) && pmc_group_plan_needs(group, error) &&
+           pmc_group_sampling_plan(group, error);
 }
 
 static bool open_group(struct pmc_object *object, const struct pmc_object *replaced PMC_UNUSED,
@@ -54,6 +57,8 @@ static bool open_group(struct pmc_object *object, const struct pmc_object *repla
 {
     struct pmc_group *group = object->self;
 
+    if (!pmc_group_sampling_open(group, error))
+        return false;
     if (object->phase == PMC_PHASE_FINISHED)
         return pmc_target_new(group, NULL, error);
     pmc_sets_foreach(set, group)
@@ -140,6 +145,8 @@ static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
     bool good = pmc_group_update(polled(object));
 
     pmc_group_collect(object->self, scrape);
+    if (object->history)
+        pmc_history_collect(object->history, scrape);
     return good;
 }
 
@@ -176,6 +183,7 @@ static void destroy(struct pmc_object *object)
 
     LIST_REMOVE(group, link);
     pmc_loop_schedule(group->module->host->loop, &group->marker, 0);
+    pmc_group_sampling_free(group);
     if (group->type->release)
         group->type->release(group);
     while (!TAILQ_EMPTY(&group->targets))

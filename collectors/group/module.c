@@ -9,6 +9,7 @@
 #include "core/update.h"
 #include "pmc/check.h"
 #include "pmc/group.h"
+#include "pmc/sampler.h"
 #include "target/types.h"
 
 enum { KERNEL_UEVENTS = 1 };
@@ -60,7 +61,8 @@ struct pmc_groups *pmc_groups_new(struct pmc_host *host, struct pmc_catalogue *c
 {
     struct pmc_groups *groups = calloc(1, sizeof *groups);
 
-    if (!groups) {
+    if (!groups || !(groups->sampler = pmc_sampler_new(host, "sample/groups"))) {
+        free(groups);
         pmc_fail_memory(error);
         return NULL;
     }
@@ -76,6 +78,7 @@ void pmc_groups_free(struct pmc_groups *groups)
 {
     if (!groups)
         return;
+    pmc_sampler_free(groups->sampler);
     pmc_cgroup_watcher_end(&groups->watcher);
     if (groups->uevents >= 0)
         close(groups->uevents);

@@ -16,6 +16,7 @@ struct pmc_groups {
     struct pmc_host *host;
     struct pmc_catalogue *catalogue;
     struct pmc_counters *counters;
+    struct pmc_sampler *sampler;
     struct pmc_cgroup_watcher watcher;
     int uevents; /* or -1 */
     struct pmc_watch hotplug;
@@ -96,7 +97,8 @@ struct pmc_group {
     TAILQ_HEAD(, pmc_target) targets;
     struct pmc_boundaries *boundaries;
     struct pmc_tracepoint_refs tracepoints;
-    bool names_sets, names_pmus; /* whether those labels tell anything apart */
+    struct pmc_group_sampling *sampling; /* NULL without a period */
+    bool names_sets, names_pmus;         /* whether those labels tell anything apart */
     struct pmc_labels *labels, *info;
     size_t series_each, descriptors_each; /* of one target */
 

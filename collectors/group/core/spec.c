@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collectors/group/cgroup/pattern.h"
+#include "pmc/history.h"
 #include "pmc/metric.h"
 #include "pmc/text.h"
 
@@ -30,8 +31,6 @@ const struct pmc_field pmc_group_fields[] = {
      .help = "perf's metrics or metric groups, as for perf stat -M. They bring their events."},
     {FIELD(formulas, OBJECT),
      .help = "Metrics of your own: names, and expressions in perf's language."},
-    {FIELD(window, DURATION), .min = PMC_SECOND,
-     .help = "The time that a metric or a peak covers; 1m by default."},
     {FIELD(cpus, CPUS), .help = "The CPUs to count on. By default, every online CPU."},
     {FIELD(cgroup, CGROUP), .rivalry = WHOM,
      .help = "Count only this cgroup and those below it: a path from the cgroup root."},
@@ -52,6 +51,9 @@ const struct pmc_field pmc_group_fields[] = {
      .help = "What each series adds up. By default cpu, or host for a cgroup, cgroups or pid."},
     {FIELD(self_control, BOOL), .fallback = "false",
      .help = "Let the measured processes start, stop, reset and read this group."},
+    {FIELD(window, DURATION), .min = PMC_SHORTEST_PERIOD,
+     .help = "The time that a metric or a peak covers; 1m by default."},
+    PMC_SAMPLING_FIELDS(struct pmc_group_spec),
     {0},
 };
 

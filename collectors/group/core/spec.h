@@ -11,7 +11,6 @@ struct pmc_group_spec {
     json_t *events, *sets;
     const char *preset;
     json_t *metrics, *formulas;
-    int64_t window;       /* 0 if it was not given */
     struct pmc_cpus cpus; /* empty: every online CPU */
     const char *cgroup;
     json_t *cgroups;
@@ -21,6 +20,7 @@ struct pmc_group_spec {
     enum pmc_filter interrupts, idle;
     enum pmc_aggregate aggregate;
     bool self_control;
+    int64_t window, period, history; /* 0 unless given */
 };
 
 extern const struct pmc_field pmc_group_fields[];

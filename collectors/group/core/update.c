@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "hotplug.h"
+#include "sampling.h"
 #include "target.h"
 #include "times.h"
 
@@ -129,6 +130,7 @@ bool pmc_group_update(struct pmc_group *group)
         struct pmc_error shown_as_gap;
         pmc_group_follow_cpus(group, &shown_as_gap);
     }
+    pmc_group_sampling_review(group);
     return good;
 }
 
@@ -146,6 +148,7 @@ void pmc_group_switch(struct pmc_group *group)
             pmc_counters_foreach(counter, target, group)
                 (waits ? pmc_counter_claim : pmc_counter_run)(counter, group->running);
     }
+    pmc_group_sampling_switch(group);
 }
 
 void pmc_group_close(struct pmc_group *group, struct pmc_target *target)

@@ -140,6 +140,9 @@ static bool add_metrics(struct pmc_group *group, const char *preset, struct pmc_
         .context = group,
     };
 
+    if (pmc_group_spec_window(spec) < PMC_SECOND)
+        return pmc_fail_field(error, "window", "a metric's window is at least 1s",
+                              "lengthen it, or leave it out");
     group->first_input = group->event_count;
     if (!(group->metrics = pmc_metrics_new(group->module->catalogue, &request, error)))
         return false;

@@ -4,12 +4,14 @@
  *     {"sets": [["PMU", "EVENT", ...], ...], "targets": [{"rows": [[SET, CPU, SCOPE, ROW], ...]}]}
  *
  * One of many cgroups also has its "path", in hexadecimal since it may hold any bytes.
+ * With a period, there is also "rates".
  */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "collectors/group/core/target.h"
+#include "pmc/history.h"
 #include "report.h"
 
 /* Another build or kernel may make other sets of the same spec, and then the rows do not fit. */
@@ -68,12 +70,14 @@ static json_t *save_target(const struct pmc_group *group, const struct pmc_targe
 
 json_t *pmc_group_save(const struct pmc_group *group)
 {
+    struct pmc_history *history = group->object->history;
     json_t *targets = json_array();
 
     pmc_targets_foreach(target, group)
         if (!target->hidden)
             json_array_append_new(targets, save_target(group, target));
-    return json_pack("{s:o, s:o}", "sets", list_sets(group), "targets", targets);
+    return json_pack("{s:o, s:o, s:o*}", "sets", list_sets(group), "targets", targets, "rates",
+                     history ? pmc_history_save(history) : NULL);
 }
 
 static bool restore_row(struct pmc_group *group, struct pmc_target *target, json_t *saved)
@@ -121,5 +125,7 @@ bool pmc_group_restore(struct pmc_group *group, json_t *saved)
     json_decref(sets);
     json_array_foreach(targets, i, target)
         whole &= fits && restore_target(group, target);
+    if (fits && group->object->history)
+        whole &= pmc_history_restore(group->object->history, json_object_get(saved, "rates"));
     return whole;
 }
