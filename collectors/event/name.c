@@ -68,16 +68,17 @@ static bool unknown(struct pmc_builder *builder, struct pmc_error *error)
     return pmc_fail(error, PMC_INVALID, PMC_HINT_SEARCH, "unknown event %s", builder->name);
 }
 
-/* perf lists these without their PMU, and so users write them; only some hosts have them. */
+/* Events of some hosts that have no dot or underscore, or that pass for a misspelt generic one. */
 static bool is_common_alias(const char *name)
 {
     static const char *const aliases[] = {
-        "slots",  "topdown-*",  "mem-loads*",  "mem-stores",   "energy-*", "tsc",       "[am]perf",
-        "irperf", "smi",        "cas_count_*", "c*-residency", "cycles-t", "cycles-ct", "tx-*",
-        "el-*",   "clockticks", "cpu_cycles",  "bus_cycles",   "[es]dir-*"};
+        "slots",     "topdown-*", "mem-loads*", "mem-stores",  "energy-*",     "tsc",
+        "[am]perf",  "irperf",    "smi",        "cas_count_*", "c*-residency", "cycles-t",
+        "cycles-ct", "tx-*",      "el-*",       "clockticks",  "cpu_cycles",   "bus_cycles",
+        "[es]dir-*", "stall",     "trcextout?"};
 
     for (size_t i = 0; i < PMC_COUNT(aliases); i++)
-        if (fnmatch(aliases[i], name, 0) == 0)
+        if (fnmatch(aliases[i], name, FNM_CASEFOLD) == 0)
             return true;
     return false;
 }

@@ -67,13 +67,15 @@ static const char *text_of(json_t *object, const char *key, const char *fallback
 static bool number_of(json_t *object, const char *key, uint64_t *number, struct pmc_error *error)
 {
     json_t *value = json_object_get(object, key);
-    const char *text = value ? json_string_value(value) : "0";
-    char first[32];
+    const char *text = json_string_value(value);
+    char first[32] = "";
 
+    *number = 0;
     if (text)
-        snprintf(first, sizeof first, "%.*s", (int)strcspn(text, ", "), text);
-    return (text && pmc_parse_u64(first, number)) ||
-           pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "its %s is not a number in quotes", key);
+        memcpy(first, text, PMC_MIN(strcspn(text, ", "), sizeof first - 1));
+    return !value || pmc_parse_u64(first, number) ||
+           pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "an entry's %s is not a number in quotes",
+                    key);
 }
 
 static void add_term(char terms[TERMS_SIZE], const char *term, uint64_t value)
@@ -100,7 +102,7 @@ static bool add_register(json_t *object, char terms[TERMS_SIZE], struct pmc_erro
         add_term(terms, term, value);
     return term || index == 0 ||
            pmc_fail(error, PMC_READ_ERROR, "upgrade pmc_exporter, or use older tables",
-                    "its MSRIndex %#" PRIx64 " is unknown", index);
+                    "an entry's MSRIndex %#" PRIx64 " is unknown", index);
 }
 
 static bool write_terms(json_t *object, char terms[TERMS_SIZE], struct pmc_error *error)
@@ -128,7 +130,7 @@ static bool write_terms(json_t *object, char terms[TERMS_SIZE], struct pmc_error
         snprintf(strchr(terms, '\0'), TERMS_SIZE - strlen(terms), ",%s", filter);
     return add_register(object, terms, error) &&
            (strlen(terms) < TERMS_SIZE - 1 ||
-            pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "its terms are too long"));
+            pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "an entry's terms are too long"));
 }
 
 /* "hisi_sccl,l3c" stands for PMUs such as hisi_sccl3_l3c7. */
@@ -227,80 +229,127 @@ static bool is_name(const char *name)
 {
     size_t length = 0;
 
-    while (isgraph((unsigned char)name[length]))
+    while (isprint((unsigned char)name[length]))
         length++;
     return !name[length] && length <= LONGEST_NAME;
 }
 
+static bool add_event(const struct pmc_vendor_reader *reader, json_t *object,
+                      const struct pmc_vendor_entry *entry, struct pmc_error *error)
+{
+    struct pmc_vendor_entry event = *entry;
+    char terms[TERMS_SIZE] = "";
+
+    if (!event.definition && !write_terms(object, terms, error))
+        return false;
+    if (!event.definition)
+        event.definition = translate(fixed_events, PMC_COUNT(fixed_events), entry->name) ?: terms;
+    return append(&reader->into->events, &event, error);
+}
+
+static bool add_metric(const struct pmc_vendor_reader *reader, json_t *object,
+                       struct pmc_vendor_entry *entry, struct pmc_error *error)
+{
+    entry->definition = text_of(object, "MetricExpr", entry->definition);
+    entry->groups = text_of(object, "MetricGroup", entry->groups);
+    /* The other constraints say that the watchdog or a sibling thread takes a counter. */
+    entry->ungrouped = strcmp(text_of(object, "MetricConstraint", ""), "NO_GROUP_EVENTS") == 0;
+    entry->per_core = strcmp(text_of(object, "AggregationMode", ""), "PerCore") == 0;
+    if (!entry->definition)
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "a metric has no MetricExpr");
+    return append(&reader->into->metrics, entry, error);
+}
+
+/* An object is an event, a metric, both, or neither, as the numbers of counters are. */
 static bool read_entry(const struct pmc_vendor_reader *reader, json_t *object,
                        struct pmc_error *error)
 {
     const char *standard = text_of(object, "ArchStdEvent", NULL),
                *unit = text_of(object, "Unit", NULL);
     struct pmc_vendor_entry entry = {0};
-    bool is_metric = json_object_get(object, "MetricName");
-    char terms[TERMS_SIZE] = "", pmu[64];
+    bool is_metric = false;
+    char pmu[64];
 
     if (!json_is_object(object))
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "it is not an object");
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "an entry is not an object");
     if (standard && !inherit(reader->standard, standard, &entry, &is_metric, error))
         return false;
-    entry.name = text_of(object, is_metric ? "MetricName" : "EventName", entry.name);
-    if (!entry.name) /* such as the number of a unit's counters */
-        return true;
-    if (!is_name(entry.name))
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "its name is not one short word");
     entry.description = text_of(object, "BriefDescription",
                                 entry.description ?: text_of(object, "PublicDescription", NULL));
     entry.pmu = unit ? pmu_of(unit, pmu, sizeof pmu) : reader->core;
     entry.compat = text_of(object, "Compat", entry.compat);
     entry.scale_unit = text_of(object, "ScaleUnit", entry.scale_unit);
 
-    if (!is_metric) {
-        if (!standard && !write_terms(object, terms, error))
-            return false;
-        if (!standard)
-            entry.definition =
-                translate(fixed_events, PMC_COUNT(fixed_events), entry.name) ?: terms;
-        return append(&reader->into->events, &entry, error);
-    }
-    entry.definition = text_of(object, "MetricExpr", entry.definition);
-    entry.groups = text_of(object, "MetricGroup", entry.groups);
-    /* The other constraints say that the watchdog or a sibling thread takes a counter. */
-    entry.ungrouped = strcmp(text_of(object, "MetricConstraint", ""), "NO_GROUP_EVENTS") == 0;
-    entry.per_core = strcmp(text_of(object, "AggregationMode", ""), "PerCore") == 0;
-    if (!entry.definition)
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "it has no MetricExpr");
-    return append(&reader->into->metrics, &entry, error);
+    const char *event = text_of(object, "EventName", is_metric ? NULL : entry.name);
+    const char *metric = text_of(object, "MetricName", is_metric ? entry.name : NULL);
+    if (!is_name(event ?: "") || !is_name(metric ?: ""))
+        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES,
+                        "an entry's name is not a short text in ASCII");
+    entry.name = event;
+    if (event && !add_event(reader, object, &entry, error))
+        return false;
+    entry.name = metric;
+    return !metric || add_metric(reader, object, &entry, error);
 }
 
+/* metricgroups.json has a description for each name. */
+static bool read_groups(const struct pmc_vendor_reader *reader, json_t *object,
+                        struct pmc_error *error)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(object, name, value) {
+        struct pmc_vendor_entry entry = {.name = name, .description = json_string_value(value)};
+
+        if (!entry.description)
+            return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "it is not a list of entries");
+        if (!append(&reader->into->metric_groups, &entry, error))
+            return false;
+    }
+    return true;
+}
+
+static bool take(const char **at, char character)
+{
+    *at += strspn(*at, " \t\r\n");
+    return **at == character && ++*at;
+}
+
+static bool fail_at(const char *text, const char *at, const char *cause, struct pmc_error *error)
+{
+    size_t line = 1;
+
+    for (; text < at; text++)
+        line += *text == '\n';
+    return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "line %zu: %.400s", line, cause);
+}
+
+/* A list is parsed an entry at a time, which takes a fraction of the memory and of the time. */
 bool pmc_vendor_read(const struct pmc_vendor_reader *reader, const char *text, size_t length,
                      struct pmc_error *error)
 {
-    size_t mark = pmc_byte_order_mark(text), i;
+    const char *at = text + pmc_byte_order_mark(text);
+    bool is_list = take(&at, '['), whole = true;
+    struct pmc_error cause;
     json_error_t where;
-    json_t *document = json_loadb(text + mark, length - mark, 0, &where), *value;
-    const char *group;
-    bool whole = true;
 
-    if (!document)
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "line %d: %s", where.line, where.text);
-    json_array_foreach(document, i, value) {
-        struct pmc_error cause;
+    if (is_list && take(&at, ']'))
+        return true;
+    do {
+        json_t *value =
+            json_loadb(at, text + length - at,
+                       JSON_DISABLE_EOF_CHECK | (is_list ? JSON_DECODE_ANY : 0), &where);
 
-        if (!read_entry(reader, value, &cause) && whole)
-            whole =
-                pmc_fail(error, cause.kind, cause.hint, "entry %zu: %.400s", i + 1, cause.detail);
-    }
-    json_object_foreach(document, group, value) { /* metricgroups.json */
-        struct pmc_vendor_entry entry = {.name = group, .description = json_string_value(value)};
-
-        whole = whole && (entry.description ? append(&reader->into->metric_groups, &entry, error)
-                                            : pmc_fail(error, PMC_READ_ERROR, HINT_TABLES,
-                                                       "it is not a list of entries"));
-    }
-    json_decref(document);
-    return whole;
+        at += where.position;
+        if (!value)
+            return whole && fail_at(text, at, where.text, error);
+        if (!(is_list ? read_entry(reader, value, &cause) : read_groups(reader, value, &cause)) &&
+            whole)
+            whole = fail_at(text, at, cause.detail, error);
+        json_decref(value);
+    } while (is_list && take(&at, ','));
+    return whole && (!is_list || take(&at, ']') || fail_at(text, at, "expected , or ]", error));
 }
 
 static int compare(const void *left, const void *right)

@@ -9,7 +9,8 @@ struct pmc_vendor_reader {
     const char *core;                         /* the PMU of entries that name none, or NULL */
 };
 
-/* Adds a file's entries. One that is damaged is left out, and the first such is the error. */
+/* Adds the entries of a terminated text. One that is damaged is left out, and the first such is the
+ * error. */
 bool pmc_vendor_read(const struct pmc_vendor_reader *reader, const char *text, size_t length,
                      struct pmc_error *error);
 /* Call it after the last file. Of two entries with one name and one PMU, it keeps one. */

@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <limits.h>
-#include <malloc.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -150,7 +149,6 @@ static bool load(struct pmc_catalogue *catalogue, struct pmc_error *error)
     pmc_vendor_sort(tables);
     pmc_vendor_clear(&standard);
     free(map);
-    malloc_trim(0); /* parsing took several times the memory that the entries keep */
     return true;
 }
 

@@ -1,0 +1,87 @@
+"""Fixture machines that have a given CPU, and what perf says of an event's encoding."""
+
+import json
+import re
+
+from support.pmus import Sysfs
+
+
+class Machine(Sysfs):
+    """One CPU, whose id is as in mapfile.csv: "GenuineIntel-6-8F-8", an MIDR or a PVR."""
+
+    def __init__(self, folder, cpu, tables):
+        super().__init__(folder / "sys")
+        self.flags += [f"--path.procfs={folder}/proc", f"--path.events={tables}"]
+        (self.root / "devices/system").unlink()
+        for name in ("online", "possible", "present", *(
+                f"cpu0/topology/{part}_list" for part in
+                ("thread_siblings", "die_cpus", "core_siblings"))):
+            self.write(f"devices/system/cpu/{name}", 0)
+
+        cpuinfo = "processor\t: 0\n"
+        if "-" in cpu:
+            vendor, family, model, stepping = cpu.split("-")
+            cpuinfo += (f"vendor_id\t: {vendor}\ncpu family\t: {family}\n"
+                        f"model\t\t: {int(model, 16)}\n"
+                        f"model name\t: A CPU @ 2.00GHz\nstepping\t: {int(stepping, 16)}\n")
+        elif len(cpu) == len("0x004e1202"):
+            cpuinfo += f"cpu\t\t: POWER\nrevision\t: 2.2 (pvr {cpu[2:6]} {cpu[6:]})\n"
+        else:
+            self.midr(0, cpu)
+        (folder / "proc").mkdir()
+        (folder / "proc/cpuinfo").write_text(cpuinfo)
+
+    def midr(self, cpu, value):
+        self.write(f"devices/system/cpu/cpu{cpu}/regs/identification/midr_el1", value)
+
+
+def write_tables(root, files):
+    """Each file's path, and its text or what to write as JSON."""
+    for path, content in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+        (root / path).write_bytes(text.encode())
+    return root
+
+
+def vendor_events(daemon):
+    rows = []
+    while page := daemon.read(f"events?pmu=vendor&limit=500&offset={len(rows)}")["events"]:
+        rows += page
+    return rows
+
+
+def configs(encoding):
+    return tuple(int(encoding.get(name, "0"), 16) for name in ("config", "config1", "config2"))
+
+
+def configs_of_terms(terms, formats):
+    """The three configs for perf's "event=0xc0,period=3", by a PMU's format/ folder."""
+    words = {"config": 0, "config1": 0, "config2": 0}
+    for term, _, value in (term.partition("=") for term in terms.split(",")):
+        if term == "period":
+            continue
+        word, _, ranges = formats.get(term, f"{term}:0-63").partition(":")
+        bits = [bit for low, high in re.findall(r"(\d+)-?(\d*)", ranges)
+                for bit in range(int(low), int(high or low) + 1)]
+        number = int(value or "1", 0)
+        assert number >> len(bits) == 0, terms
+        words[word] |= sum((number >> place & 1) << bit for place, bit in enumerate(bits))
+    return tuple(words.values())
+
+
+def rates(reading):
+    """{(event, PMU): count a second on one CPU}. Only a hybrid CPU's rows have a PMU."""
+    return {(row["event"], row.get("pmu")): row["value"] / row["enabled_seconds"]
+            for row in reading["events"]}
+
+
+def perf_rates(guest, events, keys):
+    """The same from perf stat, for each of the keys."""
+    found = {}
+    for row in guest.perf_stat(f"-a -e {','.join(events)} sleep {1 + ('energy' in events[0])}"):
+        if row["counter-value"] is not None:
+            seconds = row["event-runtime"] / 1e9 / (row["pcnt-running"] / 100)
+            found[row["event"].lower()] = row["counter-value"] / seconds
+    return {(event, pmu): found.get(f"{pmu}/{event}/".lower(), found.get(event.lower()))
+            for event, pmu in keys}
