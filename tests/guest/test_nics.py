@@ -117,7 +117,8 @@ def test_mmio_reads_and_writes_an_e1000s_registers(boot, start):
 def test_mmio_finds_a_bar_that_starts_inside_a_page(boot, start):
     guest = boot(shift=None, devices=["rtl8139,mac=02:00:00:00:00:01",
                                       "rtl8139,mac=02:00:00:01:00:02"])
-    cards = guest.run("dirname $(grep -l 0x8139 /sys/bus/pci/devices/*/device)").split()
+    cards = [file.removesuffix("/device") for file in
+             guest.run("grep -l 0x8139 /sys/bus/pci/devices/*/device").split()]
     starts = [int(guest.run(f"cat {card}/resource").splitlines()[1].split()[0], 16)
               for card in cards]
     assert starts[1] % 4096
