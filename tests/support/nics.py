@@ -5,7 +5,8 @@ import os
 import socket
 import struct
 
-from support.system import BUILD, run
+from support.prometheus import SHIPPED, TIMEOUT, Prometheus, scraping
+from support.system import BUILD, eventually, run
 
 
 def ip_batch(commands):
@@ -52,6 +53,27 @@ def gaps(metrics, **labels):
 
 def values(reading):
     return {row["mmr"]: row.get("value") for row in reading["mmrs"]}
+
+
+def recorded_beside(folder, *clients):
+    """For each exporter, {(family, labels): value} of the node_* series that a Prometheus with the
+    rules of node_exporter.yml has from it."""
+    config = scraping(*clients, interval="1s")
+    config["rule_files"] = [str(SHIPPED / "node_exporter.yml")]
+
+    def evaluations():
+        return [group["lastEvaluation"] for group in prometheus.data("rules")["groups"]]
+
+    with Prometheus(folder, config) as prometheus:
+        prometheus.value(f"sum(up) == {len(clients)}")
+        for _ in range(2):  # the first may have begun before the scrapes
+            before = evaluations()
+            eventually(lambda: all(map(str.__ne__, before, evaluations())), TIMEOUT)
+        found = {"{}:{}".format(*client.address): {} for client in clients}
+        for labels, value in prometheus.query('{__name__=~"node_.*"}'):
+            name, instance, _ = map(labels.pop, ("__name__", "instance", "job"))
+            found[instance][name, tuple(sorted(labels.items()))] = value
+        return list(found.values())
 
 
 class Sysfs:
