@@ -407,3 +407,11 @@ def test_a_bar_that_starts_inside_a_page_is_read_and_written_there(start, bar, t
     assert daemon.read(f"{REGISTERS}/RX")["raw"] == "0x7"
     daemon.put(f"{REGISTERS}/CONTROL", {"raw": "0x5a"}).expect(200)
     assert (bar.get(0x14), bar.get(0x114)) == (0, 0x5a)
+
+
+def test_a_spreadsheets_row_of_totals_is_named_in_a_warning(new_daemon, tmp_path):
+    bar = Bar(tmp_path, "name,offset\r\nRX,0\r\nTOTAL,0x8\r\nTotal,4096\r\n", size=8192)
+    daemon = new_daemon(config(bar, {"c": {"device": "mmio/fpga0", "mmrs": "RX"}}))
+    status, output = daemon.refusal("--config.check")
+    assert status == 0 and output.count("row of totals") == 1
+    assert "line 4" in output and "Total 4096" in output

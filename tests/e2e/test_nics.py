@@ -343,3 +343,11 @@ def test_packets_that_found_the_ring_full_are_drops(start, driver):
     daemon = start(env=driver.env)
     for _ in range(2):  # read by itself, and then with the rest
         assert daemon.scrape().value("pmc_nic_receive_drops_total", device="lo") == 31
+
+
+def test_a_regular_expression_among_the_globs_gets_a_warning(new_daemon):
+    doubtful, fine = ["^(veth|tap).*$", "docker.*", "br-[0-9]+"], ["eth0.*", "cali*", "[!e]*"]
+    config = {**NOTHING_ARMED, "nics": {"devices": {"exclude": doubtful + fine}}}
+    status, output = new_daemon(config).refusal("--config.check")
+    assert status == 0 and output.count("this field takes globs") == len(doubtful)
+    assert all(glob in output for glob in doubtful) and "nics.devices.exclude[2]" in output
