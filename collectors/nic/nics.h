@@ -4,6 +4,7 @@
 #include "collectors/nic/device/device_set.h"
 #include "collectors/nic/source/sources.h"
 #include "pmc/nic.h"
+#include "pmc/sampler.h"
 
 enum { PMC_CONFIGURED_LIMIT = 64 };
 
@@ -16,6 +17,7 @@ struct pmc_nic_config {
 struct pmc_nics {
     struct pmc_host *host;
     json_t *driver_settings; /* what every driver should have been told by now */
+    struct pmc_device_sampler *samplers;
     size_t discovering, count;
     struct pmc_device_set *sets[]; /* one for each collector, then one for each configured device */
 };
@@ -27,6 +29,10 @@ struct pmc_device_set *pmc_nics_device_set(struct pmc_nics *nics, const struct p
 /* Opens a configured device if need be, brings its driver up to date, and keeps its gap. */
 bool pmc_nics_prepare(struct pmc_nics *nics, struct pmc_device_set *set, int64_t deadline,
                       struct pmc_error *error);
+
+/* The sampler that a device's contexts share, or NULL. Releasing NULL does nothing. */
+struct pmc_sampler *pmc_nics_sampler_hold(struct pmc_nics *nics, const struct pmc_device *device);
+void pmc_nics_sampler_release(struct pmc_nics *nics, struct pmc_sampler *sampler);
 
 bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr,
                         struct pmc_error *error);

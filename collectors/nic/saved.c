@@ -44,7 +44,8 @@ static void restore_device(struct pmc_device_list *list, json_t *saved)
     if (json_unpack(saved, "{s:I, s:o}", "id", &id, "mmrs", &mmrs) != 0)
         return;
     struct pmc_device *device = pmc_device_list_get(list, id);
-    if (!device || device->turn == PMC_DEVICE_BUSY || !device->catalogue)
+    if (!device || device->turn == PMC_DEVICE_BUSY || !device->catalogue ||
+        pthread_mutex_trylock(&device->lock) != 0)
         return;
     /* A new state, since a context may already count from the present one. */
     pmc_device_use_catalogue(device, pmc_registers_hold(device->catalogue));
@@ -57,6 +58,7 @@ static void restore_device(struct pmc_device_list *list, json_t *saved)
             nic->states[mmr->slot].total = total;
         }
     }
+    pmc_device_leave(device);
 }
 
 void pmc_nics_restore(struct pmc_nics *nics, json_t *saved)

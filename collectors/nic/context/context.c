@@ -1,10 +1,6 @@
 /* Contexts as a kind of object. */
-#include "context.h"
-
-#include <stdlib.h>
-#include <string.h>
-
 #include "pmc/text.h"
+#include "sampling.h"
 
 static const struct pmc_field fields[] = {
     {PMC_FIELD(struct pmc_context_spec, device, TEXT), .required = true,
@@ -13,6 +9,9 @@ static const struct pmc_field fields[] = {
      .max = PMC_MMR_LIMIT, .help = "Registers, by name or glob."},
     {PMC_FIELD(struct pmc_context_spec, nic_addr, INTEGER), .max = UINT32_MAX, .fallback = "0",
      .help = "On gpcd, the NIC to read; 0 is this node's."},
+    PMC_SAMPLING_FIELDS(struct pmc_context_spec),
+    {PMC_FIELD(struct pmc_context_spec, window, DURATION), .min = PMC_SHORTEST_PERIOD,
+     .help = "The time that a peak covers; 1m by default."},
     PMC_COMMON_FIELDS,
     {0},
 };
@@ -55,7 +54,7 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     context->labels =
         pmc_labels_new("context", object->name, "source", context->source->name, "device",
                        context->device, "nic_addr", nic_addr, "job_id", object->job);
-    return context->labels || pmc_fail_memory(error);
+    return context->labels ? pmc_sampling_plan(context, error) : pmc_fail_memory(error);
 }
 
 /* Reads nothing, since a read can have effects and this may be a dry run. */
@@ -63,6 +62,8 @@ static bool open_context(struct pmc_object *object, PMC_UNUSED const struct pmc_
                          struct pmc_error *error)
 {
     struct pmc_context *context = object->self;
+    if (!pmc_sampling_open(context, error))
+        return false;
     if (object->from_config || context->source->discover)
         return true;
     struct pmc_device_set *set =
@@ -75,7 +76,10 @@ static void run(struct pmc_object *object, bool running)
 {
     struct pmc_context *context = object->self;
     context->running = running;
+    pmc_sampling_end(context);
     pmc_context_refresh(context, PMC_NO_DEADLINE);
+    if (!running)
+        pmc_sampling_stop(context);
     for (size_t i = 0; i < context->count && !running; i++)
         context->entries[i].counting = false;
 }
@@ -103,8 +107,12 @@ static void explain(struct pmc_object *object, json_t *report)
 static void destroy(struct pmc_object *object)
 {
     struct pmc_context *context = object->self;
-    for (size_t i = 0; i < context->count; i++)
+    pmc_sampling_end(context);
+    pmc_history_free(object->history);
+    for (size_t i = 0; i < context->count; i++) {
         pmc_labels_free(context->entries[i].labels);
+        pmc_labels_free(context->entries[i].history_labels);
+    }
     pmc_faults_end_round(&context->faults);
     pmc_nic_state_release(context->nic);
     pmc_registers_release(context->catalogue);
@@ -140,6 +148,8 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
     pmc_nic_state_release(context->nic);
     context->nic = old->nic ? pmc_nic_state_hold(old->nic) : NULL;
     context->device_id = old->device_id;
+    if (object->history && patched->history)
+        pmc_history_inherit(object->history, patched->history);
 }
 
 json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char *caller,

@@ -6,12 +6,14 @@
 
 #include "collectors/nic/device/search.h"
 #include "collectors/nic/nics.h"
+#include "pmc/history.h"
 
 struct pmc_context_spec {
     struct pmc_common_spec common;
     const char *device;
     json_t *mmrs;
     int64_t nic_addr;
+    int64_t period, history, window;
 };
 
 /* One register of a context. */
@@ -27,6 +29,9 @@ struct pmc_context_entry {
     bool missing;   /* the latest read did not give it, because of `why` */
     enum pmc_error_kind why;
     uint64_t total, at_reset;
+
+    struct pmc_labels *history_labels; /* if it is a series of the history */
+    uint64_t given;                    /* the total that the history had when sampling last ended */
 };
 
 struct pmc_context {
@@ -50,7 +55,17 @@ struct pmc_context {
     uint32_t *indexes; /* of the entries that the catalogue has */
     size_t present;
     size_t unchosen; /* registers that the globs have come to match since */
+
+    /* With a period. */
+    size_t sampled; /* how many entries are */
+    bool history_started;
+    struct pmc_context_sampling *sampling; /* NULL while no sampler reads it */
 };
+
+static inline bool pmc_context_counts(const struct pmc_context_entry *entry)
+{
+    return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
+}
 
 /* selection.c: which registers. */
 bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catalogue,

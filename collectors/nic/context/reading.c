@@ -1,6 +1,6 @@
 /* A context's values. The device adds up every read; a context takes the growth while it runs. */
-#include "context.h"
 #include "pmc/text.h"
+#include "sampling.h"
 
 /* By whether a register is a tile's, and whether it counts. */
 static const struct pmc_family families[2][2] = {
@@ -11,11 +11,6 @@ static const struct pmc_family families[2][2] = {
      {"pmc_tile_mmr_total", PMC_COUNTER,
       "What a router tile register counted while its context ran."}},
 };
-
-static bool is_counter(const struct pmc_context_entry *entry)
-{
-    return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
-}
 
 struct pmc_device *pmc_context_find_device(const struct pmc_context *context,
                                            struct pmc_device_set **set, int64_t deadline,
@@ -90,26 +85,27 @@ static void take_entry(struct pmc_context *context, struct pmc_context_entry *en
         note_fault(context, entry, state);
 }
 
-static bool fetch(struct pmc_context *context, int64_t deadline, struct pmc_error *error)
+static struct pmc_device *fetch(struct pmc_context *context, int64_t deadline,
+                                struct pmc_error *error)
 {
     struct pmc_device_set *set;
     struct pmc_device *device = pmc_context_locate(context, &set, deadline, error);
     if (!device)
-        return false;
+        return NULL;
     const struct pmc_transfer transfer = {device, context->nic_addr, context->present,
                                           context->indexes, NULL};
     struct pmc_nic_state *nic = pmc_device_set_transfer(set, &transfer, deadline, error);
     if (!nic || !pmc_context_bind(context, device->catalogue, error))
-        return false;
+        return NULL;
     if (nic != context->nic)
         change_nic_state(context, nic, device->id);
-    return true;
+    return device;
 }
 
 bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
 {
     struct pmc_error error;
-    bool fetched = fetch(context, deadline, &error);
+    struct pmc_device *fetched = fetch(context, deadline, &error);
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
         if (fetched) {
@@ -126,6 +122,8 @@ bool pmc_context_refresh(struct pmc_context *context, int64_t deadline)
     if (!fetched || context->unchosen)
         pmc_faults_note(&context->faults, fetched ? "mmrs" : "device", &error);
     pmc_faults_end_round(&context->faults);
+    if (fetched && context->running)
+        pmc_sampling_follow(context, fetched);
     /* What a host merely lacks is no failure. */
     return fetched || error.kind == PMC_OFFLINE || error.kind == PMC_UNSUPPORTED;
 }
@@ -154,7 +152,7 @@ static json_t *value_of(const struct pmc_context_entry *entry)
 {
     if (entry->missing)
         return NULL;
-    if (is_counter(entry))
+    if (pmc_context_counts(entry))
         return pmc_json_count(entry->total - entry->at_reset);
     if (!entry->has_last)
         return NULL;
@@ -185,14 +183,17 @@ void pmc_context_read(struct pmc_object *object, json_t *reading)
 bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
 {
     struct pmc_context *context = object->self;
-    if (!update(context, scrape->deadline))
+    bool updated = update(context, scrape->deadline);
+    if (object->history)
+        pmc_history_collect(object->history, scrape);
+    if (!updated)
         return false;
 
     for (size_t i = 0; i < context->count; i++) {
         const struct pmc_context_entry *entry = &context->entries[i];
         if (entry->missing)
             continue;
-        bool counts = is_counter(entry);
+        bool counts = pmc_context_counts(entry);
         const struct pmc_family *family = &families[entry->mmr->class != PMC_CLASS_NIC][counts];
         /* A stopped context has its totals, and no contents that are still true. */
         if (counts)

@@ -38,7 +38,8 @@ json_t *pmc_context_save(struct pmc_object *object)
             return NULL;
         }
     }
-    return json_pack("{s:I, s:o}", "device_id", (json_int_t)context->device_id, "mmrs", mmrs);
+    return json_pack("{s:I, s:o, s:o*}", "device_id", (json_int_t)context->device_id, "mmrs", mmrs,
+                     "history", object->history ? pmc_history_save(object->history) : NULL);
 }
 
 static bool restore_entry(struct pmc_context *context, struct pmc_context_entry *entry,
@@ -73,7 +74,9 @@ bool pmc_context_restore(struct pmc_object *object, json_t *saved)
     if (json_unpack(saved, "{s:I, s:o}", "device_id", &device_id, "mmrs", &mmrs) != 0)
         return false;
     context->device_id = device_id;
-    bool whole = json_is_object(mmrs);
+    bool whole = json_is_object(mmrs) &&
+                 (!object->history ||
+                  pmc_history_restore(object->history, json_object_get(saved, "history")));
     for (size_t i = 0; i < context->count; i++) {
         char *key = pmc_text_clean(context->entries[i].name);
         json_t *entry = json_object_get(mmrs, key);

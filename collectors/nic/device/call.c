@@ -5,9 +5,13 @@
 void pmc_device_call_run(void *data)
 {
     struct pmc_device_call *call = data;
-    call->succeeded = call->task(call, &call->error);
     if (call->device)
+        pmc_device_enter(call->device);
+    call->succeeded = call->task(call, &call->error);
+    if (call->device) {
+        pmc_device_leave(call->device);
         call->device->turn = PMC_DEVICE_IDLE;
+    }
 }
 
 void pmc_device_call_clear_queue(struct pmc_device_call *call)
@@ -21,16 +25,13 @@ void pmc_device_call_clear_queue(struct pmc_device_call *call)
 void pmc_device_call_free(void *data)
 {
     struct pmc_device_call *call = data;
-    if (call->batch.private)
-        call->list->source->free_private(call->batch.private);
+    pmc_batch_close(&call->batch, call->list->source);
     pmc_device_list_release(call->list);
     pmc_device_release(call->device);
     pmc_device_call_clear_queue(call);
     json_decref(call->filter);
     for (size_t i = 0; i < PMC_COUNT(call->recent); i++)
         pmc_registers_release(call->recent[i]);
-    free(call->batch.indexes);
-    free(call->batch.values);
     free(call);
 }
 
@@ -45,6 +46,14 @@ bool pmc_batch_resize(struct pmc_batch *batch, size_t count)
     }
     batch->count = count;
     return count <= batch->capacity;
+}
+
+void pmc_batch_close(struct pmc_batch *batch, const struct pmc_source *source)
+{
+    if (batch->private)
+        source->free_private(batch->private);
+    free(batch->indexes);
+    free(batch->values);
 }
 
 static bool check_list(const struct pmc_device_list *list, int number, struct pmc_error *error)
@@ -153,7 +162,7 @@ static int read_whole(struct pmc_batch *batch, struct pmc_device *device)
     struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
     if (!nic || !pmc_batch_resize(batch, device->catalogue->count))
         return ENOMEM;
-    batch->states = nic->states;
+    batch->states = nic->live;
     for (size_t i = 0; i < batch->count; i++)
         batch->indexes[i] = i;
     return batch->count ? device->source->read(device, batch) : 0;
@@ -188,11 +197,13 @@ bool pmc_task_round(struct pmc_device_call *call, PMC_UNUSED struct pmc_error *e
         if (!atomic_compare_exchange_strong(&device->turn, &(uint64_t){call->round},
                                             PMC_DEVICE_BUSY))
             continue;
+        pmc_device_enter(device);
         if (call->reading)
             read_links(call, device);
         device->failure = enumerate(call, device);
         if (call->reading && !device->failure)
             device->failure = read_again(call, device, read_whole(&call->batch, device));
+        pmc_device_leave(device);
         int64_t ended = pmc_now();
         if (call->reading)
             atomic_store_explicit(&device->took, ended - began, memory_order_relaxed);
@@ -221,7 +232,7 @@ static struct pmc_nic_state *prepare(struct pmc_device_call *call, struct pmc_er
         return NULL;
     struct pmc_nic_state *nic = pmc_device_nic_state(call->device, call->batch.nic_addr);
     if (nic)
-        call->batch.states = nic->states;
+        call->batch.states = nic->live;
     else
         pmc_fail_memory(error);
     return nic;
@@ -258,7 +269,7 @@ bool pmc_task_write(struct pmc_device_call *call, struct pmc_error *error)
     /* What was written is not growth. Even a failed write may have changed some registers. */
     nic->written = true;
     for (size_t i = 0; i < batch->count; i++)
-        nic->states[device->catalogue->mmrs[batch->indexes[i]].slot].rewritten = true;
+        nic->live[device->catalogue->mmrs[batch->indexes[i]].slot].rewritten = true;
     return check(device, "write to", number, error) &&
            check(device, "read back what was written to", device->source->read(device, batch),
                  error);

@@ -38,6 +38,7 @@ void pmc_device_call_clear_queue(struct pmc_device_call *call);
 
 /* Makes room in a batch, and sets its count. */
 bool pmc_batch_resize(struct pmc_batch *batch, size_t count);
+void pmc_batch_close(struct pmc_batch *batch, const struct pmc_source *source);
 
 /* On the list. The second also reads, if the source can read all its devices at once. */
 pmc_device_task pmc_task_discover, pmc_task_discover_and_read;

@@ -16,14 +16,18 @@ struct pmc_nic_state *pmc_nic_state_hold(struct pmc_nic_state *nic)
 
 void pmc_nic_state_release(struct pmc_nic_state *nic)
 {
-    if (nic && --nic->references == 0)
-        free(nic);
+    if (!nic || --nic->references > 0)
+        return;
+    if (nic->live != nic->states)
+        free(nic->live);
+    free(nic);
 }
 
 static void drop_nic_state(struct pmc_nic_state **link)
 {
     struct pmc_nic_state *nic = *link;
     *link = nic->next;
+    nic->dropped = true;
     pmc_nic_state_release(nic);
 }
 
@@ -52,6 +56,8 @@ struct pmc_nic_state *pmc_device_nic_state(struct pmc_device *device, uint32_t n
         return NULL;
     nic->references = 1;
     nic->nic_addr = nic_addr;
+    nic->count = count;
+    nic->live = nic->states;
     for (size_t i = 0; i < count; i++)
         nic->states[i].failure = ENODATA;
     return *link = nic;
@@ -66,6 +72,7 @@ struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *n
                                   .name = strdup(name),
                                   .labels = pmc_labels_new("source", source->name, "device", name),
                                   .references = 1,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .fd = -1};
     if (device->name && device->labels)
         return device;
@@ -93,6 +100,19 @@ void pmc_device_release(struct pmc_device *device)
     free(device);
 }
 
+void pmc_device_enter(struct pmc_device *device)
+{
+    pthread_mutex_lock(&device->lock);
+}
+
+void pmc_device_leave(struct pmc_device *device)
+{
+    for (struct pmc_nic_state *nic = device->nic_states; nic; nic = nic->next)
+        if (nic->live != nic->states)
+            memcpy(nic->states, nic->live, nic->count * sizeof *nic->live);
+    pthread_mutex_unlock(&device->lock);
+}
+
 void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
 {
     struct pmc_registers *old = device->catalogue;
@@ -104,7 +124,7 @@ void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *c
     for (size_t i = 0; after && i < catalogue->count; i++) {
         const struct pmc_mmr *same = pmc_registers_find(old, catalogue->mmrs[i].name);
         if (same)
-            after->states[i] = before->states[same->slot];
+            after->states[i] = before->live[same->slot];
     }
     pmc_nic_state_release(before);
     pmc_registers_release(old);

@@ -1,6 +1,8 @@
 /* One device: its name, its catalogue, and what its registers last read. */
 #pragma once
 
+#include <pthread.h>
+
 #include "pmc/duration.h"
 #include "source.h"
 
@@ -15,7 +17,11 @@ struct pmc_nic_state {
     atomic_uint references;
     uint32_t nic_addr;
     bool written; /* to, so its contents may not follow from an earlier state's */
+    bool dropped; /* by its device, which now has another */
     struct pmc_nic_state *next;
+    size_t count;
+    /* Where reads go. Once it is sampled, that is not `states`, and each call copies them there. */
+    struct pmc_mmr_state *live;
     struct pmc_mmr_state states[];
 };
 
@@ -50,6 +56,8 @@ struct pmc_device {
 
     /* For any thread. */
     atomic_uint references;
+    atomic_bool removed;   /* from its list or from the configuration */
+    pthread_mutex_t lock;  /* held by a worker or a sampler while it works on the device */
     atomic_uint stale;     /* what may have changed since it was last asked for */
     _Atomic uint64_t turn; /* idle; busy, while a worker has it; or the round that it waits in */
     _Atomic int64_t took;  /* in its last round */
@@ -72,6 +80,10 @@ struct pmc_device {
 struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name);
 struct pmc_device *pmc_device_hold(struct pmc_device *device);
 void pmc_device_release(struct pmc_device *device);
+
+/* A worker's time with a device, which keeps samplers out, and ends by publishing their reads. */
+void pmc_device_enter(struct pmc_device *device);
+void pmc_device_leave(struct pmc_device *device);
 
 /* Takes the reference over. Registers that keep their names keep their totals. */
 void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue);

@@ -71,8 +71,10 @@ int pmc_device_list_see(struct pmc_device_list *list, uint64_t id, const char *n
 void pmc_device_list_remove(struct pmc_device_list *list, uint64_t id)
 {
     struct pmc_device *device = pmc_device_list_get(list, id);
-    if (device)
-        HASH_DEL(list->devices, device);
+    if (!device)
+        return;
+    HASH_DEL(list->devices, device);
+    device->removed = true;
     pmc_device_release(device);
 }
 

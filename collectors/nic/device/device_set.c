@@ -26,6 +26,8 @@ void pmc_device_set_free(struct pmc_device_set *set)
     pmc_faults_end_round(&set->faults);
     pmc_gaps_clear_all(&set->gaps);
     json_decref(set->driver_settings);
+    if (set->configured)
+        set->configured->removed = true;
     /* Ours go first, so that a worker is the one to close a device, which can block. */
     pmc_device_release(set->configured);
     pmc_device_list_release(set->pool.list);

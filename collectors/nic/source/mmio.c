@@ -45,6 +45,7 @@ static uint64_t size_of(const struct stat *status)
 
 static bool load(struct pmc_device *device, struct pmc_error *error)
 {
+    catch_bus_errors(); /* here, so that every thread that will read it inherits the mask */
     struct stat status;
     uint64_t size = stat(device->path, &status) == 0 ? size_of(&status) : INT64_MAX;
     const struct pmc_map_rules rules = {
@@ -83,7 +84,6 @@ static bool map(struct pmc_device *device, struct pmc_error *error)
             "cannot map %s: %m", device->path);
     device->mapping = mapping;
     device->mapping_size = size;
-    catch_bus_errors();
     return true;
 }
 

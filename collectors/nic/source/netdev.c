@@ -108,6 +108,8 @@ static int take_traffic(const struct nlmsghdr *message, void *data)
     if (!device || device->turn == PMC_DEVICE_BUSY || device->stale)
         return 0;
     struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
+    if (nic && nic->live != nic->states) /* it is sampled, and so must be read under its lock */
+        return 0;
     device->failure = nic ? take(message, device, TRAFFIC_STATS, nic->states) : ENOMEM;
     device->round = dump->round;
     return 0;
