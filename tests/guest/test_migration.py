@@ -84,7 +84,7 @@ def test_each_perf_series_lies_between_node_exporters_counts(x86, start, tmp_pat
         with node_exporter(x86, "--collector.perf.disable-hardware-profilers", *flags) as read:
             bounds.update(count_beside(x86, daemon, read, events))
 
-    [recorded] = recorded_beside(tmp_path, daemon.tcp)
+    [recorded] = recorded_beside(tmp_path, daemon.tcp, interval="15s")
     ours = {name: value for (name, labels), value in recorded.items() if labels == CPU0}
     assert set(ours) == set(bounds) and len(ours) >= 22
     assert {name: (least, ours[name], most) for name, (least, most) in bounds.items()
@@ -98,11 +98,10 @@ def test_the_pages_groups_give_node_exporters_series_in_its_proportions(x86, sta
         theirs = read()
     daemon = start(x86, {**CONFIG, "slices": {}})
     x86.run("sleep 5")
-    [recorded] = recorded_beside(tmp_path, daemon.tcp)
+    [recorded] = recorded_beside(tmp_path, daemon.tcp, interval="15s")
     ours = {name: value for (name, labels), value in recorded.items() if labels == CPU0}
 
     assert set(ours) == set(theirs) and TABLE["stalled-cycles-frontend"][0] in ours
     for name in set(ours) - {TABLE[event][0] for event in SOFTWARE}:
-        print(name, ours[name] / ours["node_perf_cpucycles_total"], theirs[name] / theirs["node_perf_cpucycles_total"])
         assert ours[name] / ours["node_perf_cpucycles_total"] == pytest.approx(
-            theirs[name] / theirs["node_perf_cpucycles_total"], rel=0.15), name
+            theirs[name] / theirs["node_perf_cpucycles_total"], rel=0.1), name

@@ -55,10 +55,11 @@ def values(reading):
     return {row["mmr"]: row.get("value") for row in reading["mmrs"]}
 
 
-def recorded_beside(folder, *clients):
+def recorded_beside(folder, *clients, interval="1s"):
     """For each exporter, {(family, labels): value} of the node_* series that a Prometheus with the
     rules of node_exporter.yml has from it."""
-    config = scraping(*clients, interval="1s")
+    config = scraping(*clients, interval=interval, scrape_timeout=interval)
+    config["global"]["evaluation_interval"] = "200ms"
     config["rule_files"] = [str(SHIPPED / "node_exporter.yml")]
 
     def evaluations():
