@@ -136,8 +136,10 @@ static void flush(int patience_ms)
         if (enqueue(&notice))
             backlog.dropped = 0;
     }
-    if (backlog.start == backlog.end)
-        backlog.start = backlog.end = 0;
+    if (backlog.start == backlog.end) {
+        backlog.start = 0;
+        backlog.end = 0;
+    }
 }
 
 static void emit(enum pmc_log_level level, const char *message, const char *const *pairs,
