@@ -249,7 +249,7 @@ void pmc_entry_reset(struct pmc_entry *entry)
     if (!entry->open)
         return;
     entry->list->kind->reset(entry->object);
-    pmc_gaps_clear_all(&entry->gaps);
+    pmc_gaps_clear(&entry->gaps, "totals");
 }
 
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)

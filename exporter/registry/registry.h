@@ -62,7 +62,7 @@ struct pmc_entry {
     struct pmc_timer end;        /* set while it is listed */
 
     json_t *saved;        /* counts from before a restart, until it can be opened */
-    struct pmc_gaps gaps; /* the one that says that such counts were lost */
+    struct pmc_gaps gaps; /* what a restart has lost */
 };
 
 /* The entries of one kind, oldest first. The daemon fills the first four members. */

@@ -1,17 +1,20 @@
 #include "saved_totals.h"
 
+#include <dirent.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* What has finished will not meet its faults again, and they may be why it did. */
-static json_t *take_gaps(const struct pmc_object *object)
-{
-    json_t *gaps = json_array();
+#include "pmc/process.h"
 
-    pmc_gaps_describe(&object->gaps, gaps);
-    return gaps;
+static json_t *take_gaps(const struct pmc_gaps *gaps)
+{
+    json_t *list = json_array();
+
+    pmc_gaps_describe(gaps, list);
+    return list;
 }
 
-static void restore_gap(struct pmc_object *object, json_t *gap)
+static void restore_gap(struct pmc_gaps *gaps, json_t *gap)
 {
     const char *item, *reason, *detail, *hint = "";
     struct pmc_error cause;
@@ -22,7 +25,7 @@ static void restore_gap(struct pmc_object *object, json_t *gap)
     pmc_error_set(&cause, PMC_NO_PMU, hint, "%s", detail);
     while (cause.kind < PMC_READ_ERROR && strcmp(pmc_error_reason(&cause), reason) != 0)
         cause.kind++;
-    pmc_gaps_set(&object->gaps, item, &cause);
+    pmc_gaps_set(gaps, item, &cause);
 }
 
 static json_t *take_entry(struct pmc_entry *entry)
@@ -32,12 +35,17 @@ static json_t *take_entry(struct pmc_entry *entry)
     json_t *counts = saves ? object->kind->save(object) : json_incref(entry->saved);
     bool finished = object->phase == PMC_PHASE_FINISHED && !object->from_config; /* by now */
 
-    /* The configuration may say something else next time, while the API's specs cannot. */
-    return json_pack("{s:O*, s:o*, s:b, s:o*, s:o*}", "configured",
+    if (saves && !counts)
+        pmc_entry_mark_lost(entry);
+    /*
+     * The configuration may say something else next time, while the API's specs cannot. What has
+     * finished will not meet its faults again, and they may be why it did.
+     */
+    return json_pack("{s:O*, s:o*, s:o, s:o*, s:o*}", "configured",
                      object->from_config ? entry->given : NULL, "counts", counts, "lost",
-                     entry->gaps.count || (saves && !counts), "finished",
+                     take_gaps(&entry->gaps), "finished",
                      finished && counts ? pmc_record_of_any_entry(entry) : NULL, "gaps",
-                     finished ? take_gaps(object) : NULL);
+                     finished ? take_gaps(&object->gaps) : NULL);
 }
 
 json_t *pmc_saved_totals_take(struct pmc_access *access)
@@ -62,22 +70,50 @@ json_t *pmc_saved_totals_finished_record(json_t *member)
 
 static void restore_entry(json_t *totals, struct pmc_entry *entry)
 {
-    const struct pmc_object *object = entry->object;
+    struct pmc_object *object = entry->object;
     json_t *member = json_object_get(totals, pmc_key_of_entry(entry).text);
     json_t *configured = json_object_get(member, "configured"), *gap;
     size_t i;
-    bool same = object->from_config
-                    ? configured && pmc_specs_measure_alike(configured, entry->given)
-                    : member && !configured;
 
-    if (same && json_object_get(member, "counts"))
+    if (object->from_config ? !configured || !pmc_specs_measure_alike(configured, entry->given)
+                            : !member || configured) {
+        /* A configured total of the whole host may begin anew, as any exporter's does. */
+        if (!object->from_config || (!totals && (object->needs.cgroup || object->needs.pid)))
+            pmc_entry_mark_lost(entry);
+        return;
+    }
+    if (json_object_get(member, "counts"))
         pmc_entry_restore(entry, json_object_get(member, "counts"));
-    json_array_foreach(same ? json_object_get(member, "gaps") : NULL, i, gap)
-        restore_gap(entry->object, gap);
-    /* A configured total of the whole host may begin anew, as any exporter's does. */
-    if (same ? json_is_true(json_object_get(member, "lost"))
-             : !object->from_config || (!totals && (object->needs.cgroup || object->needs.pid)))
-        pmc_entry_mark_lost(entry);
+    json_array_foreach(json_object_get(member, "lost"), i, gap)
+        restore_gap(&entry->gaps, gap);
+    json_array_foreach(json_object_get(member, "gaps"), i, gap)
+        restore_gap(&object->gaps, gap);
+}
+
+/* The children of a process had inherited counters that went with the last daemon. */
+static void mark_lost_children(struct pmc_kind_list *groups)
+{
+    const struct pmc_host *host = groups->registry->host;
+    struct pmc_process process;
+    struct pmc_error cause;
+    bool any = false;
+    DIR *folder;
+
+    pmc_entries_foreach(entry, groups)
+        any |= entry->object->needs.pid != 0;
+    if (!any || !(folder = opendir(host->procfs)))
+        return;
+    pmc_error_set(&cause, PMC_LOST, "count its cgroup instead",
+                  "the children that the process had at a restart of the daemon are not counted");
+    for (const struct dirent *file; (file = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(file->d_name, NULL, 10);
+
+        if (pid && pmc_process_read(host, pid, &process) && process.parent)
+            pmc_entries_foreach(entry, groups)
+                if (entry->object->needs.pid == process.parent)
+                    pmc_gaps_set(&entry->gaps, "children", &cause);
+    }
+    closedir(folder);
 }
 
 void pmc_saved_totals_restore(json_t *totals, struct pmc_access *access)
@@ -85,4 +121,6 @@ void pmc_saved_totals_restore(json_t *totals, struct pmc_access *access)
     pmc_nics_restore(access->nics, json_object_get(totals, "nics"));
     pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list)
         restore_entry(totals, entry);
+    if (totals)
+        mark_lost_children(&access->registry->lists[PMC_GROUPS]);
 }

@@ -97,6 +97,22 @@ def test_descriptors_are_the_hard_limit_less_the_connections_and_32(start):
 
 
 @pytest.mark.root
+def test_a_job_has_a_quarter_of_the_descriptors_and_all_jobs_three(start):
+    daemon = start(prefix=["prlimit", "--nofile=64"], flags=["--state.file="])
+    spec = {"events": ["cs", "page-faults", "major-faults"], "cpus": "0"}
+    assert daemon.read("host")["limits"]["descriptors"] == 8 * 3
+    for number in 1, 2, 3:
+        client = job(daemon, number)
+        for name in "ab":
+            client.arm(f"groups/{number}.{name}", **spec)
+        assert "descriptors" in client.put(f"groups/{number}.c", spec).problem(429)["detail"]
+        if number == 1:
+            assert "one job" in client.put("groups/1.c", spec).problem(429)["detail"]
+    assert "all jobs together" in job(daemon, 4).put("groups/4.a", spec).problem(429)["detail"]
+    daemon.arm("groups/a", **spec)
+
+
+@pytest.mark.root
 def test_a_job_has_128_events_unless_an_admin_allows_more(limited, cgroup):
     def spec(sets):
         return {"sets": [["cs", "page-faults"]] * sets, "cgroup": cgroup.path, "cpus": "0"}
@@ -132,6 +148,15 @@ def test_a_jobs_specs_have_a_size_together(limited):
     assert "spec_bytes_per_job" in alice.put("contexts/1.b", longer).problem(429)["hint"]
     alice.arm("contexts/1.b", **LO)
     daemon.arm("contexts/1.c", **longer, job=1)
+
+
+@pytest.mark.root
+def test_all_jobs_specs_together_are_as_large_as_32_jobs(limited):
+    size = compact(limited().arm("contexts/10.a", **LO, job=10)["spec"])
+    daemon = limited(spec_bytes_per_job=size)
+    for number in range(10, 42):
+        job(daemon, number).arm(f"contexts/{number}.a", **LO)
+    assert "all jobs together" in job(daemon, 42).put("contexts/42.a", LO).problem(429)["detail"]
 
 
 @pytest.mark.root

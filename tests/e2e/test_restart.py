@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support.groups import EVENTS, GETPPID, await_state, values
+from support.groups import EVENTS, GETPPID, await_state, gaps, values
 from support.prometheus import Prometheus, scraping
 from support.system import eventually, program, run
 
@@ -199,6 +199,19 @@ def test_a_process_that_was_waited_for_goes_on_being_counted(daemon):
         process.communicate(b"\n")
     await_state(daemon, "p", "finished")
     assert values(restart(daemon), "p") == [720] and not lost(daemon)
+
+
+@pytest.mark.root
+def test_children_that_a_restart_leaves_uncounted_are_reported(daemon):
+    with subprocess.Popen(["sh", "-c", "read go; cat; true"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, bufsize=0) as process:
+        daemon.arm("groups/p", events=["cs"], pid=process.pid)
+        assert not gaps(restart(daemon), "p")
+        process.stdin.write(b"go\necho\n")
+        process.stdout.readline()
+        assert gaps(restart(daemon), "p") == {"children": "lost"}
+    await_state(daemon, "p", "finished")
+    assert gaps(restart(daemon), "p") == {"children": "lost"}
 
 
 @pytest.mark.root
