@@ -3,7 +3,8 @@
 
 FUZZ_SECONDS ?= 20
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/inputs/*))
-FUZZ_OBJECTS := $(call objects,tests/fuzz/targets.c exporter/pmcctl/client/hostlist.c \
+FUZZ_OBJECTS := $(call objects,tests/fuzz/targets.c tests/fuzz/event_targets.c \
+                               exporter/pmcctl/client/hostlist.c \
                                exporter/pmcctl/client/sample.c)
 
 .PHONY: fuzz

@@ -6,6 +6,7 @@
 
 #include "collectors/nic/source/cray.h"
 #include "collectors/nic/source/map.h"
+#include "event_targets.h"
 #include "exporter/config/document.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/expose/negotiate.h"
@@ -45,6 +46,12 @@ static void fuzz_event(const char *text, PMC_UNUSED size_t length)
         assert(event->encodings[i].attr.type != PERF_TYPE_BREAKPOINT);
     free(event);
     json_decref(pmc_catalogue_encode(catalogue, text, &error));
+    fuzz_event_list(catalogue, text);
+}
+
+static void fuzz_formula(const char *text, PMC_UNUSED size_t length)
+{
+    fuzz_formulas(idle_daemon()->catalogue, text);
 }
 
 static void fuzz_cpus(const char *text, PMC_UNUSED size_t length)
@@ -164,6 +171,8 @@ static void fuzz_hosts(const char *text, PMC_UNUSED size_t length)
 
 const struct fuzz_target fuzz_targets[] = {
     {"event", fuzz_event},
+    {"formula", fuzz_formula},
+    {"table", fuzz_table},
     {"cpus", fuzz_cpus},
     {"duration", fuzz_duration},
     {"map", fuzz_map},
