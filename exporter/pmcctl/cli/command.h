@@ -69,6 +69,9 @@ struct pmc_invocation {
 bool pmc_invocation_parse(struct pmc_invocation *invocation, char **words, struct pmc_error *error);
 void pmc_invocation_free(struct pmc_invocation *invocation);
 
+/* "groups" for the `length` bytes of "group" or "groups", and so on; or NULL. */
+const char *pmc_kind_named(const char *word, size_t length);
+
 /* Converts what the user typed, and puts it in its place. */
 bool pmc_option_store(const struct pmc_option *option, const char *text, json_t *place,
                       struct pmc_error *error);

@@ -43,7 +43,7 @@ void pmc_usage_print(FILE *out, const struct pmc_command *command)
     fprintf(out, "%s%s", command->any_kind ? "[slice|context] " : "", command->name);
     for (const struct pmc_option *row = command->operands; row && row->key; row++)
         fprintf(out, row->optional ? " [%s]%s" : " %s%s", row->argument,
-                row->value == PMC_VALUE_PAIR ? "..." : "");
+                row->value >= PMC_VALUE_LIST ? "..." : "");
     if (command->options[0])
         fputs(" [OPTION]...", out);
     if (command->program)

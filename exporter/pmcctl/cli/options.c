@@ -147,6 +147,15 @@ const struct pmc_option pmc_read_options[] = {
     {0},
 };
 
+const struct pmc_option pmc_history_options[] = {
+    {SETTING("since"), "TIME", "5m for that long ago, 14:30:05, or Unix seconds; 10m by default",
+     LOCAL},
+    {SETTING("until"), "TIME", "Likewise; now by default", LOCAL},
+    {SETTING("csv"), NULL, "Print a line for each time, and a column for each series", LOCAL,
+     AS(TRUE)},
+    {0},
+};
+
 const struct pmc_option pmc_pmu_options[] = {
     {SETTING("all"), NULL, "Show those of other machines too", LOCAL, AS(TRUE)},
     {0},

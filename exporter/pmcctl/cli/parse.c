@@ -21,6 +21,14 @@ struct parser {
     bool options_ended;
 };
 
+const char *pmc_kind_named(const char *word, size_t length)
+{
+    for (size_t i = 0; i < PMC_COUNT(kinds); i++)
+        if (length >= strlen(kinds[i].word) && !strncmp(word, kinds[i].plural, length))
+            return kinds[i].plural;
+    return NULL;
+}
+
 /* What follows `prefix` in a command's name, or NULL if the two do not go together. */
 static const char *second_word(const struct parser *parser, const char *prefix,
                                const struct pmc_command *command)
@@ -199,7 +207,7 @@ static bool take_operand(struct parser *parser, const char *word, struct pmc_err
         pmc_error_set(error, PMC_INVALID, "", "\"%s\" is one word too many", word);
         return refuse_usage(invocation->command, error);
     }
-    parser->operand = operand->value == PMC_VALUE_PAIR ? operand : operand + 1;
+    parser->operand = operand->value >= PMC_VALUE_LIST ? operand : operand + 1;
     return pmc_option_store(operand, word, invocation->values[operand->place], error) ||
            pmc_fail_within(error, "%s", operand->argument);
 }

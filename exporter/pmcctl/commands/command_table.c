@@ -67,6 +67,11 @@ const struct pmc_command pmc_commands[] = {
      "slice read health\n"
      "context read traffic",
      ON_ANY_OBJECT, .options = {pmc_read_options}, .route = "{KIND}/{NAME}", .run = pmc_run_read},
+    {"history", "Chart the samples of objects that have a period",
+     "history faults --since 30s\n"
+     "history faults context/traffic --since 14:30 --until 14:31 --csv",
+     OPERANDS(IN_ROUTE("NAME", PMC_VALUE_PATHS)), .kind = "groups", .any_kind = true,
+     .options = {pmc_history_options}, .run = pmc_run_history},
     {"stop", "Stop counting, and keep the counts", "stop faults", ACTION("stop")},
     {"start", "Start counting, or go on", "start faults", ACTION("start")},
     {"reset", "Zero the reading; totals on /metrics go on", "reset faults", ACTION("reset")},

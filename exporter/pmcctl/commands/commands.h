@@ -16,4 +16,5 @@ int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *flee
 int pmc_run_pause(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_history(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
