@@ -1,12 +1,14 @@
 """pmcctl history: charts and CSV of the daemon's samples."""
 
 import csv
+import subprocess
 import time
 import urllib.parse
 
 import pytest
 
-from support.pmcctl import Pmcctl, scripted_server
+from support.pmcctl import Pmcctl, pmcctl_of, scripted_server
+from support.system import eventually, program
 
 NOON = 1_700_049_600  # in UTC
 UTC = {"TZ": "UTC"}
@@ -35,6 +37,24 @@ def charts(text):
 def span(request):
     query = urllib.parse.parse_qs(urllib.parse.urlsplit(request.path).query)
     return float(query["since"][0]), float(query["until"][0])
+
+
+@pytest.mark.root
+def test_the_real_daemons_samples_are_charted_beside_a_slices(daemon, cgroup):
+    def faults():
+        lines = list(csv.DictReader(pmcctl("history", "g", "slice/s", "--csv").splitlines()))
+        return [line["g page-faults"] for line in lines]
+
+    pmcctl = pmcctl_of(daemon)
+    pmcctl("arm", "g", "-e", "page-faults", "--cgroup", cgroup.path, "--period", "20ms")
+    pmcctl("slice", "arm", "s", "--period", "40ms", "--history", "1m")
+    eventually(lambda: "0" in faults())
+    # A sample that a busy host misses is not measured, so the work may have to be done again.
+    eventually(lambda: subprocess.run([program("pages"), "5000"], preexec_fn=cgroup.enter)
+               and any(float(rate or 0) > 0 for rate in faults()))
+    said = pmcctl("history", "g", "slice/s")
+    assert "█" in said and "tsc_ticks" in said
+    assert "no period" in pmcctl.refusal("history", pmcctl.json("arm", "h", "-e", "cs")["name"])
 
 
 def test_a_burst_of_one_sample_shows_at_full_height_and_in_line_with_another_objects():

@@ -149,6 +149,7 @@ def test_user_and_system_time_are_the_commands(daemon):
 
 @pytest.mark.root
 @pytest.mark.parametrize("options", [["-e", "cs,absent/event=1/,faults"],
+                                     ["-e", "{cs},absent/event=1/,faults"],
                                      ["--set=cs", "--set=absent/event=1/", "--set=faults"]])
 def test_an_event_that_the_host_lacks_is_not_supported_and_the_others_count(daemon, options):
     lines = fields(pmcctl_of(daemon).run("stat", "-x,", *options, *PAGES).stderr)
@@ -161,6 +162,25 @@ def test_an_event_that_the_host_lacks_is_not_supported_and_the_others_count(daem
 def test_cpus_alone_says_that_only_the_command_was_counted(daemon):
     assert "with -a" in pmcctl_of(daemon).run("stat", "-C", "0", "true").stderr
     assert "with -a" not in pmcctl_of(daemon).run("stat", "-aC0", "true").stderr
+
+
+@pytest.mark.root
+def test_a_formula_is_worked_out_for_the_whole_run_and_for_each_interval(daemon):
+    options = ["stat", "--formula", "twice=2 * faults", *PAGES]
+    said = pmcctl_of(daemon).run(*options).stderr
+    faults = int(row(said, "faults")["VALUE"].replace(",", ""))
+    assert faults > 5000 and row(said, "twice")["VALUE"] == f"{2 * faults:,}"
+    lines = fields(pmcctl_of(daemon).run(options[0], "-x,", "-I10", *options[1:]).stderr)
+    assert [2 * int(line[1]) for line in lines[::2]] == [float(line[6]) for line in lines[1::2]]
+
+
+def test_a_ratio_is_shown_in_percent_as_perf_shows_it():
+    with readings({"events": [], "metrics": [{"metric": "retiring", "unit": "ratio", "value": 0.4},
+                                             {"metric": "absent"}]}) as server:
+        said, lines = stat(server, "--topdown", "true"), fields(stat(server, "-x,", "-Mx", "true"))
+        assert json.loads(server.requests[1].body)["preset"] == "topdown"
+    assert (row(said, "retiring")["VALUE"], row(said, "retiring")["UNIT"]) == ("40", "%")
+    assert [line[5:] for line in lines] == [["40.000", "%  retiring"], ["", "absent"]]
 
 
 def test_starvation_is_explained_in_the_daemons_words_alone():
@@ -189,7 +209,8 @@ def test_the_grant_whose_cgroup_holds_the_caller_goes_before_slurms_variable(dae
     ("-p 1,2", "one process"), ("-p 1 --pid 2", "one process"), ("-a -p 1", "exclude each other"),
     ("-I 5 true", "too short"), ("-I soon true", "-I"), ("-r 0 true", "from 1 to 1000"),
     ("-r 2 -a", "give a command"), ("-r2 -I100 true", "leave -I out"),
-    ("-x, --json true", "exclude each other"), ("-aZ true", "no option is called -Z")])
+    ("-x, --json true", "exclude each other"), ("--topdown -p ipc true", "a preset too"),
+    ("-aZ true", "no option is called -Z")])
 def test_options_that_do_not_go_together_are_refused(words, said):
     with readings({}) as server:
         assert said in Pmcctl("--url", server.url).refusal("stat", *words.split(), status=2)

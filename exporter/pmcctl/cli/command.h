@@ -45,7 +45,7 @@ struct pmc_command {
     const char *summary;
     const char *examples; /* a line each, without the leading "pmcctl " */
     const struct pmc_option *operands;
-    const struct pmc_option *options[4];
+    const struct pmc_option *options[5];
     const char *kind;    /* "groups": the kind of object that it acts on ... */
     bool any_kind;       /* ... unless `slice` or `context` comes first */
     const char *program; /* how the usage shows the program that it runs, if it takes one */

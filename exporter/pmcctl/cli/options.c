@@ -53,6 +53,10 @@ const struct pmc_option pmc_event_options[] = {
      AS(LIST)},
     {"sets", "set", "EVENT,...", "One of several sets that take turns", AS(LISTS)},
     {"preset", "preset", "PRESET", "A named list of events; see `pmcctl presets`", LETTER('p')},
+    {"metrics", "metrics", "METRIC,...", "perf's metrics, or groups of them", LETTER('M'),
+     AS(LIST)},
+    {"formulas", "formula", "NAME=EXPRESSION", "A metric of your own: ipc='instructions / cycles'",
+     AS(PAIR)},
     {"mode", "mode", "all|user|kernel|hypervisor|guest", "The privilege levels to count, by commas",
      AS(LIST)},
     {"cpus", "cpus", "CPUS", "Count on these CPUs only: 0-3,8", LETTER('C')},
@@ -71,6 +75,14 @@ const struct pmc_option pmc_target_options[] = {
     {"interrupts", "interrupts", "include|exclude|only", "What happens in interrupt handlers",
      AS(TEXT)},
     {"idle", "idle", "include|exclude", "What happens while a CPU is idle", AS(TEXT)},
+    {0},
+};
+
+const struct pmc_option pmc_sampling_options[] = {
+    {"period", "period", "DURATION", "Also read it this often, between scrapes", AS(TEXT)},
+    {"history", "history", "DURATION", "How long those samples are kept; 10m by default", AS(TEXT)},
+    {"window", "window", "DURATION", "The time that a metric or a peak covers; 1m by default",
+     AS(TEXT)},
     {0},
 };
 
@@ -166,6 +178,8 @@ const struct pmc_option pmc_stat_options[] = {
      LETTER('a'), LOCAL, AS(TRUE)},
     {"pid", "pid", "PID", "Count a running process; -p PID does too", AS(NUMBER)},
     {"cgroup", "cgroup", "CGROUP", "Count a cgroup", LETTER('G')},
+    {SETTING("topdown"), NULL, "Show where the cycles go; the same as --preset topdown", LOCAL,
+     AS(TRUE)},
     {SETTING("interval-print"), "MILLISECONDS", "Print the counts of each interval", LETTER('I'),
      LOCAL},
     {SETTING("repeat"), "N", "Run the command N times, and print the means", LETTER('r'), LOCAL,

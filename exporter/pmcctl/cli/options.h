@@ -7,7 +7,7 @@ extern const struct pmc_option pmc_global_options[];
 
 /* Spec fields. */
 extern const struct pmc_option pmc_object_options[], pmc_event_options[], pmc_target_options[],
-    pmc_slice_options[], pmc_context_options[], pmc_grant_options[];
+    pmc_sampling_options[], pmc_slice_options[], pmc_context_options[], pmc_grant_options[];
 
 /* The rest of each request. */
 extern const struct pmc_option pmc_arm_options[], pmc_edit_options[], pmc_search_options[],

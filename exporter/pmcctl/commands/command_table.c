@@ -39,6 +39,7 @@ const struct pmc_command pmc_commands[] = {
     {"stat", "Count a command, a process, a cgroup or the host, as perf stat does",
      "stat -- make -j8\n"
      "stat -a -I 1000 -x, -e cycles,instructions\n"
+     "stat --topdown -- ./solver input\n"
      "stat -p 4321 -- sleep 10\n"
      "stat -e page-faults,context-switches --json -o counts.json -- ./solver input",
      .options = {pmc_event_options, pmc_stat_options}, .program = "[-- COMMAND...]",
@@ -50,7 +51,8 @@ const struct pmc_command pmc_commands[] = {
      "arm boxes --preset ipc --cgroups containers\n"
      "arm turns --set cycles,instructions --set branches,branch-misses --dry-run",
      ARM("groups"),
-     .options = {pmc_event_options, pmc_target_options, pmc_object_options, pmc_arm_options}},
+     .options = {pmc_event_options, pmc_target_options, pmc_sampling_options, pmc_object_options,
+                 pmc_arm_options}},
     {"slice arm", "Arm a slice",
      "slice arm health --workload crc32 --period 10s",
      ARM("slices"), .options = {pmc_slice_options, pmc_object_options, pmc_arm_options}},
@@ -78,7 +80,8 @@ const struct pmc_command pmc_commands[] = {
     {"restart", "Reset, then start", "restart faults", ACTION("restart")},
     {"clone", "Arm a copy of a group, with changes",
      "clone faults first-cpu --cpus 0",
-     CLONE("groups"), .options = {pmc_event_options, pmc_target_options, pmc_object_options}},
+     CLONE("groups"),
+     .options = {pmc_event_options, pmc_target_options, pmc_sampling_options, pmc_object_options}},
     {"slice clone", "Arm a copy of a slice, with changes",
      "slice clone health atomics --workload atomic",
      CLONE("slices"), .options = {pmc_slice_options, pmc_object_options}},

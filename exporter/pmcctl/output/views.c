@@ -106,7 +106,8 @@ const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_
 
 const struct pmc_table_view pmc_view_group_metrics = {"metrics", .derive = derive_percentage,
     .columns = {NUMBER("TIME", "parent.time_seconds"), TEXT("METRIC", "metric"), TEXT("PMU", "pmu"),
-    NUMBER("VALUE", "value"), TEXT("UNIT", "unit"), COLUMN("+-", "deviation", PERCENT)}};
+    NUMBER("VALUE", "value"), TEXT("UNIT", "unit"), COLUMN("+-", "deviation", PERCENT),
+    TEXT("REASON", "reason")}};
 
 const struct pmc_table_view pmc_view_group_cpus = {"events", "cpus", .columns = {
     TEXT("EVENT", "parent.event"), TEXT("SET", "parent.set"), TEXT("CPU", "cpu"),
@@ -163,7 +164,7 @@ const struct pmc_table_view pmc_view_all_pmus = PMUS(NULL);
 const struct pmc_table_view pmc_view_presets = {"presets", .columns = {
     TEXT("PRESET", "name"), TEXT("AVAILABLE", "available"), TEXT("REASON", "reason"),
     TEXT("DESCRIPTION", "description"), COLUMN("events", "events", BELOW),
-    COLUMN("sets", "sets", BELOW)}};
+    COLUMN("sets", "sets", BELOW), COLUMN("metrics", "metrics", BELOW)}};
 
 const struct pmc_table_view pmc_view_devices = {"devices", .columns = {
     TEXT("DEVICE", "name"), TEXT("WRITABLE", "writable"), NUMBER("REGISTERS", "registers"),

@@ -171,6 +171,9 @@ static double divisor(const json_t *reading, const json_t *event, const char **u
         *unit = "GHz";
         return enabled * PMC_SECOND;
     }
+    if (modifiers(event, "duration_time") || modifiers(event, "user_time") ||
+        modifiers(event, "system_time"))
+        return 0;
     *unit = "/sec";
     return json_object_get(event, "unit") ? elapsed : enabled; /* joules give the host's watts */
 }

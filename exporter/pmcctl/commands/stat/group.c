@@ -228,6 +228,20 @@ void pmc_stat_group_renew(struct pmc_stat_group *group)
         group->renewal = pmc_now() + PMC_MINUTE;
 }
 
+/* Braces and wildcards give rows under names that the user did not list. */
+static bool comes_from(const json_t *row, const char *item, const json_t *asked)
+{
+    json_t *other;
+    size_t index;
+
+    if (!row || !strpbrk(item, "{*?["))
+        return pmc_member_is(row, "event", item);
+    json_array_foreach(asked, index, other)
+        if (pmc_member_is(row, "event", json_string_value(other)))
+            return false;
+    return true;
+}
+
 /* Each in its place in the user's list, for scripts that go by position. */
 static void insert_left_out(const struct pmc_stat_group *group, json_t *rows)
 {
@@ -242,7 +256,7 @@ static void insert_left_out(const struct pmc_stat_group *group, json_t *rows)
                 rows, place++,
                 json_pack("{sO sO*}", "event", name, "reason", json_object_get(cause, "reason")));
         else
-            while (pmc_member_is(json_array_get(rows, place), "event", json_string_value(name)))
+            while (comes_from(json_array_get(rows, place), json_string_value(name), group->asked))
                 place++;
     }
 }

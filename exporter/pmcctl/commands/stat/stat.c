@@ -53,6 +53,7 @@ static bool print_interval(struct measurement *measurement)
     if (json_array_size(json_object_get(reading, "metrics"))) {
         json_decref(reading);
         reading = pmc_stat_group_read(&measurement->group, "reset");
+        json_object_del(reading, "events"); /* the next interval counts from zero */
     }
     json_decref(measurement->previous);
     measurement->previous = reading;
@@ -250,6 +251,11 @@ static bool take_options(struct measurement *measurement, struct pmc_error *erro
     if (!take_target(measurement, error) ||
         (interval && !take_interval(interval, &measurement->interval, error)))
         return false;
+    if (pmc_setting(invocation, "topdown")) {
+        if (json_object_get(measurement->group.spec, "preset"))
+            return pmc_fail(error, PMC_INVALID, "keep one of them", "--topdown is a preset too");
+        json_object_set_new(measurement->group.spec, "preset", json_string("topdown"));
+    }
     measurement->repeats = repeat ? json_integer_value(repeat) : 1;
     if (measurement->repeats < 1 || measurement->repeats > MAX_REPEATS)
         return pmc_fail(error, PMC_INVALID, "choose a number in that range",
