@@ -58,7 +58,8 @@ const struct pmc_command pmc_commands[] = {
      ARM("slices"), .options = {pmc_slice_options, pmc_object_options, pmc_arm_options}},
     {"context arm", "Arm a context of NIC registers",
      "context arm traffic --device netdev/lo --mmrs '*bytes'",
-     ARM("contexts"), .options = {pmc_context_options, pmc_object_options, pmc_arm_options}},
+     ARM("contexts"),
+     .options = {pmc_context_options, pmc_sampling_options, pmc_object_options, pmc_arm_options}},
     {"list", "List what is armed",
      "list\n"
      "slice list",
@@ -87,7 +88,7 @@ const struct pmc_command pmc_commands[] = {
      CLONE("slices"), .options = {pmc_slice_options, pmc_object_options}},
     {"context clone", "Arm a copy of a context, with changes",
      "context clone traffic packets --mmrs '*packets'",
-     CLONE("contexts"), .options = {pmc_context_options, pmc_object_options}},
+     CLONE("contexts"), .options = {pmc_context_options, pmc_sampling_options, pmc_object_options}},
     {"context edit", "Add registers to a context, or remove some",
      "context edit traffic --add rx_packets --remove tx_bytes",
      OPERANDS(NAME), .options = {pmc_edit_options},
