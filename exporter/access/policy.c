@@ -132,8 +132,9 @@ static void prune_entry(struct pmc_access *access, struct pmc_entry *entry, bool
 
 void pmc_access_prune(struct pmc_access *access)
 {
-    pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list)
-        prune_entry(access, entry, false);
+    pmc_lists_foreach(list, access->registry)
+        pmc_entries_foreach(entry, list)
+            prune_entry(access, entry, false);
 }
 
 void pmc_access_prune_job(struct pmc_access *access, const char *job, bool revoked)

@@ -80,9 +80,9 @@ static void retry_unavailable(struct pmc_daemon *daemon, int64_t now)
         return;
     daemon->retried = now;
     pmc_lists_foreach(list, &daemon->registry)
-        pmc_entries_foreach(entry, list) if (!entry->open && entry->failure != PMC_NO_PMU &&
-                                             entry->failure != PMC_PERMISSION)
-            pmc_registry_retry(entry, &error);
+        pmc_entries_foreach(entry, list)
+            if (!entry->open && entry->failure != PMC_NO_PMU && entry->failure != PMC_PERMISSION)
+                pmc_registry_retry(entry, &error);
 }
 
 /* `room` is how many series discovered devices may still have; armed objects come first. */

@@ -133,8 +133,7 @@ bool pmc_get_openapi(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
         const char *pattern = route->path ? route->path : call->daemon->options->telemetry_path;
         const char *place = strstr(pattern, "{kind}");
 
-        pmc_lists_foreach(list, &call->daemon->registry)
-        {
+        pmc_lists_foreach(list, &call->daemon->registry) {
             char path[128];
 
             if (place)

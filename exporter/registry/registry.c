@@ -14,8 +14,7 @@ bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
 {
     registry->budget.limits = &registry->host->limits;
     registry->pause = (struct pmc_timer){.fire = resume, .data = registry};
-    pmc_lists_foreach(list, registry)
-    {
+    pmc_lists_foreach(list, registry) {
         list->registry = registry;
         TAILQ_INIT(&list->entries);
     }
@@ -27,8 +26,9 @@ bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
 
 void pmc_registry_clear(struct pmc_registry *registry)
 {
-    pmc_lists_foreach(list, registry) pmc_entries_foreach(entry, list)
-        pmc_registry_replace(entry, NULL);
+    pmc_lists_foreach(list, registry)
+        pmc_entries_foreach(entry, list)
+            pmc_registry_replace(entry, NULL);
     if (registry->pause.due)
         pmc_registry_pause(registry, 0);
     for (int state = 0; state < PMC_STATES; state++)
@@ -44,12 +44,16 @@ void pmc_registry_start(struct pmc_registry *registry)
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due)
 {
     pmc_loop_schedule(registry->host->loop, &registry->pause, due);
-    pmc_lists_foreach(list, registry) pmc_entries_foreach(entry, list) pmc_entry_apply_state(entry);
+    pmc_lists_foreach(list, registry)
+        pmc_entries_foreach(entry, list)
+            pmc_entry_apply_state(entry);
 }
 
 struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const char *plural)
 {
-    pmc_lists_foreach(list, registry) if (strcmp(list->kind->plural, plural) == 0) return list;
+    pmc_lists_foreach(list, registry)
+        if (strcmp(list->kind->plural, plural) == 0)
+            return list;
     return NULL;
 }
 

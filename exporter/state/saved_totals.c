@@ -52,8 +52,9 @@ json_t *pmc_saved_totals_take(struct pmc_access *access)
 {
     json_t *totals = json_object();
 
-    pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list)
-        json_object_set_new(totals, pmc_key_of_entry(entry).text, take_entry(entry));
+    pmc_lists_foreach(list, access->registry)
+        pmc_entries_foreach(entry, list)
+            json_object_set_new(totals, pmc_key_of_entry(entry).text, take_entry(entry));
     json_object_set_new(totals, "nics", pmc_nics_save(access->nics));
     return totals;
 }
@@ -119,8 +120,9 @@ static void mark_lost_children(struct pmc_kind_list *groups)
 void pmc_saved_totals_restore(json_t *totals, struct pmc_access *access)
 {
     pmc_nics_restore(access->nics, json_object_get(totals, "nics"));
-    pmc_lists_foreach(list, access->registry) pmc_entries_foreach(entry, list)
-        restore_entry(totals, entry);
+    pmc_lists_foreach(list, access->registry)
+        pmc_entries_foreach(entry, list)
+            restore_entry(totals, entry);
     if (totals)
         mark_lost_children(&access->registry->lists[PMC_GROUPS]);
 }

@@ -112,8 +112,9 @@ static bool copy_all(struct pmc_store *store)
     TAILQ_FOREACH(grant, &store->access->grants, link)
         whole = whole && pmc_image_set(&store->image, pmc_key_of(PMC_GRANTS, grant->job).text,
                                        pmc_record_of_grant(grant), false);
-    pmc_lists_foreach(list, store->access->registry) pmc_entries_foreach(entry, list) whole =
-        whole && copy_key(store, pmc_key_of_entry(entry).text);
+    pmc_lists_foreach(list, store->access->registry)
+        pmc_entries_foreach(entry, list)
+            whole = whole && copy_key(store, pmc_key_of_entry(entry).text);
     return whole;
 }
 

@@ -123,7 +123,8 @@ static void fuzz_spec(const char *text, size_t length)
 
     if (!given)
         return;
-    pmc_lists_foreach(list, &idle_daemon()->registry) check_spec(list, given);
+    pmc_lists_foreach(list, &idle_daemon()->registry)
+        check_spec(list, given);
     pmc_grant_free(pmc_grant_new(&idle_daemon()->access, "1", given, &error));
     json_decref(given);
 }
