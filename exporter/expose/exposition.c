@@ -42,15 +42,18 @@ struct pmc_scrape *pmc_exposition_begin(struct pmc_exposition *exposition, enum 
 static char *compress(struct pmc_exposition *exposition, const char *page, size_t *length)
 {
     size_t bound = libdeflate_gzip_compress_bound(NULL, *length);
-    char *packed;
+    char *packed, *shrunk;
 
     /* The fastest level: these pages repeat themselves so much that others gain little. */
     if (!exposition->compressor && !(exposition->compressor = libdeflate_alloc_compressor(1)))
         return NULL;
     packed = malloc(bound);
-    if (packed)
-        *length = libdeflate_gzip_compress(exposition->compressor, page, *length, packed, bound);
-    return packed;
+    if (!packed)
+        return NULL;
+    *length = libdeflate_gzip_compress(exposition->compressor, page, *length, packed, bound);
+    /* A slow client may hold it for a minute, and is counted as holding only its length. */
+    shrunk = realloc(packed, *length);
+    return shrunk ? shrunk : packed;
 }
 
 char *pmc_exposition_finish(struct pmc_exposition *exposition, bool gzip, size_t *length)
