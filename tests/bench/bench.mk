@@ -4,7 +4,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 .PHONY: bench
 
-bench: ## Measure the cost beside node_exporter, as root (ARGS names cases; ARGS=--help lists them)
+bench: events-if-possible ## Measure the cost beside node_exporter, as root (ARGS names cases; ARGS=--help lists them)
 	@deploy/packages install build test
 	@deploy/packages unpack $(SERVERS)
 	@$(SUBMAKE) -s $(BUILD)/pmc_exporter $(BENCH_PROGRAMS)
