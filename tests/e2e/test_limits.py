@@ -200,8 +200,8 @@ def test_on_loopback_a_peer_is_a_user_and_not_an_address(network, start):
 
 @pytest.mark.root
 def test_a_busy_job_is_held_to_its_share_of_the_time_and_no_one_else_is(daemon):
-    daemon.put("permissions/1", {"uid": ALICE, "cpu": "system"}).expect(201)
-    costly = json.dumps({"cpus": ["0-8191"] * 100000})
+    daemon.put("permissions/1", {"uid": ALICE, "cpu": "system", "mmr": "nic"}).expect(201)
+    costly = json.dumps({"cpus": [{}] * 250000})
     assert any(daemon.as_user(ALICE).attempt("PUT", "slices/1.a", costly).status == 429
                for _ in range(1000))
     assert daemon.attempt("PUT", "slices/a").status == 201
