@@ -31,7 +31,8 @@ bool pmc_history_plan(struct pmc_object *object, const struct pmc_history_plan *
     }
 
     /* A hundred years of many registers must not wrap around to something small. */
-    __uint128_t each = sizeof(struct pmc_history_series) + room_for(plan) * sizeof(double);
+    __uint128_t each = sizeof(struct pmc_history_series) + sizeof(struct pmc_history_tally) +
+                       (PMC_PEAKS + room_for(plan)) * sizeof(double);
     object->needs.history_bytes = PMC_MIN(each * plan->series, SIZE_MAX / 4);
     object->needs.sampling =
         (size_t)ceil((double)(plan->cost + WAKING) / (double)plan->period * 1e6);
@@ -43,14 +44,10 @@ bool pmc_history_plan(struct pmc_object *object, const struct pmc_history_plan *
 struct pmc_history *pmc_history_new(const struct pmc_history_plan *plan, struct pmc_error *error)
 {
     struct pmc_history *history =
-        calloc(1, sizeof *history + plan->series * sizeof *history->series);
-    /* Its pages are touched, and so take memory, only as it fills. */
-    double *ring = calloc(room_for(plan) * plan->series + 1, sizeof *ring);
+        calloc(1, sizeof *history + plan->series * sizeof *history->tallies);
     int64_t window = periods_in(plan->window ? plan->window : PMC_MINUTE, plan->period);
 
-    if (!history || !ring) {
-        free(history);
-        free(ring);
+    if (!history) {
         pmc_fail_memory(error);
         return NULL;
     }
@@ -63,18 +60,27 @@ struct pmc_history *pmc_history_new(const struct pmc_history_plan *plan, struct 
         .span = periods_in(window, PMC_WINDOW_SPANS),
         .count = plan->series,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .ring = ring,
+        .series = calloc(plan->series + 1, sizeof *history->series),
+        .peaks = calloc(PMC_PEAKS * plan->series + 1, sizeof(double)),
+        /* Its pages are touched, and so take memory, only as it fills. */
+        .ring = calloc(room_for(plan) * plan->series + 1, sizeof(double)),
     };
-    return history;
+    if (history->series && history->peaks && history->ring)
+        return history;
+    pmc_history_free(history);
+    pmc_fail_memory(error);
+    return NULL;
 }
 
 void pmc_history_free(struct pmc_history *history)
 {
     if (!history)
         return;
-    for (size_t i = 0; i < history->count; i++)
+    for (size_t i = 0; history->series && i < history->count; i++)
         json_decref(history->series[i].name);
     pthread_mutex_destroy(&history->lock);
+    free(history->series);
+    free(history->peaks);
     free(history->ring);
     free(history);
 }
@@ -108,17 +114,19 @@ static void raise_peak(struct pmc_history *history, size_t index, int64_t number
 {
     int64_t span = number / history->span;
     size_t slot = span % PMC_PEAKS;
+    double *peaks = pmc_history_peaks(history, slot);
 
     for (size_t i = 0; history->spans[slot] != span && i < history->count; i++)
-        history->series[i].peaks[slot] = NAN;
+        peaks[i] = NAN;
     history->spans[slot] = span;
-    history->series[index].peaks[slot] = fmax(history->series[index].peaks[slot], rate);
+    if (isnan(peaks[index]) || peaks[index] < rate)
+        peaks[index] = rate;
 }
 
 /* A period comes here twice if counting stopped and started within it. */
 static void record(struct pmc_history *history, size_t index, int64_t number, double count)
 {
-    struct pmc_history_series *series = &history->series[index];
+    struct pmc_history_tally *tally = &history->tallies[index];
     double rate = count * ((double)PMC_SECOND / (double)history->period);
     double *kept = &pmc_history_row(history, number)[index];
 
@@ -127,8 +135,9 @@ static void record(struct pmc_history *history, size_t index, int64_t number, do
     *kept = isnan(*kept) ? rate : *kept + rate;
     if (!history->rate_family)
         return;
-    pmc_native_histogram_add(&series->histogram, rate);
-    series->measured = true;
+    tally->rates[tally->waiting++] = rate;
+    if (tally->waiting == PMC_COUNT(tally->rates))
+        pmc_history_settle(history, index);
     raise_peak(history, index, number, *kept);
 }
 
@@ -151,8 +160,8 @@ static bool follow_clock(struct pmc_history *history, struct pmc_moment now)
 static void begin_series(struct pmc_history *history, int64_t wall, double open)
 {
     for (size_t i = 0; i < history->count; i++) {
-        history->series[i].read_at = wall;
-        history->series[i].open = open;
+        history->tallies[i].read_at = wall;
+        history->tallies[i].open = open;
     }
 }
 
@@ -176,22 +185,22 @@ void pmc_history_start(struct pmc_history *history, struct pmc_moment now)
  */
 static void add(struct pmc_history *history, size_t index, int64_t wall, double count)
 {
-    struct pmc_history_series *series = &history->series[index];
+    struct pmc_history_tally *tally = &history->tallies[index];
     int64_t number = wall / history->period, delay = wall % history->period;
-    int64_t ticks = number - series->read_at / history->period;
+    int64_t ticks = number - tally->read_at / history->period;
 
     if (ticks <= 0) {
-        series->open += count;
+        tally->open += count;
     } else if (delay > history->period / 2) {
-        series->open = NAN;
+        tally->open = NAN;
     } else {
-        double beyond = count * ((double)delay / (double)(wall - series->read_at));
+        double beyond = count * ((double)delay / (double)(wall - tally->read_at));
 
         if (ticks == 1)
-            record(history, index, number, series->open + (count - beyond));
-        series->open = beyond;
+            record(history, index, number, tally->open + (count - beyond));
+        tally->open = beyond;
     }
-    series->read_at = PMC_MAX(series->read_at, wall);
+    tally->read_at = PMC_MAX(tally->read_at, wall);
 }
 
 void pmc_history_add(struct pmc_history *history, struct pmc_moment now, const double *counts)
@@ -215,9 +224,9 @@ void pmc_history_stop(struct pmc_history *history)
     int64_t number = history->added_at / history->period + 1;
 
     for (size_t i = 0; history->running && i < history->count; i++) {
-        if (history->series[i].read_at == history->added_at) {
+        if (history->tallies[i].read_at == history->added_at) {
             advance(history, number);
-            record(history, i, number, history->series[i].open);
+            record(history, i, number, history->tallies[i].open);
         }
     }
     history->running = false;

@@ -11,12 +11,19 @@ enum { PMC_WINDOW_SPANS = 60, PMC_PEAKS = 64 };
 struct pmc_history_series {
     json_t *name;
     struct pmc_labels *outer, *inner;
-
-    int64_t read_at; /* on the wall clock */
-    double open;     /* counted by then in the period under way; NAN if that will be null */
-    double peaks[PMC_PEAKS];
     bool measured; /* the histogram holds something */
     struct pmc_native_histogram histogram;
+};
+
+/*
+ * What each sample touches of a series. A sample finds the caches cold, and each histogram has a
+ * page to itself, so rates wait here to join it a few at a time.
+ */
+struct pmc_history_tally {
+    int64_t read_at; /* on the wall clock */
+    double open;     /* counted by then in the period under way; NAN if that will be null */
+    size_t waiting;
+    double rates[13];
 };
 
 struct pmc_history {
@@ -25,16 +32,35 @@ struct pmc_history {
     int64_t period;
     int64_t room, window, span; /* in periods */
     size_t count;
+    struct pmc_history_series *series;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* covers the rest, and the histograms */
     bool running;
     int64_t offset;           /* of the wall clock from the monotonic one */
     int64_t added_at;         /* on the wall clock */
     int64_t first, newest;    /* the periods that were ever in the ring; both 0 before the start */
     double *ring;             /* a row of rates for each period */
-    int64_t spans[PMC_PEAKS]; /* the number of the span that each peak is of */
-    struct pmc_history_series series[];
+    double *peaks;            /* a row for each of `spans` */
+    int64_t spans[PMC_PEAKS]; /* their numbers */
+    struct pmc_history_tally tallies[];
 };
+
+/* Brings a series' histogram up to date. Locked. */
+static inline void pmc_history_settle(struct pmc_history *history, size_t index)
+{
+    struct pmc_history_tally *tally = &history->tallies[index];
+    struct pmc_history_series *series = &history->series[index];
+
+    for (size_t i = 0; i < tally->waiting; i++)
+        pmc_native_histogram_add(&series->histogram, tally->rates[i]);
+    series->measured |= tally->waiting > 0;
+    tally->waiting = 0;
+}
+
+static inline double *pmc_history_peaks(const struct pmc_history *history, size_t slot)
+{
+    return history->peaks + slot * history->count;
+}
 
 static inline double *pmc_history_row(const struct pmc_history *history, int64_t number)
 {

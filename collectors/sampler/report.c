@@ -43,15 +43,14 @@ void pmc_history_read(struct pmc_history *history, size_t series, int64_t first,
     }
 }
 
-static double peak_of(const struct pmc_history *history, const struct pmc_history_series *series,
-                      int64_t number)
+static double peak_of(const struct pmc_history *history, size_t index, int64_t number)
 {
     int64_t first = (number - history->window) / history->span, last = (number + 1) / history->span;
     double peak = NAN;
 
     for (size_t slot = 0; slot < PMC_PEAKS; slot++)
         if (history->spans[slot] >= first && history->spans[slot] <= last)
-            peak = fmax(peak, series->peaks[slot]);
+            peak = fmax(peak, pmc_history_peaks(history, slot)[index]);
     return peak;
 }
 
@@ -63,8 +62,9 @@ void pmc_history_collect(struct pmc_history *history, struct pmc_scrape *scrape)
         const struct pmc_history_series *series = &history->series[i];
 
         pthread_mutex_lock(&history->lock);
+        pmc_history_settle(history, i);
         struct pmc_native_histogram histogram = series->histogram;
-        double peak = peak_of(history, series, number);
+        double peak = peak_of(history, i, number);
         bool shown = series->name && series->measured;
         pthread_mutex_unlock(&history->lock);
 

@@ -26,6 +26,7 @@ struct pmc_sampler_task {
     size_t load;   /* what it has booked; with none it is held to no share */
     double most;   /* of a CPU, however little the others have booked */
     double credit; /* the nanoseconds of CPU time that it may still use */
+    int64_t took;  /* at the latest tick */
     int64_t skipped_at;
 };
 
@@ -109,40 +110,57 @@ static bool is_within_share(struct pmc_sampler_task *task)
     return task->credit > 0;
 }
 
-static void take(struct pmc_sampler_task *task, int64_t *charged)
+static void take(struct pmc_sampler_task *task, int64_t *clock)
 {
     struct pmc_sampler *sampler = task->sampler;
+    int64_t began = *clock;
 
     sampler->current = task;
     pthread_mutex_unlock(&sampler->lock);
     task->call.take(task->call.data);
-    int64_t used = pmc_thread_time();
+    *clock = pmc_now();
     pthread_mutex_lock(&sampler->lock);
     sampler->current = NULL;
-    task->credit -= (double)(used - *charged);
-    *charged = used;
+    task->took = *clock - began;
 }
 
-/* Takes every task that is due, and returns the time of the next tick. */
-static int64_t take_all(struct pmc_sampler *sampler, int64_t *charged)
+/* Takes every task that is due, and returns how long they took together. */
+static int64_t take_all(struct pmc_sampler *sampler)
 {
-    int64_t now = pmc_wall_clock(), earliest = INT64_MAX;
+    int64_t now = pmc_wall_clock(), began = pmc_now(), clock = began;
     struct pmc_sampler_task *task, *next;
 
     for (task = LIST_FIRST(&sampler->tasks); task; task = next) {
         bool is_due = task->due <= now;
 
-        /* Set each time, since the clock may have been put back. */
+        /* A tick that is too far off is from before the clock was put back. */
         if (is_due || task->due - now > 2 * task->call.period)
             task->due = pmc_next_tick(now, task->call.period);
+        task->took = 0;
         if (is_due && is_within_share(task))
-            take(task, charged);
+            take(task, &clock);
         next = LIST_NEXT(task, link);
         if (task->removed)
             end_task(task);
     }
-    LIST_FOREACH(task, &sampler->tasks, link)
+    return clock - began;
+}
+
+/*
+ * Takes the samples and returns the time of the next tick. The thread's CPU time costs a system
+ * call, so it is asked for once, and charged to the tasks by how long each of them took.
+ */
+static int64_t tick(struct pmc_sampler *sampler, int64_t *charged)
+{
+    int64_t took = take_all(sampler), used = pmc_thread_time(), earliest = INT64_MAX;
+    double busy = (double)(used - *charged) / (double)PMC_MAX(took, 1);
+    struct pmc_sampler_task *task;
+
+    *charged = used;
+    LIST_FOREACH(task, &sampler->tasks, link) {
+        task->credit -= busy * (double)task->took;
         earliest = PMC_MIN(earliest, task->due);
+    }
     return earliest;
 }
 
@@ -156,7 +174,7 @@ static void *sample(void *data)
     setpriority(PRIO_PROCESS, gettid(), URGENT_NICE);
 
     pthread_mutex_lock(&sampler->lock);
-    for (int64_t due; (due = take_all(sampler, &charged)) != INT64_MAX;) {
+    for (int64_t due; (due = tick(sampler, &charged)) != INT64_MAX;) {
         /* On the monotonic clock, so that a step of the other costs one period at most. */
         int64_t left = due - pmc_wall_clock(), until = pmc_now() + left;
 

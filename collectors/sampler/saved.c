@@ -49,6 +49,7 @@ json_t *pmc_history_save(struct pmc_history *history)
 
     for (size_t i = 0; i < history->count; i++) {
         pthread_mutex_lock(&history->lock);
+        pmc_history_settle(history, i);
         struct pmc_history_series series = history->series[i];
         pthread_mutex_unlock(&history->lock);
 
@@ -97,7 +98,7 @@ bool pmc_history_restore(struct pmc_history *history, json_t *saved)
     return whole;
 }
 
-static void copy_series(struct pmc_history *history, size_t index, const struct pmc_history *old,
+static void copy_series(struct pmc_history *history, size_t index, struct pmc_history *old,
                         json_t *position)
 {
     struct pmc_history_series *series = &history->series[index];
@@ -107,8 +108,10 @@ static void copy_series(struct pmc_history *history, size_t index, const struct 
         pmc_history_row(history, number)[index] =
             position ? pmc_history_row(old, number)[from] : NAN;
     for (size_t slot = 0; slot < PMC_PEAKS; slot++)
-        series->peaks[slot] = position ? old->series[from].peaks[slot] : NAN;
+        pmc_history_peaks(history, slot)[index] =
+            position ? pmc_history_peaks(old, slot)[from] : NAN;
     if (position) {
+        pmc_history_settle(old, from);
         series->histogram = old->series[from].histogram;
         series->measured = old->series[from].measured;
     }

@@ -65,13 +65,13 @@ bool pmc_group_sampling_plan(struct pmc_group *group, struct pmc_error *error)
     return pmc_history_plan(group->object, &plan, error);
 }
 
-/* A level has no rate. */
+/* A level has no rate, and a tool event has no counter to read. */
 static bool name_series(const struct pmc_group *group, const struct pmc_group_event *event)
 {
     const struct pmc_object *object = group->object;
     struct pmc_labels **labels = &group->sampling->labels[event->list];
 
-    if (event->event && event->event->snapshot)
+    if (event->tool || (event->event && event->event->snapshot))
         return true;
     if (!*labels)
         *labels = pmc_labels_new("group", object->name, "job_id", object->job, "set",
