@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.pmcctl import row
-from support.system import REPOSITORY
+from support.system import BUILD, REPOSITORY
 
 LOOP = 20_000_000
 
@@ -52,3 +52,23 @@ def test_stat_lets_more_events_than_counters_take_turns(guest, start):
     assert [line[2] for line in lines] == events
     for value, _, _, _, percent, *_ in lines:
         assert int(value) == pytest.approx(20 * LOOP, rel=0.02) and float(percent) < 90
+
+
+@pytest.mark.skipif(not (BUILD / "events").exists(), reason="needs `make events`")
+@pytest.mark.machines("sapphirerapids")
+def test_metrics_are_listed_and_stat_agrees_with_perf_on_them(x86, start):
+    start(x86)
+    listed = x86.run("pmcctl metrics TopdownL1")
+    assert row(listed, "tma_retiring")["AVAILABLE"] == "yes"
+    assert "tma_retiring" in row(listed, "TopdownL1")["METRICS"]
+    assert "expression: " in x86.run("pmcctl metrics tma_retiring --long")
+
+    def percentages(command):
+        lines = [line.split(",") for line in x86.run(f"{command} 2>&1").splitlines()]
+        return {line[-1].split()[-1].removeprefix("tma_"): float(line[-2])
+                for line in lines if line[-1].startswith("%  ")}
+
+    perfs = percentages("perf stat -a -x, -M TopdownL1 sleep 1")
+    assert len(perfs) == 4
+    for options in "-a -M topdownl1 sleep 1", "-a --topdown sleep 1", f"--topdown loop {5 * LOOP}":
+        assert percentages(f"pmcctl stat -x, {options}") == pytest.approx(perfs, rel=0.03)

@@ -168,6 +168,12 @@ const struct pmc_option pmc_history_options[] = {
     {0},
 };
 
+const struct pmc_option pmc_metric_options[] = {
+    {SETTING("long"), NULL, "Show each one's whole description, expression and events", LOCAL,
+     AS(TRUE)},
+    {0},
+};
+
 const struct pmc_option pmc_pmu_options[] = {
     {SETTING("all"), NULL, "Show those of other machines too", LOCAL, AS(TRUE)},
     {0},

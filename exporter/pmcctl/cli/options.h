@@ -14,6 +14,6 @@ extern const struct pmc_option pmc_arm_options[], pmc_edit_options[], pmc_search
     pmc_class_options[], pmc_address_options[], pmc_filter_options[];
 
 /* What pmcctl does itself. */
-extern const struct pmc_option pmc_read_options[], pmc_pmu_options[], pmc_stat_options[],
-    pmc_history_options[], pmc_top_options[], pmc_scrape_options[], pmc_pause_options[],
-    pmc_push_options[];
+extern const struct pmc_option pmc_read_options[], pmc_pmu_options[], pmc_metric_options[],
+    pmc_stat_options[], pmc_history_options[], pmc_top_options[], pmc_scrape_options[],
+    pmc_pause_options[], pmc_push_options[];

@@ -107,6 +107,11 @@ const struct pmc_command pmc_commands[] = {
      "events 'sched:*' --limit 20",
      OPERANDS(PATTERN), .options = {pmc_search_options},
      .route = "events", VIEWS(&pmc_view_events)},
+    {"metrics", "Search this CPU's metrics, and the groups of them",
+     "metrics topdown\n"
+     "metrics tma_retiring --long",
+     OPERANDS(PATTERN), .options = {pmc_metric_options},
+     .route = "metrics", .run = pmc_run_metrics},
     {"encode", "Show what an event's name means to the kernel", "encode page-faults:u",
      OPERANDS({"event", .argument = "EVENT", .place = PMC_IN_QUERY}),
      .route = "encode", VIEWS(&pmc_view_encoded)},

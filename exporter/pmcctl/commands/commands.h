@@ -11,6 +11,7 @@ void pmc_send_request(const struct pmc_invocation *invocation, struct pmc_fleet 
 int pmc_run_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_list(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_read(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
+int pmc_run_metrics(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);
 int pmc_run_pause(const struct pmc_invocation *invocation, struct pmc_fleet *fleet);

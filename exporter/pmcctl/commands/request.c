@@ -87,6 +87,16 @@ int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *flee
         PMC_VIEWS(pmc_setting(invocation, "all") ? &pmc_view_all_pmus : &pmc_view_pmus));
 }
 
+int pmc_run_metrics(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+{
+    bool is_long = pmc_setting(invocation, "long");
+
+    pmc_send_request(invocation, fleet);
+    return pmc_report(stdout, invocation, fleet,
+                      PMC_VIEWS(is_long ? &pmc_view_metrics_in_full : &pmc_view_metrics,
+                                &pmc_view_metric_groups));
+}
+
 /* Asks the nodes that have answered so far for one more list, and adds it to their documents. */
 static void add_list(struct pmc_fleet *fleet, struct pmc_http_call *more, const char *kind)
 {

@@ -153,6 +153,19 @@ const struct pmc_table_view pmc_view_encoded = {"encodings", .derive = derive_en
     TEXT("EVENT", "parent.event"), TEXT("ARMABLE", "parent.armable"),
     TEXT("ENCODING", "encoding")}};
 
+#define METRICS(...) {"metrics", .columns = {                                                      \
+    TEXT("METRIC", "name"), TEXT("PMU", "pmu"), TEXT("UNIT", "unit"),                              \
+    TEXT("AVAILABLE", "available"), TEXT("REASON", "reason"), __VA_ARGS__}}
+
+const struct pmc_table_view pmc_view_metrics = METRICS(COLUMN("DESCRIPTION", "description", BRIEF));
+const struct pmc_table_view pmc_view_metrics_in_full = METRICS(
+    COLUMN("description", "description", BELOW), COLUMN("expression", "expression", BELOW),
+    COLUMN("events", "events", BELOW), COLUMN("groups", "groups", BELOW),
+    COLUMN("not available", "detail", BELOW), REMEDY);
+
+const struct pmc_table_view pmc_view_metric_groups = {"groups", .columns = {
+    TEXT("METRIC GROUP", "name"), COLUMN("METRICS", "metrics", BRIEF)}};
+
 #define PMUS(member) {"pmus", .keeps = (member), .columns = {                                      \
     TEXT("PMU", "name"), TEXT("TYPE", "type"), TEXT("DETECTED", "detected"),                       \
     NUMBER("GENERAL", "general_counters"), NUMBER("FIXED", "fixed_counters"),                      \

@@ -28,6 +28,7 @@ extern const struct pmc_table_view pmc_view_object, pmc_view_encodings, pmc_view
     pmc_view_fallback, pmc_view_groups, pmc_view_slices, pmc_view_contexts, pmc_view_group_values,
     pmc_view_group_cpus, pmc_view_group_metrics, pmc_view_slice_values, pmc_view_slice_runs,
     pmc_view_context_values, pmc_view_host, pmc_view_checks, pmc_view_events, pmc_view_encoded,
-    pmc_view_pmus, pmc_view_all_pmus, pmc_view_presets, pmc_view_devices, pmc_view_catalogue,
-    pmc_view_register, pmc_view_grant, pmc_view_grants, pmc_view_enforcement, pmc_view_pause,
-    pmc_view_log, pmc_view_pushed, pmc_view_machine, pmc_view_verified;
+    pmc_view_metrics, pmc_view_metrics_in_full, pmc_view_metric_groups, pmc_view_pmus,
+    pmc_view_all_pmus, pmc_view_presets, pmc_view_devices, pmc_view_catalogue, pmc_view_register,
+    pmc_view_grant, pmc_view_grants, pmc_view_enforcement, pmc_view_pause, pmc_view_log,
+    pmc_view_pushed, pmc_view_machine, pmc_view_verified;
