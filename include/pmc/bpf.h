@@ -24,8 +24,12 @@ void pmc_bpf_program_free(struct pmc_bpf_program *program);
 /* Takes what a cgroup, without those below it, has counted since. False deletes its row. */
 typedef bool pmc_bpf_take(void *data, uint64_t cgroup, uint64_t scope,
                           const struct pmc_delta *delta);
-/* Calls `take` for each row. Returns enum pmc_read_news; PMC_READ_LOST means that rows ran out. */
-unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, pmc_bpf_take *take, void *data);
+/*
+ * Calls `take` for each row that has grown, or for `all`. Returns enum pmc_read_news, in which
+ * PMC_READ_LOST means that the rows ran out.
+ */
+unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, bool all, pmc_bpf_take *take,
+                              void *data);
 
 /* Tells of each cgroup of version 2 that is made or removed, however briefly it lives. */
 struct pmc_bpf_feed;

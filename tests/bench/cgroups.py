@@ -28,9 +28,9 @@ def one_group(stage, parent, **spec):
 
 
 def cgroups(stage):
-    """Five events for 1,000 cgroups that have each run since they were armed: in one group, and in
-    1,000 groups of one. There is no PMU for top-down, so its row has four formulas of that shape
-    over the five events. 5 scrapes a round."""
+    """Five events for 1,000 cgroups, in one group and in 1,000 groups of one. Each cgroup has run
+    since the last scrape, or for the second row none has. There is no PMU for top-down, so its row
+    has four formulas of that shape over the five events."""
     parent, children = make_cgroups(stage, 1000)
     names = [name.replace("-", "\\-") for name in EVENTS]
     formulas = {f"share{number}": f"{name} / (1 + {' + '.join(names)})"
@@ -40,13 +40,16 @@ def cgroups(stage):
                stage.pmc_exporter({"groups": {}}, "group")]
     for number, cgroup in enumerate(children):
         servers[-1].control.arm(f"groups/g{number}", **FIVE, cgroup=cgroup.path)
-    run_in_each(children)
 
-    one, with_metrics, many = scrape_costs(servers, 5)
-    yield Row("1,000 cgroups in one group, and in 1,000", f"{duration(one)}, {duration(many)}",
-              ratio=f"{figure(many / one)} times less",
-              target=verdict("4 times less", many >= 4 * one))
-    yield Row("The one group with four metrics shaped like top-down's", duration(with_metrics))
+    one, with_metrics, many = alternate(
+        lambda server: run_in_each(children) or server.cost(server.scrape), servers)
+    for case, (ours, singles) in (
+            ("1,000 busy cgroups in one group, and in 1,000", (one, many)),
+            ("The same, asleep", scrape_costs(servers[::2], 5))):
+        yield Row(case, f"{duration(ours)}, {duration(singles)}",
+                  ratio=f"{figure(singles / ours)} times less",
+                  target=verdict("4 times less", singles >= 4 * ours))
+    yield Row("The one busy group with four metrics shaped like top-down's", duration(with_metrics))
 
 
 def cgroups_growth(stage):

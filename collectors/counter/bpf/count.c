@@ -13,7 +13,7 @@ PMC_BPF_EMBED(pmc_bpf_count_object, "count");
 
 enum { BATCH = 256 };
 
-/* A row as it was last read. */
+/* A row as it was last read. It ends as struct pmc_bpf_row is laid out. */
 struct row_mark {
     struct pmc_bpf_key key;
     UT_hash_handle hh;
@@ -114,7 +114,7 @@ void pmc_bpf_program_free(struct pmc_bpf_program *program)
 }
 
 static void take_row(struct pmc_bpf_program *program, const struct pmc_bpf_key *key,
-                     const struct pmc_bpf_row *row, pmc_bpf_take *take, void *data)
+                     const struct pmc_bpf_row *row, bool all, pmc_bpf_take *take, void *data)
 {
     struct row_mark *mark;
     struct pmc_delta delta;
@@ -129,6 +129,8 @@ static void take_row(struct pmc_bpf_program *program, const struct pmc_bpf_key *
             free(mark);
             return;
         }
+    } else if (!all && memcmp(&mark->running, row, program->row_size) == 0) {
+        return; /* most of a host's cgroups are asleep */
     }
 
     delta.running = pmc_advance(&mark->running, row->running);
@@ -144,7 +146,8 @@ static void take_row(struct pmc_bpf_program *program, const struct pmc_bpf_key *
     }
 }
 
-unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, pmc_bpf_take *take, void *data)
+unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, bool all, pmc_bpf_take *take,
+                              void *data)
 {
     unsigned news = program->dropped ? PMC_READ_LOST : 0;
     uint32_t bucket = 0;
@@ -159,7 +162,7 @@ unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, pmc_bpf_take *tak
             return news | PMC_READ_FAILED;
         for (size_t i = 0; i < count; i++)
             take_row(program, &program->keys[i],
-                     (const void *)(program->rows + i * program->row_size), take, data);
+                     (const void *)(program->rows + i * program->row_size), all, take, data);
     }
     return news;
 }

@@ -119,7 +119,8 @@ static bool gather(struct pmc_group *group)
 
     for (; host && gathering.set < group->set_count; gathering.set++) {
         gathering.round = pmc_counter_round(&host->counters[gathering.set]);
-        news |= pmc_bpf_program_read(group->sets[gathering.set].set.program, take, &gathering);
+        news |= pmc_bpf_program_read(group->sets[gathering.set].set.program,
+                                     !STAILQ_EMPTY(&state->tree.removed), take, &gathering);
     }
     if (news & PMC_READ_LOST) {
         pmc_error_set(&cause, PMC_LIMIT, "remove cgroups that are not in use; a reset clears this",
