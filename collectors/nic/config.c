@@ -1,7 +1,6 @@
 /* The `devices` and `nics` sections of a configuration. */
 #include <inttypes.h>
 
-#include "collectors/nic/device/filter.h"
 #include "collectors/nic/source/map.h"
 #include "nics.h"
 #include "pmc/file.h"
@@ -121,7 +120,7 @@ void pmc_nic_config_free(struct pmc_nic_config *config)
         return;
     for (size_t i = 0; i < config->count; i++)
         pmc_device_release(config->devices[i]);
-    json_decref(config->filter);
+    pmc_filter_assign(&config->filter, NULL);
     free(config);
 }
 

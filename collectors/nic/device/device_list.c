@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "filter.h"
-
 struct pmc_device_list *pmc_device_list_new(const struct pmc_source *source, const char *sysfs)
 {
     struct pmc_device_list *list = calloc(1, sizeof *list);
@@ -24,7 +22,7 @@ void pmc_device_list_release(struct pmc_device_list *list)
     pmc_device_list_end(list);
     if (list->private)
         list->source->free_private(list->private);
-    json_decref(list->filter);
+    pmc_filter_assign(&list->filter, NULL);
     free(list->folder);
     free(list);
 }

@@ -35,12 +35,10 @@ void pmc_device_set_free(struct pmc_device_set *set)
     free(set);
 }
 
-void pmc_device_set_use_filter(struct pmc_device_set *set, json_t *filter)
+void pmc_device_set_use_filter(struct pmc_device_set *set, struct pmc_filter *filter)
 {
-    if (json_equal(set->pool.filter, filter))
-        return;
-    json_decref(set->pool.filter);
-    set->pool.filter = json_incref(filter);
+    if (!pmc_filter_equals(set->pool.filter, filter))
+        pmc_filter_assign(&set->pool.filter, filter);
 }
 
 static bool unanswered(const struct pmc_device_set *set, const struct pmc_device *device,

@@ -2,12 +2,19 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "pmc/log.h"
 #include "pmc/spec.h"
 
 enum { PATTERN_LIMIT = 256 };
+
+struct pmc_filter {
+    atomic_uint references;
+    json_t *parts; /* in one spelling, so that equal ones compare equal */
+};
 
 struct filter_parts {
     json_t *devices, *stats;
@@ -33,7 +40,7 @@ static const struct pmc_field pattern_fields[] = {
     {0},
 };
 
-json_t *pmc_filter_new(json_t *section, struct pmc_error *error)
+static json_t *parse(json_t *section, struct pmc_error *error)
 {
     json_t *filter = pmc_spec_parse(part_fields, section, &(struct filter_parts){0}, error);
     for (const struct pmc_field *part = part_fields; filter && part->name; part++) {
@@ -46,6 +53,36 @@ json_t *pmc_filter_new(json_t *section, struct pmc_error *error)
         }
     }
     return filter;
+}
+
+struct pmc_filter *pmc_filter_new(json_t *section, struct pmc_error *error)
+{
+    struct pmc_filter *filter = malloc(sizeof *filter);
+    if (!filter) {
+        pmc_fail_memory(error);
+    } else if ((filter->parts = parse(section, error))) {
+        filter->references = 1;
+        return filter;
+    }
+    free(filter);
+    return NULL;
+}
+
+void pmc_filter_assign(struct pmc_filter **place, struct pmc_filter *filter)
+{
+    struct pmc_filter *old = *place;
+    if (filter)
+        filter->references++;
+    *place = filter;
+    if (old && --old->references == 0) {
+        json_decref(old->parts);
+        free(old);
+    }
+}
+
+bool pmc_filter_equals(const struct pmc_filter *a, const struct pmc_filter *b)
+{
+    return a && b && json_equal(a->parts, b->parts);
 }
 
 /* A dot after a number is left alone, as in the VLANs of "eth0.*" or the counters of "port1.*". */
@@ -72,12 +109,12 @@ static void warn_of_list(const char *part, const char *list, const json_t *globs
     }
 }
 
-void pmc_filter_warn(json_t *filter)
+void pmc_filter_warn(const struct pmc_filter *filter)
 {
     for (const struct pmc_field *part = part_fields; part->name; part++)
         for (const struct pmc_field *list = pattern_fields; list->name; list++)
             warn_of_list(part->name, list->name,
-                         json_object_get(json_object_get(filter, part->name), list->name));
+                         json_object_get(json_object_get(filter->parts, part->name), list->name));
 }
 
 static bool matches(const json_t *globs, const char *name, const char *alias)
@@ -90,9 +127,10 @@ static bool matches(const json_t *globs, const char *name, const char *alias)
     return false;
 }
 
-bool pmc_filter_admits(const json_t *filter, const char *part, const char *name, const char *alias)
+bool pmc_filter_admits(const struct pmc_filter *filter, const char *part, const char *name,
+                       const char *alias)
 {
-    const json_t *patterns = json_object_get(filter, part);
+    const json_t *patterns = filter ? json_object_get(filter->parts, part) : NULL;
     return !patterns || (matches(json_object_get(patterns, "include"), name, alias) &&
                          !matches(json_object_get(patterns, "exclude"), name, alias));
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "filter.h"
 #include "search.h"
 
 struct pmc_registers *pmc_registers_new(const char *listing, size_t length)
@@ -35,7 +34,7 @@ void pmc_registers_release(struct pmc_registers *catalogue)
     pmc_traffic_free(catalogue->traffic);
     pmc_names_clear(&catalogue->indexes);
     pmc_names_clear(&catalogue->series);
-    json_decref(catalogue->filter);
+    pmc_filter_assign(&catalogue->filter, NULL);
     free(catalogue);
 }
 

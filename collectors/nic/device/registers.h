@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 
+#include "filter.h"
 #include "names.h"
 #include "traffic.h"
 
@@ -21,7 +22,7 @@ struct pmc_registers {
     struct pmc_name *series; /* the labels that are taken, while it is being built */
 
     /* Which statistics it admits, and which of them are traffic. Either may be NULL. */
-    json_t *filter;
+    struct pmc_filter *filter;
     const struct pmc_traffic_rule *rules;
 
     /* What it was built from, in the source's own form, and terminated. */

@@ -123,6 +123,7 @@ static int guarded(void (*access)(const struct pmc_device *, const struct pmc_ba
     sigjmp_buf here;
     if (sigsetjmp(here, 0) != 0) {
         escape = NULL;
+        catch_bus_errors(); /* a sanitizer runs the handler with the signal blocked */
         return ENODEV;
     }
     escape = &here;
