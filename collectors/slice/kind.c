@@ -268,6 +268,8 @@ static void slice_read(struct pmc_object *object, json_t *reading)
     pmc_pool_lock(slice->slices->pool);
     pmc_results_describe(slice->results, reading);
     pmc_pool_unlock(slice->slices->pool);
+    /* Runs went on meanwhile, and the gaps and the log must account for all that is shown. */
+    pmc_schedule_review(slice);
 }
 
 static bool slice_collect(struct pmc_object *object, struct pmc_scrape *scrape)
