@@ -38,7 +38,7 @@ def test_the_configuration_page_lists_exactly_the_flags():
         set(re.findall(flag, run(BUILD / "pmc_exporter", "--help")))
 
 
-@pytest.mark.parametrize("page", ["configuration", "slices", "nics"])
+@pytest.mark.parametrize("page", ["configuration", "containers", "slices", "nics"])
 def test_the_example_configurations_are_valid(new_daemon, page):
     examples = blocks(REPOSITORY / f"docs/{page}.md", "yaml")
     assert examples

@@ -50,7 +50,7 @@ struct pmc_window {
     struct pmc_window *next; /* by rising scope */
     uint64_t scope;
     struct pmc_labels *labels;
-    struct pmc_input {
+    struct pmc_input_sum {
         double count, enabled, running;
     } marks[];
 };

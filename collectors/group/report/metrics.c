@@ -18,7 +18,7 @@ static const struct pmc_family metric_family = {"pmc_group_metric", PMC_GAUGE,
 /* Each input's totals, and then the duration as one more count. */
 struct inputs {
     size_t count;
-    struct pmc_input sums[PMC_MAX_EVENTS + 1];
+    struct pmc_input_sum sums[PMC_MAX_EVENTS + 1];
     bool seen[PMC_MAX_EVENTS], faulty[PMC_MAX_EVENTS];
 };
 
@@ -69,10 +69,10 @@ static void add_target(const struct pmc_group *group, const struct pmc_target *t
 }
 
 /* The counts since `then`, or since zero for NULL. Returns the seconds. */
-static double subtract(const struct inputs *now, const struct pmc_input *then, double *counts)
+static double subtract(const struct inputs *now, const struct pmc_input_sum *then, double *counts)
 {
     for (size_t i = 0; i < now->count; i++) {
-        struct pmc_input before = then ? then[i] : (struct pmc_input){0};
+        struct pmc_input_sum before = then ? then[i] : (struct pmc_input_sum){0};
         bool starved =
             now->sums[i].enabled > before.enabled && now->sums[i].running == before.running;
 
@@ -86,7 +86,7 @@ static double subtract(const struct inputs *now, const struct pmc_input *then, d
 static void add_windows(const struct pmc_group *group, struct pmc_target *target)
 {
     size_t size = sizeof(struct pmc_window) +
-                  MARKS * (group->metrics->event_count + 1) * sizeof(struct pmc_input);
+                  MARKS * (group->metrics->event_count + 1) * sizeof(struct pmc_input_sum);
 
     pmc_counters_foreach(counter, target, group) {
         struct pmc_window **link = &target->windows, *window;
@@ -104,8 +104,8 @@ static void add_windows(const struct pmc_group *group, struct pmc_target *target
     }
 }
 
-static struct pmc_input *mark_at(const struct pmc_group *group, struct pmc_window *window,
-                                 size_t turn)
+static struct pmc_input_sum *mark_at(const struct pmc_group *group, struct pmc_window *window,
+                                     size_t turn)
 {
     return window->marks + turn % MARKS * (group->metrics->event_count + 1);
 }
