@@ -217,25 +217,48 @@ static json_t *read_choices(const struct pmc_field *field, json_t *list, void *m
     return chosen;
 }
 
+/* "N" and "all" each cost a look at sysfs, and a stride costs a pass over its range. */
+enum { MOST_CPU_SHORTHANDS = 64 };
+
+static bool add_cpus(struct pmc_cpus *cpus, json_t *item, size_t *shorthands,
+                     struct pmc_error *error)
+{
+    json_int_t number = json_is_integer(item) ? json_integer_value(item) : -1;
+    struct pmc_cpus part;
+    json_t *text;
+    bool parsed;
+
+    if (number >= 0 && number < PMC_MAX_CPUS) {
+        pmc_cpus_add(cpus, (int)number);
+        return true;
+    }
+    if (!(text = text_of(item, error)))
+        return false;
+    for (const char *at = json_string_value(text); (at = strpbrk(at, "NAa:")); at++)
+        ++*shorthands;
+    parsed = *shorthands <= MOST_CPU_SHORTHANDS
+                 ? pmc_cpus_parse(json_string_value(text), &part, error)
+                 : pmc_fail(error, PMC_INVALID, "write CPU numbers and ranges, as in 0-3,8",
+                            "N, all and strides are used more than %d times", MOST_CPU_SHORTHANDS);
+    json_decref(text);
+    if (parsed)
+        pmc_cpus_unite(cpus, &part);
+    return parsed;
+}
+
 static json_t *read_cpus(PMC_UNUSED const struct pmc_field *field, json_t *list, void *member,
                          struct pmc_error *error)
 {
-    struct pmc_cpus *cpus = member, part;
+    struct pmc_cpus *cpus = member;
+    size_t i, shorthands = 0;
     json_t *item;
-    size_t i;
 
     if (json_array_size(list) == 0)
         return refuse(error, "name a CPU, or leave it out", "the list is empty");
     *cpus = (struct pmc_cpus){0};
-    json_array_foreach(list, i, item) {
-        json_t *text = text_of(item, error);
-        bool parsed = text && pmc_cpus_parse(json_string_value(text), &part, error);
-
-        json_decref(text);
-        if (!parsed)
+    json_array_foreach(list, i, item)
+        if (!add_cpus(cpus, item, &shorthands, error))
             return NULL;
-        pmc_cpus_unite(cpus, &part);
-    }
     return pmc_cpus_json(cpus);
 }
 

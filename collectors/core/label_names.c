@@ -9,10 +9,10 @@
 static const char prometheus_names[] = " alertname alertstate instance job le quantile ";
 static const char our_names[] =
     " aggregate cgroup clock col collector container_id context counter cpu cpus device driver"
-    " event firmware group idle interrupts item iterations job_id kind link_layer metric mmr mode"
-    " model name nic_addr pattern physical_state pid pmu pod_uid port preset queue reason"
-    " revision row set slice slurm_job_id socket source stat state systemd_unit type unit variant"
-    " version workload ";
+    " event firmware group idle interrupts item iterations job_id kind level link_layer metric"
+    " mmr mode model name nic_addr pattern physical_state pid pmu pod_uid port preset queue"
+    " reason revision row set slice slurm_job_id socket source stat state systemd_unit type unit"
+    " variant version workload ";
 
 bool pmc_label_name_check(const char *name, struct pmc_error *error)
 {

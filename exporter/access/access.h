@@ -88,6 +88,8 @@ bool pmc_caller_from_token(const struct pmc_access *access, const char *token, c
 /* Whether the caller may act for this job, which is NULL for the admin's own objects. */
 bool pmc_caller_holds(const struct pmc_access *access, const struct pmc_caller *caller,
                       const char *job);
+/* Whether the caller may reach any register, in the name of any job. */
+bool pmc_caller_has_registers(const struct pmc_access *access, const struct pmc_caller *caller);
 /* The job that a caller who is not an admin means; `wanted` is NULL if it did not say. */
 const char *pmc_caller_job(const struct pmc_access *access, const struct pmc_caller *caller,
                            const char *wanted, struct pmc_error *error);

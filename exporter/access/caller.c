@@ -72,6 +72,19 @@ bool pmc_caller_holds(const struct pmc_access *access, const struct pmc_caller *
     return grant && grant->uid == caller->uid;
 }
 
+bool pmc_caller_has_registers(const struct pmc_access *access, const struct pmc_caller *caller)
+{
+    const struct pmc_grant *grant;
+
+    if (caller->role == PMC_ROLE_ADMIN || (caller->local && !access->enforcing))
+        return true;
+    TAILQ_FOREACH(grant, &access->grants, link)
+        if (grant->rights.mmr != PMC_MMR_NONE &&
+            (caller->local ? grant->uid == caller->uid : strcmp(grant->job, caller->job) == 0))
+            return true;
+    return false;
+}
+
 const char *pmc_caller_job(const struct pmc_access *access, const struct pmc_caller *caller,
                            const char *wanted, struct pmc_error *error)
 {

@@ -13,6 +13,9 @@
 
 enum { PATH_LIMIT = 2048, SEGMENT_LIMIT = 8, NESTING_LIMIT = 16 };
 
+/* Parsing holds the loop, and only a list of registers needs a body larger than this. */
+enum { SMALL_BODY = 64 << 10 };
+
 /* A request's path, split at its slashes and only then decoded. */
 struct path {
     char text[PATH_LIMIT];
@@ -147,6 +150,10 @@ static bool parse_body(struct pmc_call *call, struct pmc_error *error)
     size_t mark = request->body ? pmc_byte_order_mark(request->body) : 0;
     json_error_t fault;
 
+    if (request->body_length > SMALL_BODY &&
+        !pmc_caller_has_registers(&call->daemon->access, &call->caller))
+        return pmc_fail(error, PMC_TOO_LARGE, "send less",
+                        "the body is larger than 64 KiB, the limit for a caller with no mmr level");
     errno = 0; /* jansson blames the text when memory runs out */
     call->body = request->body ? json_loadb(request->body + mark, request->body_length - mark,
                                             JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault)

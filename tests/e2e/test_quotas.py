@@ -46,6 +46,28 @@ def test_a_text_has_1024_bytes(limited):
     assert "1024" in problem["detail"]
 
 
+def test_a_cpu_list_has_64_shorthands(limited):
+    daemon = limited()
+    daemon.put("slices/a?dry_run=true", {"cpus": ["0-0:1"] * 32 + ["N"] * 32}).expect(200)
+    for cpus in ["N"] * 65, ",".join(["0-8191:2"] * 65):
+        assert "more than 64 times" in daemon.put("slices/a", {"cpus": cpus}).problem(400)["detail"]
+
+
+@pytest.mark.root
+def test_a_body_over_64_kib_is_for_callers_with_registers(limited):
+    def padded(size):
+        return " " * (size - 2) + "{}"
+
+    daemon = limited()
+    daemon.put("permissions/9", {"uid": ALICE, "cpu": "system"}).expect(201)
+    alice = daemon.as_user(ALICE)
+    alice.put("slices/9.a", padded(65536)).expect(201)
+    assert "64 KiB" in alice.put("slices/9.a", padded(65537)).problem(413)["detail"]
+    job(daemon).arm("slices/1.b")
+    daemon.tcp.request("GET", "presets", padded(65537)).problem(413)
+    job(daemon).put("slices/1.a", padded(65537)).expect(201)
+
+
 @pytest.mark.soak
 def test_there_are_4096_grants(limited):
     daemon = limited()
