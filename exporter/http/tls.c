@@ -270,11 +270,14 @@ bool pmc_tls_prepare(const struct pmc_tls *tls, gnutls_session_t session)
 
 unsigned pmc_tls_client_checks(const struct pmc_tls *tls)
 {
-    const struct client_auth *auth = &client_auths[tls ? tls->client_auth_type : 0];
+    const struct client_auth *auth;
 
+    if (!tls)
+        return 0;
+    auth = &client_auths[tls->client_auth_type];
     return (auth->demands ? PMC_CLIENT_REQUIRED : 0) | (auth->verifies ? PMC_CLIENT_VERIFIED : 0) |
            (auth->verifies && has_authority(tls) ? PMC_CLIENT_OWN_AUTHORITY : 0) |
-           (tls && tls->client_allowed_sans ? PMC_CLIENT_NAMED : 0);
+           (tls->client_allowed_sans ? PMC_CLIENT_NAMED : 0);
 }
 
 static bool is_allowed(json_t *allowed, int type, const char *name, size_t length)
