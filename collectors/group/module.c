@@ -26,7 +26,7 @@ static void hotplugged(void *data)
         continue;
     pmc_host_refresh(groups->host);
     LIST_FOREACH(group, &groups->all, link)
-        if (group->opened)
+        if (group->opened && !group->type->by_thread)
             pmc_group_update(group);
 }
 
