@@ -12,6 +12,8 @@ groups:
   software: {preset: software}
   # faults: {events: [page-faults, major-faults], cpus: 0-3}
   # services: {preset: software, cgroup: /system.slice}
+  # Series of their own for each container and service, as they come and go:
+  # boxes: {preset: ipc, cgroups: [containers, services], labels: {tier: web}}
 
 # Each period, the time, instructions and cycles of every CPU, or of a known piece of work on it.
 slices:

@@ -14,7 +14,14 @@ metadata:
   namespace: pmc-exporter
 data:
   pmc_exporter.yml: |
-    # The default groups and slice, and every NIC but the pods' own.
+    groups:
+      # The defaults, for the whole node.
+      ipc: {preset: ipc}
+      software: {preset: software}
+      # The same for each container. rules.yml adds the names of its namespace and pod.
+      containers_ipc: {preset: ipc, cgroups: containers}
+      containers_software: {preset: software, cgroups: containers}
+    # Every NIC but the pods' own.
     nics:
       devices: {exclude: ["veth*", "cali*", "lxc*"]}
 ---

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from support.client import Client
+from support.kubernetes import Pod
 from support.system import REPOSITORY, eventually, program, run
 
 pytestmark = pytest.mark.root
@@ -25,10 +26,13 @@ def ready():
 def assert_it_counts(cgroup):
     eventually(ready, 60)
     ADMIN.arm("groups/calls", events=[GETPPID], cgroup=cgroup.path)
-    run(program("getppid"), 5000, preexec_fn=cgroup.enter)
+    ADMIN.arm("groups/each", events=[GETPPID], cgroups=f"{cgroup.path}/*.service")
+    run(program("getppid"), 5000, preexec_fn=cgroup.child("new.service").create().enter)
     run(program("getppid"), 700)
     metrics = SCRAPER.scrape()
     assert metrics.value("pmc_group_events_total", group="calls") == 5000
+    assert metrics.value("pmc_group_events_total", group="each", cgroup="/work/new.service") == 5000
+    assert ADMIN.read("groups/each")["backend"] == "bpf"
     assert metrics.value("pmc_nic_receive_bytes_total", device="lo") > 0
     assert metrics.select("pmc_unavailable", reason="permission") == []
     assert all(value == 1 for _, value in metrics.select("pmc_scrape_collector_success"))
@@ -79,5 +83,9 @@ def daemonset(podman, tmp_path):
     podman("kube", "play", tmp_path / "daemonset.yml")
 
 
-def test_the_daemonset_runs_the_exporter(daemonset, cgroup):
+def test_the_daemonset_runs_the_exporter_and_counts_each_container(daemonset, cgroup):
     assert_it_counts(cgroup)
+    pod = Pod("shop", "web")
+    run("sleep", "0.01", preexec_fn=cgroup.child(pod.cgroup).create().enter)
+    assert SCRAPER.scrape().value("pmc_group_events_total", event="context-switches",
+                                  pod_uid=pod.uid, container_id=pod.container_id) > 0

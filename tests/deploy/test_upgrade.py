@@ -97,5 +97,8 @@ def test_the_package_upgrades_with_everything_still_armed(podman, cgroup):
     host.install(BUILD)
     assert json.loads(host.run("pmcctl read calls --json"))["events"][0]["value"] == 5000
 
+    admin.arm("groups/each", events=[GETPPID], cgroups="services")
+    assert admin.read("groups/each")["backend"] == "bpf"  # under the unit's real restrictions
+
     host.run("dpkg --purge pmc-exporter")
     assert host.run("find /etc /var/lib /run -name 'pmc_exporter*'") == ""

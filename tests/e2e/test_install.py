@@ -108,6 +108,13 @@ def test_the_manual_has_the_flags_of_help_and_no_others():
     assert flags(options) == flags(run(BUILD / "pmc_exporter", "--help"))
 
 
+def test_the_samples_commented_groups_are_valid(new_daemon):
+    opened = re.sub(r"(?m)^  # (\w+: \{(preset|events):)", r"  \1", SAMPLE.read_text())
+    assert "\n  boxes:" in opened
+    status, output = new_daemon(opened).refusal("--config.check")
+    assert status == 0, output
+
+
 def test_the_sample_configuration_gives_the_defaults(start):
     def armed(daemon):
         return {(kind, entry["name"]): entry["spec"] for kind in ("groups", "slices", "contexts")

@@ -5,7 +5,9 @@ import pathlib
 import pytest
 import yaml
 
+from support.kubernetes import KubeStateMetrics, Pod
 from support.prometheus import SHIPPED, Prometheus, hastened, promtool, shipped_rules
+from support.system import eventually, run
 
 RULE_TESTS = pathlib.Path(__file__).parent / "rules"
 
@@ -46,3 +48,29 @@ def test_a_fleet_is_found_in_files_and_an_agent_forwards_it(network, start, tmp_
         scraped, forwarded = clock % "", clock % "example"
         assert server.value(f"sum({scraped})") > 0
         assert server.value(f"sum({forwarded})") > 0
+
+
+@pytest.mark.root
+def test_prometheus_names_the_top_five_pods_by_context_switches(daemon, cgroup, tmp_path):
+    pods = [Pod("shop", f"web-{number}") for number in range(7)]
+    cgroups = [cgroup.child(pod.cgroup).create() for pod in pods]
+    daemon.arm("groups/boxes", preset="software", cgroups="containers")
+    config = hastened("node.yml", tmp_path)
+    config["global"].update(scrape_interval="200ms", evaluation_interval="200ms")
+    config["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{daemon.port}"]}]
+
+    with KubeStateMetrics(pods) as names:
+        config["scrape_configs"].append(names.job)
+        with Prometheus(tmp_path, config) as prometheus:
+            prometheus.value('count(pmc_group_events_total{pod_uid!=""})')
+            for container in cgroups[2:]:
+                run("sleep", "0.01", preexec_fn=container.enter)
+
+            # The manual's query, with a step that fits the length of a test.
+            query = """topk(5, sum by (namespace, pod) (
+                sum_over_time(pod:pmc_events:rate5m{event="context-switches"}[1h:1s])))"""
+            eventually(lambda: {(labels["namespace"], labels["pod"])
+                                for labels, value in prometheus.query(query) if value}
+                       == {("shop", f"web-{number}") for number in range(2, 7)}, 60)
+            assert prometheus.value('container:pmc_events:rate5m{event="context-switches",'
+                                    'namespace="shop",pod="web-6",container="app"} > 0')

@@ -33,6 +33,7 @@ def service(new_daemon):
 def exercise(daemon, cgroup):
     """Uses every collector that this host has."""
     daemon.arm("groups/calls", events=[GETPPID], cgroup=cgroup.path)
+    daemon.arm("groups/each", events=[GETPPID], cgroups=cgroup.path)
     daemon.arm("groups/process", events=["page-faults"], pid=os.getpid())
     daemon.arm("groups/inside", events=["cpu-clock"], interrupts="only")
     daemon.arm("slices/work", workload="crc32", period="100ms")
@@ -41,6 +42,7 @@ def exercise(daemon, cgroup):
                            for cpu in daemon.read("slices/work")["cpus"]))
     metrics = daemon.tcp.scrape()
     assert metrics.value("pmc_group_events_total", group="calls") == 5000
+    assert metrics.value("pmc_group_events_total", group="each") == 5000
     assert metrics.sum("pmc_group_events_total", group="software", event="context-switches") > 0
     assert metrics.value("pmc_nic_receive_bytes_total", device="lo") > 0
     assert all(value == 1 for _, value in metrics.select("pmc_scrape_collector_success"))
@@ -78,7 +80,7 @@ def test_the_units_filter_allows_every_system_call_that_the_daemon_makes(cgroup,
     eventually(lambda: re.search(rf"^{pid} +\+\+\+ exited", trace.read_text(), re.M))
     own = re.split(r'execve\("[^"]*/pmc_exporter"', trace.read_text())[1]
     calls = set(re.findall(r"^\d+ +(\w+)\(", own, re.M))
-    assert "perf_event_open" in calls and calls - unit.system_calls() == set()
+    assert {"perf_event_open", "bpf"} <= calls and calls - unit.system_calls() == set()
 
 
 def test_the_containers_get_the_units_capabilities_but_for_devices(tmp_path):

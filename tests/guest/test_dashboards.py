@@ -7,6 +7,7 @@ import pytest
 
 from support.gpcd import Gpcd
 from support.grafana import DASHBOARDS, empty_panels
+from support.kubernetes import KubeStateMetrics, Pod
 from support.pmus import Sysfs
 from support.prometheus import Prometheus, hastened, shipped_rules
 from support.system import BUILD, eventually
@@ -20,6 +21,7 @@ PRESET_PANELS = {"Miss ratios", "Misses per 1,000 instructions", "Stalled cycles
                  "Memory bandwidth"}
 TILE_PANELS = {"NIC registers", "Tile traffic", "Tile stalls", "Busiest tiles",
                "Most stalled tiles"}
+POD = Pod("shop", "web")
 
 
 def instance(daemon):
@@ -48,12 +50,22 @@ def arm_job(daemon, cgroup, *presets):
         daemon.arm(f"groups/42.{preset}", preset=preset, cgroup=cgroup, job="42")
 
 
+def arm_containers(daemon, *presets):
+    for cgroup in POD.cgroup, "system.slice/cron.service":
+        daemon.guest.run(f"mkdir -p /sys/fs/cgroup/{cgroup}")
+    for preset in presets:
+        daemon.arm(f"groups/each_{preset}", preset=preset, cgroups=["containers", "services"])
+    daemon.guest.spawn(f"sh -c 'echo 0 >/sys/fs/cgroup/{POD.cgroup}/cgroup.procs; "
+                       "while loop 2000000; do usleep 100000; done'")
+
+
 @pytest.fixture
 def watch(cleanup, tmp_path):
-    """Starts Prometheus on node.yml, with these daemons as its targets."""
+    """Starts Prometheus on node.yml, with these daemons and POD's names as its targets."""
     def make(*daemons):
         config = hastened("node.yml", tmp_path / "prometheus")
         config["scrape_configs"][0]["static_configs"] = [{"targets": list(map(instance, daemons))}]
+        config["scrape_configs"].append(cleanup.enter_context(KubeStateMetrics([POD])).job)
         return cleanup.enter_context(Prometheus(tmp_path / "prometheus", config))
     return make
 
@@ -78,6 +90,7 @@ def server(start_on_host, tmp_path):
 def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
     node.arm("slices/work", **WORKLOAD)
     arm_job(node, "/job", "ipc", "software")
+    arm_containers(node, "ipc", "software")
     prometheus = watch(node, server)
 
     def empty(name, daemon=node):
@@ -86,12 +99,12 @@ def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
     # The guest answers all that its PMU can count, and the stand-ins the rest.
     settles(lambda: empty("fleet"), set())
     settles(lambda: empty("jobs"), set())
+    settles(lambda: empty("containers"), set())
     settles(lambda: empty("fabric"), TILE_PANELS)
     settles(lambda: empty("cpu") - PRESET_PANELS, set())
     settles(lambda: empty("cpu", server) & PRESET_PANELS, set())
-    # No CPU errs here, and tests/e2e has the stand-in for Kubernetes.
     rules = [rule["expr"] for rule in shipped_rules("rules.yml")
-             if not re.match("container:|pod:|cpu:pmc_slice_errors:", rule["record"])]
+             if rule["record"] != "cpu:pmc_slice_errors:nonzero"]  # no CPU errs here
     settles(lambda: unanswered(prometheus, rules), [])
     assert prometheus.value('group:pmc_instructions_per_cycle:rate5m{job_id="42"}') == \
         pytest.approx(1, rel=0.02)
@@ -115,12 +128,14 @@ def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
     daemon = start(guest, None)
     daemon.arm("slices/work", **WORKLOAD)
     arm_job(daemon, "/", "software")
+    arm_containers(daemon, "software")
     prometheus = watch(daemon)
 
     needs_hardware = {
         "fleet": {"IPC across nodes"},
         "cpu": {"IPC heat map", "IPC by CPU", "IPC", "Frequency", *PRESET_PANELS},
         "fabric": TILE_PANELS,
+        "containers": {"IPC of the busiest cgroups", "IPC of the busiest pods"},
         "jobs": {"IPC", "IPC by node"}}
     settles(lambda: {name: empty_panels(prometheus, name, any) for name in DASHBOARDS},
             needs_hardware)

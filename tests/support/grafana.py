@@ -11,7 +11,7 @@ DASHBOARDS = {file.stem: json.loads(file.read_text())
 
 
 def fill(text, variables):
-    return re.sub(r"\$(\w+)", lambda match: variables[match[1]], text)
+    return re.sub(r"\$([a-z_]\w*)", lambda match: variables[match[1]], text)
 
 
 def choose(prometheus, dashboard, **chosen):
