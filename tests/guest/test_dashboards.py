@@ -20,7 +20,7 @@ HARDWARE_PRESETS = ["cache", "branch", "tlb", "stalls", "frequency", "power", "m
 PRESET_PANELS = {"Miss ratios", "Misses per 1,000 instructions", "Stalled cycles", "Power",
                  "Memory bandwidth"}
 TILE_PANELS = {"NIC registers", "Tile traffic", "Tile stalls", "Busiest tiles",
-               "Most stalled tiles"}
+               "Most stalled tiles", "Bursts"}
 POD = Pod("shop", "web")
 
 
@@ -110,12 +110,29 @@ def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
         pytest.approx(1, rel=0.02)
 
 
+@pytest.mark.machines("sapphirerapids")
+def test_every_top_down_panel_has_an_answer(boot_x86, start, server, watch):
+    daemon = start(boot_x86(), presets("topdown", "flops"))
+    daemon.arm("groups/own", formulas={"ipc": "instructions / cycles"})
+    arm_containers(daemon, "topdown")
+    arm_job(daemon, "/kubepods.slice", "topdown")
+    prometheus = watch(daemon, server)
+
+    def empty(daemon):
+        return empty_panels(prometheus, "topdown", instance=instance(daemon), group="topdown")
+
+    # The guest has no memory controllers.
+    settles(lambda: empty(daemon), {"Memory bandwidth"})
+    settles(lambda: "Memory bandwidth" in empty(server), False)
+
+
 def test_the_tile_panels_have_an_answer_on_both_chips(start_on_host, watch, tmp_path):
     daemons = []
     for name in ("gemini", "aries"):
         (tmp_path / name).mkdir()
         chip = Gpcd(tmp_path / name, name, advancing=True)
         daemons.append(start_on_host({"devices": {"gpcd0": chip.entry()}}, env=chip.env))
+        daemons[-1].arm("contexts/bursts", device="netdev/lo", mmrs=["rx_packets"], period="100ms")
     prometheus = watch(*daemons)
     for daemon in daemons:
         settles(lambda: empty_panels(prometheus, "fabric", instance=instance(daemon)) & TILE_PANELS,
@@ -136,6 +153,7 @@ def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
         "cpu": {"IPC heat map", "IPC by CPU", "IPC", "Frequency", *PRESET_PANELS},
         "fabric": TILE_PANELS,
         "containers": {"IPC of the busiest cgroups", "IPC of the busiest pods"},
+        "topdown": {panel["title"] for panel in DASHBOARDS["topdown"]["panels"]},
         "jobs": {"IPC", "IPC by node"}}
     settles(lambda: {name: empty_panels(prometheus, name, any) for name in DASHBOARDS},
             needs_hardware)

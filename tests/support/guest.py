@@ -169,14 +169,14 @@ class X86Guest(Guest):
         arguments += " console=ttyS0 mitigations=off tsc=reliable idle=halt dis_ucode_ldr"
         super().__init__(folder, command, X86, kernel, smp, arguments, modules)
 
-    def install(self, program):
-        """Copies a program of the host's into /bin, with the libraries that the guest lacks."""
+    def install(self, program, folder="/bin"):
+        """Copies a program of the host's in, with the libraries that the guest lacks."""
         present = self.run("ls /lib").split()
         needed = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
         for name, path in re.findall(r"(\S+) => (/\S+)", needed):
             if name not in present:
                 self.copy(path, "/lib")
-        return self.copy(program)
+        return self.copy(program, folder)
 
     def perf_stat(self, arguments):
         """The rows of `perf stat -j`, with `counter-value` as a number or None if not counted."""
