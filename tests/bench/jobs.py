@@ -57,11 +57,12 @@ def scrape_on_many_connections(client):
             connection.recv(1)
 
 
-def costly_calls(client, job):
+def costly_calls(client, job, mmr):
+    size = 64 << 10 if mmr == "none" else 1 << 20  # the largest body that it may send
     spare, context = f"contexts/{job}.spare", {"device": "mmio/nic"}
-    names = json.dumps({**context, "mmrs": [f"R{i % REGISTERS}" for i in range(65536)]})
+    names = json.dumps({**context, "mmrs": [f"R{i % REGISTERS}" for i in range(size // 16)]})
     globs = json.dumps({**context, "mmrs": [f"*{i}*" for i in range(256)]})
-    cpus = json.dumps({"events": ["page-faults"], "cpus": ["0-8191"] * 100000})
+    cpus = json.dumps({"events": ["page-faults"], "cpus": ["0-8191"] * (size // 10 - 8)})
     return [
         lambda: (client.put(spare, names), client.delete(spare)),
         lambda: (client.put(spare, globs), client.delete(spare)),
@@ -81,7 +82,7 @@ def run_job(address, job, mmr, cgroup, barrier):
     os.setuid(FIRST_UID + job)
     client = Client(address, timeout=120)
     fill_quota(client, job, mmr)
-    calls = costly_calls(client, job)
+    calls = costly_calls(client, job, mmr)
     barrier.wait()  # armed
     barrier.wait()  # the quiet scrapes are over
     start_threads()
