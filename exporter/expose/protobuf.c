@@ -107,16 +107,29 @@ static char *put_label(char *at, const char *name, const char *value)
     return close_message(pair, put_string(put_string(pair, LABEL_NAME, name), LABEL_VALUE, value));
 }
 
-static char *put_created(char *at, enum tag tag, int64_t created)
+static void encode_time(struct pmc_encoded_time *encoded, int64_t time)
 {
-    char *timestamp = open_message(at, tag);
+    char *at = put_unsigned(encoded->bytes, TIMESTAMP_SECONDS, time / PMC_SECOND);
 
-    at = put_unsigned(timestamp, TIMESTAMP_SECONDS, created / PMC_SECOND);
-    return close_message(timestamp, put_unsigned(at, TIMESTAMP_NANOS, created % PMC_SECOND));
+    encoded->length = put_unsigned(at, TIMESTAMP_NANOS, time % PMC_SECOND) - encoded->bytes;
+    encoded->time = time;
 }
 
-static void add_real(struct pmc_scrape *scrape, const struct pmc_family *family,
-                     struct pmc_labels *outer, struct pmc_labels *inner, double value)
+static inline char *put_created(char *at, enum tag tag, struct pmc_scrape *scrape)
+{
+    struct pmc_encoded_time *encoded = &((struct pmc_writer *)scrape)->created;
+
+    if (encoded->time != scrape->created)
+        encode_time(encoded, scrape->created);
+    at = put_unsigned(at, tag, encoded->length);
+    /* A copy of a fixed size needs no call, and the margin has room for it. */
+    return (char *)memcpy(at, encoded->bytes, sizeof encoded->bytes) + encoded->length;
+}
+
+static inline __attribute__((always_inline)) void add_real(struct pmc_scrape *scrape,
+                                                           const struct pmc_family *family,
+                                                           struct pmc_labels *outer,
+                                                           struct pmc_labels *inner, double value)
 {
     struct pmc_series series = pmc_series_open(scrape, family, outer, inner, METRIC_MARGIN);
     char *metric, *scalar, *at;
@@ -127,7 +140,7 @@ static void add_real(struct pmc_scrape *scrape, const struct pmc_family *family,
     scalar = open_message(pmc_series_put_labels(&series, metric), types[family->type].field);
     at = put_double(scalar, SCALAR_VALUE, value);
     if (family->type == PMC_COUNTER && scrape->created)
-        at = put_created(at, COUNTER_CREATED, scrape->created);
+        at = put_created(at, COUNTER_CREATED, scrape);
     pmc_series_close(&series, close_message(metric, close_message(scalar, at)));
 }
 
@@ -204,7 +217,7 @@ static void put_histogram(struct pmc_scrape *scrape, const struct pmc_family *fa
     if (native)
         at = put_native_buckets(at, native);
     else if (scrape->created)
-        at = put_created(at, HISTOGRAM_CREATED, scrape->created);
+        at = put_created(at, HISTOGRAM_CREATED, scrape);
     pmc_series_close(&series, close_message(metric, close_message(histogram, at)));
 }
 

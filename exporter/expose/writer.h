@@ -38,6 +38,12 @@ struct pmc_writer {
     struct pmc_scrape scrape; /* first, so that the callbacks find the rest */
     const struct pmc_encoder *encoder;
     bool failed;
+    /* The last creation time that was encoded, since many series in a row share one. */
+    struct pmc_encoded_time {
+        int64_t time;
+        size_t length;
+        char bytes[24];
+    } created;
     struct pmc_family_buffer *first_by_name;
     /* By the family's address. Every series looks here, so it is plainer than uthash. */
     struct pmc_family_buffer *chains[PMC_FAMILY_CHAINS];
