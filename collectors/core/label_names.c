@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "pmc/field.h"
+enum { LONGEST_NAME = 64 };
 
 /* Each between spaces. Ours are those of every family, since queries join families by label. */
 static const char prometheus_names[] = " alertname alertstate instance job le quantile ";
@@ -17,10 +17,10 @@ static const char our_names[] =
 bool pmc_label_name_check(const char *name, struct pmc_error *error)
 {
     size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-    char word[PMC_NAME_SIZE + 2];
+    char word[LONGEST_NAME + sizeof "  "];
     bool ours;
 
-    if (length == 0 || length >= PMC_NAME_SIZE || name[length] || isdigit((unsigned char)name[0]))
+    if (length == 0 || length > LONGEST_NAME || name[length] || isdigit((unsigned char)name[0]))
         return pmc_fail(error, PMC_INVALID,
                         "use 1 to 64 of A-Z, a-z, 0-9 and _, and start with no digit",
                         "\"%.80s\" is not a valid label name", name);

@@ -9,7 +9,7 @@
 
 /* A call whose handler has returned. With no `change.apply`, it only waits for its turn. */
 struct waiting_call {
-    struct pmc_write write;
+    struct pmc_store_write write;
     struct pmc_deferred deferred;
     struct pmc_change change;
     struct pmc_call call;
@@ -48,7 +48,7 @@ static bool conclude(struct pmc_call *call, struct pmc_change *change, enum pmc_
     return answered;
 }
 
-static bool on_written(struct pmc_write *write, enum pmc_write_result result,
+static bool on_written(struct pmc_store_write *write, enum pmc_write_result result,
                        const struct pmc_error *failure)
 {
     struct waiting_call *waiting = (struct waiting_call *)write;
@@ -78,7 +78,8 @@ static bool on_written(struct pmc_write *write, enum pmc_write_result result,
     return answered;
 }
 
-static bool submit(struct pmc_call *call, struct pmc_write write, const struct pmc_change *change)
+static bool submit(struct pmc_call *call, struct pmc_store_write write,
+                   const struct pmc_change *change)
 {
     const struct pmc_request *request = call->request;
     size_t path_size = strlen(request->path) + 1;
@@ -113,7 +114,7 @@ bool pmc_change_must_wait(struct pmc_call *call, struct pmc_key key)
 
     if (!call->daemon->store || !pmc_store_is_busy(call->daemon->store, &key))
         return false;
-    if (!submit(call, (struct pmc_write){0}, &(struct pmc_change){0})) {
+    if (!submit(call, (struct pmc_store_write){0}, &(struct pmc_change){0})) {
         pmc_fail_memory(&error);
         pmc_response_problem(call->response, &error);
     }
@@ -121,7 +122,7 @@ bool pmc_change_must_wait(struct pmc_call *call, struct pmc_key key)
 }
 
 /* `ready` is false if memory ran out on the way here. */
-static bool save(struct pmc_call *call, struct pmc_write write, bool ready,
+static bool save(struct pmc_call *call, struct pmc_store_write write, bool ready,
                  struct pmc_change *change, struct pmc_error *error)
 {
     if (call->daemon->store && ready && submit(call, write, change))
@@ -134,10 +135,11 @@ static bool save(struct pmc_call *call, struct pmc_write write, bool ready,
 bool pmc_change_propose(struct pmc_call *call, struct pmc_key key, json_t *record,
                         struct pmc_change change, struct pmc_error *error)
 {
-    return save(call, (struct pmc_write){.key = key, .record = record}, record, &change, error);
+    return save(call, (struct pmc_store_write){.key = key, .record = record}, record, &change,
+                error);
 }
 
 bool pmc_change_await(struct pmc_call *call, struct pmc_change change, struct pmc_error *error)
 {
-    return save(call, (struct pmc_write){0}, true, &change, error);
+    return save(call, (struct pmc_store_write){0}, true, &change, error);
 }

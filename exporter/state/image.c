@@ -70,6 +70,7 @@ void pmc_image_end_write(struct pmc_image *image, bool saved)
         row->proposed = row->changed = false;
         image->changed = row->next_changed;
         if (!row->text) {
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table has this member
             HASH_DEL(image->rows, row);
             free(row);
         }

@@ -24,7 +24,7 @@ struct pmc_store {
     bool restored;
 
     /* Oldest first. The first `batch` of them are being written. */
-    TAILQ_HEAD(, pmc_write) writes;
+    TAILQ_HEAD(, pmc_store_write) writes;
     size_t batch;
     const struct pmc_key *applying; /* whose change is on disk already */
 
@@ -57,9 +57,9 @@ static void write_soon(struct pmc_store *store)
         pmc_loop_schedule(store->loop, &store->next_write, 1);
 }
 
-static struct pmc_write *find_write(const struct pmc_store *store, const struct pmc_key *key)
+static struct pmc_store_write *find_write(const struct pmc_store *store, const struct pmc_key *key)
 {
-    struct pmc_write *write;
+    struct pmc_store_write *write;
 
     TAILQ_FOREACH(write, &store->writes, link)
         if (strcmp(write->key.text, key->text) == 0)
@@ -69,7 +69,7 @@ static struct pmc_write *find_write(const struct pmc_store *store, const struct 
 
 static void mark_dirty(struct pmc_store *store, const struct pmc_key *key)
 {
-    struct pmc_write *proposed = find_write(store, key);
+    struct pmc_store_write *proposed = find_write(store, key);
 
     if (proposed)
         proposed->stale = true;
@@ -122,7 +122,7 @@ static bool copy_all(struct pmc_store *store)
 static bool begin_batch(struct pmc_store *store)
 {
     bool whole = !store->all_dirty || copy_all(store);
-    struct pmc_write *write;
+    struct pmc_store_write *write;
 
     for (size_t i = 0; i < store->dirty_count; i++)
         whole = whole && copy_key(store, store->dirty[i].text);
@@ -164,7 +164,7 @@ static void end_batch(struct pmc_store *store)
     store->warned = store->unsaved;
 
     for (; store->batch; store->batch--) {
-        struct pmc_write *write = TAILQ_FIRST(&store->writes);
+        struct pmc_store_write *write = TAILQ_FIRST(&store->writes);
         enum pmc_write_result result = write->stale   ? PMC_WRITE_STALE
                                        : store->saved ? PMC_WRITE_SAVED
                                                       : PMC_WRITE_FAILED;
@@ -232,7 +232,7 @@ bool pmc_store_is_busy(const struct pmc_store *store, const struct pmc_key *key)
     return find_write(store, key);
 }
 
-void pmc_store_submit(struct pmc_store *store, struct pmc_write *write)
+void pmc_store_submit(struct pmc_store *store, struct pmc_store_write *write)
 {
     write->stale = false;
     TAILQ_INSERT_TAIL(&store->writes, write, link);

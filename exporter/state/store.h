@@ -16,14 +16,14 @@ enum pmc_write_result {
 };
 
 /* Embedded in its owner, who fills the first three members. */
-struct pmc_write {
+struct pmc_store_write {
     struct pmc_key key;
     json_t *record; /* the store takes it; NULL only waits for what has already changed */
     /* Called once, in a later turn of the loop. Returns whether the record has been applied. */
-    bool (*done)(struct pmc_write *write, enum pmc_write_result result,
+    bool (*done)(struct pmc_store_write *write, enum pmc_write_result result,
                  const struct pmc_error *failure);
 
-    TAILQ_ENTRY(pmc_write) link;
+    TAILQ_ENTRY(pmc_store_write) link;
     bool stale;
 };
 
@@ -39,4 +39,4 @@ void pmc_store_close(struct pmc_store *store);
 
 /* Whether a write under this key is on its way. No other may be proposed until it is done. */
 bool pmc_store_is_busy(const struct pmc_store *store, const struct pmc_key *key);
-void pmc_store_submit(struct pmc_store *store, struct pmc_write *write);
+void pmc_store_submit(struct pmc_store *store, struct pmc_store_write *write);

@@ -11,7 +11,8 @@
 
 int fsync(int fd)
 {
-    int folder = open(getenv("PMC_DISK"), O_PATH | O_CLOEXEC), broken;
+    const char *controls = getenv("PMC_DISK");
+    int folder = open(controls ? controls : "", O_PATH | O_CLOEXEC), broken;
     int syncs = openat(folder, "syncs", O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
     char link[64], path[PATH_MAX];
 

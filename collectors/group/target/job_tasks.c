@@ -70,6 +70,7 @@ static void add_thread(struct pmc_job_tasks *tasks, pid_t process, pid_t thread)
 
 static void erase(struct pmc_job_tasks *tasks, struct job_task *task)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table has this member
     HASH_DEL(tasks->all, task);
     free(task);
 }
