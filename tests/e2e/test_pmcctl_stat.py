@@ -129,12 +129,15 @@ def test_rates_are_as_perf_gives_them():
             counted("cycles:u", 6_000_000_000, enabled=2.0),
             counted("instructions:u", 9_000_000_000),
             counted("branches", 4000, enabled=2.0), counted("branch-misses", 100),
-            counted("cpu/event=1,umask=2/", 3_000_000)]}) as server:
+            counted("cpu/event=1,umask=2/", 3_000_000),
+            counted("ref-cycles", 1, pmu="cpu_core"),
+            counted("ref-cycles", 2, pmu="cpu_atom")]}) as server:
         lines = fields(stat(server, "-x,", "true"))
     assert [[line[2], *line[5:]] for line in lines] == [
         ["cycles:u", "3.000", "GHz"], ["instructions:u", "1.500", "insn per cycle"],
         ["branches", "2.000", "K/sec"], ["branch-misses", "2.500", "% of all branches"],
-        ["cpu/event=1,umask=2/", "3.000", "M/sec"]]
+        ["cpu/event=1,umask=2/", "3.000", "M/sec"],
+        ["cpu_core/ref-cycles/", "1.000", "/sec"], ["cpu_atom/ref-cycles/", "2.000", "/sec"]]
 
 
 @pytest.mark.root
@@ -171,7 +174,8 @@ def test_a_formula_is_worked_out_for_the_whole_run_and_for_each_interval(daemon)
     faults = int(row(said, "faults")["VALUE"].replace(",", ""))
     assert faults > 5000 and row(said, "twice")["VALUE"] == f"{2 * faults:,}"
     lines = fields(pmcctl_of(daemon).run(options[0], "-x,", "-I10", *options[1:]).stderr)
-    assert [2 * int(line[1]) for line in lines[::2]] == [float(line[6]) for line in lines[1::2]]
+    for event, metric in zip(lines[::2], lines[1::2]):  # absent if the command never ran in it
+        assert float(metric[6] or 0) == 2 * int(event[1])
 
 
 def test_a_ratio_is_shown_in_percent_as_perf_shows_it():

@@ -73,12 +73,12 @@ def test_each_check_fails_when_its_count_is_a_few_percent_off(daemon, factor, re
 def test_estimates_that_are_not_scaled_and_a_daemon_that_breaks_are_failures(daemon):
     unscaled = {"events": [{"set": n, "value": 20_000_000, "raw": 20_000_000} for n in range(32)]}
     with proxy(daemon, multiplexing=(200, unscaled), loopback=(500, {"detail": "broken"}),
-               system_calls=(200, {"events": [{}]}),
+               system_calls=(200, {"events": [{}]}), cgroup=NO_PMU, cgroups=NO_PMU,
                page_faults=(200, {"unavailable": [NO_PMU[1]]})) as server:
         assert results(server, status=1) == {
             **dict.fromkeys(HARDWARE, "skipped"), "multiplexing": "failed", "loopback": "failed",
-            "system_calls": "failed", "page_faults": "skipped", "cgroup": "passed",
-            "cgroups": "passed"}
+            "system_calls": "failed", "page_faults": "skipped", "cgroup": "skipped",
+            "cgroups": "skipped"}
 
 
 def test_a_cgroup_group_that_counts_the_whole_host_fails(daemon):
@@ -89,7 +89,8 @@ def test_a_cgroup_group_that_counts_the_whole_host_fails(daemon):
         got = daemon.request(request.command, "groups/host", spec)
         return got.status, got.body.decode()
 
-    with proxy(daemon, cgroup=whole_host, system_calls=NO_PMU) as server:
+    with proxy(daemon, cgroup=whole_host, system_calls=NO_PMU, cgroups=NO_PMU, loopback=NO_PMU,
+               page_faults=NO_PMU) as server:
         assert results(server, status=1)["cgroup"] == "failed"
 
 

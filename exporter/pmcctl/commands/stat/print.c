@@ -3,6 +3,8 @@
 #include "counts.h"
 #include "exporter/pmcctl/client/report.h"
 
+enum { NAME_SIZE = 512 };
+
 static const char *why_absent(const json_t *row)
 {
     return pmc_member_is(row, "reason", "no_pmu") || pmc_member_is(row, "reason", "unsupported")
@@ -39,6 +41,24 @@ static void print_times(FILE *out, const json_t *reading)
     fputc('\n', out);
 }
 
+/* An event that has a row on each of several PMUs is named as perf names it: cpu_atom/cycles/. */
+static const char *event_name(char name[NAME_SIZE], const json_t *reading, const json_t *row)
+{
+    const char *event = pmc_member_text(row, "event"), *pmu = pmc_member_text(row, "pmu");
+    json_t *other;
+    size_t index;
+
+    json_array_foreach(json_object_get(reading, "events"), index, other)
+        if (pmu && pmc_member_is(other, "event", event) && !pmc_member_is(other, "pmu", pmu)) {
+            if (strchr(event, '/'))
+                snprintf(name, NAME_SIZE, "%s [%s]", event, pmu);
+            else
+                snprintf(name, NAME_SIZE, "%s/%s/", pmu, event);
+            return name;
+        }
+    return event;
+}
+
 /* VALUE, UNIT, EVENT, with -r DEVIATION, then NANOSECONDS RUNNING, PERCENT RUNNING, RATE, UNIT. */
 static void print_event_fields(FILE *out, const json_t *reading, const json_t *row,
                                const char *separator)
@@ -57,7 +77,7 @@ static void print_event_fields(FILE *out, const json_t *reading, const json_t *r
     else
         fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     pmc_print_field(out, separator, is_clock ? "msec" : pmc_member_text(row, "unit"));
-    pmc_print_field(out, separator, pmc_member_text(row, "event"));
+    pmc_print_field(out, separator, event_name((char[NAME_SIZE]){0}, reading, row));
     if (json_object_get(reading, "runs"))
         fprintf(out, "%s%.2f%%", separator, 100 * pmc_member_number(row, "deviation"));
     fprintf(out, "%s%.0f%s%.2f%s", separator, running * 1e9, separator,
@@ -76,14 +96,15 @@ static void print_metric_fields(FILE *out, const json_t *reading, const json_t *
 {
     bool is_ratio = pmc_member_is(row, "unit", "ratio");
     const char *unit = is_ratio ? "%" : pmc_member_text(row, "unit");
-    char name[256];
+    const char *pmu = pmc_member_text(row, "pmu");
+    char name[NAME_SIZE];
 
     for (int empty = json_object_get(reading, "runs") ? 6 : 5; empty; empty--)
         fputs(separator, out);
     if (json_object_get(row, "value"))
         fprintf(out, "%.3f", pmc_member_number(row, "value") * (is_ratio ? 100 : 1));
-    snprintf(name, sizeof name, "%s%s%s", unit ?: "", unit ? "  " : "",
-             pmc_member_text(row, "metric") ?: "");
+    snprintf(name, sizeof name, "%s%s%s%s%s", unit ?: "", unit ? "  " : "", pmu ?: "",
+             pmu ? "/" : "", pmc_member_text(row, "metric") ?: "");
     pmc_print_field(out, separator, name);
     fputc('\n', out);
 }
