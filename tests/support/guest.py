@@ -167,6 +167,7 @@ class X86Guest(Guest):
             "-L", X86 / "sysroot/usr/share/seabios", "-L", X86 / "sysroot/usr/share/qemu",
             "-device", "e1000,netdev=control,romfile="]
         arguments += " console=ttyS0 mitigations=off tsc=reliable idle=halt dis_ucode_ldr"
+        arguments += " no_timer_check"  # on a busy host the check fails, and the kernel panics
         super().__init__(folder, command, X86, kernel, smp, arguments, modules)
 
     def install(self, program, folder="/bin"):
