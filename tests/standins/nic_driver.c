@@ -57,7 +57,7 @@ static void delay_in_turn(long milliseconds)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static pthread_cond_t moved = PTHREAD_COND_INITIALIZER;
-    static unsigned tickets, serving;
+    static volatile unsigned tickets, serving;
     pthread_mutex_lock(&lock);
     for (unsigned ticket = tickets++; ticket != serving;)
         pthread_cond_wait(&moved, &lock);

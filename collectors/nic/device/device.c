@@ -76,7 +76,9 @@ struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *n
                                   .fd = -1};
     if (device->name && device->labels)
         return device;
-    pmc_device_release(device);
+    pmc_labels_free(device->labels);
+    free(device->name);
+    free(device);
     return NULL;
 }
 
