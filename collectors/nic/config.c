@@ -104,7 +104,7 @@ struct pmc_nic_config *pmc_nic_config_new(json_t *devices, json_t *filters, cons
     struct pmc_nic_config *config = calloc(1, sizeof *config);
     if (!config)
         pmc_fail_memory(error);
-    else if (!(config->filter = pmc_filter_new(filters, error)))
+    else if (!(config->filter = pmc_nic_filter_new(filters, error)))
         pmc_error_within(error, "nics");
     else if (!add_devices(config, devices, anchor, error))
         pmc_error_within(error, "devices");
@@ -120,7 +120,7 @@ void pmc_nic_config_free(struct pmc_nic_config *config)
         return;
     for (size_t i = 0; i < config->count; i++)
         pmc_device_release(config->devices[i]);
-    pmc_filter_assign(&config->filter, NULL);
+    pmc_nic_filter_assign(&config->filter, NULL);
     free(config);
 }
 
@@ -138,7 +138,7 @@ static void warn_of_sum(const struct pmc_device *device, const struct pmc_mmr *m
 
 void pmc_nic_config_warn(const struct pmc_nic_config *config)
 {
-    pmc_filter_warn(config->filter);
+    pmc_nic_filter_warn(config->filter);
     for (size_t i = 0; i < config->count; i++) {
         const struct pmc_registers *catalogue = config->devices[i]->catalogue;
         for (size_t at = 0; at < catalogue->count; at++)

@@ -9,7 +9,7 @@
 enum { PMC_CONFIGURED_LIMIT = 64 };
 
 struct pmc_nic_config {
-    struct pmc_filter *filter;
+    struct pmc_nic_filter *filter;
     size_t count;
     struct pmc_device *devices[PMC_CONFIGURED_LIMIT];
 };

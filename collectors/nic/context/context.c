@@ -1,6 +1,6 @@
 /* Contexts as a kind of object. */
+#include "context.h"
 #include "pmc/text.h"
-#include "sampling.h"
 
 static const struct pmc_field fields[] = {
     {PMC_FIELD(struct pmc_context_spec, device, TEXT), .required = true,

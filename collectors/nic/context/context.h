@@ -98,3 +98,13 @@ json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc
 /* saved.c */
 json_t *pmc_context_save(struct pmc_object *object);
 bool pmc_context_restore(struct pmc_object *object, json_t *saved);
+
+/* sampling.c: the reads between scrapes. Without a period, these only check the fields. */
+bool pmc_sampling_plan(struct pmc_context *context, struct pmc_error *error);
+bool pmc_sampling_open(struct pmc_context *context, struct pmc_error *error);
+/* After each read of a running context: samples the device as that read found it. */
+void pmc_sampling_follow(struct pmc_context *context, struct pmc_device *device);
+/* Takes no further sample, and does not wait for one that is stuck. */
+void pmc_sampling_end(struct pmc_context *context);
+/* After the end and a last read: gives the history what is left. */
+void pmc_sampling_stop(struct pmc_context *context);

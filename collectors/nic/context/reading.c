@@ -1,6 +1,6 @@
 /* A context's values. The device adds up every read; a context takes the growth while it runs. */
+#include "context.h"
 #include "pmc/text.h"
-#include "sampling.h"
 
 /* By whether a register is a tile's, and whether it counts. */
 static const struct pmc_family families[2][2] = {

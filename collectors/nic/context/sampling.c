@@ -1,4 +1,5 @@
-#include "sampling.h"
+/* The reads that a context with a `period` makes between scrapes, and its history of them. */
+#include "context.h"
 
 #include <math.h>
 

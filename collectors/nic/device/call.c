@@ -29,7 +29,7 @@ void pmc_device_call_free(void *data)
     pmc_device_list_release(call->list);
     pmc_device_release(call->device);
     pmc_device_call_clear_queue(call);
-    pmc_filter_assign(&call->filter, NULL);
+    pmc_nic_filter_assign(&call->filter, NULL);
     for (size_t i = 0; i < PMC_COUNT(call->recent); i++)
         pmc_registers_release(call->recent[i]);
     free(call);
@@ -65,7 +65,7 @@ static bool check_list(const struct pmc_device_list *list, int number, struct pm
                     "cannot list the devices of %s: %m", list->source->name);
 }
 
-static bool is_for(const struct pmc_registers *catalogue, const struct pmc_filter *filter,
+static bool is_for(const struct pmc_registers *catalogue, const struct pmc_nic_filter *filter,
                    const char *listing, size_t length)
 {
     return pmc_registers_lists(catalogue, listing, length) && catalogue->filter == filter;
@@ -99,7 +99,7 @@ static int use_listing(struct pmc_device_call *call, struct pmc_device *device, 
     struct pmc_registers *catalogue = pmc_registers_new(listing, length);
     if (!catalogue)
         return ENOMEM;
-    pmc_filter_assign(&catalogue->filter, call->filter);
+    pmc_nic_filter_assign(&catalogue->filter, call->filter);
     catalogue->rules = device->source->traffic;
     int number = device->source->describe(catalogue);
     pmc_registers_seal(catalogue);
@@ -142,7 +142,7 @@ bool pmc_task_discover(struct pmc_device_call *call, struct pmc_error *error)
 {
     struct pmc_device_list *list = call->list;
     if (list->filter != call->filter) {
-        pmc_filter_assign(&list->filter, call->filter);
+        pmc_nic_filter_assign(&list->filter, call->filter);
         list->listed = false;
     }
     return check_list(list, list->source->discover(list), error);

@@ -17,7 +17,7 @@ struct pmc_device_call {
     struct pmc_device *device; /* or NULL */
     struct pmc_device **queue; /* of a round; other workers may be taking from the same */
     size_t queued;
-    struct pmc_filter *filter;
+    struct pmc_nic_filter *filter;
     struct pmc_registers *recent[16]; /* catalogues for devices of one kind to share */
 
     pmc_device_task *task;

@@ -22,7 +22,7 @@ void pmc_device_list_release(struct pmc_device_list *list)
     pmc_device_list_end(list);
     if (list->private)
         list->source->free_private(list->private);
-    pmc_filter_assign(&list->filter, NULL);
+    pmc_nic_filter_assign(&list->filter, NULL);
     free(list->folder);
     free(list);
 }
@@ -54,7 +54,7 @@ int pmc_device_list_see(struct pmc_device_list *list, uint64_t id, const char *n
 {
     char whole[PMC_MMR_NAME_SIZE];
     snprintf(whole, sizeof whole, "%s/%s", list->source->name, name);
-    bool admitted = pmc_filter_admits(list->filter, "devices", name, whole);
+    bool admitted = pmc_nic_filter_admits(list->filter, "devices", name, whole);
     struct pmc_device *device = pmc_device_list_get(list, id);
     if (!admitted || !device || strcmp(device->name, name) != 0) {
         pmc_device_list_remove(list, id);

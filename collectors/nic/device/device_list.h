@@ -7,7 +7,7 @@ struct pmc_device_list {
     atomic_uint references;
     const struct pmc_source *source;
     char *folder; /* the source's, as a whole path, or NULL */
-    struct pmc_filter *filter;
+    struct pmc_nic_filter *filter;
     struct pmc_device *devices; /* a hash table by id */
     bool listed;                /* the source has listed every device under this filter */
     void *private;              /* the source's */

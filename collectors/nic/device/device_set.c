@@ -35,10 +35,10 @@ void pmc_device_set_free(struct pmc_device_set *set)
     free(set);
 }
 
-void pmc_device_set_use_filter(struct pmc_device_set *set, struct pmc_filter *filter)
+void pmc_device_set_use_filter(struct pmc_device_set *set, struct pmc_nic_filter *filter)
 {
-    if (!pmc_filter_equals(set->pool.filter, filter))
-        pmc_filter_assign(&set->pool.filter, filter);
+    if (!pmc_nic_filter_equals(set->pool.filter, filter))
+        pmc_nic_filter_assign(&set->pool.filter, filter);
 }
 
 static bool unanswered(const struct pmc_device_set *set, const struct pmc_device *device,

@@ -27,7 +27,7 @@ struct pmc_device_set {
 struct pmc_device_set *pmc_device_set_new(const struct pmc_source *source, const char *sysfs,
                                           struct pmc_device *configured);
 void pmc_device_set_free(struct pmc_device_set *set);
-void pmc_device_set_use_filter(struct pmc_device_set *set, struct pmc_filter *filter);
+void pmc_device_set_use_filter(struct pmc_device_set *set, struct pmc_nic_filter *filter);
 
 /* Discovers and enumerates every device, or opens the configured one. False if none answers. */
 bool pmc_device_set_refresh(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error);

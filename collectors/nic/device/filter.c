@@ -11,7 +11,7 @@
 
 enum { PATTERN_LIMIT = 256 };
 
-struct pmc_filter {
+struct pmc_nic_filter {
     atomic_uint references;
     json_t *parts; /* in one spelling, so that equal ones compare equal */
 };
@@ -55,9 +55,9 @@ static json_t *parse(json_t *section, struct pmc_error *error)
     return filter;
 }
 
-struct pmc_filter *pmc_filter_new(json_t *section, struct pmc_error *error)
+struct pmc_nic_filter *pmc_nic_filter_new(json_t *section, struct pmc_error *error)
 {
-    struct pmc_filter *filter = malloc(sizeof *filter);
+    struct pmc_nic_filter *filter = malloc(sizeof *filter);
     if (!filter) {
         pmc_fail_memory(error);
     } else if ((filter->parts = parse(section, error))) {
@@ -68,9 +68,9 @@ struct pmc_filter *pmc_filter_new(json_t *section, struct pmc_error *error)
     return NULL;
 }
 
-void pmc_filter_assign(struct pmc_filter **place, struct pmc_filter *filter)
+void pmc_nic_filter_assign(struct pmc_nic_filter **place, struct pmc_nic_filter *filter)
 {
-    struct pmc_filter *old = *place;
+    struct pmc_nic_filter *old = *place;
     if (filter)
         filter->references++;
     *place = filter;
@@ -80,7 +80,7 @@ void pmc_filter_assign(struct pmc_filter **place, struct pmc_filter *filter)
     }
 }
 
-bool pmc_filter_equals(const struct pmc_filter *a, const struct pmc_filter *b)
+bool pmc_nic_filter_equals(const struct pmc_nic_filter *a, const struct pmc_nic_filter *b)
 {
     return a && b && json_equal(a->parts, b->parts);
 }
@@ -109,7 +109,7 @@ static void warn_of_list(const char *part, const char *list, const json_t *globs
     }
 }
 
-void pmc_filter_warn(const struct pmc_filter *filter)
+void pmc_nic_filter_warn(const struct pmc_nic_filter *filter)
 {
     for (const struct pmc_field *part = part_fields; part->name; part++)
         for (const struct pmc_field *list = pattern_fields; list->name; list++)
@@ -127,8 +127,8 @@ static bool matches(const json_t *globs, const char *name, const char *alias)
     return false;
 }
 
-bool pmc_filter_admits(const struct pmc_filter *filter, const char *part, const char *name,
-                       const char *alias)
+bool pmc_nic_filter_admits(const struct pmc_nic_filter *filter, const char *part, const char *name,
+                           const char *alias)
 {
     const json_t *patterns = filter ? json_object_get(filter->parts, part) : NULL;
     return !patterns || (matches(json_object_get(patterns, "include"), name, alias) &&

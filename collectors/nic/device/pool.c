@@ -13,7 +13,7 @@ void pmc_device_pool_close(struct pmc_device_pool *pool)
 {
     for (size_t i = 0; i < pool->count; i++)
         pmc_worker_free(pool->workers[i].thread);
-    pmc_filter_assign(&pool->filter, NULL);
+    pmc_nic_filter_assign(&pool->filter, NULL);
 }
 
 struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool)
@@ -48,7 +48,7 @@ bool pmc_device_pool_post(struct pmc_device_pool *pool, struct pmc_device_worker
                           pmc_device_task *task, struct pmc_device *device, struct pmc_error *error)
 {
     struct pmc_device_call *call = worker->call;
-    pmc_filter_assign(&call->filter, pool->filter);
+    pmc_nic_filter_assign(&call->filter, pool->filter);
     pmc_device_release(call->device);
     call->device = device ? pmc_device_hold(device) : NULL;
     call->task = task;

@@ -18,7 +18,7 @@ struct pmc_device_worker {
 /* Starts zeroed, but for `list`, which it borrows. */
 struct pmc_device_pool {
     struct pmc_device_list *list;
-    struct pmc_filter *filter;
+    struct pmc_nic_filter *filter;
     uint64_t round; /* the number of the latest */
     size_t count;
     struct pmc_device_worker workers[PMC_WORKER_LIMIT];

@@ -34,7 +34,7 @@ void pmc_registers_release(struct pmc_registers *catalogue)
     pmc_traffic_free(catalogue->traffic);
     pmc_names_clear(&catalogue->indexes);
     pmc_names_clear(&catalogue->series);
-    pmc_filter_assign(&catalogue->filter, NULL);
+    pmc_nic_filter_assign(&catalogue->filter, NULL);
     free(catalogue);
 }
 
@@ -93,7 +93,7 @@ int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr,
                       struct pmc_mmr_place place)
 {
     const char *stat = place.stat ? place.stat : mmr.name;
-    bool admitted = pmc_filter_admits(catalogue->filter, "stats", mmr.name, stat);
+    bool admitted = pmc_nic_filter_admits(catalogue->filter, "stats", mmr.name, stat);
     bool repeated = pmc_registers_find(catalogue, mmr.name);
     int number = admitted ? append(catalogue, &mmr, &place) : 0;
     if (number || repeated || !catalogue->rules)

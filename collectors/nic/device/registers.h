@@ -22,7 +22,7 @@ struct pmc_registers {
     struct pmc_name *series; /* the labels that are taken, while it is being built */
 
     /* Which statistics it admits, and which of them are traffic. Either may be NULL. */
-    struct pmc_filter *filter;
+    struct pmc_nic_filter *filter;
     const struct pmc_traffic_rule *rules;
 
     /* What it was built from, in the source's own form, and terminated. */
