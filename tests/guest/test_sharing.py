@@ -57,14 +57,15 @@ def test_perf_stat_has_four_counters_to_itself_beside_the_defaults(x86, start):
 def test_a_process_and_sets_that_fill_every_cpu_both_get_turns(x86, start):
     daemon = start(x86, config=None)
     names = raw_events(GENERAL_COUNTERS[x86.model])
-    daemon.arm("groups/full", events=names, cpus="0")
+    cpu = 1  # on Alder Lake the small core, which has the fewer counters
+    daemon.arm("groups/full", events=names, cpus=str(cpu))
     x86.run("sleep 1")
     alone = daemon.post("groups/full/stop").expect(200)["events"][0]
     daemon.post("groups/full/restart").expect(200)
 
-    pid = x86.spawn("taskset -c 0 loop 100000000000")
+    pid = x86.spawn(f"taskset -c {cpu} loop 100000000000")
     try:
-        daemon.arm("groups/process", events=FOUR, pid=pid, cpus="0")
+        daemon.arm("groups/process", events=FOUR, pid=pid, cpus=str(cpu))
         x86.run("sleep 3")
         process, full = (daemon.read(f"groups/{name}")["events"][0] for name in ("process", "full"))
     finally:

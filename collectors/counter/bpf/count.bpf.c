@@ -17,6 +17,7 @@ struct {
 
 /* The second entry stays zero, for new rows to start from. */
 enum { STATE, ZEROES };
+enum { MAX_ERRNO = 4095 };
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -50,40 +51,25 @@ static __always_inline void add(__u64 *total, __u64 step)
         __sync_fetch_and_add(total, step);
 }
 
-static __always_inline void add_times(struct pmc_bpf_cpu *cpu, struct pmc_bpf_row *row,
-                                      const struct bpf_perf_event_value *now)
-{
-    __u64 running = now->running - cpu->running, enabled = now->enabled - cpu->enabled;
-    __u64 waited = settings.shares_pmu && enabled > running ? enabled - running : 0;
-
-    if (cpu->mode == PMC_BPF_YIELDS) {
-        __u64 clock = bpf_ktime_get_ns();
-
-        waited += clock - cpu->clock;
-        cpu->clock = clock;
-    }
-    if (row) {
-        add(&row->running, running);
-        add(&row->waited, waited);
-    }
-    cpu->enabled = now->enabled;
-    cpu->running = now->running;
-}
-
+/* Some builds of Linux 6.12 lend no program bpf_perf_event_read_value, which would give the times.
+ */
 static __always_inline void settle(struct pmc_bpf_cpu *cpu)
 {
     __u32 first = bpf_get_smp_processor_id() * settings.events;
     struct pmc_bpf_row *row = row_of(cpu);
-    struct bpf_perf_event_value now;
+    __u64 time = bpf_ktime_get_ns();
 
+    if (row)
+        add(&row->time, time - cpu->time);
+    cpu->time = time;
     for (__u32 i = 0; i < settings.events; i++) {
-        if (bpf_perf_event_read_value(&events, first + i, &now, sizeof now))
+        __u64 now = bpf_perf_event_read(&events, first + i);
+
+        if (now >= (__u64)-MAX_ERRNO)
             return;
-        if (i == 0)
-            add_times(cpu, row, &now);
         if (row)
-            add(&row->values[i], now.counter - cpu->values[i]);
-        cpu->values[i] = now.counter;
+            add(&row->values[i], now - cpu->values[i]);
+        cpu->values[i] = now;
     }
 }
 
@@ -111,7 +97,10 @@ int on_move(void *arguments)
     return enter(bpf_get_current_cgroup_id());
 }
 
-/* The daemon runs this on a CPU before it reads the rows, and to change that CPU's mode. */
+/*
+ * The daemon runs this on a CPU before it reads the rows, and to change that CPU's mode.
+ * It returns whether a cgroup has found no room for its row.
+ */
 SEC("raw_tp")
 int flush(const __u64 *arguments)
 {
@@ -122,9 +111,7 @@ int flush(const __u64 *arguments)
     if (!cpu)
         return 0;
     guard->busy = 1; /* on the daemon's own CPU, an interrupt can run on_move in the middle */
-    __u64 before = cpu->enabled;
     if (mode == PMC_BPF_REOPENED) {
-        cpu->enabled = cpu->running = 0;
         for (__u32 i = 0; i < settings.events; i++)
             ((volatile __u64 *)cpu->values)[i] = 0;
         mode = PMC_BPF_OFF;
@@ -132,12 +119,12 @@ int flush(const __u64 *arguments)
         settle(cpu);
     }
     cpu->key = (struct pmc_bpf_key){bpf_get_current_cgroup_id(), arguments[1]};
-    cpu->clock = bpf_ktime_get_ns();
+    if (cpu->mode == PMC_BPF_OFF)
+        cpu->time = bpf_ktime_get_ns();
     cpu->mode = mode;
 
-    int news =
-        (cpu->enabled != before ? PMC_BPF_TIME_MOVED : 0) | (cpu->dropped ? PMC_BPF_DROPPED : 0);
+    int dropped = cpu->dropped != 0;
     cpu->dropped = 0;
     guard->busy = 0;
-    return news;
+    return dropped;
 }

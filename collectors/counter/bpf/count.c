@@ -13,16 +13,28 @@ PMC_BPF_EMBED(pmc_bpf_count_object, "count");
 
 enum { BATCH = 256 };
 
+/* As a member of a set that shares a PMU, this counts the time for which the set is on it. */
+static const struct perf_event_attr clock_event = {
+    .size = sizeof clock_event, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
+
+static bool needs_clock(const struct pmc_set *set)
+{
+    return set->pmu->class != PMC_PMU_SOFTWARE && set->pmu->class != PMC_PMU_TRACEPOINT;
+}
+
 /* A row as it was last read. It ends as struct pmc_bpf_row is laid out. */
 struct row_mark {
     struct pmc_bpf_key key;
     UT_hash_handle hh;
-    uint64_t running, waited, values[];
+    uint64_t time, values[];
 };
 
 struct pmc_bpf_program {
     struct pmc_bpf_object bpf;
-    size_t events, row_size;
+    size_t events; /* the set's, and then its clock if it has one */
+    size_t row_size;
+    bool has_clock;
+    bool waited; /* for the PMU, on some CPU, since the rows were last read */
     uint64_t (*scope)(const void *data, int cpu);
     const void *data;
     int flush, event_map, row_map;
@@ -39,11 +51,10 @@ struct bpf_handle {
     uint64_t arguments[2]; /* of `flush`: the mode and the scope */
 };
 
-static bool size_maps(const struct pmc_bpf_program *program, const struct pmc_set *set)
+static bool size_maps(const struct pmc_bpf_program *program)
 {
     const struct bpf_object *object = program->bpf.object;
-    struct pmc_bpf_settings settings = {set->count, set->pmu->class != PMC_PMU_SOFTWARE &&
-                                                        set->pmu->class != PMC_PMU_TRACEPOINT};
+    struct pmc_bpf_settings settings = {program->events};
     struct bpf_map *rows = bpf_object__find_map_by_name(object, "rows");
     int cpus = libbpf_num_possible_cpus();
 
@@ -51,9 +62,10 @@ static bool size_maps(const struct pmc_bpf_program *program, const struct pmc_se
            !bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), &settings,
                                        sizeof settings) &&
            !bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "events"),
-                                     cpus * set->count) &&
+                                     cpus * program->events) &&
            !bpf_map__set_value_size(bpf_object__find_map_by_name(object, "cpus"),
-                                    sizeof(struct pmc_bpf_cpu) + set->count * sizeof(uint64_t)) &&
+                                    sizeof(struct pmc_bpf_cpu) +
+                                        program->events * sizeof(uint64_t)) &&
            !bpf_map__set_value_size(rows, program->row_size) &&
            !bpf_map__set_max_entries(rows, PMC_BPF_ROWS);
 }
@@ -77,18 +89,22 @@ struct pmc_bpf_program *pmc_bpf_program_new(const struct pmc_set *set,
                                             uint64_t (*scope)(const void *data, int cpu),
                                             const void *data, struct pmc_error *error)
 {
-    size_t row_size = sizeof(struct pmc_bpf_row) + set->count * sizeof(uint64_t);
+    size_t events = set->count + needs_clock(set);
+    size_t row_size = sizeof(struct pmc_bpf_row) + events * sizeof(uint64_t);
     struct pmc_bpf_program *program = malloc(sizeof *program + BATCH * row_size);
 
     if (!program) {
         pmc_fail_memory(error);
         return NULL;
     }
-    *program = (struct pmc_bpf_program){
-        .events = set->count, .row_size = row_size, .scope = scope, .data = data};
+    *program = (struct pmc_bpf_program){.events = events,
+                                        .has_clock = needs_clock(set),
+                                        .row_size = row_size,
+                                        .scope = scope,
+                                        .data = data};
     struct pmc_bpf_object *bpf = &program->bpf;
     if (!pmc_bpf_object_open(bpf, pmc_bpf_count_object, pmc_bpf_count_object_end, error) ||
-        !(size_maps(program, set) || pmc_bpf_refusal(error)) || !pmc_bpf_object_load(bpf, error)) {
+        !(size_maps(program) || pmc_bpf_refusal(error)) || !pmc_bpf_object_load(bpf, error)) {
         pmc_bpf_program_free(program);
         return NULL;
     }
@@ -129,15 +145,20 @@ static void take_row(struct pmc_bpf_program *program, const struct pmc_bpf_key *
             free(mark);
             return;
         }
-    } else if (!all && memcmp(&mark->running, row, program->row_size) == 0) {
+    } else if (!all && memcmp(&mark->time, row, program->row_size) == 0) {
         return; /* most of a host's cgroups are asleep */
     }
 
-    delta.running = pmc_advance(&mark->running, row->running);
-    delta.enabled = delta.running + pmc_advance(&mark->waited, row->waited);
-    delta.unseen = delta.lost = 0;
-    for (size_t i = 0; i < program->events; i++)
+    size_t count = program->events - program->has_clock;
+    for (size_t i = 0; i < count; i++)
         delta.values[i] = pmc_advance(&mark->values[i], row->values[i]);
+    delta.enabled = delta.running = pmc_advance(&mark->time, row->time);
+    delta.unseen = delta.lost = 0;
+    /* The two clocks differ a little, which must not scale a set that had the PMU throughout. */
+    uint64_t on_pmu =
+        program->has_clock ? pmc_advance(&mark->values[count], row->values[count]) : 0;
+    if (program->waited)
+        delta.running = PMC_MIN(on_pmu, delta.enabled);
 
     if (!take(data, key->cgroup, key->scope, &delta) &&
         bpf_map_delete_elem(program->row_map, key) == 0) {
@@ -164,11 +185,11 @@ unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, bool all, pmc_bpf
             take_row(program, &program->keys[i],
                      (const void *)(program->rows + i * program->row_size), all, take, data);
     }
+    program->waited = false;
     return news;
 }
 
-/* Returns the program's bits, or -1. */
-static int flush(struct bpf_handle *self, enum pmc_bpf_mode mode)
+static bool flush(struct bpf_handle *self, enum pmc_bpf_mode mode)
 {
     LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = self->arguments,
                 .ctx_size_in = sizeof self->arguments, .flags = BPF_F_TEST_RUN_ON_CPU,
@@ -176,9 +197,9 @@ static int flush(struct bpf_handle *self, enum pmc_bpf_mode mode)
 
     self->arguments[0] = mode;
     if (bpf_prog_test_run_opts(self->program->flush, &options))
-        return -1;
-    self->program->dropped |= (options.retval & PMC_BPF_DROPPED) != 0;
-    return (int)options.retval;
+        return false;
+    self->program->dropped |= options.retval;
+    return true;
 }
 
 static uint32_t slot(const struct bpf_handle *self, size_t event)
@@ -206,15 +227,16 @@ static struct pmc_handle *open_handle(const struct pmc_set *set, struct pmc_perf
     struct bpf_handle *self = calloc(1, sizeof *self);
 
     *culprit = set->count;
-    if (!self || !(self->group = pmc_perf_group_open(set, target, NULL, 0, culprit))) {
+    if (!self || !(self->group = pmc_perf_group_open(set, target, &clock_event, program->has_clock,
+                                                     culprit))) {
         free(self);
         return NULL;
     }
     self->program = program;
     self->arguments[1] = program->scope(program->data, target.cpu);
 
-    bool ready = flush(self, PMC_BPF_REOPENED) >= 0;
-    for (size_t i = 0; ready && i < set->count; i++)
+    bool ready = flush(self, PMC_BPF_REOPENED);
+    for (size_t i = 0; ready && i < program->events; i++)
         ready = !bpf_map_update_elem(program->event_map, &(uint32_t){slot(self, i)},
                                      &self->group->fds[i], BPF_ANY);
     self->arguments[0] = PMC_BPF_OFF;
@@ -228,32 +250,29 @@ static struct pmc_handle *open_handle(const struct pmc_set *set, struct pmc_perf
 static void run(struct pmc_handle *handle, enum pmc_set_state state)
 {
     struct bpf_handle *self = (struct bpf_handle *)handle;
-    bool counts = state == PMC_SET_ON || state == PMC_SET_HAS_TURN;
 
-    if (counts)
+    if (state != PMC_SET_OFF && self->arguments[0] != PMC_BPF_ON)
         flush(self, PMC_BPF_ON);
-    pmc_perf_group_run(self->group, counts ? PMC_SET_ON : PMC_SET_OFF);
-    if (!counts)
-        flush(self, state == PMC_SET_YIELDS ? PMC_BPF_YIELDS : PMC_BPF_OFF);
+    pmc_perf_group_run(self->group, state);
+    if (state == PMC_SET_OFF)
+        flush(self, PMC_BPF_OFF);
 }
 
-/* The counts go to the rows. Only where time stood still need we ask if the CPU has been offline.
+/* The group is also read as any other, to learn if it has waited, or if its CPU has been offline.
  */
-static unsigned read_handle(struct pmc_handle *handle, struct pmc_delta *delta PMC_UNUSED)
+static unsigned read_handle(struct pmc_handle *handle, struct pmc_delta *delta)
 {
     struct bpf_handle *self = (struct bpf_handle *)handle;
-    int news = flush(self, self->arguments[0]);
-    struct pmc_sample sample;
+    bool flushed = flush(self, self->arguments[0]);
+    unsigned news = pmc_perf_backend.read(&self->group->handle, delta);
 
-    if (news > 0 && news & PMC_BPF_TIME_MOVED)
-        return 0;
-    unsigned outcome = pmc_perf_group_read(self->group, &sample);
-    return outcome || news >= 0 ? outcome : PMC_READ_FAILED;
+    self->program->waited |= delta->enabled > delta->running;
+    return news || flushed ? news : PMC_READ_FAILED;
 }
 
 static size_t descriptors(const struct pmc_set *set, struct pmc_perf_target target)
 {
-    return pmc_perf_group_descriptors(set, target, 0);
+    return pmc_perf_group_descriptors(set, target, needs_clock(set));
 }
 
 const struct pmc_backend pmc_bpf_backend = {

@@ -147,8 +147,10 @@ static bool plan(struct pmc_group *group, size_t *copies PMC_UNUSED, struct pmc_
         return pmc_fail_field(error, "self_control", "many cgroups cannot control one group",
                               "count one with cgroup");
     needs->why = "a group with cgroups";
-    needs->descriptors = (group->set_count + 1) * PMC_BPF_DESCRIPTORS;
-    needs->series = json_array_size(spec->cgroups) + 1; /* gaps */
+    needs->descriptors =
+        (group->set_count + 1) * PMC_BPF_DESCRIPTORS +
+        group->set_count * pmc_cpus_count(&group->module->host->possible); /* clocks */
+    needs->series = json_array_size(spec->cgroups) + 1;                    /* gaps */
     return true;
 }
 
