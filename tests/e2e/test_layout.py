@@ -21,7 +21,7 @@ def includes(file):
 def module(file):
     """A source file and its header are one, also where the header is public."""
     public = REPOSITORY / "include/pmc" / f"{file.stem}.h"
-    return (public if public in includes(file) else file).with_suffix("")
+    return (public if public == next(includes(file), None) else file).with_suffix("")
 
 
 @pytest.mark.parametrize("unit", [module, lambda file: file.parent], ids=["files", "folders"])

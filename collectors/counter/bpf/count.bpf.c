@@ -73,28 +73,57 @@ static __always_inline void settle(struct pmc_bpf_cpu *cpu)
     }
 }
 
-static __always_inline int enter(__u64 cgroup)
+/*
+ * The kernel can leave a switch untold. If another task is running than the last that we heard of,
+ * the counts since then are more likely its own than those of the task that it replaced.
+ */
+static __always_inline void check_task(struct pmc_bpf_cpu *cpu, __u32 pid, __u64 cgroup)
+{
+    if (cpu->pid != pid)
+        cpu->key.cgroup = cgroup;
+    cpu->pid = pid;
+}
+
+static __always_inline void enter(struct pmc_bpf_cpu *cpu, __u64 cgroup)
+{
+    if (cpu->key.cgroup != cgroup)
+        settle(cpu);
+    cpu->key.cgroup = cgroup;
+}
+
+static __always_inline struct pmc_bpf_cpu *counting_cpu(void)
 {
     struct pmc_bpf_cpu *cpu = this_cpu(STATE);
 
-    if (cpu && cpu->mode != PMC_BPF_OFF && cpu->key.cgroup != cgroup && !cpu->busy) {
-        settle(cpu);
-        cpu->key.cgroup = cgroup;
-    }
-    return 0;
+    return cpu && cpu->mode != PMC_BPF_OFF && !cpu->busy ? cpu : NULL;
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(struct task_struct **arguments)
 {
-    return enter(arguments[2]->cgroups->dfl_cgrp->kn->id);
+    const struct task_struct *previous = arguments[1], *next = arguments[2];
+    struct pmc_bpf_cpu *cpu = counting_cpu();
+
+    if (cpu) {
+        check_task(cpu, previous->pid, previous->cgroups->dfl_cgrp->kn->id);
+        enter(cpu, next->cgroups->dfl_cgrp->kn->id);
+        cpu->pid = (__u32)next->pid;
+    }
+    return 0;
 }
 
 /* A task can change its cgroup without leaving the CPU. */
 SEC("raw_tp")
 int on_move(void *arguments)
 {
-    return enter(bpf_get_current_cgroup_id());
+    struct pmc_bpf_cpu *cpu = counting_cpu();
+    __u64 cgroup = bpf_get_current_cgroup_id();
+
+    if (cpu) {
+        check_task(cpu, bpf_get_current_pid_tgid(), cgroup);
+        enter(cpu, cgroup);
+    }
+    return 0;
 }
 
 /*
@@ -111,6 +140,7 @@ int flush(const __u64 *arguments)
     if (!cpu)
         return 0;
     guard->busy = 1; /* on the daemon's own CPU, an interrupt can run on_move in the middle */
+    check_task(cpu, bpf_get_current_pid_tgid(), bpf_get_current_cgroup_id());
     if (mode == PMC_BPF_REOPENED) {
         for (__u32 i = 0; i < settings.events; i++)
             ((volatile __u64 *)cpu->values)[i] = 0;

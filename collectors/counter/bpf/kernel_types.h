@@ -34,6 +34,7 @@ struct css_set {
 };
 
 struct task_struct {
+    int pid;
     struct css_set *cgroups;
 };
 

@@ -20,6 +20,7 @@ struct pmc_bpf_row {
 /* What a CPU has given to cgroups so far. */
 struct pmc_bpf_cpu {
     struct pmc_bpf_key key; /* of the cgroup that is running */
+    __u64 pid;              /* of the task that is */
     __u64 mode, busy, dropped;
     __u64 time;
     __u64 values[];
