@@ -274,6 +274,18 @@ def test_a_job_is_held_to_its_quota_and_its_history_is_as_private_as_its_reading
 
 
 @pytest.mark.root
+def test_a_job_may_not_sample_a_process_since_that_can_leave_it(daemon, cgroup):
+    daemon.put("permissions/1", {"uid": ALICE, "cpu": "job", "cgroup": cgroup.path})
+    alice = daemon.as_user(ALICE)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=ALICE) as process:
+        (cgroup.directory / "cgroup.procs").write_text(str(process.pid))
+        spec = {"events": ["page-faults"], "pid": process.pid}
+        alice.arm("groups/1.plain", **spec)
+        problem = alice.put("groups/1.g", {**spec, "period": "10ms"}).problem(403)
+        assert "a period on a pid" in problem["detail"]
+
+
+@pytest.mark.root
 def test_an_event_in_two_sets_has_a_series_for_each(daemon):
     daemon.arm("groups/g", sets=[["cs", "faults"], ["cs"]], cpus=CPU, period="10ms")
     names = [(one["set"], one["event"]) for one in history(daemon, "groups/g")["series"]]

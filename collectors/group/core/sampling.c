@@ -60,6 +60,11 @@ bool pmc_group_sampling_plan(struct pmc_group *group, struct pmc_error *error)
     if (plan.period && json_object_get(group->object->filled, "cgroups"))
         return pmc_fail_field(error, "period", "a group with cgroups cannot be sampled",
                               "sample one of them in a group of its own, with cgroup");
+    /* Only the loop learns that a process has left its job, and samples do not wait for it. */
+    if (plan.period && group->spec->pid && group->object->needs.cpu == PMC_CPU_JOB) {
+        group->object->needs.cpu = PMC_CPU_SYSTEM;
+        group->object->needs.why = "a period on a pid, rather than on a cgroup,";
+    }
     pmc_sets_foreach(set, group)
         set->set.sampled = plan.period;
     return pmc_history_plan(group->object, &plan, error);
