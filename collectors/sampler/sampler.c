@@ -158,6 +158,7 @@ static int64_t tick(struct pmc_sampler *sampler, int64_t *charged)
 
     *charged = used;
     LIST_FOREACH(task, &sampler->tasks, link) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): LIST_REMOVE has unlinked what was freed */
         task->credit -= busy * (double)task->took;
         earliest = PMC_MIN(earliest, task->due);
     }

@@ -1,13 +1,14 @@
 /* An object's samples. They can be millions, so they are written as text and never as a tree. */
 #include <math.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 
 #include "api.h"
 #include "pmc/history.h"
 #include "pmc/text.h"
 
-/* In one answer, which takes the loop about half a second to write. */
+/* In one answer, since the loop does nothing else while it writes them. */
 enum { MOST_VALUES = 2000000 };
 
 /* No wall clock is later, and twice this still fits in nanoseconds. */
@@ -55,27 +56,39 @@ static bool narrow(struct pmc_history_extent *extent, const struct pmc_query *qu
         return true;
     pmc_error_set(error, PMC_INVALID, NULL,
                   "%lld samples of %zu series are more than the %d values that one answer holds",
-                  (long long)(extent->last - extent->first + 1), extent->series, MOST_VALUES);
+                  (long long)extent->last - extent->first + 1, extent->series, MOST_VALUES);
     pmc_error_hint(error, "ask for %s at a time, with since and until",
                    PMC_DURATION((most - 1) * extent->period));
     return false;
 }
 
+/* Several times as fast as printf. */
+static void put_thousandths(FILE *out, uint64_t number)
+{
+    char text[PMC_DECIMAL_SIZE + 4], *point = pmc_put_decimal(text, number / 1000), *end = point;
+
+    if (number % 1000) {
+        end = pmc_put_decimal(point, 1000 + number % 1000);
+        *point = '.';
+    }
+    fwrite(text, 1, end - text, out);
+}
+
 /* Periods are whole milliseconds, and so are their ends. */
 static void put_seconds(FILE *out, int64_t time)
 {
-    fprintf(out, "%lld.%03d", (long long)(time / PMC_SECOND),
-            (int)(time % PMC_SECOND / PMC_MILLISECOND));
+    put_thousandths(out, time / PMC_MILLISECOND);
 }
 
+/* With seven digits or more. */
 static void put_rate(FILE *out, double rate)
 {
     if (!isfinite(rate))
         fputs("null", out);
-    else if (rate == 0)
-        fputc('0', out);
+    else if ((rate >= 1000 || rate == floor(rate)) && rate < 1e15)
+        put_thousandths(out, llround(rate * 1000));
     else
-        fprintf(out, "%.12g", rate);
+        fprintf(out, "%.9g", rate);
 }
 
 static void put_series(FILE *out, json_t *name, const double *rates, size_t count)
@@ -97,6 +110,7 @@ static bool put_history(FILE *out, struct pmc_history *history, struct pmc_histo
 
     if (!rates)
         return false;
+    __fsetlocking(out, FSETLOCKING_BYCALLER);
     fputs("{\n  \"period_seconds\": ", out);
     put_seconds(out, extent.period);
     fputs(",\n  \"times\": [", out);
