@@ -3,6 +3,7 @@
 UNITS         := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 STANDINS      := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/standins/*.c))
+WORKERS       ?= 2
 PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) \
                  $(PYTHON) -B -m pytest -c tests/pytest.ini
 
@@ -22,7 +23,7 @@ test-unit: $(UNITS)
 		echo "$$output" | sed -En "/^\[  (PASSED|SKIPPED) +\]/s|$$| $${unit##*/}|p"; done
 
 test-e2e: all test-programs
-	@$(PYTEST) tests/e2e -m 'not soak' $(ARGS)
+	@$(PYTEST) tests/e2e -m 'not soak' -n $(WORKERS) --dist loadfile $(ARGS)
 
 test-soak: all test-programs ## Run the long tests: kills at random moments, and the soak
 	@$(PYTEST) tests/e2e -m soak $(ARGS)

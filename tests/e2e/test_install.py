@@ -41,6 +41,8 @@ def assert_it_serves(start, programs, config):
     assert "software" in run(programs / "pmcctl", f"--socket={daemon.address}", "list", cwd="/")
 
 
+@pytest.mark.soak
+@pytest.mark.unsanitized
 def test_an_install_from_a_clone_serves_and_its_unit_is_valid(start, tables, tmp_path):
     if not (REPOSITORY / ".git").exists():
         pytest.skip("needs a git checkout")
