@@ -3,7 +3,7 @@
 const PERIOD = 2000;       // between polls; each asks for the status, and scrapes if that is due
 const PATIENCE = 3000;     // how much longer than usual an answer may take before it is late
 const REST_FACTOR = 5;     // a scrape that is dear is followed by this many times its cost in rest
-const CATALOGUE_POLLS = 15, DRIVER_SCRAPES = 60;
+const CATALOGUE_POLLS = 15, CATALOGUE_REST = 50, DRIVER_SCRAPES = 60;
 
 const SCRAPE_HEADERS = {
   "X-Status-Page": "1",                        // has an allowance apart from the scrapers'
@@ -17,11 +17,9 @@ let wasLate = false;
 let costs = [0, 0];        // of the last two scrapes: the lower counts, since one stall is no trend
 let scrapes = 0, pollsToScrape = 0, pollsToCatalogue = 0;
 
-const sleep = delay => new Promise(wake => setTimeout(wake, delay));
-
 function breakContinuity() {
   continuous = false;
-  pollsToScrape = pollsToCatalogue = 0;
+  pollsToScrape = 0;
 }
 
 /* Driver statistics are dear and not charted, so they are read only to see that they can be. */
@@ -33,9 +31,9 @@ function scrapePath() {
 }
 
 async function scrapeNow(status) {
-  const began = Date.now(), answer = await get(scrapePath(), SCRAPE_HEADERS);
+  const answer = await get(scrapePath(), SCRAPE_HEADERS);
   const scrape = readScrape(answer, latest, continuous);
-  costs = [costs[1], Date.now() - began];
+  costs = [costs[1], answer.cost];
   const rest = Math.max(PERIOD, REST_FACTOR * Math.min(...costs),
     status.scrapes_per_second && 1000 / status.scrapes_per_second);
   pollsToScrape = Math.ceil(rest / PERIOD);
@@ -46,24 +44,22 @@ async function scrapeNow(status) {
   wasLate = false;
 }
 
-/* Other tabs share the allowance, so a refusal is tried again, out of step with them. */
-async function scrapeInTurn(status) {
-  for (let tries = 3; ; tries--) {
-    try {
-      return await scrapeNow(status);
-    } catch (error) {
-      if (error.status !== 429 || !tries) throw error;
-      await sleep(500 + 500 * Math.random());
-    }
-  }
+/* The daemon tries every preset to answer this, which on a slow host is worth doing rarely. */
+async function readCatalogue() {
+  const began = Date.now();
+  if (await refreshCatalogue())
+    pollsToCatalogue = Math.max(CATALOGUE_POLLS, CATALOGUE_REST * (Date.now() - began) / PERIOD);
 }
 
 async function poll() {
   const status = await getJson("status", "start_time_seconds");
-  if (status.start_time_seconds !== started) breakContinuity();
-  started = status.start_time_seconds;
-  if (--pollsToScrape <= 0 || wasLate) await scrapeInTurn(status);
-  if (--pollsToCatalogue <= 0 && await refreshCatalogue()) pollsToCatalogue = CATALOGUE_POLLS;
+  if (status.start_time_seconds !== started) {
+    started = status.start_time_seconds;
+    pollsToCatalogue = 0;
+    breakContinuity();
+  }
+  if (--pollsToScrape <= 0 || wasLate) await scrapeNow(status);
+  if (--pollsToCatalogue <= 0) await readCatalogue();
 }
 
 async function pollWithWatchdog() {

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 import time
 
 import pytest
@@ -13,7 +14,7 @@ from support.daemon import NOTHING_ARMED
 from support.gpcd import Gpcd
 from support.nics import Bar, add_veth, send_frames
 from support.slices import CPU_LIST, CPUS, after_runs, flip_bit
-from support.system import eventually, run
+from support.system import eventually, program, run
 
 pytest.importorskip("selenium")
 from selenium.webdriver import Keys  # noqa: E402
@@ -253,13 +254,62 @@ def test_a_link_that_goes_down_is_trouble_and_a_spare_is_not(start, visit, reque
     assert page.texts("#nics b") == ["spare-peer"] and page.texts("#nics .state") == ["down"]
 
 
-def test_it_shows_a_gauge_a_failed_reload_and_a_pause(start, visit, tmp_path):
-    bar = Bar(tmp_path, "DEPTH 0x10 kind=gauge\n")
+@pytest.mark.root
+def test_cgroups_are_a_table_that_sorts_and_filters(cgroup, daemon, visit):
+    container = f"docker-{'ab12' * 16}.scope"
+    names = [*(f"idle{i}.service" for i in range(10)), '<i>"&amp;', container, "web.service"]
+    for name in names:
+        cgroup.child(name).create()
+    daemon.arm("groups/all", cgroups=f"{cgroup.path}/*", events="page-faults,cpu-clock")
+    page = visit(daemon, width=360)
+
+    def order():
+        return page.evaluate("""[...document.querySelectorAll("#cgroups tbody th")]
+            .map(cell => cell.firstChild.data)""")
+
+    with subprocess.Popen([program("getppid"), str(10**10)],
+                          preexec_fn=cgroup.child("web.service").enter) as busy:
+        try:
+            page.wait_for("#cgroups tbody tr:first-child", f"{cgroup.path}/web.service", "CPUs")
+            assert page.texts("#cgroups [aria-sort=descending]") == ["cpu-clock"]
+            page.press("and 3 more: show all")
+            page.press("cpu-clock")
+            assert order()[-1] == "web.service"
+        finally:
+            busy.kill()
+    page.press("cgroup")
+    assert order() == ['<i>"&amp;', "container ab12ab12ab12", *names[:10], "web.service"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.texts("#groups .tile") == []
+    page.find_element("id", "filter").send_keys("container_id=ab12")
+    assert order() == ["container ab12ab12ab12"]
+
+
+@pytest.mark.root
+def test_a_burst_between_two_polls_shows_as_a_peak(daemon, visit):
+    daemon.arm("groups/bursts", events="syscalls:sys_enter_getppid", period="50ms")
+    run(program("getppid"), 100_000)
+    page = visit(daemon)
+
+    def agrees():
+        """The page shows three digits of the daemon's figure."""
+        shown = re.search(r"peak ([\d.]+) (k|M)/s", page.wait_for("#groups .tile", "peak"))
+        return shown and float(shown[1]) * {"k": 1e3, "M": 1e6}[shown[2]] == pytest.approx(
+            daemon.scrape().value("pmc_group_peak_rate", group="bursts"), rel=0.006)
+
+    eventually(agrees)
+
+
+def test_it_shows_registers_a_failed_reload_and_a_pause(start, visit, tmp_path):
+    bar = Bar(tmp_path, "DEPTH 0x10 kind=gauge\nRX 0x00\n")
     bar.set(0x10, 417)
     daemon = start({**NOTHING_ARMED, "devices": {"fpga0": bar.entry()}})
-    daemon.arm("contexts/queue", device="mmio/fpga0", mmrs=["DEPTH"])
+    daemon.arm("contexts/queue", device="mmio/fpga0", mmrs=["DEPTH", "RX"], period="50ms")
     page = visit(daemon)
     page.wait_for("#registers .tile", "DEPTH", "gauge", "417")
+    page.wait_for("#registers .tile", "RX", "peak 0 /s")
+    bar.set(0x00, 1_000_000)
+    page.wait_for("#registers .tile small", "peak ", "M/s")
     daemon.put("pause", {"ttl": "90m30s"}).expect(200)
     daemon.configure("groups: [")
     assert daemon.post("/-/reload").status >= 400
@@ -377,6 +427,17 @@ def test_what_the_host_can_count_is_read_again(daemon, visit):
         setTimeout = (later => (wake, delay) => later(wake, delay === 2000 ? 0 : delay))(setTimeout)
         """)
     page.wait_for("#presets button:enabled", "fresh")
+
+
+def test_a_search_that_is_told_to_wait_is_tried_again(daemon, visit):
+    page = visit(daemon)
+    page.execute_script("""let refusals = 6; window.standIn = url =>
+        /events/.test(url) && refusals-- > 0 ? Response.json({}, {status: 429}) : undefined;
+        setTimeout = (later => (wake, delay) => later(wake, delay / 10))(setTimeout);
+        pollsToCatalogue = Infinity""")
+    page.find_element("id", "search").send_keys("page-faults")
+    page.wait_for("#found button", "page-faults")
+    assert page.requests("/events") > 6
 
 
 @pytest.mark.parametrize("path", ["/metrics", "/status"])

@@ -38,7 +38,8 @@ window.carryOn = () => { window.setTimeout = usual; resume(); };"""
 
 
 class Browser(webdriver.Chrome):
-    def __init__(self, hurried=True):
+    def __init__(self, hurried=True, patience=30):
+        self.patience = patience
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
         for flag in FLAGS:
@@ -67,10 +68,11 @@ class Browser(webdriver.Chrome):
         return self.evaluate(
             "[...document.querySelectorAll(arguments[0])].map(node => node.textContent)", selector)
 
-    def wait_for(self, selector, *parts, timeout=30):
+    def wait_for(self, selector, *parts, timeout=None):
         """The text of the first element that comes to hold all these parts."""
         return eventually(lambda: next((text for text in self.texts(selector)
-                                        if all(part in text for part in parts)), None), timeout)
+                                        if all(part in text for part in parts)), None),
+                          timeout or self.patience)
 
     def requests(self, path):
         return sum(path in request["url"] for request in self.evaluate("fetched"))

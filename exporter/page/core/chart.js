@@ -43,5 +43,5 @@ function cpuBars(cpus, unit) {
   return [
     drawing("cpus", cpus.length, ["usual", "warning", "bad"].map(tone => paths.has(tone) &&
       element("path", {class: tone, d: paths.get(tone).map(({d}) => d).join("")}))),
-    peak !== undefined && small(`highest: CPU ${top.cpu}, ${quantity(peak, unit)}`)];
+    peak > 0 && small(`highest: CPU ${top.cpu}, ${quantity(peak, unit)}`)];
 }

@@ -22,6 +22,10 @@ const table = (heads, rows) => div("scroll", element("table", {},
   element("thead", {}, element("tr", {}, heads)),
   element("tbody", {}, rows.map(cells => element("tr", {}, cells)))));
 
+/* A long name wraps at its separators before it wraps anywhere else. */
+const breakable = name => name.length < 20 ? name :
+  name.split(/(?<=[.:,/])/).map((part, i) => [i > 0 && element("wbr", {}), part]);
+
 /* The daemon's remedies put commands between backticks. */
 const prose = text =>
   text.split(/`([^`]*)`/).map((part, i) => i % 2 ? element("code", {}, part) : part);

@@ -1,9 +1,12 @@
 /* Requests to the daemon. An error's message is fit to show. */
 
-const REQUEST_TIMEOUT = 30000;
+const REQUEST_TIMEOUT = 30000, LONGEST_RETRY = 4000;
 
-/* The body as text, and the time at which the answer began. */
-async function get(path, headers) {
+const sleep = delay => new Promise(wake => setTimeout(wake, delay));
+
+/* The body as `text`, the `time` at which the answer began, and the `cost` of it all. */
+async function getOnce(path, headers) {
+  const began = Date.now();
   let response, time, text;
   try {
     // The page's own address may hold a password, which fetch refuses.
@@ -14,9 +17,21 @@ async function get(path, headers) {
   } catch {
     throw new Error("the daemon does not answer");
   }
-  if (response.ok) return {text, time};
+  if (response.ok) return {text, time, cost: Date.now() - began};
   const detail = parseJson(text)?.detail ?? `the answer is HTTP ${response.status}`;
   throw Object.assign(new Error(String(detail).slice(0, 300)), {status: response.status});
+}
+
+/* Other tabs share our limits, so a refusal is tried again, out of step with them. */
+async function get(path, headers) {
+  for (let delay = 400; ; delay *= 2) {
+    try {
+      return await getOnce(path, headers);
+    } catch (error) {
+      if (error.status !== 429 || delay > LONGEST_RETRY) throw error;
+      await sleep(delay * (1 + Math.random()));
+    }
+  }
 }
 
 function parseJson(text) {

@@ -8,11 +8,9 @@ let generations = 0;
  */
 function findReplaced(scrape, before) {
   const replaced = new Set();
-  for (const [series, {family, labels, value}] of scrape.samples) {
-    // A cgroup that is made again begins from zero, while its group carries on.
-    if (family.endsWith("_total") && !labels.cgroup && value < before.samples.get(series)?.value)
+  for (const [series, {family, labels, value}] of scrape.samples)
+    if (family.endsWith("_total") && value < before.samples.get(series)?.value)
       replaced.add(ownerKey(labels));
-  }
   for (const [key, {signature, counts}] of scrape.objects) {
     const old = before.objects.get(key);
     if (signature !== old?.signature || [...counts].some(name => !old.counts.has(name)))
@@ -36,12 +34,14 @@ function addRates(scrape, before) {
  * `before` is the scrape before, if any. Unless this one is `continuous` with it, there are no
  * rates. An object keeps its `generation` until it is replaced.
  */
-function readScrape({text, time}, before, continuous) {
-  const samples = parseSamples(text, before?.samples);
+function readScrape(answer, before, continuous) {
+  const samples = parseSamples(answer.text, before?.samples);
   const families = gather(samples.values(), sample => sample.family);
   const family = name => families.get(name) ?? [];
   if (!family("exporter_build_info").length) throw foreignAnswer();
 
+  // Groups are read first, so a NIC that holds up the answer must not bend their rates.
+  const time = answer.time - 1000 * (sumOfValues(family("scrape_collector_duration_seconds")) ?? 0);
   const objects = readObjects(family), ownerOf = labels => objects.get(ownerKey(labels));
   const running = name => family(name).filter(({labels}) => isRunning(ownerOf(labels)));
   const scrape = {time, continuous, samples, objects, family, running, ownerOf};

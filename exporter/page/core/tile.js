@@ -38,8 +38,8 @@ function drawTile(tile, ...below) {
   const figures = values.map((value, i) =>
     element("span", {class: "figure"}, marks[i] + quantity(value, unit)));
   const asides = dotted(peak !== undefined && `peak ${quantity(peak, unit)}`, tile.asides);
-  return div(`tile ${toneOf(problems)}`, tile.badge && badge(...tile.badge), bold(title),
-    small(note), div("wrap", figures, asides && small(asides)),
+  return div(`tile ${toneOf(problems)}`, tile.badge && badge(...tile.badge),
+    bold(breakable(title)), small(note), div("wrap", figures, asides && small(asides)),
     timeChart(tile.points), cpus?.length > 1 && cpuBars(cpus, unit),
     problemLines(problems.filter(({tone, detail}) => tone !== "note" && detail)), below);
 }

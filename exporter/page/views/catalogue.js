@@ -40,8 +40,14 @@ function search() {
   clearTimeout(latestSearch);
   const mine = latestSearch = setTimeout(async () => {
     const text = byId("search").value.trim();
-    const rows = text && await findEvents(text).catch(error => small(error.message));
-    if (mine === latestSearch) show("found", rows);
+    try {
+      const rows = text && await findEvents(text);
+      if (mine === latestSearch) show("found", rows);
+    } catch (error) {
+      if (mine !== latestSearch) return;
+      show("found", small(error.message));
+      if (error.status === 429) search();
+    }
   }, SEARCH_DELAY);
 }
 byId("search").oninput = search;

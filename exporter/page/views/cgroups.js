@@ -43,6 +43,10 @@ function sortRows(rows, column, ascending) {
   return rows.sort((a, b) => rank(a) - rank(b) || named(a, b));
 }
 
+/* A hybrid CPU has a bar for each kind of core. */
+const topdownBars = samples => [...by(samples, "pmu")]
+  .map(([pmu, list]) => [pmu && small(pmu), stackedBar(topdownShares(list))]);
+
 function drawCgroups(rows) {
   const {group, owner, columns, topdown} = rows[0].parent;
   const order = sortOrders.get(group) ?? {title: columns[0]?.title, ascending: false};
@@ -52,7 +56,7 @@ function drawCgroups(rows) {
     const active = title === (sorted?.title ?? NAME_COLUMN);
     const next = {title, ascending: active ? !order.ascending : title === NAME_COLUMN};
     return element("th", {"aria-sort": active && (order.ascending ? "ascending" : "descending")},
-      element("button", action("sort", group, next), title));
+      element("button", action("sort", group, next), breakable(title)));
   };
   const cell = (column, path) => {
     const value = column.values.get(path), share = column === sorted && divide(value, peak);
@@ -64,8 +68,9 @@ function drawCgroups(rows) {
     [cells.slice(0, 2), topdown.size > 0 && added, cells.slice(2)];
   const heads = [NAME_COLUMN, ...columns.map(({title}) => title)].map(head);
   const row = ({path, title}) => withTopdown(
-    [element("th", {scope: "row"}, title, small(path)), ...columns.map(each => cell(each, path))],
-    element("td", {}, topdown.has(path) ? stackedBar(topdownShares(topdown.get(path))) : ABSENT));
+    [element("th", {scope: "row"}, title, small(breakable(path))),
+      ...columns.map(each => cell(each, path))],
+    element("td", {}, topdown.has(path) ? topdownBars(topdown.get(path)) : ABSENT));
   return div("card", bold(group), " ", small(counted(rows.length, "cgroup")),
     problemLines(owner?.problems ?? []), topdown.size > 0 && topdownLegend(),
     shortened(`cgroups ${group}`, 10, sortRows(rows, sorted, order.ascending), shown =>

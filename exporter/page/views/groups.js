@@ -1,5 +1,7 @@
 /* Counter groups: a tile for IPC, and for each metric and event. */
 
+const MOST_TILES = 20;
+
 /* How to show the rate of an event: its unit, and the factor that leads there. */
 function rateUnit({event, unit = ""}) {
   if (/^(cpu|task)-clock\b/.test(event)) return {unit: "CPUs", scale: 1e-9};
@@ -60,11 +62,13 @@ function measureBy({lists, value}, label) {
 
 function groupTiles(scrape) {
   const peaks = by(scrape.running("group_peak_rate"), "group", "event", "set");
-  return groupMeasures(scrape, ({labels}) => !labels.cgroup).flatMap(({group, owner, measures}) =>
+  const groups = groupMeasures(scrape, ({labels}) => !labels.cgroup);
+  return groups.flatMap(({group, owner, measures, topdown}) =>
     measures.map(measure => {
       const {title, set, unit, scale, lists, isMean} = measure, scopes = lists[0].length;
       const peak = scale && peaks.get(keyOf({group, title, set}, "group", "title", "set"));
       return {title, unit, owner, values: [measure.value(...lists)],
+        feedsTopdown: Boolean(scale) && topdown.length > 0,
         note: dotted(group, set && `set ${set}`, isMean && scopes > 1 && `mean of ${scopes}`),
         peak: scaled(highest((peak || []).map(({value}) => value)), scale),
         cpus: [...measureBy(measure, "cpu")].map(([cpu, value]) => ({cpu, value}))};
@@ -77,5 +81,11 @@ function idleLast(tiles) {
   return [...tiles].sort((a, b) => active.has(b.owner) - active.has(a.owner));
 }
 
-const groupsView = {id: "groups", read: withHistory(groupTiles),
-  draw: tiles => drawTiles("groups", 20, idleLast(tiles))};
+/* The events behind a top-down bar say less than the bar, so they wait to be asked for. */
+function drawGroups(tiles) {
+  const main = tiles.filter(tile => !tile.feedsTopdown);
+  const most = filterWords.length ? MOST_TILES : Math.min(MOST_TILES, main.length);
+  return drawTiles("groups", most, [...idleLast(main), ...tiles.filter(tile => tile.feedsTopdown)]);
+}
+
+const groupsView = {id: "groups", read: withHistory(groupTiles), draw: drawGroups};
