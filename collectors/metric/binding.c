@@ -113,11 +113,11 @@ static struct operand operate(struct binder *binder, unsigned operation, size_t 
 }
 
 /* NULL after a refusal. */
-static const struct pmc_input *find_input(struct binder *binder, const struct used_metric *within,
-                                          const struct pmc_node *node)
+static const struct pmc_metric_input *
+find_input(struct binder *binder, const struct used_metric *within, const struct pmc_node *node)
 {
     const char *mark = strchrnul(node->name, '?');
-    const struct pmc_input *input = NULL;
+    const struct pmc_metric_input *input = NULL;
     char *name;
 
     if (within->definition.from_user && binder->inputs->faults > MOST_LACKING) {
@@ -141,7 +141,7 @@ static const struct pmc_input *find_input(struct binder *binder, const struct us
 static struct operand bind_event(struct binder *binder, const struct used_metric *within,
                                  const struct pmc_node *node)
 {
-    const struct pmc_input *input = find_input(binder, within, node);
+    const struct pmc_metric_input *input = find_input(binder, within, node);
     struct pmc_bound_metric *bound = binder->bound;
     size_t place = 0;
 
@@ -268,7 +268,7 @@ static struct operand bind_name(struct binder *binder, const struct used_metric 
         return emit(binder, (struct pmc_node){.operation = PMC_OP_SECONDS});
     if (!find_definition(binder, within, node->name, &definition)) {
         if (within->definition.from_user && strcmp(node->name, within->definition.name) == 0) {
-            const struct pmc_input *input = find_input(binder, within, node);
+            const struct pmc_metric_input *input = find_input(binder, within, node);
 
             if (!input || (input->fault && input->fault->kind == PMC_INVALID))
                 return input ? circle(binder, within, node) : no_value;

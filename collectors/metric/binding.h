@@ -19,7 +19,7 @@ struct pmc_definition {
 /* A metric before its events have places in sets. Its `inputs` are allocated, but not filled. */
 struct pmc_bound_metric {
     struct pmc_metric metric;
-    const struct pmc_input *inputs[PMC_MAX_INPUTS];
+    const struct pmc_metric_input *inputs[PMC_MAX_INPUTS];
     bool ungrouped;
     bool needs_core; /* it uses a metric that each kind of core defines: bind it once for each */
 };

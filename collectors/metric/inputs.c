@@ -11,7 +11,7 @@ struct pmc_inputs pmc_inputs_for(struct pmc_catalogue *catalogue,
                                .constants = {.per_task = request->per_task, .cpus = request->cpus}};
 }
 
-static bool resolve(const struct pmc_inputs *inputs, struct pmc_input *input,
+static bool resolve(const struct pmc_inputs *inputs, struct pmc_metric_input *input,
                     struct pmc_error *error)
 {
     if (pmc_event_tool(input->name))
@@ -27,9 +27,9 @@ static bool resolve(const struct pmc_inputs *inputs, struct pmc_input *input,
                     "%s counts for a whole package, whatever runs on it", input->name);
 }
 
-static const struct pmc_input *get(struct pmc_inputs *inputs, const char *name)
+static const struct pmc_metric_input *get(struct pmc_inputs *inputs, const char *name)
 {
-    struct pmc_input *input = inputs->first;
+    struct pmc_metric_input *input = inputs->first;
     size_t size = strlen(name) + 1;
     struct pmc_error error;
 
@@ -50,10 +50,10 @@ static const struct pmc_input *get(struct pmc_inputs *inputs, const char *name)
     return inputs->first = input;
 }
 
-const struct pmc_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *name,
-                                       const char *core)
+const struct pmc_metric_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *name,
+                                              const char *core)
 {
-    const struct pmc_input *input = get(inputs, name);
+    const struct pmc_metric_input *input = get(inputs, name);
     int length = (int)strcspn(name, ":");
     char *narrowed;
 
@@ -70,7 +70,7 @@ const struct pmc_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *na
 
 void pmc_inputs_clear(struct pmc_inputs *inputs)
 {
-    for (struct pmc_input *input; (input = inputs->first);) {
+    for (struct pmc_metric_input *input; (input = inputs->first);) {
         inputs->first = input->next;
         free(input->event);
         free(input->fault);
@@ -78,7 +78,7 @@ void pmc_inputs_clear(struct pmc_inputs *inputs)
     }
 }
 
-bool pmc_input_equals(const struct pmc_input *a, const struct pmc_input *b)
+bool pmc_input_equals(const struct pmc_metric_input *a, const struct pmc_metric_input *b)
 {
     if (a == b || !a->event || !b->event || a->event->count != b->event->count)
         return a == b;

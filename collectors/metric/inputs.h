@@ -4,8 +4,8 @@
 #include "pmc/event_tables.h"
 #include "pmc/metric.h"
 
-struct pmc_input {
-    struct pmc_input *next;
+struct pmc_metric_input {
+    struct pmc_metric_input *next;
     struct pmc_event *event; /* NULL for a tool event, or if there is a fault */
     struct pmc_error *fault; /* why it cannot be counted, or NULL */
     char name[];
@@ -14,7 +14,7 @@ struct pmc_input {
 struct pmc_inputs {
     struct pmc_catalogue *catalogue;
     const struct pmc_metrics_request *request;
-    struct pmc_input *first;
+    struct pmc_metric_input *first;
     size_t faults;
     struct pmc_constants constants;
 };
@@ -23,8 +23,8 @@ struct pmc_inputs {
 struct pmc_inputs pmc_inputs_for(struct pmc_catalogue *catalogue,
                                  const struct pmc_metrics_request *request);
 /* With a `core`, an event of a hybrid CPU becomes that core's alone. NULL if memory runs out. */
-const struct pmc_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *name,
-                                       const char *core);
+const struct pmc_metric_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *name,
+                                              const char *core);
 void pmc_inputs_clear(struct pmc_inputs *inputs);
 /* Whether two names count the same thing, as slots and TOPDOWN.SLOTS do. */
-bool pmc_input_equals(const struct pmc_input *a, const struct pmc_input *b);
+bool pmc_input_equals(const struct pmc_metric_input *a, const struct pmc_metric_input *b);

@@ -44,11 +44,11 @@ static json_t *join_groups(const struct pmc_vendor_tables *tables,
 }
 
 /* Asks the kernel about each event that no earlier metric has used. */
-static void probe_new_inputs(struct pmc_inputs *inputs, const struct pmc_input *known)
+static void probe_new_inputs(struct pmc_inputs *inputs, const struct pmc_metric_input *known)
 {
     struct pmc_error error;
 
-    for (struct pmc_input *input = inputs->first; input != known; input = input->next)
+    for (struct pmc_metric_input *input = inputs->first; input != known; input = input->next)
         if (input->event &&
             !pmc_event_opens(inputs->catalogue, input->name, input->event, &error) &&
             (input->fault = malloc(sizeof error)))
@@ -59,7 +59,7 @@ static json_t *metric_json(struct pmc_inputs *inputs, const struct pmc_vendor_en
                            json_t *groups)
 {
     struct pmc_definition definition = pmc_definition_of(inputs->catalogue, entry);
-    const struct pmc_input *known = inputs->first;
+    const struct pmc_metric_input *known = inputs->first;
     struct pmc_bound_metric bound;
     struct pmc_error error;
     const struct pmc_error *fault =

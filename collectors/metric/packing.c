@@ -13,13 +13,13 @@ struct packer {
     int count, sets;
     bool full;
     struct placed_event {
-        const struct pmc_input *input;
+        const struct pmc_metric_input *input;
         int set;
     } placed[PMC_MAX_METRIC_EVENTS];
 };
 
 /* Its place in this set, or in any if that is NOWHERE. */
-static int find(const struct packer *packer, int set, const struct pmc_input *input)
+static int find(const struct packer *packer, int set, const struct pmc_metric_input *input)
 {
     for (int i = 0; i < packer->count; i++)
         if ((set == NOWHERE || packer->placed[i].set == set) &&
@@ -42,7 +42,7 @@ static bool fits(const struct packer *packer, int set)
 }
 
 /* Puts all the events in a set, which may be the next new one, and notes their places; or none. */
-static bool try_set(struct packer *packer, int set, const struct pmc_input *const *inputs,
+static bool try_set(struct packer *packer, int set, const struct pmc_metric_input *const *inputs,
                     size_t count, size_t *places)
 {
     int before = packer->count;
@@ -64,7 +64,7 @@ static bool try_set(struct packer *packer, int set, const struct pmc_input *cons
 }
 
 /* Tries the set that has most of them already, then the latest ones, then a new one. */
-static bool place_together(struct packer *packer, const struct pmc_input *const *inputs,
+static bool place_together(struct packer *packer, const struct pmc_metric_input *const *inputs,
                            size_t count, size_t *places)
 {
     int best = NOWHERE, sets = packer->sets;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vendor import perf_rates, rates
+from support.vendor import agree, perf_rates, rates
 
 MACHINES = ("skylakex", "sapphirerapids", "graniterapids", "alderlake", "amdzen3", "amdzen4",
             "amdzen3-6.1")
@@ -17,18 +17,21 @@ def presets(daemon):
 def test_every_available_hardware_preset_agrees_with_perf_stat(x86, start):
     daemon = start(x86)
     available = {name: row for name, row in presets(daemon).items() if name not in OF_THE_KERNEL}
-    assert set(available) >= {"ipc", "cache", "branch", "tlb", "frequency", "power", "flops"}
-    for name in available:
+    assert set(available) >= {"ipc", "cache", "branch", "tlb", "frequency", "flops"}
+    assert "power" in available or x86.model == "graniterapids"  # unknown to 6.12's RAPL driver
+
+    def both(name):
         daemon.arm("groups/g", preset=name)
         x86.run("sleep 1" if name == "power" else "sleep 0.4")
-        reading = daemon.read("groups/g")
+        ours = rates(daemon.read("groups/g"))
         daemon.delete("groups/g").expect(204)
-
-        ours = rates(reading)
         events = list(dict.fromkeys(event for event, _ in ours))
         if x86.kernel == "6.1" and name == "stalls":  # perf would get Zen 1's event
             events = ["cycles", "cpu/event=0xa9,name=stalled-cycles-frontend/"]
-        assert ours == pytest.approx(perf_rates(x86, events, ours), rel=0.02), name
+        return ours, perf_rates(x86, events, ours)
+
+    for name in available:
+        agree(lambda: both(name), rel=0.02)
 
 
 @pytest.mark.machines("skylakex", "amdzen3-6.1")

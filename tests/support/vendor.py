@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from support.pmus import Sysfs
 
 
@@ -79,9 +81,21 @@ def rates(reading):
 def perf_rates(guest, events, keys):
     """The same from perf stat, for each of the keys."""
     found = {}
-    for row in guest.perf_stat(f"-a -e {','.join(events)} sleep {1 + ('energy' in events[0])}"):
+    pause = 1 if "energy" in events[0] else 0.4
+    names = ",".join(events).replace(":", ".")  # libpfm4's EVENT:MASK is perf's EVENT.MASK
+    for row in guest.perf_stat(f"-a -e {names} sleep {pause}"):
         if row["counter-value"] is not None:
             seconds = row["event-runtime"] / 1e9 / (row["pcnt-running"] / 100)
-            found[row["event"].lower()] = row["counter-value"] / seconds
-    return {(event, pmu): found.get(f"{pmu}/{event}/".lower(), found.get(event.lower()))
-            for event, pmu in keys}
+            found[row["event"].lower().replace(".", ":")] = row["counter-value"] / seconds
+    return {(event, pmu): found.get(f"{pmu}/{key}/", found.get(key))
+            for event, pmu in keys for key in [event.lower().replace(".", ":")]}
+
+
+def agree(measure, **tolerance):
+    """measure() gives our figures and the reference's. A host that stalls the guest can spoil a
+    measurement, so it has three tries; the emulated rates are constant, so an error fails all."""
+    for _ in range(3):
+        ours, reference = measure()
+        if ours == pytest.approx(reference, **tolerance):
+            return
+    raise AssertionError(f"{ours} is not {reference}")
