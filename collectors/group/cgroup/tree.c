@@ -57,7 +57,7 @@ static void remove_leaf(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *no
 {
     node->removed = pmc_now();
     LIST_REMOVE(node, sibling);
-    HASH_DELETE(by_path, tree->by_path, node);
+    HASH_DELETE(by_path, tree->by_path, node); // NOLINT(clang-analyzer-core.NullDereference)
     STAILQ_INSERT_TAIL(&tree->removed, node, queue);
     if (!tree->feed)
         inotify_rm_watch(tree->inotify, (int)node->key);

@@ -132,10 +132,11 @@ static bool add_slots(struct pmc_group *group, const struct pmc_group_event *fol
                         "a group holds at most %d events, with the slots that %s needs",
                         PMC_MAX_EVENTS, follower->name);
 
-    struct pmc_event *slots = malloc(sizeof *slots + sizeof *slots->encodings);
+    struct pmc_event *slots = calloc(1, sizeof *slots + sizeof *slots->encodings);
     if (!slots)
         return pmc_fail_memory(error);
-    *slots = (struct pmc_event){.scale = 1, .count = 1};
+    slots->scale = 1;
+    slots->count = 1;
     slots->encodings[0] = pmc_encoding_slots(encoding);
 
     struct pmc_group_event *event = &group->events[group->event_count++];
