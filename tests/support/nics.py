@@ -18,6 +18,9 @@ def add_veth(name, peer, queues=1):
     shape = f"mtu 1200 numtxqueues {queues} numrxqueues {queues}"
     ip_batch([f"link add name {name} {shape} type veth peer name {peer} {shape}",
               f"link set dev {name} up", f"link set dev {peer} up"])
+    # The first drops what it sends until the kernel has noticed its carrier.
+    eventually(lambda: json.loads(run("ip", "-j", "link", "show", "dev", name))[0]["operstate"]
+               == "UP")
 
 
 def send_frames(device, count, size=100):
