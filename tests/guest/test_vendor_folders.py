@@ -5,12 +5,14 @@ import json
 import os
 import re
 import subprocess
+import time
 
 import pytest
 
 from support.guest import X86
+from support.pmus import MEBIBYTES
 from support.system import BUILD
-from support.vendor import Machine, configs, vendor_events
+from support.vendor import Machine, agree, configs, vendor_events
 
 TABLES = BUILD / "events"
 pytestmark = [pytest.mark.root,
@@ -114,9 +116,10 @@ def machine_for(folder, entries, place):
 
 @pytest.fixture
 def serve(start_on_host, tmp_path):
-    def make(folder):
+    def make(folder, adjust=lambda machine: None):
         entries = read(folder)
         machine = machine_for(folder, entries, tmp_path)
+        adjust(machine)
         env = {"LD_PRELOAD": str(BUILD / "tests/standins/every_event.so")}
         return entries, machine, start_on_host(flags=machine.flags, env=env)
     return make
@@ -160,6 +163,62 @@ def test_uncore_events_encode_as_perf_asks_the_kernel(serve, folder):
         perfs[names[marked >> 48]] = int(fields["type"]), (config, config1, marked % 2**48)
     assert rows and perfs == {name: (row["encoding"]["type"], configs(row["encoding"]))
                               for name, row in zip(names, rows)}
+
+
+def preset_metrics(daemon, preset):
+    daemon.arm("groups/g", preset=preset)
+    time.sleep(0.2)
+    reading = daemon.post("groups/g/stop").expect(200)
+    daemon.delete("groups/g").expect(204)
+    return {row["metric"]: row.get("value") for row in reading["metrics"]}
+
+
+def name_cas_counts(machine):
+    for box in (0, 1):
+        for event in ("cas_count_read", "cas_count_write"):
+            machine.write(f"devices/uncore_imc_{box}/events/{event}", "event=5")
+            for note, text in MEBIBYTES.items():
+                machine.write(f"devices/uncore_imc_{box}/events/{event}.{note}", text)
+
+
+def remove_amd_umc(machine):
+    (machine.root / "bus/event_source/devices/amd_umc_0").unlink()
+
+
+def add_grace(machine):
+    machine.pmu("nvidia_scf_pmu_0", 900, UNCORE, cpumask=0,
+                events={"cmem_rd_data": "event=0xa5", "cmem_wr_total_bytes": "event=0xdb"})
+
+
+# Each event of the stand-in counts nanoseconds, so a rate is 10^9 times the sum of its weights.
+@pytest.mark.parametrize("folder, adjust, read_bytes, written_bytes", [
+    ("x86/sapphirerapids", name_cas_counts, 2 * 64, 2 * 64),  # two controllers
+    ("x86/graniterapids", lambda machine: None, 4 * 64, 4 * 64),  # with two subchannels each
+    ("x86/amdzen4", lambda machine: None, 64, 64),
+    ("x86/amdzen4", remove_amd_umc, 24 * 64, 24 * 64),  # twelve channels, local and remote
+    ("x86/amdzen5", lambda machine: None, 64, 64),
+    ("arm64/arm/neoverse-n2-v2", add_grace, 32, 1),
+    ("arm64/thead/yitian710/sys", lambda machine: None, 64, 2 * 64),
+])
+def test_memory_bandwidth_is_in_bytes_on_every_vendor(serve, folder, adjust, read_bytes,
+                                                      written_bytes):
+    _, _, daemon = serve(folder, adjust)
+    expected = {"memory_read_bytes": read_bytes * 1e9, "memory_write_bytes": written_bytes * 1e9}
+    agree(lambda: (preset_metrics(daemon, "memory_bandwidth"), expected), rel=0.03)
+
+
+# Arm's formulas, worked out for equal counts and five slots. N2 r0p0 has an erratum.
+@pytest.mark.parametrize("midr, shares, flops", [
+    ("0x00000000410fd400", (0.8, 4, -3.875, 0.2), 3e9),
+    ("0x00000000410fd490", (1, 4, -1, -2.8), 2e9),
+    ("0x00000000410fd4f0", (0.8, 4, -0.8, -2.8), 2e9),
+], ids=["v1", "n2", "v2"])
+def test_neoverse_has_top_down_and_flops(serve, midr, shares, flops):
+    folder = "arm64/arm/neoverse-v1" if midr.endswith("d400") else "arm64/arm/neoverse-n2-v2"
+    _, _, daemon = serve(folder, lambda machine: machine.midr(0, midr))
+    expected = dict(zip(("retiring", "bad_speculation", "frontend_bound", "backend_bound"), shares))
+    agree(lambda: (preset_metrics(daemon, "topdown"), expected), rel=0.03)
+    agree(lambda: (preset_metrics(daemon, "flops"), {"flops": flops}), rel=0.03)
 
 
 def test_no_vendors_name_is_taken_for_a_mistake_on_a_host_without_it(start_on_host, tmp_path):

@@ -35,7 +35,6 @@ X86_MODELS = {
     "emeraldrapids": ("icelake", f"{INTEL},model=207,stepping=2"),
     "graniterapids": ("icelake", f"{INTEL},model=173,stepping=1"),
     "alderlake": ("alderlake", f"{INTEL},model=151,stepping=2"),  # CPU 0 is big, the rest small
-    "amdzen2": ("zen", f"{AMD},family=23,model=49"),
     "amdzen3": ("zen", f"{AMD},family=25,model=1"),
     "amdzen4": ("zen4", f"{AMD},family=25,model=17"),
     "amdzen5": ("zen4", f"{AMD},family=26,model=2"),
