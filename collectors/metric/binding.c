@@ -340,9 +340,9 @@ static struct operand bind_node(struct binder *binder, const struct used_metric 
 static double read_scale(const char *scale_unit, char *unit, size_t size)
 {
     char *rest;
-    double scale = strtod(scale_unit ?: "", &rest);
+    double scale = strtod(scale_unit, &rest);
 
-    if (rest == scale_unit || !scale_unit)
+    if (rest == scale_unit)
         scale = 1;
     rest += strspn(rest, " ");
 
@@ -355,7 +355,7 @@ static bool finish(struct binder *binder, const struct pmc_definition *definitio
                    struct operand value)
 {
     struct pmc_metric *metric = &binder->bound->metric;
-    double scale = read_scale(definition->scale_unit, metric->unit, sizeof metric->unit);
+    double scale = read_scale(definition->scale_unit ?: "", metric->unit, sizeof metric->unit);
 
     /* This also makes the whole the last node. */
     node_of(binder, operate(binder, '*', 2, (struct operand[3]){value, number(scale)}));
