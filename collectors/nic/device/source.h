@@ -42,6 +42,8 @@ struct pmc_source {
     bool only_traffic;                      /* it does not feed pmc_nic_stat */
     /* Brings the list up to date, through pmc_device_list_see. */
     int (*discover)(struct pmc_device_list *list);
+    /* Whether its name still leads to it. A sampler asks, since it reads without discovering. */
+    bool (*has_its_name)(const struct pmc_device *device, struct pmc_batch *batch);
     /* Optional: writes down which registers a device has, in any form. */
     int (*enumerate)(const struct pmc_device *device, struct pmc_batch *batch, FILE *listing);
     /* Adds the registers of a new catalogue's listing. */

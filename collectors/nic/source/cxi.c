@@ -68,6 +68,7 @@ const struct pmc_source pmc_cxi = {
     .folder = "class/cxi",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
+    .has_its_name = pmc_sysfs_has_its_name,
     .enumerate = enumerate,
     .describe = describe,
     .read_links = read_links,

@@ -184,6 +184,7 @@ const struct pmc_source pmc_infiniband = {
     .folder = "class/infiniband",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
+    .has_its_name = pmc_sysfs_has_its_name,
     .enumerate = enumerate,
     .describe = describe,
     .read_links = read_links,

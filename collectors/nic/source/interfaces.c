@@ -140,11 +140,24 @@ void pmc_interfaces_free(void *private)
     free(interfaces);
 }
 
+/* These requests go by an interface's name, and any socket will carry them. */
+static int ask_by_name(const struct pmc_interfaces *interfaces, const struct pmc_device *device,
+                       unsigned long number, struct ifreq *request)
+{
+    memcpy(request->ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
+    return ioctl(mnl_socket_get_fd(interfaces->requests), number, request) == 0 ? 0 : errno;
+}
+
 int pmc_interfaces_ethtool(const struct pmc_interfaces *interfaces, const struct pmc_device *device,
                            void *command)
 {
-    struct ifreq request = {.ifr_data = command};
-    memcpy(request.ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
-    /* Any socket will carry it. */
-    return ioctl(mnl_socket_get_fd(interfaces->requests), SIOCETHTOOL, &request) == 0 ? 0 : errno;
+    return ask_by_name(interfaces, device, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
+}
+
+bool pmc_interfaces_has_its_name(const struct pmc_device *device, struct pmc_batch *batch)
+{
+    const struct pmc_interfaces *interfaces = pmc_interfaces_open(&batch->private);
+    struct ifreq request = {0};
+    return interfaces && ask_by_name(interfaces, device, SIOCGIFINDEX, &request) == 0 &&
+           (uint64_t)request.ifr_ifindex == device->id;
 }

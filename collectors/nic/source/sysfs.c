@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmc/file.h"
@@ -26,6 +27,12 @@ int pmc_sysfs_discover(struct pmc_device_list *list)
     if (folder)
         closedir(folder);
     return number;
+}
+
+bool pmc_sysfs_has_its_name(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch)
+{
+    struct stat status;
+    return lstat(device->path, &status) == 0 && status.st_ino == device->id;
 }
 
 int pmc_sysfs_list(const struct pmc_device *device, const char *folder, FILE *listing)

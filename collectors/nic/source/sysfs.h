@@ -8,8 +8,9 @@
 
 #include "collectors/nic/device/device_list.h"
 
-/* Each entry of the source's folder is a device. */
+/* Each entry of the source's folder is a device, with its inode as its id. */
 int pmc_sysfs_discover(struct pmc_device_list *list);
+bool pmc_sysfs_has_its_name(const struct pmc_device *device, struct pmc_batch *batch);
 
 /* Appends the files of a folder under the device's. A missing folder has none. */
 int pmc_sysfs_list(const struct pmc_device *device, const char *folder, FILE *listing);
