@@ -115,19 +115,23 @@ static void copy_series(struct pmc_history *history, size_t index, struct pmc_hi
         series->histogram = old->series[from].histogram;
         series->measured = old->series[from].measured;
     }
+    history->tallies[index] =
+        position ? old->tallies[from] : (struct pmc_history_tally){.open = NAN};
 }
 
-void pmc_history_inherit(struct pmc_history *history, struct pmc_history *old)
+bool pmc_history_inherit(struct pmc_history *history, struct pmc_history *old)
 {
     if (history->period != old->period || history->room != old->room || history->span != old->span)
-        return;
+        return false;
 
     json_t *positions = json_object();
     for (size_t i = 0; i < old->count; i++)
         put(positions, &old->series[i], json_integer((json_int_t)i));
 
     pthread_mutex_lock(&old->lock);
+    history->running = old->running;
     history->offset = old->offset;
+    history->added_at = old->added_at;
     history->first = pmc_history_oldest(old);
     history->newest = old->newest;
     memcpy(history->spans, old->spans, sizeof old->spans);
@@ -135,4 +139,5 @@ void pmc_history_inherit(struct pmc_history *history, struct pmc_history *old)
         copy_series(history, i, old, get(positions, &history->series[i]));
     pthread_mutex_unlock(&old->lock);
     json_decref(positions);
+    return true;
 }

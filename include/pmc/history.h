@@ -77,8 +77,11 @@ void pmc_history_collect(struct pmc_history *history, struct pmc_scrape *scrape)
 /* The histograms, as pmc_kind's `save` and `restore`. Series are matched by name. */
 json_t *pmc_history_save(struct pmc_history *history);
 bool pmc_history_restore(struct pmc_history *history, json_t *saved);
-/* Copies what `old` has of each series of the same name, before the start. */
-void pmc_history_inherit(struct pmc_history *history, struct pmc_history *old);
+/*
+ * In place of a start: copies what `old` has of each series of the same name, the period under way
+ * included, and runs if that does. False, with nothing copied, if their plans differ in time.
+ */
+bool pmc_history_inherit(struct pmc_history *history, struct pmc_history *old);
 
 /* What is kept. Period number N is the one that ends at N times `period` on the wall clock. */
 struct pmc_history_extent {

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from support.daemon import NOTHING_ARMED
-from support.nics import Bar, Driver, add_veth, ip_batch, send_frames, values
+from support.nics import Bar, Driver, Sysfs, add_veth, ip_batch, send_frames, values
 from support.system import eventually
 
 PERIOD = {"period": "20ms"}
@@ -111,6 +111,26 @@ def test_the_history_outlasts_a_patch(daemon, bar):
     wait_for_samples(daemon, "MISSED")
 
 
+@pytest.mark.parametrize("change", ["patch", "reload"])
+def test_a_change_takes_nothing_from_the_period_under_way(start, bar, change):
+    spec = {"device": "mmio/fpga0", "mmrs": "NARROW", "period": "1h", "history": "2h"}
+    daemon = start({**NOTHING_ARMED, "devices": {"fpga0": bar.entry()},
+                    "contexts": {"c": spec} if change == "reload" else {}})
+    if change == "patch":
+        daemon.arm("contexts/c", **spec)
+    bar.set(0, 30)
+    if change == "patch":
+        daemon.patch("contexts/c", {"add": "MISSED"}).expect(200)
+    else:
+        daemon.post("/-/reload").expect(200, 204)
+    bar.set(0, 50)
+    daemon.post("contexts/c/stop").expect(200)
+
+    found = measured(daemon, "NARROW")
+    assert sum(found) * 3600 == pytest.approx(50, rel=0.01)
+    assert daemon.scrape().value("pmc_context_rate_count", mmr="NARROW") == len(found)
+
+
 @pytest.mark.parametrize("spec, field", [({"mmrs": "DEPTH", **PERIOD}, "period"),
                                          ({"mmrs": "NARROW", "window": "1s"}, "window"),
                                          ({"mmrs": "NARROW", "history": "1s"}, "history")])
@@ -146,3 +166,38 @@ def test_sampling_follows_a_name_to_a_new_device_and_keeps_what_it_saw(network, 
     assert values(daemon.read("contexts/c")) == {"tx_packets": 5}
     wait_for_samples(daemon, "tx_packets")
     assert max(measured(daemon, "tx_packets")) * 0.02 < 50
+
+
+def wait_for_nulls(daemon, mmr):
+    eventually(lambda: rates(daemon)[mmr][-10:] == [None] * 10)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("device, mmr", [("netdev/a", "tx_packets"),
+                                         ("ethtool/a", "rx_queue_0_drops")])
+def test_an_interface_that_has_lost_its_name_is_not_sampled(network, start, device, mmr):
+    add_veth("a", "b")
+    daemon = start()
+    daemon.arm("contexts/c", device=device, mmrs=mmr, **PERIOD)
+    wait_for_samples(daemon, mmr)
+    ip_batch(["link set dev a down", "link set dev a name old"])
+    add_veth("a", "c")
+    wait_for_nulls(daemon, mmr)
+    daemon.read("contexts/c")
+    wait_for_samples(daemon, mmr)
+
+
+def test_the_past_of_an_adapter_that_takes_the_name_is_no_burst(start, tmp_path):
+    sysfs, mmr = Sysfs(tmp_path), "port1.rx_bytes"
+    for name, count in ("a", 5), ("b", 10**12):
+        sysfs.put(f"infiniband/{name}/ports/1/hw_counters", {"rx_bytes": count})
+    daemon = start(flags=sysfs.flags)
+    daemon.arm("contexts/c", device="infiniband/a", mmrs=mmr, **PERIOD)
+    wait_for_samples(daemon, mmr)
+    adapters = sysfs.root / "class/infiniband"
+    (adapters / "a").rename(adapters / "old")
+    (adapters / "b").rename(adapters / "a")
+    wait_for_nulls(daemon, mmr)
+    assert values(daemon.read("contexts/c")) == {mmr: 0}
+    wait_for_samples(daemon, mmr)
+    assert set(measured(daemon, mmr)) == {0}

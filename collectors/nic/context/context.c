@@ -148,8 +148,7 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
     pmc_nic_state_release(context->nic);
     context->nic = old->nic ? pmc_nic_state_hold(old->nic) : NULL;
     context->device_id = old->device_id;
-    if (object->history && patched->history)
-        pmc_history_inherit(object->history, patched->history);
+    pmc_sampling_inherit(context, old);
 }
 
 json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char *caller,

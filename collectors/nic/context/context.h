@@ -106,5 +106,7 @@ bool pmc_sampling_open(struct pmc_context *context, struct pmc_error *error);
 void pmc_sampling_follow(struct pmc_context *context, struct pmc_device *device);
 /* Takes no further sample, and does not wait for one that is stuck. */
 void pmc_sampling_end(struct pmc_context *context);
+/* After the totals: ends the sampling of `old`, and carries its history on. */
+void pmc_sampling_inherit(struct pmc_context *context, struct pmc_context *old);
 /* After the end and a last read: gives the history what is left. */
 void pmc_sampling_stop(struct pmc_context *context);

@@ -35,8 +35,7 @@ struct pmc_context_sampling {
 static struct pmc_history_plan plan_of(const struct pmc_context *context)
 {
     const struct pmc_context_spec *spec = context->object->spec;
-    /* A call to the kernel; and then a file or a bus read for each register, unless it gives all.
-     */
+    /* Each register costs the read of a file, or of the bus, or nothing beyond the one call. */
     int64_t each = context->source->folder ? 5 : !context->source->discover;
     return (struct pmc_history_plan){
         .period = spec->period,
@@ -98,8 +97,9 @@ static void take(void *data)
         const struct pmc_mmr_state *state = read && counter->read ? next++ : NULL;
         sampling->counts[i] = NAN;
         if (state && !state->failure && !state->all_ones && !state->negative) {
-            sampling->counts[i] = (double)(state->total + counter->offset - counter->given);
-            counter->given = state->total + counter->offset;
+            uint64_t total = PMC_MAX(state->total + counter->offset, counter->given);
+            sampling->counts[i] = (double)(total - counter->given);
+            counter->given = total;
         }
     }
     if (sampling->history)
@@ -206,6 +206,20 @@ void pmc_sampling_end(struct pmc_context *context)
     pmc_sampler_remove(sampling->task);
     pmc_nics_sampler_release(context->object->module, sampler);
     context->sampling = NULL;
+}
+
+void pmc_sampling_inherit(struct pmc_context *context, struct pmc_context *old)
+{
+    if (!context->object->history || !old->object->history)
+        return;
+    pmc_sampling_end(old);
+    context->history_started =
+        pmc_history_inherit(context->object->history, old->object->history) && old->history_started;
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_context_entry *entry = &context->entries[i];
+        const struct pmc_context_entry *before = pmc_context_find(old, entry->name);
+        entry->given = before && before->history_labels ? before->given : entry->total;
+    }
 }
 
 void pmc_sampling_stop(struct pmc_context *context)
