@@ -162,6 +162,7 @@ static void collect_buckets(const struct pmc_results *results, const struct pmc_
 
 void pmc_results_collect(const struct pmc_results *results, struct pmc_scrape *scrape)
 {
+    scrape->created = results->created;
     for (size_t i = 0; i < results->count; i++)
         if (results->cpus[i].labels)
             collect_cpu(results, &results->cpus[i], scrape);
@@ -169,4 +170,5 @@ void pmc_results_collect(const struct pmc_results *results, struct pmc_scrape *s
         collect_buckets(results, &ipc_family, &results->ipc, scrape);
     if (results->run_spec->workload->run)
         collect_buckets(results, &duration_family, &results->duration, scrape);
+    scrape->created = 0;
 }

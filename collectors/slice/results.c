@@ -39,6 +39,7 @@ struct pmc_results *pmc_results_new(const struct pmc_run_spec *run_spec,
     if (!results)
         return NULL;
     results->run_spec = run_spec;
+    results->created = pmc_wall_clock();
     results->labels = pmc_labels_new("slice", name, "job_id", job);
     results->room = PMC_MIN(PMC_MAX(RECENT_PER_CPU * count, FEWEST_RECENT), MOST_RECENT);
     results->recent = calloc(results->room, sizeof *results->recent);

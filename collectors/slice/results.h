@@ -33,7 +33,8 @@ struct pmc_cpu_results {
 struct pmc_results {
     const struct pmc_run_spec *run_spec;
     struct pmc_labels *labels;
-    double hertz; /* of the ticks; the owner keeps it up to date */
+    double hertz;    /* of the ticks; the owner keeps it up to date */
+    int64_t created; /* when the totals were 0, on the wall clock; 0 if that is not known */
     int64_t reset_at;
     bool has_ipc;
     struct pmc_buckets ipc, duration;

@@ -72,7 +72,8 @@ json_t *pmc_results_save(const struct pmc_results *results)
     for (size_t i = results->written - PMC_MIN(results->written, results->room);
          i < results->written; i++)
         json_array_append_new(recent, save_run(&results->recent[i % results->room]));
-    return json_pack("{s:o, s:o, s:o*, s:o}", "cpus", cpus, "recent", recent, "ipc",
+    return json_pack("{s:I, s:o, s:o, s:o*, s:o}", "created", (json_int_t)results->created, "cpus",
+                     cpus, "recent", recent, "ipc",
                      results->has_ipc ? save_buckets(&results->ipc) : NULL, "duration",
                      save_buckets(&results->duration));
 }
@@ -83,6 +84,8 @@ bool pmc_results_restore(struct pmc_results *results, json_t *saved)
     bool whole = cpus && restore_buckets(&results->duration, json_object_get(saved, "duration"));
     size_t i;
 
+    if (cpus)
+        results->created = json_integer_value(json_object_get(saved, "created"));
     for (struct pmc_cpu_results *cpu = results->cpus; cpu < results->cpus + results->count; cpu++) {
         json_t *sums = json_object_get(cpus, PMC_DECIMAL(cpu->cpu));
 

@@ -2,21 +2,30 @@
 
 import contextlib
 import subprocess
+import time
 
 import pytest
 
+from support.daemon import NOTHING_ARMED
+from support.nics import Bar
 from support.prometheus import Prometheus, scraping
 from support.system import SERVERS, TRIXIE_SERVERS, eventually, program, run
 
 CALLS = 50_000
+OBJECTS = "pmc_group", "pmc_slice", "pmc_context", "pmc_nic_mmr"
 
 
 def at_rest(series):
-    """The series of groups and slices, by their own labels."""
+    """The series of groups, slices and contexts, by their own labels."""
     return {frozenset((name, text) for name, text in labels.items()
                       if name not in ("job", "instance")): value
             for labels, value in series
-            if labels["__name__"].startswith(("pmc_group", "pmc_slice"))}
+            if labels["__name__"].startswith(OBJECTS)}
+
+
+def in_text(daemon):
+    return [({"__name__": name, **labels}, value)
+            for name, series in daemon.scrape().samples.items() for labels, value in series]
 
 
 @pytest.mark.root
@@ -38,9 +47,50 @@ def test_prometheus_scrapes_the_count_of_known_calls_in_each_format(daemon, cgro
             running.append(stack.enter_context(Prometheus(folder, scraping(daemon.tcp), *setup)))
         for prometheus in running:
             assert prometheus.value('pmc_group_events_total{group="calls"}') == CALLS
-            assert at_rest(prometheus.query('{job="pmc"}')) == at_rest(
-                ({"__name__": name, **labels}, value)
-                for name, series in daemon.scrape().samples.items() for labels, value in series)
+            assert at_rest(prometheus.query('{job="pmc"}')) == at_rest(in_text(daemon))
+
+
+def test_a_histogram_of_rates_is_the_same_in_protobuf_as_in_text(daemon, tmp_path):
+    daemon.arm("contexts/lo", device="netdev/lo", mmrs="rx_bytes", period="20ms", window="1h",
+               labels={"team": 'q"é'})
+    eventually(lambda: any(count > 9 for _, count in
+                           daemon.tcp.scrape().select("pmc_context_rate_count")))
+    daemon.post("contexts/lo/stop").expect(200)
+    text = daemon.scrape()
+
+    with Prometheus(tmp_path, scraping(daemon.tcp, scrape_classic_histograms=True),
+                    ["--enable-feature=native-histograms"], TRIXIE_SERVERS) as prometheus:
+        for part in "count", "sum":
+            assert prometheus.value(f'histogram_{part}(pmc_context_rate{{team!=""}})') == \
+                text.value(f"pmc_context_rate_{part}", team='q"é')
+        classic = prometheus.query('{job="pmc",__name__!="pmc_context_rate"}')
+        assert at_rest(classic) == at_rest(in_text(daemon))
+
+
+def test_contexts_and_slices_tell_when_they_stood_at_zero_and_a_restart_keeps_that(start, tmp_path):
+    bar = Bar(tmp_path, "FIRST 0\nADDED 4\n")
+    daemon = start({**NOTHING_ARMED, "devices": {"fpga0": bar.entry()}})
+    armed = time.time()
+    daemon.arm("contexts/c", device="mmio/fpga0", mmrs="FIRST")
+    daemon.arm("slices/work", workload="nop", iterations=1000, period="100ms")
+    patched = time.time()
+    daemon.patch("contexts/c", {"add": "ADDED"}).expect(200)
+    bar.set(0, 7)
+    bar.set(4, 7)
+    eventually(lambda: daemon.scrape().value("pmc_slice_duration_seconds_count"))
+    restarted = time.time()
+    daemon.stop()
+    daemon.start()
+
+    flags = ["--enable-feature=native-histograms,created-timestamp-zero-ingestion"]
+    with Prometheus(tmp_path, scraping(daemon.tcp), flags, TRIXIE_SERVERS) as prometheus:
+        assert prometheus.value('pmc_nic_mmr_total{mmr="ADDED"} > 0') == 7
+        for series, earliest, latest in [('pmc_nic_mmr_total{mmr="FIRST"}', armed, patched),
+                                         ('pmc_nic_mmr_total{mmr="ADDED"}', patched, restarted),
+                                         ("pmc_slice_runs_total", armed, patched),
+                                         ("pmc_slice_duration_seconds_count", armed, patched)]:
+            when, value = prometheus.data("query", query=f"{series}[5m]")["result"][0]["values"][0]
+            assert value == "0" and earliest - 0.001 <= when <= latest, series
 
 
 def test_promtool_finds_no_fault_in_a_scrape(start):

@@ -140,6 +140,7 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
             continue;
         entry->total = before->total;
         entry->at_reset = before->at_reset;
+        entry->created = before->created;
         entry->is_signed = before->is_signed;
         entry->last = before->last;
         entry->has_last = before->has_last;

@@ -29,6 +29,7 @@ struct pmc_context_entry {
     bool missing;   /* the latest read did not give it, because of `why` */
     enum pmc_error_kind why;
     uint64_t total, at_reset;
+    int64_t created; /* when the total was 0, on the wall clock; 0 if that is not known */
 
     struct pmc_labels *history_labels; /* if it is a series of the history */
     uint64_t given;                    /* the total that the history had when sampling last ended */

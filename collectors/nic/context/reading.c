@@ -195,6 +195,7 @@ bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
             continue;
         bool counts = pmc_context_counts(entry);
         const struct pmc_family *family = &families[entry->mmr->class != PMC_CLASS_NIC][counts];
+        scrape->created = entry->created;
         /* A stopped context has its totals, and no contents that are still true. */
         if (counts)
             scrape->count(scrape, family, context->labels, entry->labels, entry->total);
@@ -203,5 +204,6 @@ bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape)
         else if (context->running)
             scrape->count(scrape, family, context->labels, entry->labels, entry->last.raw);
     }
+    scrape->created = 0;
     return true;
 }

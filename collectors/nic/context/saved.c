@@ -10,6 +10,8 @@
 #define ENTRY "[I, I, b, o]"          /* total, total at reset, signed, last read or null */
 #define LAST  "[I, b, b, I, i, i, b]" /* raw, negative, counting; address, width, kind, cleared */
 
+enum { CREATED = 4 }; /* follows those of an entry, except in a file from an older release */
+
 static json_t *save_last(const struct pmc_context_entry *entry)
 {
     const struct pmc_mmr *mmr = entry->mmr;
@@ -30,6 +32,7 @@ json_t *pmc_context_save(struct pmc_object *object)
         const struct pmc_context_entry *entry = &context->entries[i];
         json_t *saved = json_pack(ENTRY, (json_int_t)entry->total, (json_int_t)entry->at_reset,
                                   entry->is_signed, save_last(entry));
+        json_array_insert_new(saved, CREATED, json_integer(entry->created));
         char *key = pmc_text_clean(entry->name);
         int failed = json_object_set_new(mmrs, key, saved);
         free(key);
@@ -54,6 +57,7 @@ static bool restore_entry(struct pmc_context *context, struct pmc_context_entry 
     entry->total = total;
     entry->at_reset = at_reset;
     entry->is_signed = is_signed;
+    entry->created = json_integer_value(json_array_get(saved, CREATED));
     if (json_unpack(last, LAST, &raw, &negative, &counting, &address, &width, &kind,
                     &clear_on_read) != 0)
         return json_is_null(last);

@@ -101,7 +101,6 @@ static void state_needs(struct pmc_context *context, const struct pmc_registers 
 bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catalogue,
                         struct pmc_error *error)
 {
-
     if (!choose_names(context, catalogue, error))
         return false;
 
@@ -111,8 +110,10 @@ bool pmc_context_choose(struct pmc_context *context, struct pmc_registers *catal
     context->indexes = calloc(count + 1, sizeof *context->indexes);
     if (!context->entries || !context->indexes || !drop_repeats(spec->mmrs))
         return pmc_fail_memory(error);
+    int64_t now = pmc_wall_clock();
     for (const struct pmc_name *name = context->positions; name; name = name->hh.next)
-        context->entries[context->count++].name = name->text;
+        context->entries[context->count++] =
+            (struct pmc_context_entry){.name = name->text, .created = now};
     state_needs(context, catalogue);
     return pmc_context_bind(context, catalogue, error);
 }
