@@ -10,7 +10,9 @@ LO = {"device": "netdev/lo", "mmrs": ["rx_bytes"]}
 KINDS = [
     pytest.param("groups", {"events": ["cs"]}, marks=pytest.mark.root, id="groups"),
     pytest.param("slices", {"period": "10ms"}, id="slices"),
+    pytest.param("slices", {"workload": "turbo", "iterations": 100}, id="workloads"),
     pytest.param("contexts", LO, id="contexts"),
+    pytest.param("contexts", {**LO, "period": "1h", "history": "1h"}, id="sampled"),
 ]
 
 
@@ -23,6 +25,7 @@ def test_labels_go_on_each_series_of_their_object_and_on_no_other(daemon, kind, 
     hostile = 'a"} 1\n\\n é'
     daemon.arm(f"{kind}/a", **spec, labels={"team": hostile, "tier": 1})
     daemon.arm(f"{kind}/b", **spec)
+    daemon.post(f"{kind}/a/stop").expect(200)  # which ends a period, however long
     daemon.stop()
     found = label_sets(daemon.start())
     own = [labels for labels in found if "a" in (labels.get(kind[:-1]), labels.get("name"))]
