@@ -227,6 +227,23 @@ def test_a_configured_glob_takes_in_an_edited_map_and_keeps_its_counts(start, ba
     assert read(daemon) == {"RX": 8, "TX": 1} and not gaps(daemon.scrape(), name="c")
 
 
+def test_a_context_that_a_reload_stops_counts_nothing_until_it_starts(start, tmp_path):
+    bar = Bar(tmp_path, "PACKETS 0\n")
+
+    def config(**fields):
+        return {**NOTHING_ARMED, "devices": {"fpga0": bar.entry()},
+                "contexts": {"c": {"device": "mmio/fpga0", "mmrs": "PACKETS", **fields}}}
+
+    daemon = start(config())
+    bar.set(0, 2)
+    daemon.configure(config(start=False))
+    daemon.post("/-/reload").expect(200, 204)
+    bar.set(0, 900)
+    daemon.post("contexts/c/start").expect(200)
+    bar.set(0, 905)
+    assert values(daemon.read("contexts/c")) == {"PACKETS": 7}
+
+
 def test_a_file_that_is_missing_or_cut_short_is_a_gap_until_it_is_back(start, bar):
     bar.path.unlink()
     daemon = start(config(bar, {"c": {"device": "mmio/fpga0", "mmrs": "RX"}}))

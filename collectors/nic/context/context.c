@@ -130,7 +130,11 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
     if (!old || context->source != old->source || strcmp(context->device, old->device) != 0 ||
         context->nic_addr != old->nic_addr)
         return;
-    if (old->running)
+    /* A reload that sets `start: false` leaves the new one stopped, with no call to say so. */
+    const struct pmc_common_spec *spec = object->spec, *old_spec = patched->spec;
+    if (old->running && old_spec->start && !spec->start)
+        run(patched, false);
+    else if (old->running)
         pmc_context_refresh(old, PMC_NO_DEADLINE);
 
     for (size_t i = 0; i < context->count; i++) {
