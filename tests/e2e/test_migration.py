@@ -104,6 +104,16 @@ def test_the_page_has_each_flag_of_the_four_collectors():
     assert len(flags) > 20 and [flag for flag in flags if f"`{flag}`" not in PAGE] == []
 
 
+def test_the_page_and_the_rules_take_each_series_from_the_same_one_of_ours():
+    rows = [line.split("|", 2)[1:] for line in PAGE.splitlines() if line.startswith("| `node_")]
+    for rule in shipped_rules("node_exporter.yml"):
+        [ours] = [right for left, right in rows if f"`{rule['record']}`" in left]
+        selected = re.findall('(?:stat|event)="(.*?)"', rule["expr"])
+        source, *_ = selected or re.findall(r"pmc_\w+", rule["expr"])
+        assert re.search(f"`{source}[`{{]", ours), rule["record"]
+        assert rule["expr"].startswith("4 *") == ("times 4" in ours), rule["record"]
+
+
 def test_the_pages_configurations_are_valid_and_count_each_event_of_the_rules(new_daemon):
     examples = re.findall(r"^```yaml\n(.*?)^```", PAGE, re.M | re.S)
     for example in examples:
