@@ -232,3 +232,16 @@ void pmc_history_stop(struct pmc_history *history)
     history->running = false;
     pthread_mutex_unlock(&history->lock);
 }
+
+void pmc_history_stop_at_tick(struct pmc_history *history)
+{
+    pthread_mutex_lock(&history->lock);
+    int64_t number = history->added_at / history->period;
+
+    for (size_t i = 0; history->running && i < history->count; i++)
+        if (history->tallies[i].read_at == history->added_at &&
+            !isnan(pmc_history_row(history, number)[i]))
+            record(history, i, number, history->tallies[i].open);
+    history->running = false;
+    pthread_mutex_unlock(&history->lock);
+}

@@ -217,7 +217,10 @@ void pmc_schedule_stop(struct pmc_slice *slice)
     }
     pmc_pool_join(slice->slices->pool);
 
-    if (slice->run_spec.workload->run)
+    if (slice->run_spec.workload->run) {
         pmc_slice_history_add(slice, pmc_moment_now());
-    pmc_history_stop(slice->object->history);
+        pmc_history_stop(slice->object->history);
+    } else {
+        pmc_history_stop_at_tick(slice->object->history);
+    }
 }

@@ -68,6 +68,11 @@ void pmc_history_start(struct pmc_history *history, struct pmc_moment now);
 void pmc_history_add(struct pmc_history *history, struct pmc_moment now, const double *counts);
 /* Counting has ended, so the period under way has all that it will get. */
 void pmc_history_stop(struct pmc_history *history);
+/*
+ * For a ring alone: counting ended at the last tick's read, so the period under way is null. What
+ * that read left for it goes to the period before.
+ */
+void pmc_history_stop_at_tick(struct pmc_history *history);
 
 /* The rest are for the loop's thread. */
 

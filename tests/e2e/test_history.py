@@ -166,6 +166,21 @@ def test_missed_samples_are_null_and_never_a_spike_or_a_zero(daemon):
     assert all(0.5e9 < rate < 1.5e9 for rate in whole if rate is not None)
 
 
+def test_the_period_that_an_observe_slice_drops_at_a_stop_is_null(daemon):
+    daemon.arm("slices/s", cpus=CPU, period="50ms")
+    with_samples(daemon, "slices/s", "tsc_ticks", 2)
+    daemon.post("slices/s/stop").expect(200)
+    daemon.post("slices/s/start").expect(200)
+    with_samples(daemon, "slices/s", "tsc_ticks", 2, f"?since={time.time()}")
+
+    hertz = daemon.scrape().value("pmc_tsc_frequency_hertz")
+    found = rates(history(daemon, "slices/s"), "tsc_ticks")
+    assert None in found[2:]
+    # A first period is short by however late its first read was.
+    assert all(0.45 < rate / hertz < 1.55
+               for before, rate in zip(found, found[1:]) if before and rate is not None)
+
+
 @pytest.mark.root
 def test_a_loop_that_is_held_up_delays_no_sample(start):
     """A reload reads its file on the loop, and this one is a pipe that stays empty for a while."""
