@@ -136,20 +136,33 @@ static bool sync_folder(const struct pmc_state_file *file)
     return done;
 }
 
-static bool append(struct pmc_state_file *file, const struct pmc_image *image)
+/* `heading` and what `print` makes of the image, for the caller to free; or NULL. */
+static char *render(const char *heading, void (*print)(const struct pmc_image *, FILE *),
+                    const struct pmc_image *image, size_t *length)
 {
     char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    bool done;
+    FILE *out = open_memstream(&text, length);
 
     if (!out)
-        return false;
+        return NULL;
+    fputs(heading, out);
+    print(image, out);
+    if (!(ferror(out) | fclose(out)))
+        return text;
+    free(text);
+    return NULL;
+}
+
+static bool append(struct pmc_state_file *file, const struct pmc_image *image)
+{
+    char heading[sizeof "00000000\n"] = "", *text;
+    size_t length = 0;
+    bool done;
+
     if (!file->journal_size)
-        fprintf(out, "%08x\n", file->checksum);
-    pmc_image_print_changes(image, out);
-    done = !(ferror(out) | fclose(out)) &&
-           write_durably(SIBLING(file, ".journal"), file->journal_size, text, length) &&
+        snprintf(heading, sizeof heading, "%08x\n", file->checksum);
+    text = render(heading, pmc_image_print_changes, image, &length);
+    done = text && write_durably(SIBLING(file, ".journal"), file->journal_size, text, length) &&
            (file->journal_size || sync_folder(file));
     file->journal_size += length;
     free(text);
@@ -160,17 +173,12 @@ static bool append(struct pmc_state_file *file, const struct pmc_image *image)
 static bool rewrite(struct pmc_state_file *file, const struct pmc_image *image)
 {
     const char *draft = SIBLING(file, ".new");
-    char *text = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    bool done;
+    char *text = render("", pmc_image_print, image, &length);
+    bool done = text && write_durably(draft, 0, text, length) && rename(draft, file->path) == 0 &&
+                sync_folder(file) &&
+                (unlink(SIBLING(file, ".journal")) == 0 ? sync_folder(file) : errno == ENOENT);
 
-    if (!out)
-        return false;
-    pmc_image_print(image, out);
-    done = !(ferror(out) | fclose(out)) && write_durably(draft, 0, text, length) &&
-           rename(draft, file->path) == 0 && sync_folder(file) &&
-           (unlink(SIBLING(file, ".journal")) == 0 ? sync_folder(file) : errno == ENOENT);
     if (done) {
         file->modified = modified(file->path);
         file->checksum = libdeflate_crc32(0, text, length);
@@ -201,8 +209,10 @@ static char *read_whole(const char *path, size_t *length)
     struct stat about;
     char *text = in && fstat(fileno(in), &about) == 0 ? malloc(about.st_size + 1) : NULL;
 
-    if (text)
-        text[ *length = fread(text, 1, about.st_size, in)] = '\0';
+    if (text) {
+        *length = fread(text, 1, about.st_size, in);
+        text[*length] = '\0';
+    }
     if (text && ferror(in)) {
         free(text);
         text = NULL;
