@@ -46,6 +46,16 @@ def test_a_text_has_1024_bytes(limited):
     assert "1024" in problem["detail"]
 
 
+@pytest.mark.root
+def test_a_formula_has_4096_bytes(limited):
+    def arm(length):
+        return daemon.put("groups/a?dry_run=true", {"formulas": {"a": "cs".ljust(length)}})
+
+    daemon = limited()
+    arm(4096).expect(200)
+    assert "4096" in arm(4097).problem(400)["detail"]
+
+
 def test_a_cpu_list_has_64_shorthands(limited):
     daemon = limited()
     daemon.put("slices/a?dry_run=true", {"cpus": ["0-0:1"] * 32 + ["N"] * 32}).expect(200)
@@ -135,6 +145,23 @@ def test_a_job_has_a_quarter_of_the_descriptors_and_all_jobs_three(start):
 
 
 @pytest.mark.root
+@pytest.mark.parametrize("setting, unit", [("history_bytes", 1), ("sampling_share", 1e-6)])
+def test_a_job_has_a_quarter_of_what_sampling_takes_and_all_jobs_three(limited, setting, unit):
+    spec = {**LO, "period": "100ms"}
+    refusal = limited(**{setting: 0}).put("contexts/a", spec).problem(422)
+    each = int(re.search(r"this needs (\d+)", refusal["detail"])[1])
+    daemon = limited(**{setting: 4 * each * unit})
+    for number in 1, 2, 3:
+        job(daemon, number).arm(f"contexts/{number}.a", **spec)
+    assert "all jobs together" in job(daemon, 4).put("contexts/4.a", spec).problem(429)["detail"]
+    daemon.arm("contexts/a", **spec)
+    assert f"limits.{setting}" in daemon.put("contexts/b", spec).problem(422)["hint"]
+
+    problem = job(limited(**{setting: (4 * each - 1) * unit})).put("contexts/1.a", spec)
+    assert "quota of one job" in problem.problem(429)["detail"]
+
+
+@pytest.mark.root
 def test_a_job_has_128_events_unless_an_admin_allows_more(limited, cgroup):
     def spec(sets):
         return {"sets": [["cs", "page-faults"]] * sets, "cgroup": cgroup.path, "cpus": "0"}
@@ -148,6 +175,19 @@ def test_a_job_has_128_events_unless_an_admin_allows_more(limited, cgroup):
     daemon.configure({**EMPTY, "limits": {"events_per_job": 129}})
     daemon.post("/-/reload").expect(200)
     alice.arm("groups/1.c", **one)
+
+
+@pytest.mark.root
+def test_the_events_of_formulas_are_held_against_the_grant_and_the_quota(limited, cgroup):
+    def arm(formula):
+        return alice.put("groups/1.a", {"formulas": {"a": formula}, "cgroup": cgroup.path})
+
+    daemon = limited(events_per_job=2)
+    daemon.put("permissions/1", {"uid": ALICE, "cgroup": cgroup.path}).expect(201)
+    alice = daemon.as_user(ALICE)
+    arm("cs + faults").expect(201)
+    assert "events_per_job" in arm("cs + faults + migrations").problem(429)["hint"]
+    assert "a tracepoint" in arm("sched:sched_switch").problem(403)["detail"]
 
 
 @pytest.mark.root
