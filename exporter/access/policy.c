@@ -119,7 +119,8 @@ static void prune_entry(struct pmc_access *access, struct pmc_entry *entry, bool
 {
     struct pmc_error error;
 
-    if (entry->admin_override && entry->open &&
+    /* Only one that is counting is sure to know what it needs. */
+    if (entry->admin_override && entry->open && entry->object->phase != PMC_PHASE_FINISHED &&
         pmc_access_check(access, entry->object, false, &error)) {
         entry->admin_override = false;
         pmc_entry_changed(entry);

@@ -62,21 +62,30 @@ static bool check_and_charge(struct pmc_entry *entry, bool job_quota, struct pmc
     return true;
 }
 
+bool pmc_entry_has_quota(const struct pmc_entry *entry)
+{
+    return !entry->admin_override && !entry->object->from_config;
+}
+
+bool pmc_entry_check_rights(const struct pmc_entry *entry, struct pmc_error *error)
+{
+    const struct pmc_registry *registry = entry->list->registry;
+
+    return !registry->allows || registry->allows(registry->allows_data, entry, error);
+}
+
 static bool on_resized(void *data, struct pmc_error *error)
 {
     struct pmc_entry *entry = data;
 
     /* What is only planned is checked when it is opened. */
     return !entry->charge.amount.objects ||
-           check_and_charge(entry, !entry->admin_override && !entry->object->from_config, error);
+           check_and_charge(entry, pmc_entry_has_quota(entry), error);
 }
 
-static bool on_moved(void *data, struct pmc_error *error)
+static bool on_moved(void *entry, struct pmc_error *error)
 {
-    const struct pmc_entry *entry = data;
-    const struct pmc_registry *registry = entry->list->registry;
-
-    return !registry->allows || registry->allows(registry->allows_data, entry, error);
+    return pmc_entry_check_rights(entry, error);
 }
 
 static void on_finished(void *data)

@@ -132,13 +132,16 @@ struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *
     struct pmc_entry *fresh = pmc_entry_new(entry->list, entry->object->name, entry->given,
                                             entry->object->from_config, error);
 
-    if (!fresh || !pmc_entry_plan(fresh, error) || !pmc_entry_open(fresh, entry, false, error)) {
-        pmc_entry_free(fresh);
+    if (!fresh)
         return NULL;
-    }
     fresh->started = entry->started;
     fresh->admin_override = entry->admin_override;
     fresh->expires = entry->expires;
+    if (!pmc_entry_plan(fresh, error) || !pmc_entry_check_rights(fresh, error) ||
+        !pmc_entry_open(fresh, entry, pmc_entry_has_quota(fresh), error)) {
+        pmc_entry_free(fresh);
+        return NULL;
+    }
     pmc_entry_inherit(fresh, entry);
     if (!pmc_registry_replace(entry, fresh)) {
         pmc_fail_memory(error);

@@ -113,6 +113,10 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
 /* For an entry that is not, or no longer, in the registry. */
 void pmc_entry_free(struct pmc_entry *entry);
 bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error);
+/* Whether a planned entry lies within its job's rights, if those bind it. */
+bool pmc_entry_check_rights(const struct pmc_entry *entry, struct pmc_error *error);
+/* Whether its job's quotas bind it, if it has a job. */
+bool pmc_entry_has_quota(const struct pmc_entry *entry);
 /* Checks the budget, with a job's quotas if `job_quota`, and opens. `replaced` may be NULL. */
 bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool job_quota,
                     struct pmc_error *error);
@@ -163,7 +167,7 @@ bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
 void pmc_registry_changed(struct pmc_registry *registry, const char *section, const char *name);
 /* Removes an entry unasked, and logs why. */
 void pmc_registry_drop(struct pmc_entry *entry, const char *why);
-/* Opens an unavailable entry afresh. Returns the one that has taken its place. */
+/* Checks and opens an unavailable entry afresh. Returns the one that has taken its place. */
 struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error);
 
 static inline struct pmc_usage pmc_registry_usage(const struct pmc_registry *registry)

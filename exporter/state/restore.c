@@ -81,51 +81,91 @@ static struct pmc_entry *new_entry(const struct restoration *restoration,
     return NULL;
 }
 
+/* Fails as a group's own `plan` and `open` do when its target is gone. */
+static bool target_ended(const char *field, struct pmc_error *error)
+{
+    pmc_error_set(error, PMC_OFFLINE, NULL, "it has ended");
+    return pmc_fail_within(error, "%s", field);
+}
+
+static bool is_target_ended(const struct pmc_error *error)
+{
+    return error->kind == PMC_OFFLINE &&
+           (strcmp(error->field, "pid") == 0 || strcmp(error->field, "cgroup") == 0);
+}
+
+/* The same cause, with a kind that can be the `reason` of a gap. */
+static struct pmc_error as_gap(struct pmc_error cause)
+{
+    if (!pmc_error_is_hosts(&cause))
+        cause.kind = cause.kind == PMC_FORBIDDEN ? PMC_PERMISSION : PMC_UNSUPPORTED;
+    return cause;
+}
+
 static bool reopen(const struct restoration *restoration, const struct pmc_object_record *record,
                    struct pmc_entry *entry, struct pmc_error *error)
 {
     const struct pmc_object *object = entry->object;
 
-    return pmc_entry_plan(entry, error) &&
-           (!object->needs.pid || object->phase == PMC_PHASE_FINISHED ||
-            object->needs.pid_started == (uint64_t)record->pid_started ||
-            ended("its process has ended", error)) &&
-           pmc_access_check_entry(restoration->access, entry, error) &&
-           pmc_entry_open(entry, NULL, false, error);
+    if (!pmc_entry_plan(entry, error))
+        return false;
+    if (object->needs.pid && object->needs.pid_started != (uint64_t)record->pid_started)
+        return target_ended("pid", error);
+    if (!pmc_access_check_entry(restoration->access, entry, error) ||
+        !pmc_entry_open(entry, NULL, false, error))
+        return false;
+    /* `wait` is for a cgroup's first coming. */
+    return object->phase != PMC_PHASE_PENDING ||
+           !pmc_saved_totals_was_live(restoration->totals, entry) || target_ended("cgroup", error);
 }
 
-/* Whether the failure leaves nothing to count, now or later. A process's number may be reused. */
-static bool has_lost_target(const struct pmc_object_record *record, const struct pmc_error *error)
-{
-    return record->pid_started >= 0 ||
-           (error->kind == PMC_OFFLINE && json_object_get(record->spec, "cgroup"));
-}
-
-/* `finished` brings it back only for its final counts to be read. */
-static bool restore_entry(const struct restoration *restoration, struct pmc_kind_list *list,
-                          const struct pmc_object_record *record, bool finished,
-                          struct pmc_error *error)
+/* Brings it back only for its final counts to be read. `cut_short` is why, if its process lives. */
+static bool restore_finished(const struct restoration *restoration, struct pmc_kind_list *list,
+                             const struct pmc_object_record *record,
+                             const struct pmc_error *cut_short, struct pmc_error *error)
 {
     struct pmc_entry *entry = new_entry(restoration, list, record, error);
 
     if (!entry)
         return false;
-    if (finished)
-        pmc_object_finish(entry->object);
+    pmc_object_finish(entry->object);
+    if (!reopen(restoration, record, entry, error)) {
+        pmc_entry_free(entry);
+        return false;
+    }
+    if (cut_short)
+        pmc_gaps_set(&entry->object->gaps, "pid", cut_short);
+    return pmc_registry_replace(NULL, entry) || pmc_fail_memory(error);
+}
+
+static bool restore_live(const struct restoration *restoration, struct pmc_kind_list *list,
+                         const struct pmc_object_record *record, struct pmc_error *error)
+{
+    struct pmc_entry *entry = new_entry(restoration, list, record, error);
+
+    if (!entry)
+        return false;
     if (reopen(restoration, record, entry, error))
         return pmc_registry_replace(NULL, entry) || pmc_fail_memory(error);
 
-    /* The admin's is kept until the host can count it again. */
-    if (!finished && !has_lost_target(record, error) && pmc_error_is_hosts(error) &&
-        (!entry->job || entry->admin_override)) {
-        pmc_entry_mark_unavailable(entry, error);
-        return pmc_registry_replace(NULL, entry) || pmc_fail_memory(error);
+    struct pmc_error cause = as_gap(*error);
+    bool gone = is_target_ended(error);
+
+    /* A process cannot be tried again later, since its number may be reused. */
+    if (gone || record->pid_started >= 0) {
+        bool has_counts = pmc_saved_totals_exist(restoration->totals, entry);
+
+        pmc_entry_free(entry);
+        return has_counts &&
+               restore_finished(restoration, list, record, gone ? NULL : &cause, error);
     }
-    pmc_entry_free(entry);
-    return !finished && has_lost_target(record, error) &&
-           pmc_saved_totals_exist(restoration->totals,
-                                  pmc_key_of(record->kind, record->name).text) &&
-           restore_entry(restoration, list, record, true, error);
+    if (error->kind == PMC_FORBIDDEN) {
+        pmc_entry_free(entry);
+        return false;
+    }
+    /* The host may come to count it again, and what an older release armed is not ours to lose. */
+    pmc_entry_mark_unavailable(entry, &cause);
+    return pmc_registry_replace(NULL, entry) || pmc_fail_memory(error);
 }
 
 static void restore_object(struct restoration *restoration, json_t *json, bool finished)
@@ -146,8 +186,10 @@ static void restore_object(struct restoration *restoration, json_t *json, bool f
     if (!record.spec && entry && entry->object->from_config)
         entry->started = record.started;
     /* One that finished at the very exit is in the snapshot too. */
-    else if (record.spec && !(finished && entry) &&
-             !restore_entry(restoration, list, &record, finished, &error))
+    if (!record.spec || (finished && entry))
+        return;
+    if (finished ? !restore_finished(restoration, list, &record, NULL, &error)
+                 : !restore_live(restoration, list, &record, &error))
         note_dropped(restoration, list->kind->name, record.name, &error);
 }
 

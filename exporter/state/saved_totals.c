@@ -41,8 +41,9 @@ static json_t *take_entry(struct pmc_entry *entry)
      * The configuration may say something else next time, while the API's specs cannot. What has
      * finished will not meet its faults again, and they may be why it did.
      */
-    return json_pack("{s:O*, s:o*, s:o, s:o*, s:o*}", "configured",
-                     object->from_config ? entry->given : NULL, "counts", counts, "lost",
+    return json_pack("{s:O*, s:o*, s:b, s:o, s:o*, s:o*}", "configured",
+                     object->from_config ? entry->given : NULL, "counts", counts, "live",
+                     entry->open && object->phase == PMC_PHASE_LIVE, "lost",
                      take_gaps(&entry->gaps), "finished",
                      finished && counts ? pmc_record_of_any_entry(entry) : NULL, "gaps",
                      finished ? take_gaps(&object->gaps) : NULL);
@@ -59,9 +60,19 @@ json_t *pmc_saved_totals_take(struct pmc_access *access)
     return totals;
 }
 
-bool pmc_saved_totals_exist(json_t *totals, const char *key)
+static json_t *member_of(json_t *totals, const struct pmc_entry *entry)
 {
-    return json_object_get(json_object_get(totals, key), "counts");
+    return json_object_get(totals, pmc_key_of_entry(entry).text);
+}
+
+bool pmc_saved_totals_exist(json_t *totals, const struct pmc_entry *entry)
+{
+    return json_object_get(member_of(totals, entry), "counts");
+}
+
+bool pmc_saved_totals_was_live(json_t *totals, const struct pmc_entry *entry)
+{
+    return json_is_true(json_object_get(member_of(totals, entry), "live"));
 }
 
 json_t *pmc_saved_totals_finished_record(json_t *member)
@@ -72,7 +83,7 @@ json_t *pmc_saved_totals_finished_record(json_t *member)
 static void restore_entry(json_t *totals, struct pmc_entry *entry)
 {
     struct pmc_object *object = entry->object;
-    json_t *member = json_object_get(totals, pmc_key_of_entry(entry).text);
+    json_t *member = member_of(totals, entry);
     json_t *configured = json_object_get(member, "configured"), *gap;
     size_t i;
 

@@ -6,8 +6,10 @@
 /* A new object of each entry's key to what it has counted, or NULL. */
 json_t *pmc_saved_totals_take(struct pmc_access *access);
 
-/* Whether there are counts under a key, so that an object whose target has gone is worth having. */
-bool pmc_saved_totals_exist(json_t *totals, const char *key);
+/* Whether it has counts, which make it worth having even if its target has gone. */
+bool pmc_saved_totals_exist(json_t *totals, const struct pmc_entry *entry);
+/* Whether its target was there at the exit. */
+bool pmc_saved_totals_was_live(json_t *totals, const struct pmc_entry *entry);
 /* The state file's record of an entry that had finished, given its member of the totals. */
 json_t *pmc_saved_totals_finished_record(json_t *member);
 

@@ -1,6 +1,7 @@
 """Totals and readings across a restart, an upgrade and a crash."""
 
 import json
+import os
 import pathlib
 import shutil
 import subprocess
@@ -10,8 +11,9 @@ import time
 import pytest
 
 from support.groups import EVENTS, GETPPID, await_state, gaps, values
+from support.nics import add_veth, send_frames
 from support.prometheus import Prometheus, scraping
-from support.system import eventually, program, run
+from support.system import BUILD, eventually, program, run
 
 LO = {"device": "netdev/lo", "mmrs": ["rx_bytes"]}
 ALICE = 50001
@@ -71,6 +73,21 @@ def test_the_last_releases_file_opens_whole_and_says_that_counts_were_lost(new_d
     assert "dropped" not in daemon.log
 
 
+@pytest.mark.root
+@pytest.mark.parametrize("name, job", [("a", {}), ("42.a", {"job": "42"})])
+def test_a_stored_spec_that_is_now_refused_is_kept_and_says_why(new_daemon, name, job):
+    daemon, state = new_daemon(), json.loads(RELEASED.read_text())
+    spec = {"events": ["cs"], "cgroup": "/system.slice/*", "wait": True, **job}
+    state["objects"].insert(0, {"kind": "groups", "name": name, "running": True, "spec": spec})
+    daemon.state_file.write_text(json.dumps(state))
+    reading = restart(daemon.start()).read(f"groups/{name}")
+    gap, = reading["unavailable"]
+    assert reading["state"] == "unavailable" and reading["spec"].items() >= spec.items()
+    assert gap["reason"] == "unsupported" and "cgroups" in gap["hint"]
+    assert daemon.read("groups/faults")["state"] == "running"
+    assert "dropped" not in daemon.log and not list(daemon.folder.glob("*.damaged.*"))
+
+
 @pytest.mark.parametrize("configured", [False, True])
 def test_a_clean_restart_carries_totals_and_readings_on(start, configured):
     daemon = start({**EMPTY, "contexts": {"a": LO} if configured else {}})
@@ -97,6 +114,33 @@ def test_totals_wait_for_an_object_that_is_unavailable_for_a_while(daemon):
     assert restart(daemon).read("contexts/a")["state"] == "unavailable"
     daemon.command.pop()
     assert counts(restart(daemon)) == before and not lost(daemon)
+
+
+@pytest.mark.root
+def test_a_jobs_totals_wait_for_their_device_and_come_back_only_within_its_rights(network, daemon):
+    add_veth("a0", "a1")
+    grant = {"uid": ALICE, "mmr": "nic"}
+    daemon.put("permissions/42", grant).expect(201)
+    alice = daemon.as_user(ALICE)
+    alice.arm("contexts/42.a", device="netdev/a0", mmrs=["tx_packets"])
+    send_frames("a0", 7)
+    alice.post("contexts/42.a/stop").expect(200)
+    total, _ = counts(daemon, "42.a")
+    daemon.stop()
+    run("ip", "link", "delete", "a0")
+    assert daemon.start().read("contexts/42.a")["state"] == "unavailable"
+
+    add_veth("a0", "a1")
+    daemon.put("permissions/42", {**grant, "mmr": "none"}).expect(200)
+    alice.post("contexts/42.a/start").problem(403)
+    daemon.put("permissions/42", grant).expect(200)
+    daemon.configure({**EMPTY, "limits": {"spec_bytes_per_job": 1}})
+    daemon.post("/-/reload").expect(200)
+    alice.post("contexts/42.a/start").problem(429)
+    daemon.configure(EMPTY)
+    daemon.post("/-/reload").expect(200)
+    alice.post("contexts/42.a/start").expect(200)
+    assert counts(daemon, "42.a")[0] >= total >= 7 and not lost(daemon)
 
 
 def test_a_crash_is_reported_until_the_reading_is_whole_again(start):
@@ -186,6 +230,97 @@ def test_an_epilog_reads_all_of_a_job_that_spans_a_restart(daemon, job, ends):
 
 
 @pytest.mark.root
+def test_a_cgroup_that_came_and_went_is_not_waited_for_again(daemon, cgroup):
+    for name in "came", "late":
+        daemon.arm(f"groups/{name}", events=[GETPPID], cgroup=cgroup.child(name).path, wait=True)
+    came = cgroup.child("came").create()
+    await_state(daemon, "came", "running")
+    run(program("getppid"), 700, preexec_fn=came.enter)
+    daemon.stop()
+    came.remove()
+    assert daemon.start().read("groups/came")["state"] == "finished"
+    assert values(daemon, "came") == [700] and not gaps(daemon, "came")
+    assert daemon.read("groups/late")["state"] == "pending"
+
+
+@pytest.mark.root
+@pytest.mark.skipif(os.cpu_count() < 2, reason="needs a second CPU")
+def test_a_cpu_that_is_offline_at_a_restart_does_not_end_a_cgroups_group(daemon, cgroup, tmp_path):
+    daemon.arm("groups/a", events=[GETPPID], cgroup=cgroup.path, cpus=f"0-{os.cpu_count() - 1}")
+    run(program("getppid"), 700, preexec_fn=cgroup.enter)
+    (tmp_path / "online").write_text("0\n")
+    script = f'mount --bind {tmp_path}/online /sys/devices/system/cpu/online && exec "$@"'
+    command = daemon.command
+    daemon.command = ["unshare", "--mount", "sh", "-c", script, "sh", *command]
+    assert restart(daemon).read("groups/a")["state"] == "unavailable"
+    daemon.command = command
+    assert restart(daemon).read("groups/a")["state"] == "running" and values(daemon, "a") == [700]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("meanwhile, expected", [("ends", {}), ("moves", {"pid": "permission"})])
+def test_a_process_that_lives_on_uncounted_after_a_restart_is_reported(daemon, cgroup, meanwhile,
+                                                                       expected):
+    job = cgroup.child("job").create()
+    daemon.put("permissions/42", {"uid": ALICE, "cgroup": job.path}).expect(201)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, preexec_fn=job.enter) as process:
+        daemon.as_user(ALICE).arm("groups/42.a", events=["cs"], pid=process.pid)
+        daemon.stop()
+        if meanwhile == "ends":
+            process.communicate()
+        else:
+            (cgroup.child("other").create().directory / "cgroup.procs").write_text(str(process.pid))
+        assert restart(daemon.start()).read("groups/42.a")["state"] == "finished"
+        assert gaps(daemon, "42.a") == expected
+
+
+@pytest.mark.root
+def test_a_finished_group_that_an_admin_armed_beyond_a_grant_stays_the_admins(daemon, cgroup):
+    job = cgroup.child("job").create()
+    daemon.put("permissions/42", {"uid": ALICE, "cgroup": job.path}).expect(201)
+    daemon.arm("groups/42.calls", events=[GETPPID], cgroup=job.path, job=42)
+    job.remove()
+    await_state(daemon, "42.calls", "finished")
+    alice = restart(daemon).as_user(ALICE)
+    assert alice.read("groups/42.calls")["state"] == "finished"
+    alice.post("groups/42.calls/reset").problem(403)
+
+
+@pytest.mark.root
+def test_every_series_that_counts_is_the_same_after_a_restart(daemon, cgroup):
+    def counted():
+        return {name: sorted(samples, key=str) for name, samples in daemon.scrape().samples.items()
+                if name.startswith(("pmc_group", "pmc_context", "pmc_nic_mmr"))
+                and name.endswith(("_total", "_count", "_sum", "_bucket"))}
+
+    def readings():
+        return {(kind, reading["name"]): {**reading, "expires_in_seconds": None,
+                                          "cgroups": sorted(reading.get("cgroups", []), key=str)}
+                for kind in ("groups", "contexts") for reading in daemon.read(kind)[kind]}
+
+    stays, goes = (cgroup.child(name).create() for name in ("stays", "goes"))
+    rich = {"events": [GETPPID, "duration_time"], "formulas": {"busy": "cs / duration_time"},
+            "labels": {"team": "x"}}
+    daemon.arm("groups/many", **rich, cgroups=f"{cgroup.path}/*")
+    daemon.arm("groups/sampled", **rich, cgroup=stays.path, period="10ms", aggregate="cpu")
+    daemon.arm("groups/finished", **rich, cgroup=goes.path, period="10ms")
+    daemon.arm("contexts/sampled", **LO, period="10ms")
+    for target in stays, goes:
+        run(program("getppid"), 700, preexec_fn=target.enter)
+    eventually(lambda: len({"pmc_group_rate_count", "pmc_context_rate_count"} & {*counted()}) == 2)
+    goes.remove()
+    await_state(daemon, "finished", "finished")
+    for path in "groups/many", "groups/sampled", "contexts/sampled":
+        daemon.post(f"{path}/stop").expect(200)
+
+    before = counted(), readings()
+    assert [values(daemon, name)[0] for name in ("many", "sampled", "finished")] == [1400, 700, 700]
+    restart(daemon)
+    assert counted() == before[0]
+    assert readings() == before[1]
+
+
+@pytest.mark.root
 def test_a_process_that_was_waited_for_goes_on_being_counted(daemon):
     script = ("import os; [os.getppid() for _ in range(700)]; print(flush=True); input(); "
               "[os.getppid() for _ in range(20)]")
@@ -235,3 +370,19 @@ def test_a_slices_totals_carry_on(daemon):
     before = totals()
     restart(daemon)
     assert totals() == before and not lost(daemon)
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+def test_an_exit_and_a_start_with_320_tracepoints_take_under_2_s_each(start):
+    def seconds(step):
+        began = time.monotonic()
+        step()
+        return time.monotonic() - began
+
+    daemon = start(env={"LD_PRELOAD": str(BUILD / "tests/standins/slow_tracepoints.so")})
+    calls = sorted(os.listdir("/sys/kernel/tracing/events/syscalls"))
+    events = [f"syscalls:{call}" for call in calls if call.startswith("sys_")][:320]
+    daemon.arm("groups/a", events=events, cpus="0", start=False)
+    assert seconds(daemon.stop) < 2 and seconds(daemon.start) < 2
+    assert len(values(daemon, "a")) == 320
