@@ -1,4 +1,4 @@
-/* Patterns of cgroups, against the C library's regular expressions. */
+/* Layouts of cgroups, and patterns against the C library's regular expressions. */
 #include <regex.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -32,6 +32,37 @@ static void one_star_stays_in_a_level_and_two_cross_any_number(void **state PMC_
     assert_true(matches("/", "/"));
     assert_true(matches("/a\\x2d[b]?", "/a\\x2d[b]?"));
     assert_false(matches("slurm", "/user.slice/n1_slurmstepd.scope/job_1"));
+}
+
+static void slurm_finds_jobs_that_are_named_by_their_sluid(void **state PMC_UNUSED)
+{
+    assert_true(matches("slurm", "/system.slice/slurmstepd.scope/sEKNKTV3WPV500"));
+    assert_true(matches("slurm", "/system.slice/n1_slurmstepd.scope/sEKNKTV3WPV500"));
+    assert_false(matches("slurm", "/system.slice/slurmstepd.scope/system"));
+    assert_false(matches("slurm", "/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/job_7"));
+    assert_false(matches("slurm", "/system.slice/sEKNKTV3WPV500"));
+}
+
+/* As with kind, minikube and k3d. The recording rules know a pod's own cgroup by this. */
+static void a_pod_does_not_take_the_id_of_the_container_that_is_its_node(void **state PMC_UNUSED)
+{
+#define ID(digits) digits digits digits digits
+#define UID        "0f6d2a3c-41b7-4c0e-9d55-7be1a2c3d4e5"
+#define POD        "/docker/" ID("0123456789abcdef") "/kubepods/pod" UID
+    struct pmc_cgroup_layout layout;
+
+    pmc_cgroup_layout_read(POD, &layout);
+    assert_string_equal(layout.pod_uid, UID);
+    assert_string_equal(layout.container_id, "");
+    pmc_cgroup_layout_read(POD "/" ID("fedcba9876543210"), &layout);
+    assert_string_equal(layout.container_id, ID("fedcba9876543210"));
+
+    pmc_cgroup_layout_read("/system.slice/containerd.service/kubepods-burstable-pod" UID
+                           ".slice:cri-containerd:" ID("fedcba9876543210"),
+                           &layout);
+    assert_string_equal(layout.pod_uid, UID);
+    assert_string_equal(layout.container_id, ID("fedcba9876543210"));
+    assert_int_equal(layout.roles, 1U << PMC_CONTAINER);
 }
 
 static void random_patterns_match_as_their_regular_expressions_do(void **state PMC_UNUSED)
@@ -71,6 +102,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_star_stays_in_a_level_and_two_cross_any_number),
+        cmocka_unit_test(slurm_finds_jobs_that_are_named_by_their_sluid),
+        cmocka_unit_test(a_pod_does_not_take_the_id_of_the_container_that_is_its_node),
         cmocka_unit_test(random_patterns_match_as_their_regular_expressions_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

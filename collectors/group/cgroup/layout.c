@@ -7,7 +7,7 @@
 
 #define HEX "0123456789abcdef"
 
-enum { ID_LENGTH = 64, UID_LENGTH = 36, STATIC_UID_LENGTH = 32 };
+enum { ID_LENGTH = 64, UID_LENGTH = 36, STATIC_UID_LENGTH = 32, SLUID_LENGTH = 14 };
 
 const char *const pmc_cgroup_words[] = {"services", "containers", "pods", "slurm", NULL};
 
@@ -16,7 +16,7 @@ struct level {
     char name[NAME_MAX + 1];
     size_t length;
     const char *parent;
-    bool under_slurm;
+    bool under_slurm; /* and in none of its jobs: a job's own cgroups may have any name */
 };
 
 static bool ends_with(const char *text, size_t length, const char *end)
@@ -106,13 +106,21 @@ static unsigned read_pod(const struct level *level, struct pmc_cgroup_layout *la
     return start + length == level->name + length_without(level, ".slice") ? 1U << PMC_POD : 0;
 }
 
-/* A job's own cgroups may have any name, so here the outermost counts. */
+/* From Slurm 26.05, a job's cgroup is named by its SLUID: an s, and 13 digits of base 32. */
+static bool is_sluid(const struct level *level)
+{
+    return level->length == SLUID_LENGTH && level->name[0] == 's' &&
+           strspn(level->name + 1, "0123456789ABCDEFGHJKMNPQRSTVWXYZ") == SLUID_LENGTH - 1;
+}
+
 static unsigned read_job(const struct level *level, struct pmc_cgroup_layout *layout)
 {
     int length = 0;
 
-    if (!level->under_slurm || layout->slurm_job_id[0])
+    if (!level->under_slurm)
         return 0;
+    if (is_sluid(level))
+        return 1U << PMC_SLURM_JOB;
     if (sscanf(level->name, "job_%20[0-9]%n", layout->slurm_job_id, &length) == 1 &&
         !level->name[length])
         return 1U << PMC_SLURM_JOB;
@@ -135,9 +143,14 @@ void pmc_cgroup_layout_read(const char *path, struct pmc_cgroup_layout *layout)
         level->length = strlen(level->name);
         level->parent = parent->name;
         level->under_slurm =
-            parent->under_slurm || (may_be_slurms && strstr(parent->name, "slurm"));
+            may_be_slurms && (parent->under_slurm || strstr(parent->name, "slurm"));
         layout->roles = read_unit(level, layout) | read_container(level, layout) |
                         read_pod(level, layout) | read_job(level, layout);
+        if (layout->roles & 1U << PMC_SLURM_JOB)
+            may_be_slurms = false;
+        /* A container above a pod is its node, as with kind, and none of the pod's own. */
+        if (layout->roles & 1U << PMC_POD)
+            layout->container_id[0] = '\0';
         path += length;
     }
 }
