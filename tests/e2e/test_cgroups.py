@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.groups import ENABLED, EVENTS, GETPPID, act, gaps
+from support.groups import ENABLED, EVENTS, GETPPID, act, await_state, gaps
 from support.prometheus import Prometheus, scraping
 from support.system import TRIXIE_SERVERS, cgroup_root, program, run
 
@@ -191,6 +191,31 @@ def test_any_bytes_in_a_name_stay_text(arm, cgroup):
     assert {entry["cgroup"].rpartition("/")[2]
             for entry in daemon.read("groups/g")["cgroups"]} == expected
     assert not gaps(daemon, "g")
+
+
+def test_a_name_of_any_length_counts_for_the_cgroup_above_it(arm, cgroup):
+    outer = cgroup.child("outer").create()
+    daemon = arm("**")
+    daemon.arm("groups/one", events="cs", cgroup=f"{outer.path}/later", wait=True)
+    names = ["x" * 300 + "a", "x" * 300 + "b", "x" * 4090]
+    folder = os.open(outer.directory, os.O_RDONLY)
+    try:
+        for name in names:
+            os.mkdir(name, dir_fd=folder)
+        for name in names[:2]:
+            run(CALLS, 40, preexec_fn=outer.child(name).enter)
+        outer.child("later").create()
+        assert counts(daemon, cgroup) == {"outer": 80, "outer/later": 0}
+        await_state(daemon, "one", "running")
+
+        # Only BPF needs to know what is already below such a cgroup.
+        reading = daemon.arm("groups/late", events="cs", cgroups=outer.path)
+        assert gaps(daemon, "late") == ({"hierarchy": "limit"} if reading["backend"] == "bpf"
+                                        else {})
+    finally:
+        for name in names:
+            os.rmdir(name, dir_fd=folder)
+        os.close(folder)
 
 
 def test_a_pattern_that_matches_nothing_says_so_until_it_does(arm, cgroup):

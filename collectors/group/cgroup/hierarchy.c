@@ -1,7 +1,6 @@
 #include "hierarchy.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "pmc/cgroup.h"
 
@@ -57,6 +57,15 @@ int pmc_hierarchy_find(const struct pmc_host *host, char mount[PATH_MAX], struct
         pmc_error_set(error, PMC_UNSUPPORTED, "mount -t cgroup2 none /sys/fs/cgroup",
                       "no cgroup hierarchy with the perf_event controller is mounted");
     return found;
+}
+
+bool pmc_hierarchy_removed(int directory)
+{
+    int cause = errno;
+    bool removed = faccessat(directory, "cgroup.procs", F_OK, 0) != 0 && errno == ENOENT;
+
+    errno = cause;
+    return removed;
 }
 
 static bool lists_perf_event(char *controllers)

@@ -2,20 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "hierarchy.h"
 
-enum {
-    DIRECTORY_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
-    CHANGES = IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | IN_DONT_FOLLOW,
-    LONGEST_PATH = PATH_MAX / 2,
-};
+enum { LONGEST_PATH = PATH_MAX / 2 };
 
 STAILQ_HEAD(node_queue, pmc_cgroup_node);
 
@@ -29,10 +23,10 @@ static void note_trouble(struct pmc_cgroup_tree *tree, const char *path)
                       "cannot look into the cgroup %s: %m", path);
 }
 
-/* False if it is too long. */
+/* False if it is too long. A name of NAME_MAX bytes may be one that BPF's news has cut short. */
 static bool join(char path[LONGEST_PATH], const struct pmc_cgroup_node *parent, const char *name)
 {
-    return parent->path[0] == '/' &&
+    return parent->path[0] == '/' && strlen(name) < NAME_MAX &&
            snprintf(path, LONGEST_PATH, "%s/%s", parent->parent ? parent->path : "", name) <
                LONGEST_PATH;
 }
@@ -108,7 +102,7 @@ static struct pmc_cgroup_node *add(struct pmc_cgroup_tree *tree, struct pmc_cgro
     memcpy(node->path, path, strlen(path) + 1);
     if (!tree->feed) {
         snprintf(full, sizeof full, "%s%s", tree->mount, path);
-        node->key = inotify_add_watch(tree->inotify, full, CHANGES);
+        node->key = inotify_add_watch(tree->inotify, full, PMC_CGROUP_CHANGES);
         if ((int)node->key < 0)
             note_trouble(tree, path);
     }
@@ -127,13 +121,24 @@ int pmc_cgroup_tree_open(const struct pmc_cgroup_tree *tree, const struct pmc_cg
     struct stat status;
 
     snprintf(full, sizeof full, "%s%s", tree->mount, node->path);
-    int fd = open(full, DIRECTORY_FLAGS);
+    int fd = open(full, PMC_CGROUP_OPEN_FLAGS);
     if (fd < 0 ||
         (fstat(fd, &status) == 0 && status.st_dev == tree->device && status.st_ino == node->id))
         return fd;
     close(fd);
     errno = ENOENT; /* it has been made anew, or is hidden under a mount */
     return -1;
+}
+
+/* With BPF, what runs in a cgroup that we do not know is missing from those above it. */
+static void note_too_long(struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *node)
+{
+    while (node && !node->data)
+        node = node->parent;
+    if (node && tree->feed)
+        pmc_error_set(&tree->trouble, PMC_LIMIT, "remove that cgroup, and arm the group anew",
+                      "a cgroup has too long a name or path to be looked into, below %s",
+                      node->path);
 }
 
 /* Brings one node's children into line with its directory, and queues them. */
@@ -174,8 +179,21 @@ static void scan(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *top)
     for (struct pmc_cgroup_node *node = top; node; node = STAILQ_FIRST(&queue)) {
         if (node != top)
             STAILQ_REMOVE_HEAD(&queue, queue);
-        scan_children(tree, node, &queue);
+        if (node->path[0] == '/')
+            scan_children(tree, node, &queue);
+        else
+            note_too_long(tree, node);
     }
+}
+
+/* A scan may have run ahead of the news, and found a later cgroup of that name. Ids only rise. */
+static bool is_outdated(const struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *parent,
+                        const char *name, uint64_t id)
+{
+    char path[LONGEST_PATH];
+    const struct pmc_cgroup_node *known = join(path, parent, name) ? at_path(tree, path) : NULL;
+
+    return known && known->id > id;
 }
 
 static void hear_bpf(void *data, uint64_t id, uint64_t parent_id, const char *name)
@@ -184,9 +202,10 @@ static void hear_bpf(void *data, uint64_t id, uint64_t parent_id, const char *na
     struct pmc_cgroup_node *node = pmc_cgroup_tree_find(tree, id);
     struct pmc_cgroup_node *parent = name ? pmc_cgroup_tree_find(tree, parent_id) : NULL;
 
+    /* One whose parent is unknown lies outside our mount. */
     if (!name)
         remove_subtree(tree, node);
-    else if (!node && parent && !parent->removed) /* or else it lies outside our mount */
+    else if (!node && parent && !parent->removed && !is_outdated(tree, parent, name, id))
         add(tree, parent, name, id);
 }
 
@@ -209,7 +228,7 @@ static void hear_inotify(struct pmc_cgroup_tree *tree, const struct inotify_even
 
 static bool read_inotify(struct pmc_cgroup_tree *tree)
 {
-    _Alignas(struct inotify_event) char buffer[4096];
+    _Alignas(struct inotify_event) char buffer[PMC_INOTIFY_BUFFER];
     bool whole = true;
 
     for (ssize_t length; (length = read(tree->inotify, buffer, sizeof buffer)) > 0;) {

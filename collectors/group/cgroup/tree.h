@@ -11,7 +11,7 @@ struct pmc_cgroup_node {
     uint64_t id;  /* its inode number */
     uint64_t key; /* in the news: its id, or its inotify watch */
     struct pmc_cgroup_node *parent;
-    void *data;      /* the owner's */
+    void *data;      /* the owner's; NULL for a cgroup that it does not count */
     int64_t removed; /* when; 0 while it exists */
 
     bool seen; /* by the scan under way */
@@ -19,7 +19,7 @@ struct pmc_cgroup_node {
     LIST_ENTRY(pmc_cgroup_node) sibling;
     STAILQ_ENTRY(pmc_cgroup_node) queue; /* to be scanned, or once removed to be forgotten */
     UT_hash_handle by_key, by_path;
-    char path[]; /* canonical; for one too long to be opened, only a number */
+    char path[]; /* canonical; only a number if it or a name in it is too long */
 };
 
 /* Its owner fills the first four and zeroes the rest. */

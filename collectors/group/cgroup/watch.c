@@ -1,20 +1,13 @@
 #include "watch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "hierarchy.h"
-
-enum {
-    DIRECTORY_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
-    CHANGES = IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | IN_DONT_FOLLOW,
-};
 
 #define INOTIFY_HINT "raise the sysctls fs.inotify.max_user_watches and max_user_instances"
 
@@ -42,7 +35,7 @@ static void release(const struct pmc_cgroup_watcher *watcher, int *watches, size
 static int step_down(int parent, const char *name)
 {
     struct stat above, below;
-    int child = openat(parent, name, DIRECTORY_FLAGS);
+    int child = openat(parent, name, PMC_CGROUP_OPEN_FLAGS);
 
     if (child >= 0 &&
         (fstat(parent, &above) || fstat(child, &below) || above.st_dev != below.st_dev)) {
@@ -60,10 +53,10 @@ static int step_down(int parent, const char *name)
  */
 static int descend(struct pmc_cgroup_watch *cgroup, char walked[PATH_MAX], struct pmc_error *error)
 {
-    int fd = open(walked, DIRECTORY_FLAGS);
+    int fd = open(walked, PMC_CGROUP_OPEN_FLAGS);
 
     for (const char *rest = cgroup->path; fd >= 0 && rest[0] && rest[1];) {
-        int watch = inotify_add_watch(cgroup->watcher->inotify, walked, CHANGES);
+        int watch = inotify_add_watch(cgroup->watcher->inotify, walked, PMC_CGROUP_CHANGES);
         if (watch < 0 && errno != ENOENT) {
             pmc_error_set(error, PMC_LIMIT, INOTIFY_HINT, "cannot watch %s: %m", walked);
             close(fd);
@@ -136,7 +129,7 @@ static bool concerns(const struct inotify_event *event, const struct pmc_cgroup_
 static void hear(void *data)
 {
     struct pmc_cgroup_watcher *watcher = data;
-    _Alignas(struct inotify_event) char buffer[4096];
+    _Alignas(struct inotify_event) char buffer[PMC_INOTIFY_BUFFER];
     ssize_t length = read(watcher->inotify, buffer, sizeof buffer);
 
     for (ssize_t at = 0; at < length;) {
