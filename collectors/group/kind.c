@@ -52,7 +52,16 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
            pmc_group_sampling_plan(group, error);
 }
 
-static bool open_group(struct pmc_object *object, const struct pmc_object *replaced PMC_UNUSED,
+static struct pmc_group *polled(const struct pmc_object *object)
+{
+    struct pmc_group *group = object->self;
+
+    if (group->type->poll)
+        group->type->poll(group);
+    return group;
+}
+
+static bool open_group(struct pmc_object *object, const struct pmc_object *replaced,
                        struct pmc_error *error)
 {
     struct pmc_group *group = object->self;
@@ -64,16 +73,10 @@ static bool open_group(struct pmc_object *object, const struct pmc_object *repla
     pmc_sets_foreach(set, group)
         pmc_tracepoints_hold(&group->tracepoints, &set->set);
     group->opened = pmc_group_probe(group, error) && group->type->open(group, error);
+    /* Only during this call does the budget leave out what the replaced group has. */
+    if (group->opened && replaced && !pmc_only_target(group))
+        polled(object);
     return group->opened;
-}
-
-static struct pmc_group *polled(const struct pmc_object *object)
-{
-    struct pmc_group *group = object->self;
-
-    if (group->type->poll)
-        group->type->poll(group);
-    return group;
 }
 
 static struct pmc_group *updated(const struct pmc_object *object)
@@ -152,7 +155,7 @@ static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
 
 static void explain(struct pmc_object *object, json_t *report)
 {
-    pmc_group_explain(object->self, report);
+    pmc_group_explain(polled(object), report);
 }
 
 static json_t *save(struct pmc_object *object)

@@ -4,12 +4,14 @@ import os
 import re
 import resource
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.groups import ENABLED, EVENTS, GETPPID, act, await_state, gaps
+from support.groups import ENABLED, EVENTS, GETPPID, act, await_state, gaps, values
 from support.prometheus import Prometheus, scraping
-from support.system import TRIXIE_SERVERS, cgroup_root, program, run
+from support.system import BUILD, TRIXIE_SERVERS, cgroup_root, eventually, program, run
 
 pytestmark = pytest.mark.root
 
@@ -26,8 +28,8 @@ def backend(request):
 @pytest.fixture
 def arm(start, backend, cgroup):
     """Starts a daemon with the group g on patterns below the test's cgroup."""
-    def make(*patterns, config=None, **spec):
-        daemon = start({"groups": {}, "slices": {}, **(config or {})},
+    def make(*patterns, config=None, env=None, **spec):
+        daemon = start({"groups": {}, "slices": {}, **(config or {})}, env=env,
                        prefix=WITHOUT_BPF if backend == "perf" else ())
         reading = daemon.arm("groups/g", **{"events": [GETPPID], **spec},
                              cgroups=[f"{cgroup.path}/{pattern}" for pattern in patterns])
@@ -56,6 +58,11 @@ def made(daemon, cgroup):
     cgroup.create()
     daemon.read("groups/g")
     return cgroup
+
+
+def hear_news(daemon):
+    """Lets its loop turn, with a call that reads no counter."""
+    daemon.read("pause")
 
 
 def test_old_new_nested_and_restarted_cgroups_are_counted_exactly(arm, cgroup, noise):
@@ -124,6 +131,127 @@ def test_a_stop_a_reset_and_a_restart_keep_the_totals(arm, cgroup):
     assert [metrics.sum(EVENTS, cgroup=each.path) for each in (here, gone)] == [54300, 1]
     assert all("socket" in labels for labels, _ in metrics.select(EVENTS))
     assert reading["events"][0]["value"] == 54000 and not reading["unavailable"]
+
+
+def test_a_nested_cgroup_that_has_gone_is_not_added_twice_after_a_restart(arm, cgroup):
+    inner = cgroup.child("outer/inner").create()
+    daemon = arm("**")
+    run(CALLS, 500, preexec_fn=inner.enter)
+    inner.remove()
+    daemon.stop()
+    daemon.start()
+    assert counts(daemon, cgroup) == {"outer": 500, "outer/inner": 500}
+    assert values(daemon, "g") == [500]
+
+
+def test_a_pause_leaves_out_what_ran_meanwhile_but_not_the_cgroups_that_came(arm, cgroup):
+    old, new = cgroup.child("old").create(), cgroup.child("new")
+    daemon = arm("*")
+    run(CALLS, 1, preexec_fn=old.enter)
+    daemon.put("pause", {"ttl": "1h"}).expect(200)
+    for each in (old, made(daemon, new)):
+        run(CALLS, 20, preexec_fn=each.enter)
+    daemon.delete("pause").expect(204)
+    for each in (old, new):
+        run(CALLS, 300, preexec_fn=each.enter)
+    assert counts(daemon, cgroup) == {"old": 301, "new": 300}
+
+
+class Clock:
+    """Controls tests/standins/clock.c."""
+
+    def __init__(self, folder):
+        self.file = folder / "clock"
+        self.file.touch()
+        self.env = {"LD_PRELOAD": str(BUILD / "tests/standins/clock.so"),
+                    "PMC_CLOCK": str(self.file)}
+
+    def skip(self, seconds):
+        os.truncate(self.file, self.file.stat().st_size + seconds)
+
+
+def test_a_cgroup_that_has_gone_keeps_its_totals_for_five_minutes(arm, cgroup, tmp_path):
+    clock, job = Clock(tmp_path), cgroup.child("job").create()
+    daemon = arm("*", env=clock.env)
+    run(CALLS, 600, preexec_fn=job.enter)
+    job.remove()
+    assert counts(daemon, cgroup) == {"job": 600}
+    clock.skip(280)
+    daemon.stop()
+    daemon.start()
+    assert counts(daemon, cgroup) == {"job": 600}
+    clock.skip(20)
+    assert counts(daemon, cgroup) == {}
+    run(CALLS, 7, preexec_fn=made(daemon, job).enter)
+    assert counts(daemon, cgroup) == {"job": 7}
+
+
+def test_the_daemon_may_stand_still_for_five_minutes_just_after_a_cgroup_went(
+        arm, cgroup, tmp_path):
+    clock, outer = Clock(tmp_path), cgroup.child("outer")
+    jobs = [outer.child(str(number)).create() for number in range(10)]
+    daemon = arm("**", env=clock.env)
+    for job in jobs:
+        run(CALLS, 5, preexec_fn=job.enter)
+    for job in jobs:
+        job.remove()
+    hear_news(daemon)
+    clock.skip(301)
+    eventually(lambda: counts(daemon, cgroup) == {"outer": 50})
+
+
+def test_cgroups_may_come_and_go_while_the_group_is_armed(start, backend, cgroup):
+    daemon = start(prefix=WITHOUT_BPF if backend == "perf" else ())
+    stayed = set()
+    with ThreadPoolExecutor() as pool:
+        for turn in range(5):
+            brief = [cgroup.child(f"{turn}.brief{number}").create() for number in range(200)]
+            arming = pool.submit(daemon.arm, f"groups/g{turn}", events="cs",
+                                 cgroups=f"{cgroup.path}/{turn}.*")
+            while brief and not arming.done():
+                brief.pop().directory.rmdir()
+                again = cgroup.child(f"{turn}.again{len(brief)}")
+                again.create().directory.rmdir()
+                stayed.add(again.create().path)
+                time.sleep(0.0005)
+            arming.result()
+
+    assert stayed <= {entry["cgroup"] for turn in range(5)
+                      for entry in daemon.read(f"groups/g{turn}")["cgroups"] if "gone" not in entry}
+    assert "reason=unsupported" not in daemon.log
+
+
+def test_user_time_is_absent_while_a_service_is_gone_and_carries_on_when_it_returns(arm, cgroup):
+    service = cgroup.child("service").create()
+    daemon = arm("*", events="user_time")
+
+    def work():
+        run("sh", "-c", "while [ $((i += 1)) -lt 50000 ]; do :; done", preexec_fn=service.enter)
+        return 1000 * int(re.search(r"user_usec (\d+)",
+                                    (service.directory / "cpu.stat").read_text())[1])
+
+    used = work()
+    assert daemon.scrape().value(EVENTS) == used > 0
+    service.remove()
+    assert not daemon.scrape().select(EVENTS)
+    daemon.stop()
+    daemon.start()
+    assert not daemon.scrape().select(EVENTS)
+    made(daemon, service)
+    used += work()
+    assert daemon.scrape().value(EVENTS) == used
+
+
+def test_duration_time_stands_still_while_a_service_is_gone_between_two_scrapes(
+        arm, cgroup, tmp_path):
+    clock, service = Clock(tmp_path), cgroup.child("service").create()
+    daemon = arm("*", env=clock.env, events="duration_time")
+    service.remove()
+    hear_news(daemon)
+    clock.skip(200)
+    made(daemon, service)
+    clock.skip(1000)
+    assert 1000e9 < daemon.scrape().value(EVENTS) < 1100e9
 
 
 def test_sets_modes_and_cpus_apply_to_each_cgroup(arm, cgroup):
@@ -244,6 +372,62 @@ def test_past_the_series_limit_the_cgroups_already_there_go_on(arm, cgroup):
     daemon.configure({"groups": {}, "slices": {}})
     daemon.post("/-/reload").expect(200)
     assert len(counts(daemon, cgroup)) == 31 and not gaps(daemon, "g")
+
+
+def test_a_dry_run_lists_the_matches_and_their_series_even_in_place_of_a_full_group(arm, cgroup):
+    paths = {cgroup.child(str(number)).create().path for number in range(8)}
+    daemon = arm("*", config={"limits": {"series": 40}})
+    spec = {"events": "cs", "cgroups": f"{cgroup.path}/*"}
+    report = daemon.put("groups/g?dry_run=true", spec).expect(200)
+    assert set(report["matches"]) == paths and report["series"] >= 3 * len(paths)
+    daemon.put("groups/g", spec).expect(200)
+    assert len(daemon.scrape().select(EVENTS, event="cs")) == 8 and not gaps(daemon, "g")
+
+    daemon.delete("groups/g").expect(204)
+    assert daemon.put("groups/g?dry_run=true", spec).expect(200) == report
+
+
+def test_at_the_limit_a_restart_gives_each_group_and_cgroup_its_place_again(start, backend, cgroup):
+    daemon = start({"limits": {"series": 60}, "slices": {},
+                    "groups": {"g": {"events": GETPPID, "cgroups": f"{cgroup.path}/*"}}},
+                   prefix=WITHOUT_BPF if backend == "perf" else ())
+    daemon.arm("groups/other", events="cs", aggregate="host")
+    for number in range(40):
+        run(CALLS, 1, preexec_fn=made(daemon, cgroup.child(str(number))).enter)
+    before = counts(daemon, cgroup)
+    assert 5 < len(before) < 20
+
+    daemon.stop()
+    daemon.start()
+    assert daemon.read("groups/other")["state"] == "running"
+    assert counts(daemon, cgroup) == before and gaps(daemon, "g") == {"cgroups": "limit"}
+
+
+def test_without_bpf_a_cgroup_that_returns_to_find_no_descriptors_has_no_value(start, cgroup):
+    daemon = start(prefix=WITHOUT_BPF,
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1000, 1000)))
+    service = cgroup.child("service").create()
+    daemon.arm("groups/g", events=GETPPID, cgroups=f"{cgroup.path}/*")
+    run(CALLS, 9, preexec_fn=service.enter)
+    service.remove()
+    crowd = [cgroup.child(str(number)).create() for number in range(400)]
+    assert counts(daemon, cgroup)["service"] == 9
+
+    service.create()
+    assert "service" not in counts(daemon, cgroup) and gaps(daemon, "g") == {"cgroups": "limit"}
+    for each in crowd:
+        each.remove()
+    assert counts(daemon, cgroup)["service"] == 9
+
+
+def test_without_bpf_a_cgroup_that_may_not_be_opened_holds_up_no_other(start, cgroup):
+    daemon = start(prefix=["setpriv", "--bounding-set=-dac_override,-dac_read_search",
+                           *WITHOUT_BPF])
+    cgroup.child("closed").create().directory.chmod(0)
+    deeper = cgroup.child("open/deeper").create()
+    reading = daemon.arm("groups/g", events="cs", cgroups=[f"{cgroup.path}/closed", deeper.path])
+    assert [entry["cgroup"] for entry in reading["cgroups"]] == [deeper.path]
+    assert gaps(daemon, "g") == {"hierarchy": "permission"}
 
 
 def test_without_bpf_cgroups_stay_within_the_descriptors_and_the_reading_says_why(start, cgroup):

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collectors/group/cgroup/hierarchy.h"
 #include "target.h"
 
 /* The CPUs on which something is not counted, and why if not because they are offline. */
@@ -39,6 +40,11 @@ static void attach(struct pmc_group *group, struct pmc_counter *counter, struct 
     if (!uncounted->failed) {
         if (pmc_counter_attach(counter, row, where, &culprit))
             return;
+        /* The news of its removal is on its way. */
+        if (where.kind == PMC_ON_CGROUP && pmc_hierarchy_removed(where.id)) {
+            row->fault = PMC_OFFLINE;
+            return;
+        }
         uncounted->failed = errno != ENODEV; /* or else the CPU is on its way down, or up */
         pmc_group_refusal(group, counter, culprit, uncounted->error);
     }
@@ -109,7 +115,7 @@ bool pmc_group_follow_cpus(struct pmc_group *group, struct pmc_error *error)
 
         pmc_group_set_cpus(group, &group->sets[i], &cpus);
         pmc_targets_foreach(target, group)
-            if (!target->through_bpf)
+            if (!target->through_bpf && !target->gone)
                 follow(group, target, &target->counters[i], &cpus, &uncounted);
     }
     report(group, &uncounted);

@@ -2,7 +2,7 @@
 
 void pmc_target_tick(const struct pmc_group *group, struct pmc_target *target)
 {
-    if (!target->times)
+    if (!target->times || target->hidden)
         return;
 
     int64_t now = pmc_now(), passed = (target->gone ? target->gone : now) - target->ticked;
@@ -11,9 +11,9 @@ void pmc_target_tick(const struct pmc_group *group, struct pmc_target *target)
     struct pmc_delta delta;
 
     /* What a cgroup or a process used just before its end can no longer be read. */
-    if (group->wants_cpu_times && (target->ticked || goes_on) &&
-        !group->type->cpu_times(group, target, used))
-        target->times->fault = PMC_LOST;
+    if (group->wants_cpu_times && (target->ticked || goes_on))
+        target->times->fault =
+            !target->gone && group->type->cpu_times(group, target, used) ? PMC_NO_ERROR : PMC_LOST;
     if (target->ticked) {
         delta.enabled = delta.running = delta.values[0] = PMC_MAX(passed, 0);
         delta.unseen = delta.lost = 0;

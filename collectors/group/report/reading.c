@@ -227,5 +227,11 @@ void pmc_group_explain(const struct pmc_group *group, json_t *report)
     pmc_targets_foreach(target, group)
         if (target->path)
             json_array_append_new(paths, pmc_json_text(target->path));
-    json_object_set_new(report, "matches", paths);
+    if (!paths)
+        return;
+    /* The matches have only now been added to its needs. */
+    json_object_update_new(report,
+                           json_pack("{s:I, s:I, s:o}", "descriptors",
+                                     (json_int_t)group->object->needs.descriptors, "series",
+                                     (json_int_t)group->object->needs.series, "matches", paths));
 }

@@ -61,11 +61,19 @@ static json_t *save_target(const struct pmc_group *group, const struct pmc_targe
                 json_array_append_new(rows,
                                       json_pack("[i, i, I, o]", (int)set, row->cpu,
                                                 (json_int_t)scope->id, pmc_totals_to_json(row)));
-    return json_pack("{s:o, s:o*, s:I, s:b, s:o*, s:I}", "rows", rows, "times",
-                     target->times ? pmc_totals_to_json(target->times) : NULL, "created",
-                     (json_int_t)target->created, "privileged", target->fault == PMC_PERMISSION,
-                     "path", target->path ? save_path(target->path) : NULL, "gone",
-                     (json_int_t)target->gone);
+
+    json_t *saved =
+        json_pack("{s:o, s:I, s:b}", "rows", rows, "created", (json_int_t)target->created,
+                  "privileged", target->fault == PMC_PERMISSION);
+    if (target->times)
+        json_object_update_new(saved,
+                               json_pack("{s:o, s:b}", "times", pmc_totals_to_json(target->times),
+                                         "times_lost", target->times->fault == PMC_LOST));
+    if (target->path)
+        json_object_update_new(saved,
+                               json_pack("{s:o, s:I, s:b}", "path", save_path(target->path), "gone",
+                                         (json_int_t)target->gone, "nested", target->nested));
+    return saved;
 }
 
 json_t *pmc_group_save(const struct pmc_group *group)
@@ -107,8 +115,13 @@ static bool restore_target(struct pmc_group *group, json_t *saved)
         return false;
     json_array_foreach(rows, i, row)
         whole &= restore_row(group, target, row);
-    if (target->times)
+    if (target->times) {
         whole &= pmc_totals_from_json(target->times, json_object_get(saved, "times"));
+        if (json_is_true(json_object_get(saved, "times_lost")))
+            target->times->fault = PMC_LOST;
+    }
+    if (target->gone)
+        target->nested = json_is_true(json_object_get(saved, "nested"));
     target->created = json_integer_value(json_object_get(saved, "created"));
     if (json_is_true(json_object_get(saved, "privileged")))
         target->fault = PMC_PERMISSION;

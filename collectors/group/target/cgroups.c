@@ -207,11 +207,7 @@ static bool open_cgroups(struct pmc_group *group, struct pmc_error *error)
 
     if (load_bpf(group, &state->why_not_bpf) && !open_host(group, error))
         return false;
-    if (!pmc_cgroup_tree_start(&state->tree, error))
-        return pmc_fail_within(error, "cgroups");
-    read_news(group);
-    pmc_matches_review(&state->matches);
-    return pmc_group_follow_cpus(group, error);
+    return pmc_cgroup_tree_start(&state->tree, error) || pmc_fail_within(error, "cgroups");
 }
 
 static void describe(const struct pmc_group *group, json_t *document)

@@ -124,19 +124,29 @@ static bool attach(struct pmc_matches *matches, struct pmc_match *match, int fd)
     return true;
 }
 
+/*
+ * False if it must wait for room. One that has just been removed, or that we may not open, is
+ * passed over: the tree tells of both.
+ */
 static bool admit(struct pmc_matches *matches, struct pmc_match *match)
 {
     if (!change_budget(matches, 0, +1))
         return false;
     int fd = matches->host ? -1 : pmc_cgroup_tree_open(matches->tree, match->node);
-    if (!matches->host && fd < 0)
-        pmc_host_refusal(matches->group->module->host, "a cgroup", errno, &matches->why_left_out);
-    else if ((match->counted = attach(matches, match, fd)))
+    bool passed_over = false;
+
+    if (!matches->host && fd < 0) {
+        passed_over = pmc_errno_kind(errno) != PMC_LIMIT;
+        if (!passed_over)
+            pmc_host_refusal(matches->group->module->host, "a cgroup", errno,
+                             &matches->why_left_out);
+    } else if ((match->counted = attach(matches, match, fd))) {
         return true;
+    }
     if (fd >= 0)
         close(fd);
     change_budget(matches, 0, -1);
-    return false;
+    return passed_over;
 }
 
 static void detach(struct pmc_matches *matches, struct pmc_target *target)
@@ -146,6 +156,21 @@ static void detach(struct pmc_matches *matches, struct pmc_target *target)
         pmc_counter_run(counter, false);
     close(target->where.id);
     change_budget(matches, 0, -1);
+}
+
+static void start_waiting(struct pmc_matches *matches, struct pmc_match *match)
+{
+    TAILQ_INSERT_TAIL(&matches->left_out, match, link);
+    matches->left_out_count++;
+    matches->changed = match->waits = true;
+}
+
+static void stop_waiting(struct pmc_matches *matches, struct pmc_match *match)
+{
+    TAILQ_REMOVE(&matches->left_out, match, link);
+    matches->left_out_count--;
+    match->waits = false;
+    matches->changed = true;
 }
 
 static void came(struct pmc_matches *matches, struct pmc_cgroup_node *node)
@@ -159,28 +184,28 @@ static void came(struct pmc_matches *matches, struct pmc_cgroup_node *node)
         match->target->gone = 0;
     }
     match->node = node;
-    if (!admit(matches, match)) {
-        TAILQ_INSERT_TAIL(&matches->left_out, match, link);
-        matches->left_out_count++;
-        matches->changed = true;
-    }
+    if (!matches->reviewed || !admit(matches, match))
+        start_waiting(matches, match);
+    /* It has returned, and its old totals would say that it is idle. */
+    if (match->target && !match->counted)
+        pmc_counters_foreach(counter, match->target, matches->group)
+            pmc_rows_foreach(row, counter)
+                row->fault = match->waits ? PMC_LIMIT : PMC_OFFLINE;
 }
 
 static void went(struct pmc_matches *matches, struct pmc_cgroup_node *node)
 {
     struct pmc_match *match = node->data;
 
-    if (!match->counted) {
-        TAILQ_REMOVE(&matches->left_out, match, link);
-        matches->left_out_count--;
-        matches->changed = true;
-    } else if (!matches->host) {
+    if (match->waits)
+        stop_waiting(matches, match);
+    else if (match->counted && !matches->host)
         detach(matches, match->target);
-    }
     match->node = NULL;
     match->counted = false;
     if (match->target) {
         match->target->gone = node->removed;
+        pmc_target_tick(matches->group, match->target);
         TAILQ_INSERT_TAIL(&matches->gone, match, link);
     } else {
         node->data = NULL;
@@ -216,34 +241,42 @@ static void set_gaps(const struct pmc_matches *matches)
         pmc_gaps_clear(gaps, "cgroups");
         return;
     }
-    pmc_error_set(&cause, pmc_error_is_hosts(why) ? why->kind : PMC_LIMIT, why->hint,
-                  "%zu cgroups are left out, such as %s: %s", matches->left_out_count,
-                  TAILQ_FIRST(&matches->left_out)->path, why->detail);
+    pmc_error_set(&cause, PMC_LIMIT, why->hint, "%zu cgroups are left out, such as %s: %s",
+                  matches->left_out_count, TAILQ_FIRST(&matches->left_out)->path, why->detail);
     pmc_gaps_set(gaps, "cgroups", &cause);
+}
+
+/* A removed node points to its match until its last counts have been read, and it is forgotten. */
+static bool has_expired(const struct pmc_matches *matches, const struct pmc_match *match)
+{
+    const struct pmc_cgroup_node *unread = STAILQ_FIRST(&matches->tree->removed);
+    int64_t gone = match->target->gone;
+
+    return gone + LINGER <= pmc_now() && (!unread || unread->removed > gone);
 }
 
 void pmc_matches_review(struct pmc_matches *matches)
 {
     struct pmc_match *match;
 
-    while ((match = TAILQ_FIRST(&matches->gone)) && match->target->gone + LINGER <= pmc_now()) {
+    while ((match = TAILQ_FIRST(&matches->gone)) && has_expired(matches, match)) {
         TAILQ_REMOVE(&matches->gone, match, link); // NOLINT(clang-analyzer-unix.Malloc)
         drop(matches, match);
     }
-    while ((match = TAILQ_FIRST(&matches->left_out)) && admit(matches, match)) {
-        TAILQ_REMOVE(&matches->left_out, match, link);
-        matches->left_out_count--;
-        matches->changed = true;
-    }
+    while ((match = TAILQ_FIRST(&matches->left_out)) && admit(matches, match))
+        stop_waiting(matches, match);
     if (matches->changed)
         set_gaps(matches);
     matches->changed = false;
+    matches->reviewed = true;
 }
 
 struct pmc_target *pmc_matches_restore(struct pmc_matches *matches, const char *path, int64_t gone)
 {
     struct pmc_match *match = find_or_add(matches, path), *later;
 
+    if (match && match->waits && admit(matches, match))
+        stop_waiting(matches, match);
     if (!match || match->target || match->node)
         return match ? match->target : NULL;
     if (!add_target(matches, match)) {

@@ -1,0 +1,17 @@
+/* A monotonic clock that is ahead by one second for each byte of the file $PMC_CLOCK. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    const char *path = getenv("PMC_CLOCK");
+    int result = (int)syscall(SYS_clock_gettime, clock, now);
+    struct stat file;
+
+    if (result == 0 && clock == CLOCK_MONOTONIC && path && stat(path, &file) == 0)
+        now->tv_sec += file.st_size;
+    return result;
+}
