@@ -76,7 +76,7 @@ static int show(const struct pmc_invocation *invocation, const struct pmc_fleet 
     if (json_array_size(rows)) {
         putchar('\n');
         pmc_table_sort(rows, "values", sorted);
-        pmc_cgroup_table_print(stdout, rows, columns, sorted, PMC_FORMAT_NUMBER, SIZE_MAX);
+        pmc_cgroup_table_print(stdout, rows, columns, sorted, PMC_CELL_NUMBER, SIZE_MAX);
     }
     return status;
 }

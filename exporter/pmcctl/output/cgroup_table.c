@@ -76,7 +76,7 @@ static size_t column_width(const char *heading)
 }
 
 size_t pmc_cgroup_table_print(FILE *out, json_t *rows, json_t *columns, const char *sorted,
-                              enum pmc_format format, size_t width)
+                              enum pmc_cell_format format, size_t width)
 {
     /* With NODE, GROUP, GONE, CGROUP and the end. */
     struct pmc_column *table = calloc(json_object_size(columns) + 5, sizeof *table), *next = table;
@@ -102,7 +102,7 @@ size_t pmc_cgroup_table_print(FILE *out, json_t *rows, json_t *columns, const ch
             continue;
         }
         used += needed;
-        *next++ = (struct pmc_column){column, column, is_ratio ? PMC_FORMAT_RATIO : format,
+        *next++ = (struct pmc_column){column, column, is_ratio ? PMC_CELL_RATIO : format,
                                       .within = "values"};
     }
     *next++ = (struct pmc_column){.heading = "GONE", .key = "gone"};

@@ -25,4 +25,4 @@ const char *pmc_cgroup_column_find(json_t *columns, const char *wanted);
  * column but `sorted`, and the start of long paths. Returns how many columns it left out.
  */
 size_t pmc_cgroup_table_print(FILE *out, json_t *rows, json_t *columns, const char *sorted,
-                              enum pmc_format format, size_t width);
+                              enum pmc_cell_format format, size_t width);

@@ -48,7 +48,7 @@ static void put_rate(FILE *out, double rate)
         fputc(*prefix, out);
 }
 
-static void put_number(FILE *out, const json_t *value, enum pmc_format format)
+static void put_number(FILE *out, const json_t *value, enum pmc_cell_format format)
 {
     double number = json_number_value(value), seconds = fmin(fmax(number, 0), INT32_MAX * 2.0);
     char text[400]; /* the largest double has 309 digits */
@@ -60,22 +60,22 @@ static void put_number(FILE *out, const json_t *value, enum pmc_format format)
         snprintf(text, sizeof text, "%.*f", number == floor(number) ? 0 : 3, number);
 
     switch (format) {
-    case PMC_FORMAT_NUMBER:
+    case PMC_CELL_NUMBER:
         put_grouped(out, text);
         break;
-    case PMC_FORMAT_RATIO:
+    case PMC_CELL_RATIO:
         fprintf(out, "%.2f", number);
         break;
-    case PMC_FORMAT_RATE:
+    case PMC_CELL_RATE:
         put_rate(out, number);
         break;
-    case PMC_FORMAT_PERCENT:
+    case PMC_CELL_PERCENT:
         fprintf(out, "%.1f%%", 100 * number);
         break;
-    case PMC_FORMAT_DURATION:
+    case PMC_CELL_DURATION:
         fputs(PMC_DURATION(llround(seconds) * PMC_SECOND), out);
         break;
-    case PMC_FORMAT_TIME:
+    case PMC_CELL_TIME:
         strftime(text, sizeof text, "%T", localtime_r(&whole, &(struct tm){0}));
         fprintf(out, "%s.%03d", text, (int)(1000 * (seconds - whole)));
         break;
@@ -84,7 +84,7 @@ static void put_number(FILE *out, const json_t *value, enum pmc_format format)
     }
 }
 
-static void put_value(FILE *out, json_t *value, enum pmc_format format)
+static void put_value(FILE *out, json_t *value, enum pmc_cell_format format)
 {
     const char *key, *separator = "";
     json_t *item;
@@ -104,7 +104,7 @@ static void put_value(FILE *out, json_t *value, enum pmc_format format)
         if (json_is_array(item) && !json_array_size(item))
             continue;
         fprintf(out, "%s%s=", separator, key);
-        put_value(out, item, PMC_FORMAT_TEXT);
+        put_value(out, item, PMC_CELL_TEXT);
         separator = " ";
     }
 }
@@ -123,7 +123,7 @@ static char *cell_text(const json_t *row, const struct pmc_column *column)
         free(text);
         return NULL;
     }
-    if (column->format == PMC_FORMAT_BRIEF && length > BRIEF_LENGTH) {
+    if (column->format == PMC_CELL_BRIEF && length > BRIEF_LENGTH) {
         while (cut && (text[cut] & 0xc0) == 0x80) /* not in the middle of a character */
             cut--;
         memcpy(text + cut, "...", sizeof "...");
@@ -160,11 +160,11 @@ static void fill(struct libscols_table *table, const struct pmc_column *columns,
         line = scols_table_new_line(table, NULL);
         for (size_t i = 0; line && columns[i].heading; i++) {
             struct libscols_column *column = scols_table_get_column(table, i);
-            enum pmc_format format = columns[i].format;
-            char *text = format == PMC_FORMAT_BELOW ? NULL : cell_text(row, &columns[i]);
+            enum pmc_cell_format format = columns[i].format;
+            char *text = format == PMC_CELL_BELOW ? NULL : cell_text(row, &columns[i]);
 
             if (text && column && scols_column_is_hidden(column)) {
-                scols_column_set_flags(column, format >= PMC_FORMAT_NUMBER ? SCOLS_FL_RIGHT : 0);
+                scols_column_set_flags(column, format >= PMC_CELL_NUMBER ? SCOLS_FL_RIGHT : 0);
                 set_cell(upper, i, columns[i].above ?: "");
                 set_cell(lower, i, columns[i].heading);
             }
@@ -177,7 +177,7 @@ static void fill(struct libscols_table *table, const struct pmc_column *columns,
 static void print_below(FILE *out, const struct pmc_column *column, const json_t *row)
 {
     for (; column->heading; column++) {
-        char *text = column->format == PMC_FORMAT_BELOW ? cell_text(row, column) : NULL;
+        char *text = column->format == PMC_CELL_BELOW ? cell_text(row, column) : NULL;
 
         if (text) {
             fprintf(out, "    %s: ", column->heading);

@@ -17,7 +17,7 @@ struct pmc_table_view {
 };
 
 // clang-format off
-#define COLUMN(heading, key, kind) {heading, key, .format = PMC_FORMAT_##kind}
+#define COLUMN(heading, key, kind) {heading, key, .format = PMC_CELL_##kind}
 #define TEXT(heading, key)         COLUMN(heading, key, TEXT)
 #define NUMBER(heading, key)       COLUMN(heading, key, NUMBER)
 // clang-format on

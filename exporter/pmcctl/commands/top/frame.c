@@ -28,11 +28,11 @@ struct cpu_table {
 };
 
 // clang-format off
-#define RATE(heading, key, upper) {heading, key, PMC_FORMAT_RATE, .above = (upper)}
+#define RATE(heading, key, upper) {heading, key, PMC_CELL_RATE, .above = (upper)}
 
 static const struct pmc_column total_columns[] = {
     {.heading = "GROUP", .key = "name"}, {.heading = "EVENT", .key = "event"},
-    RATE("PER SECOND", "rate", NULL), {"IPC", "ipc", .format = PMC_FORMAT_RATIO}, {0},
+    RATE("PER SECOND", "rate", NULL), {"IPC", "ipc", .format = PMC_CELL_RATIO}, {0},
 };
 
 static const struct pmc_column nic_columns[] = {
@@ -59,7 +59,7 @@ static void add_column(struct cpu_table *table, const char *name, json_t *object
     table->room -= width;
     snprintf(key, KEY_SIZE, "%zu", table->count);
     table->columns[++table->count] = (struct pmc_column){
-        event, key, strcmp(event, "IPC") ? PMC_FORMAT_RATE : PMC_FORMAT_RATIO, .above = name};
+        event, key, strcmp(event, "IPC") ? PMC_CELL_RATE : PMC_CELL_RATIO, .above = name};
     if (!table->sort_key &&
         (table->sort ? !strcasecmp(event, table->sort) : strcmp(event, "IPC") != 0))
         table->sort_key = key;
@@ -246,7 +246,7 @@ static void print_section(FILE *out, struct section *section, json_t *columns, c
         pmc_table_print(out, section->columns, section->rows);
     } else {
         section->columns_left_out =
-            pmc_cgroup_table_print(out, section->rows, columns, sorted, PMC_FORMAT_RATE, width);
+            pmc_cgroup_table_print(out, section->rows, columns, sorted, PMC_CELL_RATE, width);
         fputs("(sorted by ", out);
         pmc_print_text(out, sorted ?: "path");
         separator = "; ";
