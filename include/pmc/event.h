@@ -101,11 +101,15 @@ void pmc_pmu_cpus_for(const struct pmc_catalogue *catalogue, const struct pmc_pm
 int pmc_tracepoint_field(const struct pmc_catalogue *catalogue, const char *name,
                          const char *field);
 
+/* Up to the next comma that is neither between a PMU's slashes nor in braces. */
+size_t pmc_event_item_length(const char *text);
 /*
  * Splits an array of texts at their commas, as perf's -e does, and the same on any host. Each item
  * of the new array is one name, or one whole "{a,b}:u". An error is placed in "[item]".
  */
 json_t *pmc_event_list_split(json_t *texts, struct pmc_error *error);
+/* A new array of the names in an item that starts with a brace: "a:u" and "b:u" for "{a,b}:u". */
+json_t *pmc_event_set_names(const char *set, struct pmc_error *error);
 /*
  * A new array of sets, each an array of names, from such texts or items. Each pair of braces is a
  * set, and the names outside them are one more. A pattern gives the tracepoints that it matches.

@@ -4,28 +4,17 @@
 
 #include "command.h"
 #include "pmc/duration.h"
+#include "pmc/event.h"
 #include "pmc/spec.h"
 #include "pmc/text.h"
-
-/* Up to the next comma that is not within a PMU's terms or a set: cpu/event=1,umask=2/, {a,b}. */
-static size_t item_length(const char *text)
-{
-    bool in_terms = false, in_set = false;
-    size_t length = 0;
-
-    for (; text[length] && (in_terms || in_set || text[length] != ','); length++) {
-        in_terms ^= text[length] == '/';
-        in_set = text[length] == '{' || (in_set && text[length] != '}');
-    }
-    return length;
-}
 
 static bool split(const char *text, bool of_paths, json_t *list, struct pmc_error *error)
 {
     size_t before = json_array_size(list);
 
     while (*(text += strspn(text, ", \t\r\n"))) {
-        size_t length = of_paths ? strcspn(text, ",") : item_length(text), trimmed = length;
+        size_t length = of_paths ? strcspn(text, ",") : pmc_event_item_length(text),
+               trimmed = length;
 
         while (strchr(" \t\r\n", text[trimmed - 1]))
             trimmed--;

@@ -6,6 +6,7 @@
 
 #include "pmc/cgroup.h"
 #include "pmc/duration.h"
+#include "pmc/event.h"
 
 /* A child's group ends with it. Any other is renewed, so that it goes even if we are killed. */
 #define TTL_OF_CHILD "7d"
@@ -138,8 +139,8 @@ static bool is_lacking(const struct pmc_stat_group *group)
     return was_refused(group, "no_pmu") || was_refused(group, "unsupported");
 }
 
-/* Tries each event alone, and takes those that this host lacks out of the list. */
-static void keep_supported(struct pmc_stat_group *group, json_t *events)
+/* Asks for the item alone, in a dry run. */
+static bool lacks(struct pmc_stat_group *group, const char *item)
 {
     char path[sizeof group->path + sizeof "?dry_run=true"];
     json_t *probe = json_copy(group->spec);
@@ -148,20 +149,53 @@ static void keep_supported(struct pmc_stat_group *group, json_t *events)
     json_object_del(probe, "sets");
     json_object_del(probe, "metrics");
     json_object_del(probe, "formulas");
-    json_array_extend(group->asked, events);
-    for (size_t i = 0; i < json_array_size(events);) {
-        const char *name = json_string_value(json_array_get(events, i));
-
-        json_object_set_new(probe, "events", json_pack("[s]", name));
-        if (pmc_fleet_call(group->fleet, "PUT", path, probe) || !is_lacking(group)) {
-            i++;
-            continue;
-        }
-        if (!find(group->left_out, "item", name))
-            leave_out(group, name, group->fleet->calls->problem);
-        json_array_remove(events, i);
-    }
+    json_object_set_new(probe, "events", json_pack("[s]", item));
+    pmc_fleet_call(group->fleet, "PUT", path, probe);
     json_decref(probe);
+    return is_lacking(group);
+}
+
+/* The names in braces again, or NULL if there are none. */
+static json_t *as_set(const json_t *names)
+{
+    json_t *set = NULL, *name;
+    size_t index;
+
+    json_array_foreach(names, index, name) {
+        json_t *longer =
+            json_sprintf("%.*s%c%s}", set ? (int)json_string_length(set) - 1 : 0,
+                         json_string_value(set) ?: "", set ? ',' : '{', json_string_value(name));
+
+        json_decref(set);
+        set = longer;
+    }
+    return set;
+}
+
+/* Takes the events that this host lacks out of the list, and out of the sets in it. */
+static void keep_supported(struct pmc_stat_group *group, json_t *items)
+{
+    for (size_t i = 0; i < json_array_size(items);) {
+        const char *item = json_string_value(json_array_get(items, i));
+        bool is_lacked = lacks(group, item);
+        struct pmc_error ignored;
+        json_t *names = is_lacked && *item == '{' ? pmc_event_set_names(item, &ignored) : NULL;
+
+        if (names)
+            keep_supported(group, names);
+        else
+            json_array_append_new(group->asked, json_string(item));
+        if (is_lacked && !names && !find(group->left_out, "item", item))
+            leave_out(group, item, group->fleet->calls->problem);
+
+        if (json_array_size(names))
+            json_array_set_new(items, i++, as_set(names));
+        else if (is_lacked)
+            json_array_remove(items, i);
+        else
+            i++;
+        json_decref(names);
+    }
 }
 
 /* If nothing would be left to count, the spec stays as it was, to be refused again. */
