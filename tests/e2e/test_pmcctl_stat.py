@@ -151,8 +151,39 @@ def test_user_and_system_time_are_the_commands(daemon):
 
 
 @pytest.mark.root
+def test_the_events_for_user_and_system_time_are_counted_to_the_commands_end(daemon):
+    for _ in range(8):  # a process that has been reaped has no times to read
+        reading = json.loads(pmcctl_of(daemon).run(
+            "stat", "--json", "-e", "user_time,system_time", "sh", "-c",
+            "while [ $((i += 1)) -lt 40000 ]; do :; done").stderr)
+        assert [event.get("value") for event in reading["events"]] == pytest.approx(
+            [1e9 * reading["user_seconds"], 1e9 * reading["system_seconds"]], abs=1.5e7)
+
+
+@pytest.mark.parametrize("words", ["-p 1 --preset ipc", "-p ipc -p1", "--pid 1 -p ipc"])
+def test_a_pid_and_a_preset_go_together(words):
+    with readings({"events": []}) as server:
+        stat(server, *words.split(), "true")
+        spec = json.loads(server.requests[1].body)
+    assert (spec["pid"], spec["preset"]) == (1, "ipc")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("events, names", [
+    ("absent/reads,absent/writes,faults", ["absent/reads", "absent/writes", "faults"]),
+    ("{absent/event=1,umask=2/,cpu/x/,faults}:u",
+     ["absent/event=1,umask=2/u", "cpu/x/u", "faults:u"])])
+def test_a_list_is_split_as_the_daemon_splits_it(daemon, events, names):
+    lines = fields(pmcctl_of(daemon).run("stat", "-x,", "-e", events, *PAGES).stderr)
+    assert [line[2] for line in lines] == names
+    assert lines[0][0] == lines[1][0] == "<not supported>" and int(lines[2][0]) > 5000
+
+
+@pytest.mark.root
 @pytest.mark.parametrize("options", [["-e", "cs,absent/event=1/,faults"],
                                      ["-e", "{cs},absent/event=1/,faults"],
+                                     ["-e", "{cs,absent/event=1/},faults"],
+                                     ["-e", "cs,{absent/event=1/},faults"],
                                      ["--set=cs", "--set=absent/event=1/", "--set=faults"]])
 def test_an_event_that_the_host_lacks_is_not_supported_and_the_others_count(daemon, options):
     lines = fields(pmcctl_of(daemon).run("stat", "-x,", *options, *PAGES).stderr)

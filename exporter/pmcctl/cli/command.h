@@ -31,6 +31,7 @@ struct pmc_option {
     const char *argument; /* NULL for a flag; choices are written a|b */
     const char *help;
     char letter;
+    char number_letter; /* another option's letter, which means this one before a digit */
     enum pmc_value value;
     enum pmc_place place;
     bool optional; /* of an operand */

@@ -182,7 +182,8 @@ const struct pmc_option pmc_pmu_options[] = {
 const struct pmc_option pmc_stat_options[] = {
     {SETTING("all-cpus"), NULL, "Count all that runs on the host, or on the CPUs of -C",
      LETTER('a'), LOCAL, AS(TRUE)},
-    {"pid", "pid", "PID", "Count a running process; -p PID does too", AS(NUMBER)},
+    {SETTING("pid"), "PID", "Count a running process; -p PID does too", .number_letter = 'p', LOCAL,
+     AS(LIST)},
     {"cgroup", "cgroup", "CGROUP", "Count a cgroup", LETTER('G')},
     {SETTING("topdown"), NULL, "Show where the cycles go; the same as --preset topdown", LOCAL,
      AS(TRUE)},

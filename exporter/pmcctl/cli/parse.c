@@ -134,6 +134,19 @@ static const struct pmc_option *find_option(const struct pmc_command *command, c
     return NULL;
 }
 
+/* -p is a preset's letter here and a pid's in perf. No preset starts with a digit. */
+static const struct pmc_option *for_number(const struct pmc_command *command,
+                                           const struct pmc_option *usual)
+{
+    const struct pmc_option *option;
+
+    for (size_t table = 0; (option = table_of(command, table)); table++)
+        for (; option->key; option++)
+            if (option->number_letter == usual->letter)
+                return option;
+    return usual;
+}
+
 static bool refuse_option(const struct parser *parser, const char *name,
                           const struct pmc_suggestions *suggestions, struct pmc_error *error)
 {
@@ -180,6 +193,8 @@ static bool take_option(struct parser *parser, const char *word, struct pmc_erro
         }
         text = *parser->words++;
     }
+    if (!is_long && text && isdigit((unsigned char)*text))
+        option = for_number(invocation->command, option);
     if (!pmc_option_store(option, text, invocation->values[option->place], error))
         return pmc_fail_within(error, "%s", name);
     return option->argument || !text || take_option(parser, text, error); /* -ae is -a -e */

@@ -86,21 +86,29 @@ bool pmc_child_hold(struct pmc_child *child, struct pmc_error *error)
     return child->pid > 0;
 }
 
-static bool reap(struct pmc_child *child, int options)
+/* Leaves it a zombie. */
+static bool has_exited(struct pmc_child *child, int options)
 {
-    int status;
+    siginfo_t info = {0};
 
-    if (wait4(child->pid, &status, options, &child->usage) != child->pid)
+    if (waitid(P_PID, child->pid, &info, WEXITED | WNOWAIT | options) || !info.si_pid)
         return false;
-    child->pid = 0;
-    child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    child->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : SIGNALLED);
     return true;
+}
+
+void pmc_child_reap(struct pmc_child *child)
+{
+    if (child->pid > 0)
+        wait4(child->pid, NULL, 0, &child->usage);
+    child->pid = 0;
 }
 
 void pmc_child_cancel(struct pmc_child *child)
 {
     close(child->gate);
-    reap(child, 0);
+    has_exited(child, 0);
+    pmc_child_reap(child);
 }
 
 bool pmc_child_release(struct pmc_child *child)
@@ -133,7 +141,7 @@ bool pmc_child_wait(struct pmc_child *child, int64_t timeout)
     sigset_t awaited = ending_signals();
 
     sigaddset(&awaited, SIGCHLD);
-    while (!reap(child, WNOHANG)) {
+    while (!has_exited(child, WNOHANG)) {
         int64_t left = deadline - pmc_now();
         siginfo_t info;
         int number;

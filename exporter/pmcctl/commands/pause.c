@@ -37,6 +37,7 @@ static int pause_around(struct pmc_fleet *fleet, char **program, int64_t ttl)
         while (!pmc_child_wait(&child, ttl / RENEWALS_PER_TTL))
             if (!pause_fleet(fleet, ttl))
                 pmc_fleet_print_failures(fleet);
+    pmc_child_reap(&child);
 
     if (pmc_fleet_call(fleet, "DELETE", "pause", NULL))
         return child.status;

@@ -72,6 +72,7 @@ static bool keep_run(struct measurement *measurement)
     int64_t elapsed = pmc_now() - measurement->started;
     json_t *reading = pmc_stat_group_read(&measurement->group, NULL);
 
+    pmc_child_reap(&measurement->child);
     json_object_set_new(reading, "elapsed_seconds", seconds(elapsed));
     if (measurement->counts_child)
         json_object_update_new(reading,
@@ -147,6 +148,7 @@ static bool run_once(struct measurement *measurement)
         while (child->pid && !pmc_child_wait(child, PMC_MINUTE))
             continue;
     }
+    pmc_child_reap(child);
     pmc_stat_group_remove(&measurement->group);
     return counted;
 }
@@ -196,32 +198,30 @@ static int measure_into(const char *path, struct measurement *measurement)
     return status ? status : PMC_EXIT_FAILURE;
 }
 
-/* -p is a preset's letter here and a pid's in perf. No preset is a number. */
-static bool take_pid(json_t *spec, struct pmc_error *error)
+/* perf takes a list of pids, but a group has one. */
+static bool take_pid(json_t *spec, const json_t *pids, struct pmc_error *error)
 {
-    const char *text = pmc_member_text(spec, "preset");
     uint64_t pid;
 
-    if (!text || text[strspn(text, "0123456789, \n")])
-        return true;
-    if (!pmc_parse_u64(text, &pid) || pid > INT_MAX || json_object_get(spec, "pid"))
+    if (json_array_size(pids) > 1 ||
+        !pmc_parse_u64(json_string_value(json_array_get(pids, 0)), &pid) || pid > INT_MAX)
         return pmc_fail(error, PMC_INVALID, "give one pid, or count their cgroup with -G",
                         "-p: stat counts one process, with its threads and later children");
-    json_object_set_new(spec, "pid", json_integer(pid));
-    return !json_object_del(spec, "preset");
+    return !json_object_set_new(spec, "pid", json_integer(pid)) || pmc_fail_memory(error);
 }
 
 static bool take_target(struct measurement *measurement, struct pmc_error *error)
 {
     const struct pmc_invocation *invocation = measurement->invocation;
     json_t *spec = measurement->group.spec;
+    const json_t *pids = pmc_setting(invocation, "pid");
     bool all = pmc_setting(invocation, "all-cpus");
 
-    if (!take_pid(spec, error))
+    if (pids && !take_pid(spec, pids, error))
         return false;
-    if (all && json_object_get(spec, "pid"))
+    if (all && pids)
         return pmc_fail(error, PMC_INVALID, "keep one of them", "-a and -p exclude each other");
-    if (all || json_object_get(spec, "pid") || json_object_get(spec, "cgroup"))
+    if (all || pids || json_object_get(spec, "cgroup"))
         return true;
     measurement->counts_child = invocation->program;
     return invocation->program || json_object_get(spec, "cpus") ||
