@@ -95,32 +95,51 @@ static bool add_unknown(struct metric_planner *planner, const char *name, struct
     return bound && (bound->metric.fault || pmc_fail_memory(error));
 }
 
+static bool is_in_group(const struct pmc_vendor_entry *entry, const char *name)
+{
+    char group[PMC_GROUP_NAME_SIZE];
+
+    for (const char *rest = entry->groups; pmc_vendor_next_group(&rest, group);)
+        if (strcasecmp(group, name) == 0)
+            return true;
+    return false;
+}
+
+static void explain_unknown(const struct pmc_vendor_tables *tables, const char *name,
+                            struct pmc_error *error)
+{
+    struct pmc_suggestions suggestions = {.wanted = name};
+    char group[PMC_GROUP_NAME_SIZE];
+
+    for (size_t i = 0; i < tables->metrics.count; i++) {
+        const struct pmc_vendor_entry *entry = tables->metrics.entries[i];
+
+        pmc_suggestions_offer(&suggestions, entry->name);
+        for (const char *rest = entry->groups; pmc_vendor_next_group(&rest, group);)
+            pmc_suggestions_offer(&suggestions, group);
+    }
+    pmc_error_set(error, PMC_UNSUPPORTED, HINT_METRICS,
+                  "this CPU has no metric or metric group called %.64s", name);
+    pmc_suggestions_hint(&suggestions, error);
+}
+
 static bool add_named(struct metric_planner *planner, const char *name, struct pmc_error *error)
 {
     const struct pmc_vendor_tables *tables = pmc_vendor_tables(planner->inputs.catalogue, error);
-    struct pmc_suggestions suggestions = {.wanted = name};
-    char group[PMC_GROUP_NAME_SIZE];
     bool known = false;
 
     for (size_t i = 0; tables && i < tables->metrics.count; i++) {
         const struct pmc_vendor_entry *entry = tables->metrics.entries[i];
-        bool wanted = strcasecmp(entry->name, name) == 0;
 
-        pmc_suggestions_offer(&suggestions, entry->name);
-        for (const char *rest = entry->groups; !wanted && pmc_vendor_next_group(&rest, group);) {
-            wanted = strcasecmp(group, name) == 0;
-            pmc_suggestions_offer(&suggestions, group);
-        }
-        wanted = wanted && pmc_vendor_is_present(planner->inputs.catalogue, entry);
-        if (wanted && !add_vendors(planner, entry, error))
+        if ((strcasecmp(entry->name, name) != 0 && !is_in_group(entry, name)) ||
+            !pmc_vendor_is_present(planner->inputs.catalogue, entry))
+            continue;
+        if (!add_vendors(planner, entry, error))
             return false;
-        known |= wanted;
+        known = true;
     }
-    if (tables && !known) {
-        pmc_error_set(error, PMC_UNSUPPORTED, HINT_METRICS,
-                      "this CPU has no metric or metric group called %.64s", name);
-        pmc_suggestions_hint(&suggestions, error);
-    }
+    if (tables && !known)
+        explain_unknown(tables, name, error);
     return known || add_unknown(planner, name, error);
 }
 
