@@ -38,11 +38,11 @@ class Machine(Sysfs):
 
 
 def write_tables(root, files):
-    """Each file's path, and its text or what to write as JSON."""
+    """Each file's path, and its text, its bytes or what to write as JSON."""
     for path, content in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
-        text = content if isinstance(content, str) else json.dumps(content, indent=1)
-        (root / path).write_bytes(text.encode())
+        text = content if isinstance(content, (str, bytes)) else json.dumps(content, indent=1)
+        (root / path).write_bytes(text.encode() if isinstance(text, str) else text)
     return root
 
 

@@ -229,6 +229,33 @@ static void depth_length_and_number_have_limits(void **state)
     assert_refused(bench, repeated("1+", "cs", "", 2048), "at most 4096 characters");
 }
 
+/* f is the sum of two formulas, each of cs and as many ones or numbered events. */
+static json_t *two_sums(const char *before, const char *after, int terms)
+{
+    json_t *formulas = json_pack("{ss}", "f", "a + b");
+    char text[PMC_MAX_FORMULA_LENGTH + 1];
+
+    for (int half = 0; half < 2; half++) {
+        char *end = stpcpy(text, "cs");
+
+        for (int i = 0; i < terms; i++)
+            end += sprintf(end, "+%s%d%s", before, *before ? half * terms + i + 100 : 1, after);
+        json_object_set_new(formulas, half ? "b" : "a", json_string(text));
+    }
+    return formulas;
+}
+
+static void the_limits_on_events_and_operations_cover_the_metrics_that_are_used(void **state)
+{
+    struct formula_bench *bench = *state;
+
+    assert_true(plan(bench, two_sums("software@config=", "@", 127), false));
+    assert_refused(bench, two_sums("software@config=", "@", 128), "f has more than 256 events");
+    assert_true(plan(bench, two_sums("", "", 1000), false));
+    assert_true(value_of(bench, 0) == 2000);
+    assert_refused(bench, two_sums("", "", 1100), "f has more than 4096 operations");
+}
+
 static void what_the_host_lacks_is_a_refusal_or_in_a_tolerant_request_a_fault(void **state)
 {
     struct formula_bench *bench = *state;
@@ -310,6 +337,7 @@ int main(void)
         TEST(a_mistake_is_refused_with_its_column),
         TEST(formulas_use_each_other_but_not_in_a_circle),
         TEST(depth_length_and_number_have_limits),
+        TEST(the_limits_on_events_and_operations_cover_the_metrics_that_are_used),
         TEST(what_the_host_lacks_is_a_refusal_or_in_a_tolerant_request_a_fault),
         TEST(any_sums_are_packed_into_sets_that_fit_and_keep_each_sum_together),
         TEST(metrics_share_their_events_however_they_spell_them),
