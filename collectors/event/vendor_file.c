@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plain_json.h"
 #include "pmc/file.h"
 #include "pmc/text.h"
-
-#define HINT_TABLES "install perf's event tables again, or point --path.events at a sound copy"
 
 enum { LONGEST_NAME = 160, TERMS_SIZE = 256 };
 
@@ -74,8 +73,8 @@ static bool number_of(json_t *object, const char *key, uint64_t *number, struct 
     if (text)
         memcpy(first, text, PMC_MIN(strcspn(text, ", "), sizeof first - 1));
     return !value || pmc_parse_u64(first, number) ||
-           pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "an entry's %s is not a number in quotes",
-                    key);
+           pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES,
+                    "an entry's %s is not a number in quotes", key);
 }
 
 static void add_term(char terms[TERMS_SIZE], const char *term, uint64_t value)
@@ -94,10 +93,11 @@ static bool add_register(json_t *object, char terms[TERMS_SIZE], struct pmc_erro
         !number_of(object, "MSRValue", &value, error))
         return false;
 
-    const char *term = index == 0x1a6 || index == 0x1a7 ? "offcore_rsp"
-                       : index == 0x3f6                 ? "ldlat"
-                       : index == 0x3f7                 ? "frontend"
-                                                        : NULL;
+    bool offcore = index == 0x1a6 || index == 0x1a7 || (index >= 0x3e0 && index <= 0x3e3);
+    const char *term = offcore          ? "offcore_rsp"
+                       : index == 0x3f6 ? "ldlat"
+                       : index == 0x3f7 ? "frontend"
+                                        : NULL;
     if (term)
         add_term(terms, term, value);
     return term || index == 0 ||
@@ -130,7 +130,7 @@ static bool write_terms(json_t *object, char terms[TERMS_SIZE], struct pmc_error
         snprintf(strchr(terms, '\0'), TERMS_SIZE - strlen(terms), ",%s", filter);
     return add_register(object, terms, error) &&
            (strlen(terms) < TERMS_SIZE - 1 ||
-            pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "an entry's terms are too long"));
+            pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "an entry's terms are too long"));
 }
 
 /* "hisi_sccl,l3c" stands for PMUs such as hisi_sccl3_l3c7. */
@@ -219,7 +219,7 @@ static bool inherit(const struct pmc_vendor_tables *standard, const char *name,
     } else if (standard && pmc_vendor_find(&standard->events, name, &at)) {
         *entry = *standard->events.entries[at];
     } else {
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES,
+        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES,
                         "the architecture has no standard event called %.64s", name);
     }
     return true;
@@ -240,6 +240,7 @@ static bool add_event(const struct pmc_vendor_reader *reader, json_t *object,
     struct pmc_vendor_entry event = *entry;
     char terms[TERMS_SIZE] = "";
 
+    event.latency = json_number_value(json_object_get(object, "RetirementLatencyMean"));
     if (!event.definition && !write_terms(object, terms, error))
         return false;
     if (!event.definition)
@@ -256,7 +257,7 @@ static bool add_metric(const struct pmc_vendor_reader *reader, json_t *object,
     entry->ungrouped = strcmp(text_of(object, "MetricConstraint", ""), "NO_GROUP_EVENTS") == 0;
     entry->per_core = strcmp(text_of(object, "AggregationMode", ""), "PerCore") == 0;
     if (!entry->definition)
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "a metric has no MetricExpr");
+        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "a metric has no MetricExpr");
     return append(&reader->into->metrics, entry, error);
 }
 
@@ -271,7 +272,7 @@ static bool read_entry(const struct pmc_vendor_reader *reader, json_t *object,
     char pmu[64];
 
     if (!json_is_object(object))
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "an entry is not an object");
+        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "an entry is not an object");
     if (standard && !inherit(reader->standard, standard, &entry, &is_metric, error))
         return false;
     entry.description = text_of(object, "BriefDescription",
@@ -283,7 +284,7 @@ static bool read_entry(const struct pmc_vendor_reader *reader, json_t *object,
     const char *event = text_of(object, "EventName", is_metric ? NULL : entry.name);
     const char *metric = text_of(object, "MetricName", is_metric ? entry.name : NULL);
     if (!is_name(event ?: "") || !is_name(metric ?: ""))
-        return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES,
+        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES,
                         "an entry's name is not a short text in ASCII");
     entry.name = event;
     if (event && !add_event(reader, object, &entry, error))
@@ -303,53 +304,67 @@ static bool read_groups(const struct pmc_vendor_reader *reader, json_t *object,
         struct pmc_vendor_entry entry = {.name = name, .description = json_string_value(value)};
 
         if (!entry.description)
-            return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "it is not a list of entries");
+            return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "it is not a list of entries");
         if (!append(&reader->into->metric_groups, &entry, error))
             return false;
     }
     return true;
 }
 
-static bool take(const char **at, char character)
-{
-    *at += strspn(*at, " \t\r\n");
-    return **at == character && ++*at;
-}
-
-static bool fail_at(const char *text, const char *at, const char *cause, struct pmc_error *error)
+/* Puts the line into an error that is filled already. */
+static bool fail_at(const char *text, const char *at, struct pmc_error *error)
 {
     size_t line = 1;
 
     for (; text < at; text++)
         line += *text == '\n';
-    return pmc_fail(error, PMC_READ_ERROR, HINT_TABLES, "line %zu: %.400s", line, cause);
+    return pmc_fail(error, error->kind, error->hint, "line %zu: %.400s", line, error->detail);
+}
+
+static json_t *take_value(const char **at, const char *end, bool in_list, struct pmc_error *error)
+{
+    json_t *value = pmc_json_take_plain_object(at);
+    json_error_t where;
+
+    if (value)
+        return value;
+    value = json_loadb(*at, end - *at, JSON_DISABLE_EOF_CHECK | (in_list ? JSON_DECODE_ANY : 0),
+                       &where);
+    *at += where.position;
+    if (!value)
+        pmc_error_set(error, PMC_READ_ERROR, PMC_HINT_TABLES, "%s", where.text);
+    return value;
+}
+
+static bool take_end(const char **at, const char *end, bool in_list, struct pmc_error *error)
+{
+    if (in_list && !pmc_json_take(at, ']'))
+        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "expected , or ]");
+    *at += strspn(*at, " \t\r\n");
+    return *at == end ||
+           pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "expected the end of the file");
 }
 
 /* A list is parsed an entry at a time, which takes a fraction of the memory and of the time. */
 bool pmc_vendor_read(const struct pmc_vendor_reader *reader, const char *text, size_t length,
                      struct pmc_error *error)
 {
-    const char *at = text + pmc_byte_order_mark(text);
-    bool is_list = take(&at, '['), whole = true;
-    struct pmc_error cause;
-    json_error_t where;
+    const char *at = text + pmc_byte_order_mark(text), *end = text + length;
+    bool is_list = pmc_json_take(&at, '['), whole = true;
+    struct pmc_error later;
 
-    if (is_list && take(&at, ']'))
-        return true;
-    do {
-        json_t *value =
-            json_loadb(at, text + length - at,
-                       JSON_DISABLE_EOF_CHECK | (is_list ? JSON_DECODE_ANY : 0), &where);
+    for (bool more = !is_list || at[strspn(at, " \t\r\n")] != ']'; more;
+         more = is_list && pmc_json_take(&at, ',')) {
+        struct pmc_error *cause = whole ? error : &later;
+        json_t *value = take_value(&at, end, is_list, cause);
 
-        at += where.position;
         if (!value)
-            return whole && fail_at(text, at, where.text, error);
-        if (!(is_list ? read_entry(reader, value, &cause) : read_groups(reader, value, &cause)) &&
-            whole)
-            whole = fail_at(text, at, cause.detail, error);
+            return whole && fail_at(text, at, error);
+        if (!(is_list ? read_entry : read_groups)(reader, value, cause) && whole)
+            whole = fail_at(text, at, error);
         json_decref(value);
-    } while (is_list && take(&at, ','));
-    return whole && (!is_list || take(&at, ']') || fail_at(text, at, "expected , or ]", error));
+    }
+    return whole && (take_end(&at, end, is_list, error) || fail_at(text, at, error));
 }
 
 static int compare(const void *left, const void *right)

@@ -42,6 +42,13 @@ static void find_root(const struct pmc_catalogue *catalogue, char root[PATH_MAX]
                  (int)((strrchr(program, '/') ?: program) - program), program);
 }
 
+static void note_damage(struct pmc_vendor_tables *tables, const struct pmc_error *error)
+{
+    pmc_log_error(PMC_WARN, error, "an event table is damaged");
+    if (tables->damaged++ == 0)
+        tables->damage = *error;
+}
+
 static void read_file(const struct pmc_vendor_reader *reader, const char *path,
                       struct pmc_vendor_tables *tables)
 {
@@ -50,16 +57,16 @@ static void read_file(const struct pmc_vendor_reader *reader, const char *path,
     char *text = pmc_file_load(path, LARGEST_FILE, &length, &error);
 
     if (!text || !pmc_vendor_read(reader, text, length, &error)) {
-        pmc_error_set(&error, PMC_READ_ERROR, error.hint, "%.200s: %.300s", path, error.detail);
-        pmc_log_error(PMC_WARN, &error, "an event table is damaged");
-        if (tables->damaged++ == 0)
-            tables->damage = error;
+        pmc_error_set(&error, PMC_READ_ERROR, error.hint, "%.200s%s%.300s", text ? path : "",
+                      text ? ": " : "", error.detail);
+        note_damage(tables, &error);
     }
     free(text);
 }
 
-/* Reads the JSON files of the folders that a pattern names below `base`. */
-static void read_folders(const struct pmc_vendor_reader *reader, const char *base,
+/* Reads the JSON files of the folders that a pattern names below `base`. False if there are none.
+ */
+static bool read_folders(const struct pmc_vendor_reader *reader, const char *base,
                          const char *folders, struct pmc_vendor_tables *tables)
 {
     char pattern[3 * PATH_MAX], *end = pattern;
@@ -69,10 +76,12 @@ static void read_folders(const struct pmc_vendor_reader *reader, const char *bas
         if (strchr("*?[\\", *base))
             *end++ = '\\';
     snprintf(end, PATH_MAX, "%s/*.json", folders);
-    glob(pattern, 0, NULL, &files);
+
+    bool found = glob(pattern, 0, NULL, &files) == 0;
     for (size_t i = 0; i < files.gl_pathc; i++)
         read_file(reader, files.gl_pathv[i], tables);
     globfree(&files);
+    return found;
 }
 
 /* The map's rows are "pattern,version,folder,type", and the first that matches counts. */
@@ -94,12 +103,17 @@ static bool find_folder(const char *map, const struct pmc_cpu_model *model, char
 static void read_model(const struct pmc_vendor_reader *reader, const char *base, const char *map,
                        const struct pmc_cpu_model *model)
 {
+    struct pmc_error error;
     char folder[100];
 
     if (!find_folder(map, model, folder))
         return;
     snprintf(reader->into->folder, sizeof reader->into->folder, "%s%s", model->arch, folder);
-    read_folders(reader, base, folder, reader->into);
+    if (read_folders(reader, base, folder, reader->into))
+        return;
+    pmc_error_set(&error, PMC_READ_ERROR, PMC_HINT_TABLES,
+                  "%.300s%s: this CPU's folder is missing, empty or unreadable", base, folder);
+    note_damage(reader->into, &error);
 }
 
 /* Arm's kinds of core have a folder each, and the PMUs of each system-on-chip one more. */

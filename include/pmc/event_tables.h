@@ -3,6 +3,8 @@
 
 #include "pmc/event.h"
 
+#define PMC_HINT_TABLES "install perf's event tables again, or point --path.events at a sound copy"
+
 enum { PMC_GROUP_NAME_SIZE = 96, PMC_CONSTANTS = 10 };
 
 /* An event or a metric. A text that the table does not give is empty. */
@@ -13,6 +15,7 @@ struct pmc_vendor_entry {
     const char *compat;     /* a pattern for the PMU's `identifier` */
     const char *scale_unit; /* a number and a unit, as in "64Bytes" */
     const char *groups;     /* a metric's, with semicolons between them */
+    double latency;         /* the mean number of cycles that an event takes to retire, or 0 */
     bool ungrouped;         /* a metric whose events must not be asked to count together */
     bool per_core; /* a metric whose `?` runs over a chip's cores, and not over the chips */
     char texts[];

@@ -102,6 +102,38 @@ def test_the_defaults_read_no_table_and_a_damaged_one_costs_only_its_own_entries
     assert "odd.json: line 5: an entry's EventCode is not a number" in daemon.log
 
 
+@pytest.mark.parametrize("files, cause, remedy", [
+    ({"x86/ours/z.json": '[]\n[{"EventName": "A.B"}]'}, "z.json: line 2: expected the end", "again"),
+    ({"x86/ours/z.json": '{"Group": "About it"}\n}'}, "z.json: line 2: expected the end", "again"),
+    ({"x86/ours/z.json": '[{"EventName": "A.B"}]\0\0'}, "z.json: line 1: expected the end", "again"),
+    ({"x86/ours/z.json": b'[{"EventName": "A.B", "BriefDescription": "\xff"}]'}, "0xff", "again"),
+    ({"x86/ours/z.json": '[{"EventName": "A\tB"}]'}, "control character", "again"),
+    ({"x86/ours/z.json": '[{"EventName": "A.B",}]'}, "z.json: line 1", "again"),
+    ({"x86/ours/z.json": ""}, "z.json: line 1", "again"),
+    ({"x86/ours/z.json/folder": ""}, "z.json: Is a directory", "permissions"),
+    ({"x86/ours/z.json": [{"EventName": "A.B", "MSRIndex": "0x999"}]}, "0x999", "upgrade"),
+    ({"x86/mapfile.csv": "GenuineIntel-6-FE,v1,gone,core"}, "x86/gone: ", "again")])
+def test_damage_is_named_with_its_remedy(machine, start, files, cause, remedy):
+    found = check(start(flags=machine(**files).server().flags))
+    assert not found["available"] and cause in found["detail"] and remedy in found["hint"]
+
+
+def test_escapes_and_numbers_in_an_entry_are_read_as_json(machine, start):
+    text = 'Counts "\u00b5ops"\\\n'
+    daemon = start(flags=machine(**{"x86/ours/z.json": [
+        {"EventName": "A.B", "BriefDescription": text, "Weight": 1.5, "EventCode": "0x9"}, {}],
+    }).server().flags)
+    assert encodings(daemon, "A.B") == [("cpu", 9, 0)] and check(daemon)["available"]
+    assert daemon.read("events?pmu=vendor&match=A.B")["events"][0]["description"] == text
+
+
+def test_nova_lakes_off_module_registers_are_set_as_the_offcore_ones(machine, start):
+    daemon = start(flags=machine(**{"x86/ours/z.json": [
+        {"EventName": "A.B", "EventCode": "0xd6", "MSRIndex": "0x3E0,0x3E1", "MSRValue": "0x41"}],
+    }).server().flags)
+    assert encodings(daemon, "A.B") == [("cpu", 0xd6, 0x41)]
+
+
 def test_tables_saved_on_windows_are_the_same(machine, start):
     daemon = start(flags=machine(**{
         "x86/mapfile.csv": "\ufeffGenuineIntel-6-FE,v1,saved\r\n\r\n",
