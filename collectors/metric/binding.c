@@ -186,6 +186,10 @@ static struct operand bind_definition(struct binder *binder,
     struct used_metric *used = &binder->used[binder->used_count++];
     *used = (struct used_metric){*definition, pmc_expression_parse(definition->text, binder->error),
                                  no_value};
+    if (!used->parsed && !definition->from_user && binder->error->kind == PMC_INVALID)
+        pmc_error_set(binder->error, PMC_UNSUPPORTED,
+                      "upgrade pmc_exporter if the tables are newer; otherwise " PMC_HINT_TABLES,
+                      "the tables' metric %.64s, %.400s", definition->name, binder->error->detail);
     if (!used->parsed)
         return refuse(binder, used, 0);
     binder->references++;
@@ -259,11 +263,50 @@ static struct operand circle(struct binder *binder, const struct used_metric *wi
     return refuse(binder, within, node->column);
 }
 
+/* The tables' event that EVENT:R or PMU/EVENT/R is about, or NULL for any other name. */
+static const struct pmc_vendor_entry *find_latency_event(struct pmc_catalogue *catalogue,
+                                                         const char *name)
+{
+    const char *start = strchr(name, '/') ? strchr(name, '/') + 1 : name;
+    const char *end = start + strcspn(start, "/:");
+    struct pmc_error ignored;
+    char event[256];
+    size_t at;
+
+    if (!*end || strcmp(end + 1, "R") != 0)
+        return NULL;
+    snprintf(event, sizeof event, "%.*s", (int)(end - start), start);
+
+    const struct pmc_vendor_tables *tables = pmc_vendor_tables(catalogue, &ignored);
+    size_t count = tables ? pmc_vendor_find(&tables->events, event, &at) : 0;
+    for (; count > 1 && !tables->events.entries[at]->latency; count--)
+        at++; /* past the kinds of core that have no mean */
+    return count ? tables->events.entries[at] : NULL;
+}
+
+/* To measure one takes sampling. Unless it is told to sample, perf too takes the rounded mean. */
+static struct operand bind_latency(struct binder *binder, const struct used_metric *within,
+                                   const struct pmc_node *node, double mean)
+{
+    if (mean > 0)
+        return number(rint(mean));
+    pmc_error_set(binder->error, PMC_UNSUPPORTED,
+                  "point --path.events at a newer Linux's tables, or use another metric",
+                  "%.200s: the modifier \"R\" asks for a retirement latency, and perf's tables "
+                  "have no mean for that event",
+                  node->name);
+    return refuse(binder, within, node->column);
+}
+
 static struct operand bind_name(struct binder *binder, const struct used_metric *within,
                                 const struct pmc_node *node)
 {
+    const struct pmc_vendor_entry *retiring =
+        find_latency_event(binder->inputs->catalogue, node->name);
     struct pmc_definition definition;
 
+    if (retiring)
+        return bind_latency(binder, within, node, retiring->latency);
     if (pmc_event_tool(node->name) == PMC_TOOL_DURATION)
         return emit(binder, (struct pmc_node){.operation = PMC_OP_SECONDS});
     if (!find_definition(binder, within, node->name, &definition)) {
