@@ -130,6 +130,7 @@ def test_rates_are_as_perf_gives_them():
             counted("instructions:u", 9_000_000_000),
             counted("branches", 4000, enabled=2.0), counted("branch-misses", 100),
             counted("cpu/event=1,umask=2/", 3_000_000),
+            counted("cycles/period=9/", 2_000_000_000),
             counted("ref-cycles", 1, pmu="cpu_core"),
             counted("ref-cycles", 2, pmu="cpu_atom")]}) as server:
         lines = fields(stat(server, "-x,", "true"))
@@ -137,6 +138,7 @@ def test_rates_are_as_perf_gives_them():
         ["cycles:u", "3.000", "GHz"], ["instructions:u", "1.500", "insn per cycle"],
         ["branches", "2.000", "K/sec"], ["branch-misses", "2.500", "% of all branches"],
         ["cpu/event=1,umask=2/", "3.000", "M/sec"],
+        ["cycles/period=9/", "2.000", "GHz"],
         ["cpu_core/ref-cycles/", "1.000", "/sec"], ["cpu_atom/ref-cycles/", "2.000", "/sec"]]
 
 

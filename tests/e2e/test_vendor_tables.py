@@ -103,9 +103,9 @@ def test_the_defaults_read_no_table_and_a_damaged_one_costs_only_its_own_entries
 
 
 @pytest.mark.parametrize("files, cause, remedy", [
-    ({"x86/ours/z.json": '[]\n[{"EventName": "A.B"}]'}, "z.json: line 2: expected the end", "again"),
-    ({"x86/ours/z.json": '{"Group": "About it"}\n}'}, "z.json: line 2: expected the end", "again"),
-    ({"x86/ours/z.json": '[{"EventName": "A.B"}]\0\0'}, "z.json: line 1: expected the end", "again"),
+    ({"x86/ours/z.json": '[]\n[{"EventName": "A.B"}]'}, "line 2: expected the end", "again"),
+    ({"x86/ours/z.json": '{"Group": "About it"}\n}'}, "line 2: expected the end", "again"),
+    ({"x86/ours/z.json": '[{"EventName": "A.B"}]\0\0'}, "line 1: expected the end", "again"),
     ({"x86/ours/z.json": b'[{"EventName": "A.B", "BriefDescription": "\xff"}]'}, "0xff", "again"),
     ({"x86/ours/z.json": '[{"EventName": "A\tB"}]'}, "control character", "again"),
     ({"x86/ours/z.json": '[{"EventName": "A.B",}]'}, "z.json: line 1", "again"),

@@ -96,11 +96,11 @@ json_t *pmc_stat_mean(const json_t *readings)
     return mean;
 }
 
-/* The modifiers after that event's name, such as ":u" or ""; NULL if the row is of another. */
+/* What follows that event's name, such as ":u", "/name=x/" or ""; NULL if the row is of another. */
 static const char *modifiers(const json_t *event, const char *name)
 {
     const char *spelled = pmc_member_text(event, "event") ?: "";
-    size_t length = strcspn(spelled, ":");
+    size_t length = strcspn(spelled, ":/");
 
     return length == strlen(name) && !strncmp(spelled, name, length) ? spelled + length : NULL;
 }
