@@ -1,6 +1,8 @@
 /* A group's totals under multiplexing, hotplug, failing reads and the user's actions. */
 #include <errno.h>
+#include <sys/capability.h>
 
+#include "collectors/group/cgroup/hierarchy.h"
 #include "tests/unit/fake_machine.h"
 
 #define R1 "group_events_total cpu=0 event=r1"
@@ -65,6 +67,38 @@ static void a_set_that_gets_no_turn_is_starved_and_not_zero(void **state PMC_UNU
     machine_scrape();
     assert_series("group_events_total set=1 cpu=0 event=r1", 4000);
     assert_int_equal(machine.group->gaps.count, 0);
+}
+
+/* BPF cannot read the stand-in's counters. */
+static bool arm_without_bpf(const char *spec)
+{
+    cap_t held = cap_get_proc(), none = cap_dup(held);
+
+    assert_int_equal(cap_clear_flag(none, CAP_EFFECTIVE) | cap_set_proc(none), 0);
+    bool armed = machine_arm("%s", spec);
+    assert_int_equal(cap_set_proc(held) | cap_free(held) | cap_free(none), 0);
+    return armed;
+}
+
+static void one_of_many_cgroups_is_not_starved_for_having_run_only_briefly(void **state PMC_UNUSED)
+{
+    char mount[PATH_MAX];
+
+    machine_boot_plain(1, 1);
+    if (!pmc_hierarchy_find(machine.host, mount, &machine.error))
+        skip();
+    assert_true(arm_without_bpf("{'events': 'r1', 'cgroups': '/'}"));
+    fake_kernel_pass(PMC_MILLISECOND, 0);
+    pmc_group_kind.run(machine.group, false);
+    machine_scrape();
+    assert_absent("group_events_total cgroup=/ event=r1");
+    assert_absent("unavailable item=cpu reason=starved");
+
+    pmc_group_kind.run(machine.group, true);
+    fake_kernel_pass(PMC_SECOND / 2, 0);
+    pmc_group_kind.run(machine.group, false);
+    machine_scrape();
+    assert_series("unavailable item=cpu reason=starved", 1);
 }
 
 static void a_long_starvation_is_never_guessed_at(void **state PMC_UNUSED)
@@ -303,6 +337,7 @@ int main(void)
         MACHINE_TEST(each_interval_is_scaled_by_its_own_times),
         MACHINE_TEST(a_sliver_of_a_turn_does_not_stand_for_a_long_wait),
         MACHINE_TEST(a_set_that_gets_no_turn_is_starved_and_not_zero),
+        MACHINE_TEST(one_of_many_cgroups_is_not_starved_for_having_run_only_briefly),
         MACHINE_TEST(a_long_starvation_is_never_guessed_at),
         MACHINE_TEST(a_failed_read_is_a_gap_and_loses_nothing),
         MACHINE_TEST(a_cpu_that_comes_back_carries_on_from_its_last_counts),

@@ -34,10 +34,17 @@ static void report_set(const struct pmc_group *group, struct pmc_group_set *set,
     set->gap = fault;
 }
 
-/* Just after the start, it is no news that a set has had no turn. */
-static bool is_first_round(const struct pmc_group *group, const struct pmc_counter *counter)
+/*
+ * It is no news that a set has had no turn just after the start, or in one of many cgroups that has
+ * hardly run. A host always has some of those.
+ */
+static bool is_first_round(const struct pmc_group *group, const struct pmc_counter *counter,
+                           const struct pmc_coverage *coverage)
 {
-    return group->running && pmc_now() < group->started + pmc_counter_round(counter);
+    int64_t round = pmc_counter_round(counter);
+
+    return (group->running && pmc_now() < group->started + round) ||
+           (counter->cgroup && !pmc_only_target(group) && coverage->enabled < (uint64_t)round);
 }
 
 /* Handles that could not be opened are the business of the gap for CPUs. */
@@ -52,7 +59,8 @@ static enum pmc_error_kind fault_of(const struct pmc_group *group,
                 return row->fault;
             pmc_coverage_add(&coverage, row, false);
         }
-        if (pmc_coverage_fault(&coverage) == PMC_STARVED && !is_first_round(group, counter))
+        if (pmc_coverage_fault(&coverage) == PMC_STARVED &&
+            !is_first_round(group, counter, &coverage))
             return PMC_STARVED;
     }
     return PMC_NO_ERROR;
