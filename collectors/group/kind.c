@@ -61,6 +61,12 @@ static struct pmc_group *polled(const struct pmc_object *object)
     return group;
 }
 
+/* Many cgroups are admitted when they are first polled. */
+static struct pmc_group *with_matches(const struct pmc_object *object)
+{
+    return pmc_only_target(object->self) ? object->self : polled(object);
+}
+
 static bool open_group(struct pmc_object *object, const struct pmc_object *replaced,
                        struct pmc_error *error)
 {
@@ -74,8 +80,8 @@ static bool open_group(struct pmc_object *object, const struct pmc_object *repla
         pmc_tracepoints_hold(&group->tracepoints, &set->set);
     group->opened = pmc_group_probe(group, error) && group->type->open(group, error);
     /* Only during this call does the budget leave out what the replaced group has. */
-    if (group->opened && replaced && !pmc_only_target(group))
-        polled(object);
+    if (group->opened && replaced)
+        with_matches(object);
     return group->opened;
 }
 
@@ -155,7 +161,7 @@ static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
 
 static void explain(struct pmc_object *object, json_t *report)
 {
-    pmc_group_explain(polled(object), report);
+    pmc_group_explain(with_matches(object), report);
 }
 
 static json_t *save(struct pmc_object *object)
