@@ -499,8 +499,14 @@ def test_memory_is_flat_after_100000_cgroups_have_come_and_gone(arm, cgroup):
 def test_with_the_map_full_the_cgroups_already_there_go_on(arm, cgroup):
     daemon = arm("first", "late")
     visit(cgroup, ["first", *map(str, range(16384)), "late", "first"])
-    assert counts(daemon, cgroup)["first"] == 2
+    assert counts(daemon, cgroup) == {"first": 2}
     assert gaps(daemon, "g") == {"records": "limit"}
+
+    for number in range(100):
+        cgroup.child(str(number)).remove()
+    daemon.scrape()
+    visit(cgroup, ["late"])
+    assert counts(daemon, cgroup) == {"first": 2, "late": 1}
 
 
 def test_bad_specs_are_refused_by_field(daemon):

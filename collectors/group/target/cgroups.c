@@ -103,10 +103,35 @@ static bool take(void *data, uint64_t id, uint64_t scope, const struct pmc_delta
                 ? pmc_counter_row(&match->target->counters[gathering->set], -1, scope)
                 : NULL;
 
-        if (row)
+        if (row) {
             pmc_totals_add(row, delta, gathering->round);
+            match->target->fault = PMC_NO_ERROR;
+        }
     }
     return node && (!node->removed || node->removed > gathering->flushed);
+}
+
+static bool has_run(const struct pmc_group *group, struct pmc_target *target)
+{
+    pmc_counters_foreach(counter, target, group)
+        pmc_rows_foreach(row, counter)
+            if (row->enabled.now)
+                return true;
+    return false;
+}
+
+/* Nothing tells which cgroups found no row, so none that seems never to have run has a value. */
+static void report_full_map(const struct pmc_group *group)
+{
+    struct pmc_error cause;
+
+    pmc_error_set(&cause, PMC_LIMIT, "remove cgroups that are not in use; a reset clears this",
+                  "more than %d cgroups have run, so newer ones are left out or too low",
+                  PMC_BPF_ROWS);
+    pmc_gaps_set(&group->object->gaps, "records", &cause);
+    pmc_targets_foreach(target, group)
+        if (target->through_bpf && !has_run(group, target))
+            target->fault = PMC_LIMIT;
 }
 
 static bool gather(struct pmc_group *group)
@@ -114,7 +139,6 @@ static bool gather(struct pmc_group *group)
     struct cgroups_state *state = group->state;
     const struct pmc_target *host = state->matches.host;
     struct gathering gathering = {state, .flushed = state->heard};
-    struct pmc_error cause;
     unsigned news = 0;
 
     for (; host && gathering.set < group->set_count; gathering.set++) {
@@ -122,12 +146,8 @@ static bool gather(struct pmc_group *group)
         news |= pmc_bpf_program_read(group->sets[gathering.set].set.program,
                                      !STAILQ_EMPTY(&state->tree.removed), take, &gathering);
     }
-    if (news & PMC_READ_LOST) {
-        pmc_error_set(&cause, PMC_LIMIT, "remove cgroups that are not in use; a reset clears this",
-                      "more than %d cgroups have run, so newer ones are left out or too low",
-                      PMC_BPF_ROWS);
-        pmc_gaps_set(&group->object->gaps, "records", &cause);
-    }
+    if (news & PMC_READ_LOST)
+        report_full_map(group);
     pmc_cgroup_tree_forget(&state->tree, gathering.flushed);
     return !(news & PMC_READ_FAILED);
 }
