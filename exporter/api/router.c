@@ -176,13 +176,16 @@ static bool makes_change(const struct pmc_call *call, const struct pmc_route *ro
     return strcmp(route->method, "GET") != 0 && !call->query.dry_run;
 }
 
-/* The API's calls are paid for out of the caller's time; scrapes, probes and the admin's are not.
- */
+/* The API's calls are paid for out of the caller's time, unless that is the admin. */
+static bool is_metered(const struct pmc_call *call)
+{
+    return call->caller.role != PMC_ROLE_ADMIN;
+}
+
 static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
                        struct pmc_error *error)
 {
-    bool metered = call->caller.role != PMC_ROLE_ADMIN, done;
-    int64_t began = pmc_now();
+    bool metered = is_metered(call);
 
     if (metered && !pmc_peer_check_time(call->request->peer, error)) {
         pmc_response_header(call->response, "Retry-After", "1");
@@ -192,15 +195,13 @@ static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
         return pmc_fail(error, PMC_NOT_SAVED, "ask an admin to see that the daemon's log is read",
                         "the audit log cannot be written, so nothing was changed");
     pmc_fail_memory(error); /* stands if a handler gets no document, and knows no better cause */
-    done = parse_body(call, error) && route->handler(call, error);
-    if (metered)
-        pmc_peer_charge(call->request->peer, pmc_now() - began);
-    return done;
+    return parse_body(call, error) && route->handler(call, error);
 }
 
 static bool handle(struct pmc_call *call, const struct pmc_route *route, struct pmc_error *error)
 {
     bool is_api = route->path && starts(route->path, "/api/");
+    int64_t began = pmc_now();
     json_t *query = NULL;
     bool done;
 
@@ -217,6 +218,9 @@ static bool handle(struct pmc_call *call, const struct pmc_route *route, struct 
     json_decref(call->body);
     if (is_api)
         pmc_trim_after(call->response->length + call->request->body_length);
+    /* Only now, since freeing a large body can take as long as parsing it. */
+    if (is_api && is_metered(call))
+        pmc_peer_charge(call->request->peer, pmc_now() - began);
     return done;
 }
 

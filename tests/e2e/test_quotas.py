@@ -227,7 +227,7 @@ def test_a_name_that_is_repeated_costs_no_more_than_once(daemon):
     assert reading["spec"]["mmrs"] == ["rx_packets"] and daemon.state_file.stat().st_size < 1000
 
 
-@pytest.mark.skipif(SANITIZER, reason="a sanitizer has an allocator of its own")
+@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has an allocator of its own")
 def test_memory_that_runs_out_is_not_blamed_on_the_body(limited):
     daemon = limited()
     status = pathlib.Path(f"/proc/{daemon.process.pid}/status").read_text()
