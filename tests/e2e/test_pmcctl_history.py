@@ -83,6 +83,11 @@ def test_every_node_is_asked_for_the_same_seconds_and_drawn_to_one_scale():
     assert "n3: no such group" in done.stderr
 
 
+def test_json_has_the_daemons_digits_and_no_more():
+    with serving(a=history(0.1, cs=[1])) as server:
+        assert '"period_seconds": 0.1,' in Pmcctl("--url", server.url)("history", "a", "--json")
+
+
 def test_csv_lays_objects_with_different_periods_side_by_side():
     fast = history(0.5, **{"cpu/event=1,umask=2/": [1, None, 2.5, 4e12]})
     with serving(a=fast, b=history(1, rx=[10, 20])) as server:

@@ -52,7 +52,7 @@ static char *new_path(const struct pmc_invocation *invocation)
         if (json_is_string(value))
             put_escaped(out, json_string_value(value), json_string_length(value));
         else
-            json_dumpf(value, out, JSON_ENCODE_ANY);
+            json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
         separator = '&';
     }
     fclose(out);

@@ -50,7 +50,8 @@ static int put_json(const char *bytes, size_t length, void *out)
 
 void pmc_print_json(FILE *out, const json_t *document, size_t layout)
 {
-    json_dump_callback(document, put_json, out, layout | JSON_ENSURE_ASCII);
+    json_dump_callback(document, put_json, out,
+                       layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     fputc('\n', out);
 }
 
