@@ -327,6 +327,7 @@ void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other)
 
 void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old)
 {
+    entry->object->stays_stopped = !entry->started;
     if (old->open)
         entry->list->kind->inherit(entry->object, old->object);
     else if (old->saved)
@@ -339,6 +340,7 @@ void pmc_entry_restore(struct pmc_entry *entry, json_t *saved)
 {
     const struct pmc_kind *kind = entry->list->kind;
 
+    entry->object->stays_stopped = !entry->started;
     if (!entry->open)
         entry->saved = json_incref(saved);
     else if (!kind->restore || !kind->restore(entry->object, saved))

@@ -68,6 +68,7 @@ struct pmc_object {
      * and leave gaps for the rest; and outlast a target that comes back.
      */
     bool from_config;
+    bool stays_stopped; /* for `inherit` and `restore`: no `run` will follow for now */
 
     /* The kind's to set. */
     void *self;

@@ -227,17 +227,28 @@ def test_a_configured_glob_takes_in_an_edited_map_and_keeps_its_counts(start, ba
     assert read(daemon) == {"RX": 8, "TX": 1} and not gaps(daemon.scrape(), name="c")
 
 
-def test_a_context_that_a_reload_stops_counts_nothing_until_it_starts(start, tmp_path):
+@pytest.mark.parametrize("before, after, how", [
+    ({}, {"start": False}, "reload"),
+    ({}, {"start": False}, "restart"),
+    ({"start": False}, {"start": False, "ttl": "1h"}, "reload"),
+])
+def test_a_context_that_its_file_stops_counts_nothing_until_it_starts(start, tmp_path, before,
+                                                                      after, how):
     bar = Bar(tmp_path, "PACKETS 0\n")
 
     def config(**fields):
         return {**NOTHING_ARMED, "devices": {"fpga0": bar.entry()},
                 "contexts": {"c": {"device": "mmio/fpga0", "mmrs": "PACKETS", **fields}}}
 
-    daemon = start(config())
+    daemon = start(config(**before))
+    daemon.post("contexts/c/start").expect(200)
     bar.set(0, 2)
-    daemon.configure(config(start=False))
-    daemon.post("/-/reload").expect(200, 204)
+    daemon.configure(config(**after))
+    if how == "reload":
+        daemon.post("/-/reload").expect(200, 204)
+    else:
+        daemon.stop()
+        daemon.start()
     bar.set(0, 900)
     daemon.post("contexts/c/start").expect(200)
     bar.set(0, 905)

@@ -130,9 +130,7 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
     if (!old || context->source != old->source || strcmp(context->device, old->device) != 0 ||
         context->nic_addr != old->nic_addr)
         return;
-    /* A reload that sets `start: false` leaves the new one stopped, with no call to say so. */
-    const struct pmc_common_spec *spec = object->spec, *old_spec = patched->spec;
-    if (old->running && old_spec->start && !spec->start)
+    if (old->running && object->stays_stopped)
         run(patched, false);
     else if (old->running)
         pmc_context_refresh(old, PMC_NO_DEADLINE);

@@ -66,7 +66,7 @@ static bool restore_entry(struct pmc_context *context, struct pmc_context_entry 
         .address = address, .width = width, .kind = kind, .clear_on_read = clear_on_read};
     entry->last = (struct pmc_mmr_state){.raw = raw, .negative = negative};
     entry->has_last = pmc_context_continues(context, &old, entry->mmr);
-    entry->counting = entry->has_last && counting;
+    entry->counting = entry->has_last && counting && !context->object->stays_stopped;
     return true;
 }
 
