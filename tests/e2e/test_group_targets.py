@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -160,6 +161,21 @@ def test_wait_starts_at_exec_exactly(daemon, spawn):
     assert act(daemon, "g", "start")["state"] == "pending"
     process.communicate("\n")
     assert values(daemon, "g") == [77]
+
+
+def test_time_passes_from_exec_though_the_daemon_hears_of_it_late(daemon, spawn):
+    process = spawn("sh", "-c", "echo; read go; exec sh -c 'sleep 0.3; echo; read go'")
+    process.stdout.readline()
+    daemon.arm("groups/g", events=["duration_time"], pid=process.pid, wait=True)
+    time.sleep(0.3)
+    began = time.monotonic()
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        print(file=process.stdin, flush=True)
+        process.stdout.readline()
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert 0.3 < values(daemon, "g")[0] / 1e9 < time.monotonic() - began
 
 
 @pytest.mark.parametrize("wait", [True, False])

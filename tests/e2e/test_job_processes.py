@@ -118,6 +118,15 @@ def test_nothing_done_after_a_move_to_another_job_is_counted(job, who, then):
     assert job.state() == "finished" and gaps(job.client, "42.a") == {"pid": "permission"}
 
 
+def test_no_time_after_a_move_is_counted(job):
+    job.arm(events=["page-faults", "duration_time", "user_time", "system_time"])
+    before = values(job.client, "42.a")
+    with job.unseen():
+        job.move(job.other)
+        job.do("sum(range(5_000_000))")
+    assert values(job.client, "42.a") == before and job.state() == "finished"
+
+
 def test_the_reason_outlasts_a_restart(job):
     job.arm()
     job.move(job.other)

@@ -46,8 +46,12 @@ static void destroy(struct pmc_group *group)
 /* Exec has started the counters, whether or not the group was running. */
 static void begin(struct pmc_group *group)
 {
+    struct process_state *state = group->state;
+
     group->object->phase = PMC_PHASE_LIVE;
     pmc_group_switch(group);
+    if (state->target->ticked && state->task.executed)
+        state->target->ticked = state->task.executed;
 }
 
 static void give_up(struct pmc_group *group)
@@ -79,8 +83,10 @@ static void refused(struct pmc_group *group, const struct pmc_error *cause, bool
 {
     struct process_state *state = group->state;
 
-    if (!keep)
+    if (!keep) {
         pmc_target_detach(group, state->target, 0);
+        state->target->ticked = 0;
+    }
     pmc_gaps_set(&group->object->gaps, "pid", cause);
     pmc_group_finish(group);
 }

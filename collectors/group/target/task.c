@@ -10,9 +10,11 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "pmc/counter.h"
+#include "pmc/duration.h"
 #include "pmc/file.h"
 #include "pmc/kernel.h"
 #include "pmc/process.h"
@@ -161,16 +163,21 @@ bool pmc_thread_release(int held)
     return lives;
 }
 
-/* Exec starts this event along with the counters, and its first record is the new name. */
+/* Exec starts this event along with the counters, and its first record has the new name and the
+ * time. */
 bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *error)
 {
     struct perf_event_attr attr = pmc_dummy_event;
 
     attr.disabled = 1;
     attr.enable_on_exec = attr.comm = for_exec;
+    attr.sample_id_all = attr.use_clockid = 1;
+    attr.sample_type = PERF_SAMPLE_TIME;
+    attr.clockid = CLOCK_MONOTONIC;
     attr.watermark = 1;
     attr.wakeup_watermark = 1;
 
+    task->watched = pmc_now();
     if (!pmc_loop_watch(task->host->loop, task->pidfd, &task->ended, error))
         return false;
     task->exec_event = pmc_perf_open(&attr, task->pid, -1, -1, 0);
@@ -212,6 +219,17 @@ static bool is_privileged(const struct pmc_task *task)
            !pmc_task_is_exiting(task->host, task->pid);
 }
 
+static int64_t time_of_exec(const struct pmc_task *task)
+{
+    const char *record = (const char *)task->page + sysconf(_SC_PAGESIZE);
+    int64_t time, now = pmc_now();
+
+    memcpy(&time, record + ((const struct perf_event_header *)record)->size - sizeof time,
+           sizeof time);
+    /* In a time namespace, the kernel's clock is not ours. */
+    return time >= task->watched && time <= now ? time : now;
+}
+
 enum pmc_task_news pmc_task_news(struct pmc_task *task)
 {
     if (!task->page)
@@ -220,7 +238,7 @@ enum pmc_task_news pmc_task_news(struct pmc_task *task)
     /* Asking uses up the loop's wake-up, so look at the ring afterwards. */
     bool hung_up = events_on(task->exec_event) & POLLHUP;
     if (!task->executed && __atomic_load_n(&task->page->data_head, __ATOMIC_ACQUIRE)) {
-        task->executed = true;
+        task->executed = time_of_exec(task);
         pmc_perf_ioctl(task->exec_event, PERF_EVENT_IOC_DISABLE, 0);
         return PMC_TASK_EXECUTED;
     }

@@ -15,7 +15,7 @@ struct pmc_task {
     int pidfd;
     int exec_event; /* an event on the main thread, which tells of exec; or -1 */
     struct perf_event_mmap_page *page;
-    bool executed;
+    int64_t watched, executed;     /* since when, and when; the second is 0 until it has */
     struct pmc_watch ended, heard; /* the owner's; `heard` is to call pmc_task_news */
 };
 
