@@ -310,8 +310,13 @@ static bool plan(struct metric_planner *planner, struct pmc_metrics *metrics,
     if (metrics->event_count == 0 ||
         !(metrics->list = calloc(planner->count, sizeof *metrics->list)))
         return pmc_fail_memory(error);
-    for (; metrics->count < planner->count; metrics->count++)
-        metrics->list[metrics->count] = planner->bound[metrics->count].metric;
+    for (; metrics->count < planner->count; metrics->count++) {
+        const struct pmc_metric *metric = &planner->bound[metrics->count].metric;
+
+        metrics->list[metrics->count] = *metric;
+        if (metric->expression)
+            metrics->size += metric->expression->count * sizeof *metric->expression->nodes;
+    }
     metrics->variant = planner->variant;
     planner->count = 0;
     return true;

@@ -44,7 +44,7 @@ static struct pmc_usage usage_of(const struct pmc_entry *entry)
         .history_bytes = needs->history_bytes,
         .sampling = needs->sampling,
         .inherited = needs->inherited,
-        .spec_bytes = entry->spec_bytes,
+        .spec_bytes = entry->spec_bytes + needs->spec_bytes,
     };
 }
 

@@ -44,6 +44,7 @@ struct pmc_metrics {
     size_t event_count; /* of all the sets together */
     size_t count;
     struct pmc_metric *list;
+    size_t size;    /* of their expressions, in bytes */
     size_t variant; /* which of the preset's */
 };
 

@@ -29,7 +29,8 @@ struct pmc_needs {
     uint64_t pid_started;
     size_t descriptors;
     size_t series;
-    size_t events; /* of all its sets together: each adds to the cost of a context switch */
+    size_t events;     /* of all its sets together: each adds to the cost of a context switch */
+    size_t spec_bytes; /* what its spec grows to, beyond its text */
     size_t history_bytes;
     size_t sampling;  /* microseconds of CPU time in each second */
     size_t inherited; /* the copies of its counters that new threads and children hold */

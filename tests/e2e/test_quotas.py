@@ -191,6 +191,27 @@ def test_the_events_of_formulas_are_held_against_the_grant_and_the_quota(limited
 
 
 @pytest.mark.root
+def test_each_set_of_a_group_with_cgroups_counts_as_8_more_events(limited, cgroup):
+    alice = job(limited(events_per_job=18))
+    spec = {"cgroups": cgroup.path, "cpus": "0"}
+    assert "events_per_job" in alice.put(
+        "groups/1.a", {**spec, "sets": [["cs"], ["cs", "faults"]]}).problem(429)["hint"]
+    alice.arm("groups/1.a", **spec, sets=[["cs"], ["faults"]])
+
+
+@pytest.mark.root
+def test_a_formula_is_as_large_as_its_operations_once_written_out(limited, cgroup):
+    def doubling(times):
+        formulas = {f"f{n + 1}": f"f{n} + f{n}" for n in range(times)}
+        return {"formulas": {"f0": " + ".join(["cs"] * 200), **formulas}, "cgroup": cgroup.path}
+
+    # Each has f0's 199 additions or more, at 16 bytes each.
+    alice = job(limited(spec_bytes_per_job=10 * 199 * 16))
+    assert "spec_bytes_per_job" in alice.put("groups/1.a", doubling(9)).problem(429)["hint"]
+    alice.arm("groups/1.a", **doubling(1))
+
+
+@pytest.mark.root
 def test_a_finished_group_gives_its_descriptors_back(daemon, cgroup):
     target = cgroup.child("job").create()
     daemon.arm("groups/a", events=["cs", "page-faults"], cgroup=target.path)

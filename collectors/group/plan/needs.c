@@ -138,7 +138,8 @@ bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
     const char *why = beyond_the_job(group);
     needs->cpu = why ? PMC_CPU_SYSTEM : PMC_CPU_JOB;
     needs->why = why ? why : "a counter group";
-    needs->events = group->event_count;
+    needs->events += group->event_count;
+    needs->spec_bytes = group->metrics ? group->metrics->size : 0;
     add_up(group, copies, needs);
     return true;
 }

@@ -18,6 +18,9 @@
     "what a new cgroup does before its counters are open, typically for a millisecond, and so "    \
     "one that lives no longer than that"
 
+/* What a set's BPF program takes of a job's quota, since other requests wait while it loads. */
+enum { EVENTS_PER_PROGRAM = 8 };
+
 struct cgroups_state {
     struct pmc_cgroup_tree tree;
     struct pmc_matches matches;
@@ -167,6 +170,7 @@ static bool plan(struct pmc_group *group, size_t *copies PMC_UNUSED, struct pmc_
         return pmc_fail_field(error, "self_control", "many cgroups cannot control one group",
                               "count one with cgroup");
     needs->why = "a group with cgroups";
+    needs->events = group->set_count * EVENTS_PER_PROGRAM;
     needs->descriptors =
         (group->set_count + 1) * PMC_BPF_DESCRIPTORS +
         group->set_count * pmc_cpus_count(&group->module->host->possible); /* clocks */
@@ -247,6 +251,13 @@ static struct pmc_target *restore(struct pmc_group *group, const char *path, int
     return pmc_matches_restore(&((struct cgroups_state *)group->state)->matches, path, gone);
 }
 
+static bool cpu_times(const struct pmc_group *group, const struct pmc_target *target,
+                      uint64_t used[2])
+{
+    return pmc_read_cpu_stat(((const struct cgroups_state *)group->state)->tree.mount, target->path,
+                             used);
+}
+
 static void release(struct pmc_group *group)
 {
     struct cgroups_state *state = group->state;
@@ -271,7 +282,7 @@ const struct pmc_target_type pmc_cgroups_target = {
     .open = open_cgroups,
     .poll = poll_cgroups,
     .gather = gather,
-    .cpu_times = pmc_cgroup_cpu_times,
+    .cpu_times = cpu_times,
     .describe = describe,
     .restore = restore,
     .release = release,

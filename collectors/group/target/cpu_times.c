@@ -40,22 +40,28 @@ bool pmc_host_cpu_times(const struct pmc_group *group, const struct pmc_target *
     return true;
 }
 
-bool pmc_cgroup_cpu_times(const struct pmc_group *group, const struct pmc_target *target,
-                          uint64_t used[2])
+bool pmc_read_cpu_stat(const char *mount, const char *cgroup, uint64_t used[2])
 {
-    char mount[PATH_MAX], text[128];
-    struct pmc_error ignored;
+    char text[128];
     uint64_t user, system;
 
-    if (!pmc_hierarchy_find(group->module->host, mount, &ignored) ||
-        !pmc_read_text(text, sizeof text, "%s%s/cpu.stat", mount,
-                       target->path ? target->path : group->spec->cgroup) ||
+    if (!pmc_read_text(text, sizeof text, "%s%s/cpu.stat", mount, cgroup) ||
         sscanf(text, "usage_usec %*u user_usec %" SCNu64 " system_usec %" SCNu64, &user, &system) !=
             2)
         return false;
     used[0] = user * PMC_MICROSECOND;
     used[1] = system * PMC_MICROSECOND;
     return true;
+}
+
+bool pmc_cgroup_cpu_times(const struct pmc_group *group, const struct pmc_target *target PMC_UNUSED,
+                          uint64_t used[2])
+{
+    char mount[PATH_MAX];
+    struct pmc_error ignored;
+
+    return pmc_hierarchy_find(group->module->host, mount, &ignored) &&
+           pmc_read_cpu_stat(mount, group->spec->cgroup, used);
 }
 
 /* With those of the children that it has waited for. */

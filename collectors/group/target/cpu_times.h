@@ -9,3 +9,5 @@ bool pmc_cgroup_cpu_times(const struct pmc_group *group, const struct pmc_target
                           uint64_t used[2]);
 bool pmc_process_cpu_times(const struct pmc_group *group, const struct pmc_target *target,
                            uint64_t used[2]);
+
+bool pmc_read_cpu_stat(const char *mount, const char *cgroup, uint64_t used[2]);
