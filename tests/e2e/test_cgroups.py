@@ -11,6 +11,7 @@ import pytest
 
 from support.groups import ENABLED, EVENTS, GETPPID, act, await_state, gaps, values
 from support.prometheus import Prometheus, scraping
+from support.pmcctl import pmcctl_of
 from support.system import BUILD, TRIXIE_SERVERS, cgroup_root, eventually, program, run
 
 pytestmark = pytest.mark.root
@@ -380,6 +381,8 @@ def test_a_dry_run_lists_the_matches_and_their_series_even_in_place_of_a_full_gr
     spec = {"events": "cs", "cgroups": f"{cgroup.path}/*"}
     report = daemon.put("groups/g?dry_run=true", spec).expect(200)
     assert set(report["matches"]) == paths and report["series"] >= 3 * len(paths)
+    said = pmcctl_of(daemon)("arm", "g", "-e", "cs", "--cgroups", spec["cgroups"], "--dry-run")
+    assert f"\n    matches: {','.join(report['matches'])}\n" in said
     daemon.put("groups/g", spec).expect(200)
     assert len(daemon.scrape().select(EVENTS, event="cs")) == 8 and not gaps(daemon, "g")
 

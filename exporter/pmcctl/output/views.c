@@ -82,7 +82,8 @@ static void derive_encoding(json_t *row)
     TEXT(heading, "name"), TEXT("STATE", "state"), TEXT("FITS", "fit"),                            \
     NUMBER("DESCRIPTORS", "descriptors"), NUMBER("SERIES", "series"), TEXT("ORIGIN", "origin"),    \
     TEXT("WAITING FOR", "waiting_for"), TEXT("SOURCE", "source"), TEXT("BACKEND", "backend"),      \
-    NUMBER("MATCHES", "matches"), TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF)}}
+    TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF),                            \
+    COLUMN("matches", "matches", BELOW)}}
 
 const struct pmc_table_view pmc_view_object = OBJECTS(NULL, "NAME");
 const struct pmc_table_view pmc_view_groups = OBJECTS("groups", "GROUP");
