@@ -172,7 +172,7 @@ static const struct pmc_preset_variant topdown[] = {
 #define UP_TO_FOUR FP("SCALAR") " + 2 * " FP("128B_PACKED_DOUBLE") " + 4 * " FP("4_FLOPS")
 /* Linux 6.12's table for Skylake servers gives 8_FLOPS the unit mask of 4_FLOPS. */
 #define UP_TO_SIXTEEN                                                                              \
-    UP_TO_FOUR " + 8 * cpu@" FP("8_FLOPS") ",umask=0x60@ + 16 * " FP("512B_PACKED_SINGLE")
+    UP_TO_FOUR " + 8 * cpu@event=0xc7,umask=0x60@ + 16 * " FP("512B_PACKED_SINGLE")
 #define HALVES                                                                                     \
     HALF("SCALAR_HALF")                                                                            \
     " + 2 * " HALF("COMPLEX_SCALAR_HALF") " + 8 * " HALF("128B_PACKED_HALF") " + 16 * " HALF(      \

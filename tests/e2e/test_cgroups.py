@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.groups import ENABLED, EVENTS, GETPPID, act, await_state, gaps, values
-from support.prometheus import Prometheus, scraping
 from support.pmcctl import pmcctl_of
+from support.prometheus import Prometheus, scraping
 from support.system import BUILD, TRIXIE_SERVERS, cgroup_root, eventually, program, run
 
 pytestmark = pytest.mark.root

@@ -70,7 +70,7 @@ def test_each_core_pmu_has_the_counters_that_its_driver_found(x86, start):
     cores = sorted((pmu for pmu in pmus if pmu["name"].startswith("cpu")),
                    key=lambda pmu: pmu["perf_type"])
     ours = [pmu[kind] for pmu in cores for kind in ("general_counters", "fixed_counters")]
-    assert ours == found[-len(ours):]
+    assert ours == found[:len(ours)]  # a CPU that returns is logged again
 
 
 @pytest.mark.machines("alderlake")
