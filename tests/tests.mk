@@ -56,21 +56,19 @@ test-sanitize: deps ## Run the tests and the soak under ASan and UBSan, then und
 	@$(SUBMAKE) $(call sanitized,tsan,thread) test-build
 	@PMC_SANITIZER=thread $(MAKE) $(call sanitized,tsan,thread) test-unit test-e2e test-soak
 
-# With its default budget of paths for each function, the analyser alone would take half of CI's hour.
-TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=60000
 C_FILES     = $(sort $(shell find include collectors exporter tests -name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^\#!.*(/sh|bash)$$|^\# shellcheck' .ci deploy tests)
 
 lint: ## Check format, run the linters, and compile with gcc and clang under -Werror
 	@deploy/packages install build test lint
-	clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8 tests
 	shellcheck $(SHELL_FILES)
 	@for cc in gcc clang; do \
 		$(SUBMAKE) -s CC=$$cc BUILD=$(BUILD)/lint-$$cc CFLAGS='-O2 -Werror' all >/dev/null || exit; done
 	@echo clang-tidy; printf '%s\n' $(filter-out %.bpf.c,$(filter %.c,$(C_FILES))) | xargs -P$$(nproc) -I{} \
-		clang-tidy --quiet {} -- $(LANGUAGE) $(VERSION_DEFINES) $(TIDY_FLAGS)
-	@clang-tidy --quiet $(filter %.bpf.c,$(C_FILES)) -- $(BPF_FLAGS) $(TIDY_FLAGS)
+		clang-tidy --quiet {} -- $(LANGUAGE) $(VERSION_DEFINES) -fno-caret-diagnostics
+	@clang-tidy --quiet $(filter %.bpf.c,$(C_FILES)) -- $(BPF_FLAGS) -fno-caret-diagnostics
 
 format: ## Format the C files
 	clang-format -i $(C_FILES)
