@@ -33,7 +33,7 @@ struct pmc_needs {
     size_t spec_bytes; /* what its spec grows to, beyond its text */
     size_t history_bytes;
     size_t sampling;  /* microseconds of CPU time in each second */
-    size_t inherited; /* the copies of its counters that new threads and children hold */
+    size_t inherited; /* the copies of its counters on all tasks but the first */
 };
 
 /* The fields of every kind. Each kind's spec struct starts with this, and its table with those. */

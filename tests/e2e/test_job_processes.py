@@ -182,6 +182,19 @@ def test_a_jobs_groups_together_have_16384_inherited_counters(job):
     assert "events_per_job" in gap["hint"] and values(job.client, name)[0] > 0
 
 
+def test_threads_that_a_process_has_already_count_as_inherited(job):
+    spec = {"pid": job.process.pid, "sets": [["page-faults", "cs"]] * 2}
+    job.daemon.configure({"groups": {}, "slices": {}, "limits": {"events_per_job": 4}})
+    job.daemon.post("/-/reload").expect(200)
+    job.do("threads(128)")
+    job.client.put("groups/42.a", spec).expect(201)
+    assert job.state() == "running"
+    job.do("threads(1)")
+    assert job.state() == "finished"
+    for path in "groups/42.b?dry_run", "groups/42.b":
+        assert "516" in job.client.put(path, spec).problem(429)["detail"]
+
+
 def test_the_bound_needs_no_one_to_read(job):
     job.arm(sets=[["page-faults", "cs"]] * 64)
     job.do("hand_over(orphan=True)")

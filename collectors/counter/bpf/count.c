@@ -258,8 +258,7 @@ static void run(struct pmc_handle *handle, enum pmc_set_state state)
         flush(self, PMC_BPF_OFF);
 }
 
-/* The group is also read as any other, to learn if it has waited, or if its CPU has been offline.
- */
+/* The group is also read as any other, to learn if it has waited or its CPU has been offline. */
 static unsigned read_handle(struct pmc_handle *handle, struct pmc_delta *delta)
 {
     struct bpf_handle *self = (struct bpf_handle *)handle;

@@ -101,6 +101,7 @@ struct pmc_group {
     bool names_sets, names_pmus;         /* whether those labels tell anything apart */
     struct pmc_labels *labels, *info;
     size_t series_each, descriptors_each; /* of one target */
+    size_t threads, counters_each;        /* of a process when it was planned, and on each thread */
 
     struct pmc_metrics *metrics;
     struct pmc_labels **metric_labels;
@@ -123,8 +124,8 @@ struct pmc_target_type {
     size_t state_size;
     bool by_thread; /* its handles are on threads, so they outlast every CPU */
 
-    /* Adds to `needs`; `copies` is how many handles each row may come to have. */
-    bool (*plan)(struct pmc_group *group, size_t *copies, struct pmc_error *error);
+    /* Adds to `needs`, and for a process sets the group's `threads`. */
+    bool (*plan)(struct pmc_group *group, struct pmc_error *error);
     /* Makes the targets and opens their handles, or leaves the group pending. */
     bool (*open)(struct pmc_group *group, struct pmc_error *error);
     /* Catches up with news that the loop has yet to deliver. */
@@ -166,4 +167,16 @@ static inline const struct pmc_group_set *pmc_set_of(const struct pmc_counter *c
 static inline struct pmc_group_event *pmc_event_at(const struct pmc_set *set, size_t index)
 {
     return set->events[index].data;
+}
+
+/* A process may start a few more threads before its counters are attached. */
+static inline size_t pmc_group_most_threads(const struct pmc_group *group)
+{
+    return group->threads + group->threads / 4 + 3;
+}
+
+/* The copies of its counters when a process has so many tasks, offspring included. */
+static inline size_t pmc_group_inherited(const struct pmc_group *group, size_t tasks)
+{
+    return tasks ? (tasks - 1) * group->counters_each : 0;
 }

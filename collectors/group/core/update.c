@@ -169,6 +169,8 @@ void pmc_group_close(struct pmc_group *group, struct pmc_target *target)
 
 void pmc_group_finish(struct pmc_group *group)
 {
+    struct pmc_needs *needs = &group->object->needs;
+
     group->running = false;
     pmc_group_close(group, TAILQ_FIRST(&group->targets));
     pmc_group_switch(group);
@@ -176,6 +178,6 @@ void pmc_group_finish(struct pmc_group *group)
         review_set(group, i);
     pmc_tracepoints_release(&group->tracepoints, group->module->counters);
     group->type->release(group);
-    group->object->needs.descriptors = group->object->needs.events = 0;
+    needs->descriptors = needs->events = needs->inherited = 0;
     pmc_object_finish(group->object);
 }

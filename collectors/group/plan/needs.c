@@ -83,7 +83,7 @@ static size_t count_scopes(const struct pmc_group *group, const struct pmc_cpus 
 }
 
 /* Any CPU that is offline now may come to need a row, but a process's rows are fixed. */
-static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *needs)
+static void add_up(struct pmc_group *group, size_t handles_each, struct pmc_needs *needs)
 {
     const struct pmc_host *host = group->module->host;
     bool by_thread = group->type->by_thread;
@@ -105,7 +105,8 @@ static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *nee
                             ? rows
                             : count_scopes(group, &cpus) + (latecomers > 0);
 
-        group->descriptors_each += rows * copies * pmc_set_descriptors(&set->set, where);
+        group->descriptors_each += rows * handles_each * pmc_set_descriptors(&set->set, where);
+        group->counters_each += rows * set->set.count;
         group->series_each += scopes * (set->set.count + 2); /* and two times */
         most_scopes += scopes;
     }
@@ -116,6 +117,7 @@ static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *nee
     pmc_events_foreach(event, group)
         group->series_each += event->tool != PMC_TOOL_NONE;
     needs->descriptors += group->descriptors_each;
+    needs->inherited = pmc_group_inherited(group, group->threads);
     needs->series +=
         SERIES_OF_ANY_GROUP + group->object->gaps.count + group->set_count + group->series_each;
 }
@@ -123,7 +125,6 @@ static void add_up(struct pmc_group *group, size_t copies, struct pmc_needs *nee
 bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
 {
     struct pmc_needs *needs = &group->object->needs;
-    size_t copies = 1;
 
     /* What has ended only shows its totals. */
     if (group->object->phase == PMC_PHASE_FINISHED) {
@@ -131,7 +132,7 @@ bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
         return true;
     }
     if (!check_cpus(group, error) ||
-        (group->type->plan && !group->type->plan(group, &copies, error)) ||
+        (group->type->plan && !group->type->plan(group, error)) ||
         !plan_filters(group, error))
         return false;
 
@@ -140,6 +141,6 @@ bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
     needs->why = why ? why : "a counter group";
     needs->events += group->event_count;
     needs->spec_bytes = group->metrics ? group->metrics->size : 0;
-    add_up(group, copies, needs);
+    add_up(group, group->type->by_thread ? pmc_group_most_threads(group) : 1, needs);
     return true;
 }

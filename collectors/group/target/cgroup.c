@@ -95,8 +95,7 @@ static void changed(void *data)
     enter(group, fd, &error);
 }
 
-static bool plan(struct pmc_group *group, size_t *copies PMC_UNUSED,
-                 struct pmc_error *error PMC_UNUSED)
+static bool plan(struct pmc_group *group, struct pmc_error *error PMC_UNUSED)
 {
     group->object->needs.cgroup = group->spec->cgroup;
     group->object->needs.descriptors = 1;

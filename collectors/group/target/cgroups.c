@@ -155,7 +155,7 @@ static bool gather(struct pmc_group *group)
     return !(news & PMC_READ_FAILED);
 }
 
-static bool plan(struct pmc_group *group, size_t *copies PMC_UNUSED, struct pmc_error *error)
+static bool plan(struct pmc_group *group, struct pmc_error *error)
 {
     const struct pmc_group_spec *spec = group->spec;
     struct pmc_needs *needs = &group->object->needs;

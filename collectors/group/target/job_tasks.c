@@ -26,7 +26,6 @@ struct pmc_job_tasks {
     pmc_job_tasks_refused *refused;
 
     struct job_task *all; /* parents before their children */
-    size_t attached, counters;
     bool incomplete; /* records were lost */
     bool unlocated;  /* a move may have been missed */
 
@@ -201,14 +200,13 @@ static void review(struct pmc_task_listener *listener)
     tasks->moved = false;
 
     count = HASH_COUNT(tasks->all);
-    if (pmc_object_set_inherited(
-            object, (count - PMC_MIN(count, tasks->attached)) * tasks->counters, &cause))
+    if (pmc_object_set_inherited(object, pmc_group_inherited(tasks->group, count), &cause))
         return;
     pmc_error_set(
         &cause, PMC_LIMIT,
         "count the job's cgroup instead, or have an admin raise limits.events_per_job",
         "counting ended when process %d had grown to %zu threads with %zu counters each: %s",
-        object->needs.pid, count, tasks->counters, cause.detail);
+        object->needs.pid, count, tasks->group->counters_each, cause.detail);
     tasks->refused(tasks->group, &cause, true);
 }
 
@@ -240,19 +238,15 @@ void pmc_job_tasks_free(struct pmc_job_tasks *tasks)
     if (!tasks)
         return;
     tasks->group->object->needs.cgroup = tasks->home;
-    tasks->group->object->needs.inherited = 0;
     pmc_task_records_leave(tasks->group->module, &tasks->listener);
     free_tasks(tasks->all);
     free(tasks);
 }
 
-void pmc_job_tasks_attached(struct pmc_job_tasks *tasks, const struct pmc_threads *threads,
-                            size_t counters)
+void pmc_job_tasks_attached(struct pmc_job_tasks *tasks, const struct pmc_threads *threads)
 {
     for (size_t i = 0; i < threads->count; i++)
         add_thread(tasks, tasks->group->object->needs.pid, threads->ids[i]);
-    tasks->attached = threads->count;
-    tasks->counters = counters;
 }
 
 void pmc_job_tasks_check(struct pmc_job_tasks *tasks)

@@ -10,8 +10,7 @@
 
 struct pmc_job_tasks;
 
-/* Ends the group. `keep` is false if what it counted since its last read is not the job's to see.
- */
+/* Ends the group. `keep` is false if its counts since the last read are not the job's to see. */
 typedef void pmc_job_tasks_refused(struct pmc_group *group, const struct pmc_error *cause,
                                    bool keep);
 
@@ -19,8 +18,7 @@ typedef void pmc_job_tasks_refused(struct pmc_group *group, const struct pmc_err
 struct pmc_job_tasks *pmc_job_tasks_new(struct pmc_group *group, pmc_job_tasks_refused *refused);
 void pmc_job_tasks_free(struct pmc_job_tasks *tasks);
 
-/* The threads that got handles, each with this many counters. */
-void pmc_job_tasks_attached(struct pmc_job_tasks *tasks, const struct pmc_threads *threads,
-                            size_t counters);
+/* The threads that got handles. */
+void pmc_job_tasks_attached(struct pmc_job_tasks *tasks, const struct pmc_threads *threads);
 /* Call it before each read. It may end this group, or another job's. */
 void pmc_job_tasks_check(struct pmc_job_tasks *tasks);

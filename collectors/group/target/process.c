@@ -19,7 +19,6 @@ enum { LEAST_ATTEMPTS = 3, DEEPEST_FAMILY = 4096 };
 struct process_state {
     struct pmc_task task;
     struct pmc_target *target;
-    size_t thread_limit;
     char *home;                      /* its cgroup */
     struct pmc_job_tasks *job_tasks; /* only for a job */
 };
@@ -112,7 +111,7 @@ static void ended(void *data)
         pmc_group_finish(group);
 }
 
-static bool plan(struct pmc_group *group, size_t *copies, struct pmc_error *error)
+static bool plan(struct pmc_group *group, struct pmc_error *error)
 {
     const struct pmc_group_spec *spec = group->spec;
     struct pmc_needs *needs = &group->object->needs;
@@ -133,7 +132,7 @@ static bool plan(struct pmc_group *group, size_t *copies, struct pmc_error *erro
     bool listed = pmc_task_threads(task, &threads, error);
     free(threads.ids);
 
-    *copies = state->thread_limit = threads.count + threads.count / 4 + 3;
+    group->threads = threads.count;
     needs->cgroup = state->home;
     needs->why = "a process outside the daemon's cgroup namespace";
     needs->pid = task->pid;
@@ -201,7 +200,7 @@ static bool attach_all(struct pmc_group *group, struct pmc_threads lists[2],
     for (int attempt = 0; attempt < LEAST_ATTEMPTS || pmc_now() < deadline; attempt++) {
         if (!pmc_task_threads(task_of(group), &lists[0], error))
             return false;
-        if (lists[0].count > state->thread_limit)
+        if (lists[0].count > pmc_group_most_threads(group))
             break;
         for (size_t i = 0; i < lists[0].count; i++)
             if (!attach_thread(group, lists[0].ids[i], error))
@@ -216,16 +215,6 @@ static bool attach_all(struct pmc_group *group, struct pmc_threads lists[2],
     return pmc_fail(error, PMC_TIMEOUT, "try again, or count its cgroup instead",
                     "process %d starts threads faster than counters can be attached",
                     state->task.pid);
-}
-
-static size_t counters_per_thread(const struct pmc_group *group, struct pmc_target *target)
-{
-    size_t count = 0;
-
-    pmc_counters_foreach(counter, target, group)
-        pmc_rows_foreach(row, counter)
-            count += counter->set->count;
-    return count;
 }
 
 static bool open_process(struct pmc_group *group, struct pmc_error *error)
@@ -246,8 +235,7 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
                   pmc_task_watch(task_of(group), group->spec->wait, error) &&
                   attach_all(group, lists, error);
     if (opened && state->job_tasks)
-        pmc_job_tasks_attached(state->job_tasks, &lists[0],
-                               counters_per_thread(group, state->target));
+        pmc_job_tasks_attached(state->job_tasks, &lists[0]);
     free(lists[0].ids);
     free(lists[1].ids);
     return opened || pmc_fail_within(error, "pid");
