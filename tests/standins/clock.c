@@ -5,13 +5,13 @@
 #include <time.h>
 #include <unistd.h>
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     const char *path = getenv("PMC_CLOCK");
-    int result = (int)syscall(SYS_clock_gettime, clock, now);
+    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
     struct stat file;
 
-    if (result == 0 && clock == CLOCK_MONOTONIC && path && stat(path, &file) == 0)
-        now->tv_sec += file.st_size;
+    if (result == 0 && clock_id == CLOCK_MONOTONIC && path && stat(path, &file) == 0)
+        tp->tv_sec += file.st_size;
     return result;
 }

@@ -12,11 +12,11 @@ enum { GRACE_PERIOD_MICROSECONDS = 30000 };
 
 static _Atomic bool forked;
 
-int munmap(void *address, size_t length)
+int munmap(void *addr, size_t len)
 {
-    if (!forked && length == (size_t)sysconf(_SC_PAGESIZE))
+    if (!forked && len == (size_t)sysconf(_SC_PAGESIZE))
         usleep(GRACE_PERIOD_MICROSECONDS);
-    return (int)syscall(SYS_munmap, address, length);
+    return (int)syscall(SYS_munmap, addr, len);
 }
 
 pid_t fork(void)
