@@ -1,4 +1,5 @@
 /* The plain back end: each handle is one perf_event group. */
+#include "module.h"
 #include "perf_group.h"
 
 static size_t descriptors(const struct pmc_set *set, struct pmc_perf_target target)
@@ -30,7 +31,11 @@ static unsigned read_handle(struct pmc_handle *handle, struct pmc_delta *delta)
 
 static void close_handle(struct pmc_handle *handle)
 {
-    pmc_perf_group_close((struct pmc_perf_group *)handle);
+    struct pmc_perf_group *group = (struct pmc_perf_group *)handle;
+    const struct pmc_set *set = group->set;
+
+    if (!set->slow_to_close || !pmc_closer_take(&set->counters->closer, group))
+        pmc_perf_group_close(group);
 }
 
 const struct pmc_backend pmc_perf_backend = {

@@ -22,6 +22,7 @@ struct pmc_counters *pmc_counters_new(struct pmc_host *host, struct pmc_catalogu
         .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
         .rings.lock = PTHREAD_MUTEX_INITIALIZER,
         .tracepoints.lock = PTHREAD_MUTEX_INITIALIZER,
+        .closer.lock = PTHREAD_MUTEX_INITIALIZER,
         .rotation.host = host,
         .ipc_pairs = pairs,
     };
@@ -33,11 +34,17 @@ void pmc_counters_free(struct pmc_counters *counters)
     if (!counters)
         return;
     pmc_loop_schedule(counters->host->loop, &counters->rotation.timer, 0);
+    pmc_closer_join(&counters->closer);
     pmc_tracepoints_end(&counters->tracepoints);
     for (size_t i = 0; i < PMC_PAIR; i++)
         free(counters->free_running[i]);
     free(counters->ipc_pairs);
     free(counters);
+}
+
+void pmc_counters_set_closing_room(struct pmc_counters *counters, size_t descriptors)
+{
+    counters->closer.room = descriptors;
 }
 
 void pmc_tracepoints_hold(struct pmc_tracepoint_refs *refs, const struct pmc_set *set)

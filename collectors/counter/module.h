@@ -1,6 +1,7 @@
 /* What all counters share. */
 #pragma once
 
+#include "closer.h"
 #include "ring_reader.h"
 #include "rotation.h"
 #include "tracepoint_refs.h"
@@ -10,6 +11,7 @@ struct pmc_counters {
     struct pmc_catalogue *catalogue;
     struct pmc_ring_reader rings;
     struct pmc_tracepoints tracepoints;
+    struct pmc_closer closer;
     struct pmc_rotation rotation;
     /*
      * Covers the sampled sets: the lists of their rows and handles, calls on those handles, and the

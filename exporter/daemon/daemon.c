@@ -11,6 +11,8 @@
 
 /* Listeners, netlink, the state file and whatever is open for a moment. */
 enum { OWN_DESCRIPTORS = 32 };
+/* Descriptors that wait to be closed. They get what connections leave of an eighth of the limit. */
+enum { MOST_CLOSING = 4096 };
 
 static bool build_collectors(struct pmc_daemon *daemon, struct pmc_error *error)
 {
@@ -143,10 +145,12 @@ static bool start_server(struct pmc_daemon *daemon, pmc_handler *handler, struct
     struct pmc_web *web = pmc_web_load(options->web_config_file, error);
     size_t descriptors = pmc_raise_descriptor_limit();
     size_t connections = PMC_MAX(8, PMC_MIN(descriptors / 8, PMC_CONNECTION_LIMIT));
+    size_t closing = PMC_MIN(PMC_MAX(descriptors / 8, connections) - connections, MOST_CLOSING);
 
     /* Set aside first, so that counters can never leave Prometheus without a socket. */
     daemon->registry.budget.descriptors =
-        descriptors - PMC_MIN(descriptors, connections + OWN_DESCRIPTORS);
+        descriptors - PMC_MIN(descriptors, connections + closing + OWN_DESCRIPTORS);
+    pmc_counters_set_closing_room(daemon->counters, closing);
     if (!web || !(daemon->server =
                       pmc_server_new(daemon->host->loop, web, connections, handler, daemon, error)))
         return false;

@@ -20,6 +20,8 @@ struct pmc_counters;
 struct pmc_counters *pmc_counters_new(struct pmc_host *host, struct pmc_catalogue *catalogue,
                                       struct pmc_error *error);
 void pmc_counters_free(struct pmc_counters *counters);
+/* Before any set is open: how many descriptors may wait to be closed by another thread. */
+void pmc_counters_set_closing_room(struct pmc_counters *counters, size_t descriptors);
 
 /* The ways to open and read a set. */
 struct pmc_backend;
@@ -54,7 +56,8 @@ struct pmc_set {
     size_t siblings; /* other sets of the owner, with which it takes turns */
     const struct pmc_boundaries *boundaries;
     struct pmc_bpf_program *program;
-    bool sampled; /* another thread reads it too; set before its counters have rows */
+    bool sampled;       /* another thread reads it too; set before its counters have rows */
+    bool slow_to_close; /* so another thread closes its handles, if there is room */
 };
 
 /* The pid, cpu and flags of perf_event_open. Zeroed, it is all of CPU 0. */

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support.groups import EVENTS, GETPPID, await_state, gaps, values
-from support.system import eventually
+from support.system import BUILD, eventually
 
 pytestmark = pytest.mark.root
 
@@ -200,6 +200,26 @@ def test_the_bound_needs_no_one_to_read(job):
     job.do("hand_over(orphan=True)")
     job.do("threads(200)")
     eventually(lambda: "inherited counters" in job.daemon.log)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("limit, waiting", [(4096, 20), (2104, 7), (2048, 0)])
+def test_another_thread_closes_a_jobs_counters_within_its_room(
+        start, cgroup, tmp_path, limit, waiting):
+    gate = tmp_path / "gate"
+    daemon = start(prefix=["prlimit", f"--nofile={limit}"],
+                   env={"LD_PRELOAD": str(BUILD / "tests/standins/slow_close.so"),
+                        "PMC_GATE": str(gate)})
+    with contextlib.ExitStack() as stack:
+        job = Job(daemon, cgroup, stack)
+        before = daemon.descriptors
+        for _ in range(2):
+            job.arm(sets=[["page-faults"]] * 20)
+            gate.touch()
+            job.client.delete("groups/42.a").expect(204)
+            eventually(lambda: daemon.descriptors == before + waiting)
+            gate.unlink()
+            eventually(lambda: daemon.descriptors == before)
 
 
 @pytest.mark.parametrize("left, state", [(100, "running"), (140, "finished")])

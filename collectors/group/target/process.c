@@ -234,8 +234,11 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
     bool opened = pmc_group_follow_cpus(group, error) &&
                   pmc_task_watch(task_of(group), group->spec->wait, error) &&
                   attach_all(group, lists, error);
-    if (opened && state->job_tasks)
+    if (opened && state->job_tasks) {
         pmc_job_tasks_attached(state->job_tasks, &lists[0]);
+        pmc_sets_foreach(set, group)
+            set->set.slow_to_close = true;
+    }
     free(lists[0].ids);
     free(lists[1].ids);
     return opened || pmc_fail_within(error, "pid");
