@@ -11,7 +11,8 @@ struct modifiers {
     unsigned on, off;
 };
 
-/* perf's way: "uk". Precision, sampling and weak groups mean nothing here, so p, P, S and W pass.
+/*
+ * perf's way: "uk". Precision, sampling and weak groups mean nothing here, so p, P, S and W pass.
  */
 static bool read_letters(const char *word, size_t length, bool may_be_mask,
                          struct modifiers *modifiers)

@@ -1,4 +1,5 @@
-/* An event's name on its way to encodings. Each spelling has a file that adds them to the builder.
+/*
+ * An event's name on its way to encodings. Each spelling has a file that adds them to the builder.
  */
 #pragma once
 

@@ -165,7 +165,8 @@ bool pmc_event_is_generic(const char *name)
     return pmc_generic_find(name, &attr);
 }
 
-/* Linux 6.1 gives Zen 1's two stall events to every Zen. Later kernels offer the front end's alone.
+/*
+ * Linux 6.1 gives Zen 1's two stall events to every Zen. Later kernels offer the front end's alone.
  */
 static bool has_zen1_stalls(const struct pmc_catalogue *catalogue, const struct pmc_pmu *core,
                             const struct perf_event_attr *attr)

@@ -230,7 +230,8 @@ enum pmc_tool pmc_event_tool(const char *name)
     return PMC_TOOL_NONE;
 }
 
-/* perf prints PMU/EVENT:u/ and cAdvisor writes PMU/EVENT. Both become PMU/EVENT/, then modifiers.
+/*
+ * perf prints PMU/EVENT:u/ and cAdvisor writes PMU/EVENT. Both become PMU/EVENT/, then modifiers.
  */
 static const char *with_usual_slashes(const char *name, char *out, size_t size)
 {

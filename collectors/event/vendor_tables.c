@@ -64,7 +64,8 @@ static void read_file(const struct pmc_vendor_reader *reader, const char *path,
     free(text);
 }
 
-/* Reads the JSON files of the folders that a pattern names below `base`. False if there are none.
+/*
+ * Reads the JSON files of the folders that a pattern names below `base`. False if there are none.
  */
 static bool read_folders(const struct pmc_vendor_reader *reader, const char *base,
                          const char *folders, struct pmc_vendor_tables *tables)

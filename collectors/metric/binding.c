@@ -229,7 +229,8 @@ struct pmc_definition pmc_definition_of(const struct pmc_catalogue *catalogue,
     return definition;
 }
 
-/* A user's formulas come first. Generic events go before the tables, which they then do not load.
+/*
+ * A user's formulas come first. Generic events go before the tables, which they then do not load.
  */
 static bool find_definition(struct binder *binder, const struct used_metric *within,
                             const char *name, struct pmc_definition *found)

@@ -71,7 +71,8 @@ void pmc_share_release(struct pmc_slice *slice)
     book(slice, -1);
 }
 
-/* Slices divide a CPU's share as they booked it, so one that has become slow crowds out no other.
+/*
+ * Slices divide a CPU's share as they booked it, so one that has become slow crowds out no other.
  */
 double pmc_share_of(const struct pmc_slice_cpu *slice_cpu)
 {

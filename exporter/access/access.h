@@ -99,7 +99,8 @@ const char *pmc_caller_job(const struct pmc_access *access, const struct pmc_cal
 /* Whether the job, which may be NULL, is entitled to give an object this name. */
 bool pmc_access_check_name(const struct pmc_access *access, const char *job, const char *name,
                            bool local, struct pmc_error *error);
-/* Before planning, whose errors tell what the host has: whether the job may arm this kind at all.
+/*
+ * Before planning, whose errors tell what the host has: whether the job may arm this kind at all.
  */
 bool pmc_access_check_kind(const struct pmc_access *access, const struct pmc_object *object,
                            bool local, struct pmc_error *error);

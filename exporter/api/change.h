@@ -9,7 +9,8 @@ struct pmc_change;
 typedef bool pmc_change_step(struct pmc_call *call, struct pmc_change *change,
                              struct pmc_error *error);
 
-/* What a handler has prepared. `entry`, `grant` and `document` are freed unless a step takes them.
+/*
+ * What a handler has prepared. `entry`, `grant` and `document` are freed unless a step takes them.
  */
 struct pmc_change {
     /* Once it is saved. Nothing has changed under its key since the handler ran. */

@@ -1,4 +1,5 @@
-/* What the server keeps about its connections: their deadlines, and who gives way when it is full.
+/*
+ * What the server keeps about its connections: their deadlines, and who gives way when it is full.
  */
 #pragma once
 

@@ -84,7 +84,8 @@ struct pmc_encoding pmc_encoding_slots(const struct pmc_encoding *metric);
 /* Which tool event a name is, if any. pmc_event_resolve refuses them. */
 enum pmc_tool pmc_event_tool(const char *name);
 
-/* The name of a hybrid CPU's first, second or later core PMU. NULL past the last, or if it is none.
+/*
+ * The name of a hybrid CPU's first, second or later core PMU. NULL past the last, or if it is none.
  */
 const char *pmc_catalogue_hybrid_core(const struct pmc_catalogue *catalogue, size_t index);
 /* The CPUs on which to open this PMU's events now. */

@@ -141,7 +141,8 @@ struct pmc_object *pmc_object_new(const struct pmc_kind *kind, void *module, con
                                   json_t *given, struct pmc_error *error);
 void pmc_object_free(struct pmc_object *object);
 
-/* Whether a name starts with the job's id and a dot, as those of its objects must. NULL owns any.
+/*
+ * Whether a name starts with the job's id and a dot, as those of its objects must. NULL owns any.
  */
 bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *error);
 

@@ -77,7 +77,8 @@ static void expect_findable(const struct pmc_vendor_list *list)
     }
 }
 
-/* Wherever the short cut takes an object, jansson takes the same one and stops at the same place.
+/*
+ * Wherever the short cut takes an object, jansson takes the same one and stops at the same place.
  */
 static void expect_plain_objects_as_jansson(const char *text)
 {

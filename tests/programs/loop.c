@@ -1,4 +1,5 @@
-/* loop INSTRUCTIONS: runs that many user instructions, an even number, beyond what `loop 0` runs.
+/*
+ * loop INSTRUCTIONS: runs that many user instructions, an even number, beyond what `loop 0` runs.
  */
 #include <stdlib.h>
 

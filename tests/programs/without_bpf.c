@@ -1,4 +1,5 @@
-/* without_bpf COMMAND...: runs it under a system call filter that forbids bpf(2), as containers do.
+/*
+ * without_bpf COMMAND...: runs it under a system call filter that forbids bpf(2), as containers do.
  */
 #include <errno.h>
 #include <linux/filter.h>

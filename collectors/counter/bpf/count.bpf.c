@@ -51,7 +51,8 @@ static __always_inline void add(__u64 *total, __u64 step)
         __sync_fetch_and_add(total, step);
 }
 
-/* Some builds of Linux 6.12 lend no program bpf_perf_event_read_value, which would give the times.
+/*
+ * Some builds of Linux 6.12 lend no program bpf_perf_event_read_value, which would give the times.
  */
 static __always_inline void settle(struct pmc_bpf_cpu *cpu)
 {

@@ -131,8 +131,7 @@ bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
         add_up(group, 0, needs);
         return true;
     }
-    if (!check_cpus(group, error) ||
-        (group->type->plan && !group->type->plan(group, error)) ||
+    if (!check_cpus(group, error) || (group->type->plan && !group->type->plan(group, error)) ||
         !plan_filters(group, error))
         return false;
 

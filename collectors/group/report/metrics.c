@@ -8,7 +8,8 @@
 #include "collectors/group/core/times.h"
 #include "pmc/text.h"
 
-/* A series covers the time since the oldest mark: from three quarters of the window to all of it.
+/*
+ * A series covers the time since the oldest mark: from three quarters of the window to all of it.
  */
 enum { MARKS = 4 };
 

@@ -26,8 +26,8 @@ struct pmc_job_tasks {
     pmc_job_tasks_refused *refused;
 
     struct job_task *all; /* parents before their children */
-    bool incomplete; /* records were lost */
-    bool unlocated;  /* a move may have been missed */
+    bool incomplete;      /* records were lost */
+    bool unlocated;       /* a move may have been missed */
 
     const char *home;      /* the group's own */
     char cgroup[PATH_MAX]; /* the deepest that holds every place where a task has been */

@@ -3,6 +3,7 @@
 
 #include "collectors/nic/device/device.h"
 
-/* For an open device. It is 0 for anything but a PCI BAR or UIO region that starts inside a page.
+/*
+ * For an open device. It is 0 for anything but a PCI BAR or UIO region that starts inside a page.
  */
 bool pmc_bar_page_offset(const struct pmc_device *device, size_t *offset, struct pmc_error *error);

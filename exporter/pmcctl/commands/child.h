@@ -16,7 +16,8 @@ struct pmc_child {
     bool interrupted;    /* a signal came that would have ended us */
 };
 
-/* From here on the signals that would end us are held, and passed on to a child that we wait for.
+/*
+ * From here on the signals that would end us are held, and passed on to a child that we wait for.
  */
 void pmc_child_init(struct pmc_child *child, char **program);
 /* Forks a child that waits just before its exec. When that is reaped, it may be called again. */
