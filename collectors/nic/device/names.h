@@ -1,7 +1,6 @@
 /* A hash table of names, each with a number, in the order of their adding. It starts as NULL. */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
 #include "pmc/util.h"
