@@ -21,8 +21,11 @@ struct pmc_bpf_program *pmc_bpf_program_new(const struct pmc_set *set,
 /* Free it after the set's handles. */
 void pmc_bpf_program_free(struct pmc_bpf_program *program);
 
-/* Takes what a cgroup, without those below it, has counted since. False deletes its row. */
-typedef bool pmc_bpf_take(void *data, uint64_t cgroup, uint64_t scope,
+/*
+ * Takes what a cgroup, without those below it, has counted since. False deletes its row. Each row
+ * keeps one pointer for the taker, at first NULL, to spare it a lookup.
+ */
+typedef bool pmc_bpf_take(void *data, uint64_t cgroup, uint64_t scope, const void **cached,
                           const struct pmc_delta *delta);
 /*
  * Calls `take` for each row that has grown, or for `all`. Returns enum pmc_read_news, in which
@@ -30,6 +33,8 @@ typedef bool pmc_bpf_take(void *data, uint64_t cgroup, uint64_t scope,
  */
 unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, bool all, pmc_bpf_take *take,
                               void *data);
+/* Sets each row's `cached` to NULL again. */
+void pmc_bpf_program_clear_cache(struct pmc_bpf_program *program);
 
 /* Tells of each cgroup of version 2 that is made or removed, however briefly it lives. */
 struct pmc_bpf_feed;

@@ -26,6 +26,7 @@ static bool needs_clock(const struct pmc_set *set)
 struct row_mark {
     struct pmc_bpf_key key;
     UT_hash_handle hh;
+    const void *cached;
     uint64_t time, values[];
 };
 
@@ -160,7 +161,7 @@ static void take_row(struct pmc_bpf_program *program, const struct pmc_bpf_key *
     if (program->waited)
         delta.running = PMC_MIN(on_pmu, delta.enabled);
 
-    if (!take(data, key->cgroup, key->scope, &delta) &&
+    if (!take(data, key->cgroup, key->scope, &mark->cached, &delta) &&
         bpf_map_delete_elem(program->row_map, key) == 0) {
         HASH_DEL(program->marks, mark);
         free(mark);
@@ -187,6 +188,12 @@ unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, bool all, pmc_bpf
     }
     program->waited = false;
     return news;
+}
+
+void pmc_bpf_program_clear_cache(struct pmc_bpf_program *program)
+{
+    for (struct row_mark *mark = program->marks; mark; mark = mark->hh.next)
+        mark->cached = NULL;
 }
 
 static bool flush(struct bpf_handle *self, enum pmc_bpf_mode mode)

@@ -254,14 +254,18 @@ bool pmc_cgroup_tree_read(struct pmc_cgroup_tree *tree)
     return whole;
 }
 
-void pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
+bool pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
 {
+    const struct pmc_cgroup_node *first = STAILQ_FIRST(&tree->removed);
+    bool any = first && first->removed <= time;
+
     for (struct pmc_cgroup_node *node;
          (node = STAILQ_FIRST(&tree->removed)) && node->removed <= time;) {
         STAILQ_REMOVE_HEAD(&tree->removed, queue);
         HASH_DELETE(by_key, tree->by_key, node); // NOLINT(clang-analyzer-core.NullDereference)
         free(node);
     }
+    return any;
 }
 
 bool pmc_cgroup_tree_use_bpf(struct pmc_cgroup_tree *tree, struct pmc_error *error)

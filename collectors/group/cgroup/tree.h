@@ -52,7 +52,7 @@ void pmc_cgroup_tree_end(struct pmc_cgroup_tree *tree);
 bool pmc_cgroup_tree_read(struct pmc_cgroup_tree *tree);
 /* With BPF: the node of an id. One that was removed is still found until it is forgotten. */
 struct pmc_cgroup_node *pmc_cgroup_tree_find(const struct pmc_cgroup_tree *tree, uint64_t id);
-/* Frees the nodes that were removed by that time. */
-void pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time);
+/* Frees the nodes that were removed by that time. False if there were none. */
+bool pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time);
 /* A new descriptor of a cgroup's directory, or -1 with errno. */
 int pmc_cgroup_tree_open(const struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *node);

@@ -89,16 +89,18 @@ static void clean_up(void *data)
 }
 
 /* A row is one cgroup's own, so it goes to each match at or above it. */
-static bool take(void *data, uint64_t id, uint64_t scope, const struct pmc_delta *delta)
+static bool take(void *data, uint64_t id, uint64_t scope, const void **cached,
+                 const struct pmc_delta *delta)
 {
     const struct gathering *gathering = data;
     struct pmc_cgroup_tree *tree = &gathering->state->tree;
-    const struct pmc_cgroup_node *node = pmc_cgroup_tree_find(tree, id);
+    const struct pmc_cgroup_node *node = *cached ? *cached : pmc_cgroup_tree_find(tree, id);
 
     if (!node) {
         read_news(tree->data);
         node = pmc_cgroup_tree_find(tree, id);
     }
+    *cached = node;
     for (const struct pmc_cgroup_node *above = node; above; above = above->parent) {
         const struct pmc_match *match = above->data;
         struct pmc_totals *row =
@@ -151,7 +153,9 @@ static bool gather(struct pmc_group *group)
     }
     if (news & PMC_READ_LOST)
         report_full_map(group);
-    pmc_cgroup_tree_forget(&state->tree, gathering.flushed);
+    if (pmc_cgroup_tree_forget(&state->tree, gathering.flushed) && host)
+        pmc_sets_foreach(set, group)
+            pmc_bpf_program_clear_cache(set->set.program);
     return !(news & PMC_READ_FAILED);
 }
 
