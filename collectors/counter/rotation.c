@@ -125,7 +125,11 @@ static void give_turn(struct pmc_rotation *rotation, bool to_processes, int64_t 
             pmc_counter_apply(counter);
     }
 
-    int64_t now = pmc_now(), due = now + PMC_MAX(length, TURNS_FOR_ONE_SWITCH * (now - began));
+    /* The quicker of two switches counts, or being preempted once would starve a side for long. */
+    int64_t now = pmc_now(), cost = PMC_MIN(now - began, rotation->switching);
+    int64_t due = now + PMC_MAX(length, TURNS_FOR_ONE_SWITCH * cost);
+
+    rotation->switching = now - began;
     pmc_loop_schedule(rotation->host->loop, &rotation->timer, rotation->crowded ? due : 0);
 }
 

@@ -18,6 +18,7 @@ struct pmc_rotation {
     bool changed;        /* since it was worked out who must take turns */
     atomic_bool crowded; /* someone must; samplers look at it too */
     bool is_processes_turn;
+    int64_t switching; /* how long the last change of turn took */
 };
 
 void pmc_rotation_join(struct pmc_rotation *rotation, struct pmc_counter *counter);

@@ -125,6 +125,8 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
 
 int pmc_perf_ioctl(int fd, unsigned long request, unsigned long argument)
 {
+    if (fake_kernel.stall)
+        usleep(fake_kernel.stall);
     if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE)
         events[fd]->started = request == PERF_EVENT_IOC_ENABLE;
     else if (request == PERF_EVENT_IOC_ID)

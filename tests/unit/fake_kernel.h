@@ -29,6 +29,7 @@ extern struct fake_kernel {
     size_t descriptors; /* any more are EMFILE */
     uint64_t unknown;   /* a hardware config that is ENOENT */
     int read_error;     /* the errno of every read */
+    unsigned stall;     /* microseconds that each ioctl takes */
     struct pmc_cpus offline;
 
     size_t open, reads; /* counted for the test */

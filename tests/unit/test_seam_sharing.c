@@ -1,4 +1,5 @@
 /* Sharing the PMU: with the NMI watchdog, and between our own counters. */
+#include "collectors/counter/module.h"
 #include "tests/unit/fake_machine.h"
 
 static size_t hardware_leaders(bool started, bool of_process)
@@ -74,6 +75,23 @@ static void a_set_that_yields_to_a_process_is_scaled_over_that_time(void **state
     assert_series("group_events_total event=r1", 2 * 6000 * fake_rate(1));
 }
 
+static void turns_grow_when_switching_is_slow_but_not_for_one_stall(void **state PMC_UNUSED)
+{
+    machine_boot_plain(1, 1);
+    fake_kernel.counters = 4;
+    struct pmc_object *wide = keep("{'events': 'r1,r2,r5'}");
+    const struct pmc_timer *timer = &machine.counters->rotation.timer;
+
+    assert_true(machine_arm("{'events': 'r3,r4', 'pid': %d}", getpid()));
+    fake_kernel.stall = 50000;
+    timer->fire(timer->data);
+    assert_true(timer->due < pmc_now() + PMC_SECOND);
+    timer->fire(timer->data);
+    assert_true(timer->due > pmc_now() + PMC_SECOND);
+    fake_kernel.stall = 0;
+    pmc_object_free(wide);
+}
+
 static void the_ipc_preset_shares_one_pair_and_holds_it_only_to_run(void **state PMC_UNUSED)
 {
     machine_boot_plain(2, 1);
@@ -140,6 +158,7 @@ int main(void)
         MACHINE_TEST(the_watchdog_takes_one_place_in_a_set),
         MACHINE_TEST(a_process_that_fits_beside_the_cpus_sets_takes_no_turns),
         MACHINE_TEST(a_set_that_yields_to_a_process_is_scaled_over_that_time),
+        MACHINE_TEST(turns_grow_when_switching_is_slow_but_not_for_one_stall),
         MACHINE_TEST(the_ipc_preset_shares_one_pair_and_holds_it_only_to_run),
         MACHINE_TEST(the_ipc_preset_takes_free_running_registers_where_it_finds_them),
         MACHINE_TEST(a_starved_set_is_told_which_of_our_groups_hold_counters),
