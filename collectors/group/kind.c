@@ -151,9 +151,15 @@ static void read_group(struct pmc_object *object, json_t *reading)
 
 static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
 {
-    bool good = pmc_group_update(polled(object));
+    struct pmc_group *group = object->self;
 
-    pmc_group_collect(object->self, scrape);
+    /* Hundreds of groups outgrow the caches, so their labels are fetched while the kernel reads. */
+    __builtin_prefetch(group->info);
+    pmc_events_foreach(event, group)
+        __builtin_prefetch(event->labels);
+
+    bool good = pmc_group_update(polled(object));
+    pmc_group_collect(group, scrape);
     if (object->history)
         pmc_history_collect(object->history, scrape);
     return good;

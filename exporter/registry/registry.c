@@ -70,6 +70,11 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
     bool success = true;
 
     pmc_entries_foreach(entry, list) {
+        if (next) { /* hundreds of objects outgrow the caches */
+            __builtin_prefetch(TAILQ_NEXT(next, link));
+            __builtin_prefetch(next->labels);
+            __builtin_prefetch(&next->object->self);
+        }
         scrape->object_labels = entry->user_labels;
         if (entry->open)
             success &= list->kind->collect(entry->object, scrape);
