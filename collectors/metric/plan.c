@@ -293,24 +293,25 @@ static bool plan(struct metric_planner *planner, struct pmc_metrics *metrics,
         return pmc_fail_within(error, "preset");
     if (!add_names(planner, error) || !add_formulas(planner, error))
         return false;
-
-    size_t count = planner->count;
-    if (count == 0)
+    if (planner->count == 0)
         return pmc_fail_field(error, field, "no metric is named",
                               "name a metric, or give a formula");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < planner->count; i++)
         if (planner->bound[i].metric.fault)
             planner->bound[i].metric.input_count = 0;
-    if (!any_counts(planner, 0, error) || !pmc_pack(request, planner->bound, count, metrics, error))
+    if (!any_counts(planner, 0, error) ||
+        !pmc_pack(request, planner->bound, planner->count, metrics, error))
         return pmc_fail_within(error, "%s", field);
 
     /* Metrics of time alone still need a counter to keep it. */
     if (metrics->event_count == 0 &&
         json_array_append_new(metrics->sets, json_pack("[s]", "cpu-clock")) == 0)
         metrics->event_count = 1;
-    if (metrics->event_count == 0 || !(metrics->list = calloc(count, sizeof *metrics->list)))
+    if (metrics->event_count == 0 ||
+        // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): 0 was refused above
+        !(metrics->list = calloc(planner->count, sizeof *metrics->list)))
         return pmc_fail_memory(error);
-    for (; metrics->count < count; metrics->count++) {
+    for (; metrics->count < planner->count; metrics->count++) {
         const struct pmc_metric *metric = &planner->bound[metrics->count].metric;
 
         metrics->list[metrics->count] = *metric;
