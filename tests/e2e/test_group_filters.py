@@ -49,10 +49,16 @@ def test_timers_expire_inside_interrupts_which_take_a_part_of_the_time(daemon):
     events = ["timer:hrtimer_expire_entry", "cpu-clock"]
     for name in ("only", "exclude"):
         daemon.arm(f"groups/{name}", events=events, cpus=str(CPU), interrupts=name)
-    run("taskset", "-c", CPU, "sleep", 0.1)
-    inside, outside = values(daemon, "only"), values(daemon, "exclude")
-    assert inside[0] > 0 == outside[0]
-    assert 0 < inside[1] < outside[1]
+
+    def count_once():
+        for name in ("only", "exclude"):
+            act(daemon, name, "reset")
+        run("taskset", "-c", CPU, "sleep", 0.1)
+        inside, outside = values(daemon, "only"), values(daemon, "exclude")
+        assert inside[0] > 0 and 0 < inside[1] < outside[1]
+        return outside[0] == 0  # or else a task ran for which this kernel writes no records
+
+    eventually(count_once)
 
 
 @pytest.mark.unsanitized
