@@ -8,6 +8,7 @@
 
 #include "backend.h"
 #include "module.h"
+#include "pmc/kernel.h"
 
 static const char *const counted_names[PMC_PAIR] = {"instructions", "cycles"};
 static const char *const free_running_names[PMC_PAIR] = {"msr/irperf/", "msr/aperf/"};
@@ -55,13 +56,30 @@ bool pmc_ipc_encodings(struct pmc_catalogue *catalogue, unsigned levels, int cpu
     return true;
 }
 
+/* sysfs also lists a register that is switched off, so count this thread with it for a moment. */
+static bool advances(const struct pmc_event *event)
+{
+    int fd = pmc_perf_open(&event->encodings[0].attr, 0, -1, -1, 0);
+    uint64_t count = 0;
+
+    if (fd < 0)
+        return false;
+    pmc_perf_read(fd, &count, sizeof count);
+    pmc_perf_close(fd);
+    return count > 0;
+}
+
 static struct pmc_event *const *free_running(struct pmc_counters *counters)
 {
     for (size_t i = 0; !counters->looked_for_free_running && i < PMC_PAIR; i++) {
         struct pmc_error absent;
-
-        counters->free_running[i] =
+        struct pmc_event *event =
             pmc_event_resolve(counters->catalogue, free_running_names[i], PMC_LEVEL_ALL, &absent);
+
+        if (event && advances(event))
+            counters->free_running[i] = event;
+        else
+            free(event);
     }
     counters->looked_for_free_running = true;
     return counters->free_running;
@@ -88,6 +106,7 @@ static struct pmc_ipc_pair *new_pair(const struct pmc_set *wanted)
     for (size_t i = 0; i < PMC_PAIR; i++) {
         pair->attrs[i] = better[i] ? better[i]->encodings[0].attr : *wanted->events[i].attr;
         pair->events[i].attr = &pair->attrs[i];
+        pair->events[i].width = better[i] ? better[i]->encodings[0].width : 0;
     }
     pair->set = (struct pmc_set){
         .counters = wanted->counters,

@@ -59,7 +59,8 @@ static void cut(struct irq_filter *filter, const struct pmc_sample *sample, unsi
     if (filter->blind)
         filter->unseen += length;
     for (size_t i = 0; i < filter->events; i++) {
-        uint64_t step = pmc_advance(&filter->counts[i].seen, sample->values[i]);
+        uint64_t step = pmc_advance_count(&filter->counts[i].seen, sample->values[i],
+                                          filter->group->set->events[i].width);
         filter->counts[i].kept += keep ? step : 0;
     }
 }

@@ -193,7 +193,8 @@ void pmc_perf_group_advance(struct pmc_perf_group *group, const struct pmc_sampl
     for (size_t i = 0; i < group->set->count; i++)
         delta->values[i] += group->set->events[i].snapshot
                                 ? sample->values[i]
-                                : pmc_advance(&group->values[i], sample->values[i]);
+                                : pmc_advance_count(&group->values[i], sample->values[i],
+                                                    group->set->events[i].width);
 }
 
 /* A set that yields is disabled, so its own time enabled would stand still. */

@@ -38,6 +38,17 @@ static inline uint64_t pmc_advance(uint64_t *mark, uint64_t now)
     return step;
 }
 
+/* The same for a count that falls back at `width` bits, or never for 0. */
+static inline uint64_t pmc_advance_count(uint64_t *mark, uint64_t now, unsigned width)
+{
+    unsigned spare = width ? 64 - width : 0;
+    uint64_t shifted = *mark << spare;
+    uint64_t step = pmc_advance(&shifted, now << spare) >> spare;
+
+    *mark += step;
+    return step;
+}
+
 /* For a group with so many members behind the set's own. */
 size_t pmc_perf_group_descriptors(const struct pmc_set *set, struct pmc_perf_target target,
                                   size_t extras);

@@ -133,6 +133,14 @@ static bool tells_levels_apart(const struct pmc_builder *builder, const struct p
     return true;
 }
 
+/* AMD's IRPERF has 48 bits, and the msr driver subtracts its readings in 64. */
+static unsigned width_of(const struct pmc_pmu *pmu, const struct perf_event_attr *attr)
+{
+    enum { MSR_IRPERF = 6 };
+
+    return strcmp(pmu->name, "msr") == 0 && attr->config == MSR_IRPERF ? 48 : 0;
+}
+
 static enum pmc_topdown topdown_role(const struct pmc_pmu *pmu, const struct perf_event_attr *attr)
 {
     unsigned code = attr->config & 0xffff; /* the event and its unit mask */
@@ -146,7 +154,7 @@ static enum pmc_topdown topdown_role(const struct pmc_pmu *pmu, const struct per
 
 struct pmc_encoding pmc_encoding_slots(const struct pmc_encoding *metric)
 {
-    struct pmc_encoding slots = {metric->pmu, metric->attr, PMC_TOPDOWN_SLOTS};
+    struct pmc_encoding slots = {metric->pmu, metric->attr, .topdown = PMC_TOPDOWN_SLOTS};
 
     slots.attr.config = SLOTS;
     return slots;
@@ -166,8 +174,8 @@ bool pmc_builder_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
         return pmc_fail_memory(error);
     if (count == 0)
         *event = (struct pmc_event){.scale = 1};
-    event->encodings[event->count++] =
-        (struct pmc_encoding){pmu, at_levels(attr, builder->levels), topdown_role(pmu, attr)};
+    event->encodings[event->count++] = (struct pmc_encoding){
+        pmu, at_levels(attr, builder->levels), topdown_role(pmu, attr), width_of(pmu, attr)};
     builder->event = event;
     return true;
 }

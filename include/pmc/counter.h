@@ -49,7 +49,8 @@ struct pmc_set {
     struct pmc_set_event {
         const struct perf_event_attr *attr;
         bool snapshot;
-        void *data; /* the owner's */
+        void *data;     /* the owner's */
+        unsigned width; /* as in its encoding */
     } * events;
     size_t count;
     bool has_leader; /* the first event is `slots`, under which alone the others open */

@@ -41,6 +41,7 @@ struct pmc_encoding {
     const struct pmc_pmu *pmu;
     struct perf_event_attr attr; /* size, type, the configs and the exclude bits; nothing else */
     enum pmc_topdown topdown;
+    unsigned width; /* the bits at which the driver lets the count fall back; 0 if it never does */
 };
 
 struct pmc_event {

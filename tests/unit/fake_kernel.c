@@ -94,6 +94,17 @@ void pmc_perf_close(int fd)
         lowest_free = PMC_MIN(lowest_free, fd);
 }
 
+static uint64_t count_of(const struct fake_event *leader, uint64_t rate)
+{
+    uint64_t count = rate * (leader->running - leader->fruitless);
+
+    if (fake_kernel.off && rate == fake_rate(fake_kernel.off))
+        return 0;
+    if (fake_kernel.narrow && rate == fake_rate(fake_kernel.narrow))
+        return count % (UINT64_C(1) << 48);
+    return count;
+}
+
 static size_t put_group(const struct fake_event *leader, uint64_t *words)
 {
     size_t members = leader->dead ? 1 : leader->members;
@@ -102,7 +113,7 @@ static size_t put_group(const struct fake_event *leader, uint64_t *words)
     words[1] = leader->enabled;
     words[2] = leader->running;
     for (size_t i = 0; i < members; i++)
-        words[TIMES + i] = leader->rates[i] * (leader->running - leader->fruitless);
+        words[TIMES + i] = count_of(leader, leader->rates[i]);
     return (TIMES + members) * sizeof *words;
 }
 
@@ -111,6 +122,8 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
     const struct fake_event *event = events[fd], *leader = events[event->leader];
 
     fake_kernel.reads++;
+    if (event->pid == 0) /* the reader's own thread has run to get here */
+        fake_event_pass(events[event->leader], 1000, 1000);
     if (fake_kernel.read_error) {
         errno = fake_kernel.read_error;
         return -1;
@@ -119,7 +132,7 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
         assert(size >= (TIMES + leader->members) * sizeof(uint64_t));
         return (ssize_t)put_group(leader, buffer);
     }
-    *(uint64_t *)buffer = fake_rate(event->attr.config) * (leader->running - leader->fruitless);
+    *(uint64_t *)buffer = count_of(leader, fake_rate(event->attr.config));
     return sizeof(uint64_t);
 }
 

@@ -28,6 +28,8 @@ extern struct fake_kernel {
     size_t counters;    /* of each hardware PMU: a larger group is EINVAL */
     size_t descriptors; /* any more are EMFILE */
     uint64_t unknown;   /* a hardware config that is ENOENT */
+    uint64_t narrow;    /* a config whose count falls back at 48 bits, as AMD's IRPERF does */
+    uint64_t off;       /* a config that opens, and never counts */
     int read_error;     /* the errno of every read */
     unsigned stall;     /* microseconds that each ioctl takes */
     struct pmc_cpus offline;

@@ -113,13 +113,48 @@ static void the_ipc_preset_shares_one_pair_and_holds_it_only_to_run(void **state
     assert_series("group_events_total cpu=1 event=instructions", 2 * 1500);
 }
 
-static void the_ipc_preset_takes_free_running_registers_where_it_finds_them(void **state PMC_UNUSED)
+enum { APERF = 1, IRPERF = 6 };
+
+static void boot_zen(void)
 {
     machine_write(PMUS "msr/type", "11");
     machine_write(PMUS "msr/format/event", "config:0-63");
     machine_write(PMUS "msr/events/aperf", "event=0x01");
     machine_write(PMUS "msr/events/irperf", "event=0x06");
     machine_boot_plain(1, 1);
+    fake_kernel.narrow = IRPERF;
+}
+
+static void instructions_go_on_when_their_48_bit_register_wraps(void **state PMC_UNUSED)
+{
+    static const char *const specs[] = {"{'preset': 'ipc'}", "{'events': 'msr/irperf/'}"};
+    const uint64_t hour = 60 * PMC_MINUTE;
+
+    boot_zen();
+    for (size_t i = 0; i < PMC_COUNT(specs); i++) {
+        assert_true(machine_arm("%s", specs[i]));
+        for (uint64_t hours = 1; hours <= 48; hours++) {
+            fake_kernel_pass(hour, hour);
+            assert_int_equal(json_integer_value(machine_read(0, "value")),
+                             hours * hour * fake_rate(IRPERF));
+        }
+    }
+}
+
+static void a_register_that_is_listed_but_switched_off_is_not_used(void **state PMC_UNUSED)
+{
+    boot_zen();
+    fake_kernel.off = IRPERF;
+    assert_true(machine_arm("{'preset': 'ipc'}"));
+    fake_kernel_pass(1000, 1000);
+    machine_scrape();
+    assert_series("group_events_total cpu=0 event=instructions",
+                  1000 * fake_rate(PERF_COUNT_HW_INSTRUCTIONS));
+}
+
+static void the_ipc_preset_takes_free_running_registers_where_it_finds_them(void **state PMC_UNUSED)
+{
+    boot_zen();
     assert_true(machine_arm("{'preset': 'ipc'}"));
     for (const struct fake_event *event = NULL; (event = fake_kernel_next(event));)
         assert_int_equal(event->attr.type, 11);
@@ -161,6 +196,8 @@ int main(void)
         MACHINE_TEST(turns_grow_when_switching_is_slow_but_not_for_one_stall),
         MACHINE_TEST(the_ipc_preset_shares_one_pair_and_holds_it_only_to_run),
         MACHINE_TEST(the_ipc_preset_takes_free_running_registers_where_it_finds_them),
+        MACHINE_TEST(instructions_go_on_when_their_48_bit_register_wraps),
+        MACHINE_TEST(a_register_that_is_listed_but_switched_off_is_not_used),
         MACHINE_TEST(a_starved_set_is_told_which_of_our_groups_hold_counters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,7 +66,8 @@ static bool add_event(struct pmc_group *group, struct pmc_group_event *event,
         bool leads = encoding->topdown == PMC_TOPDOWN_SLOTS && !set->has_leader;
         size_t at = leads ? 0 : set->count;
         memmove(set->events + at + 1, set->events + at, (set->count++ - at) * sizeof *set->events);
-        set->events[at] = (struct pmc_set_event){&encoding->attr, resolved->snapshot, event};
+        set->events[at] =
+            (struct pmc_set_event){&encoding->attr, resolved->snapshot, event, encoding->width};
         set->has_leader |= leads;
     }
     return event->labels;
