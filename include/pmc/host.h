@@ -10,6 +10,7 @@ struct pmc_limits {
     int64_t objects_per_job;
     int64_t events_per_job;
     int64_t spec_bytes_per_job;
+    int64_t cgroups_per_user;
     int64_t history_bytes;
     double sampling_share; /* of one CPU */
     double workload_share; /* of each CPU */
@@ -19,6 +20,7 @@ struct pmc_limits {
 struct pmc_host {
     const char *sysfs;
     const char *procfs;
+    const char *container_logs; /* the kubelet's folder of links, or NULL */
     struct pmc_loop *loop;
     struct pmc_limits limits; /* a reload may change them */
 
