@@ -1,6 +1,6 @@
 # `make help` lists the targets.
 
-VERSION  := 0.1.0
+VERSION  := 0.2.0
 REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 BUILD    ?= build
 SERVERS  ?= $(BUILD)/servers
@@ -64,16 +64,19 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries.ok
 	@$(COMPILE) $(DEFINES) -MMD -MP -c -o $@ $<
 
 # The BPF programs are built into the daemon. They are the same for every little-endian host.
-BPF_FLAGS = -target bpfel -O2 -g -idirafter /usr/include/$(shell $(CLANG) -print-multiarch)
-BPF      := $(BUILD)/obj/collectors/counter/bpf
+# Debian keeps <asm/types.h> in a folder for each architecture, and any of them will do.
+BPF_FLAGS   := -target bpfel -O2 -g $(addprefix -idirafter ,$(wildcard /usr/include/*-linux-gnu))
+BPF_SOURCES := $(shell find collectors -name '*.bpf.c')
+BPF_LOADERS := $(call objects,$(BPF_SOURCES:.bpf.c=.c))
 
-$(BPF)/%.bpf.o: collectors/counter/bpf/%.bpf.c | $(BUILD)/libraries.ok
+$(BUILD)/obj/%.bpf.o: %.bpf.c | $(BUILD)/libraries.ok
 	@mkdir -p $(@D)
 	@echo "  BPF $<"
 	@$(CLANG) $(BPF_FLAGS) -Wall -Werror -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
-$(BPF)/count.o $(BPF)/feed.o: $(BPF)/%.o: $(BPF)/%.bpf.o
-$(BPF)/count.o $(BPF)/feed.o: DEFINES := -Wa,-I$(BPF)
+# NAME.c embeds what NAME.bpf.c compiles to.
+$(BPF_LOADERS): %.o: %.bpf.o
+$(BPF_LOADERS): DEFINES = -Wa,-I$(@D)
 
 # Rewritten only when the revision moves, so that only then is the version compiled again.
 $(BUILD)/revision: FORCE
@@ -96,5 +99,5 @@ $(BUILD)/pmcctl: $(call objects,$(PMCCTL_SOURCES)) $(LIBRARY)
 	@$(LINK) -o $@ $^ $(LDLIBS) $(PMCCTL_LIBS)
 
 include tests/tests.mk
--include deploy/install.mk exporter/page/page.mk
+-include exporter/page/page.mk exporter/pmcctl/pmcctl.mk deploy/install.mk tests/kubernetes/kubernetes.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
