@@ -1,0 +1,42 @@
+#include "pmc/token_bucket.h"
+
+#include <math.h>
+
+#include "pmc/duration.h"
+
+static double missing_at(const struct pmc_token_bucket *bucket, struct pmc_token_rate rate,
+                         int64_t now)
+{
+    double seconds = (double)(now - bucket->updated) / PMC_SECOND;
+
+    return fmax(bucket->missing - seconds * rate.per_second, 0);
+}
+
+double pmc_tokens_left(const struct pmc_token_bucket *bucket, struct pmc_token_rate rate,
+                       int64_t now)
+{
+    return rate.burst - missing_at(bucket, rate, now);
+}
+
+void pmc_tokens_take(struct pmc_token_bucket *bucket, struct pmc_token_rate rate, int64_t now,
+                     double tokens)
+{
+    bucket->missing = missing_at(bucket, rate, now) + tokens;
+    bucket->updated = now;
+}
+
+bool pmc_tokens_take_one(struct pmc_token_bucket *bucket, struct pmc_token_rate rate, int64_t now)
+{
+    if (pmc_tokens_left(bucket, rate, now) < 1)
+        return false;
+    pmc_tokens_take(bucket, rate, now, 1);
+    return true;
+}
+
+int64_t pmc_tokens_wait(const struct pmc_token_bucket *bucket, struct pmc_token_rate rate,
+                        int64_t now)
+{
+    double lacking = 1 - pmc_tokens_left(bucket, rate, now);
+
+    return lacking > 0 ? (int64_t)ceil(lacking / rate.per_second * PMC_SECOND) : 0;
+}
