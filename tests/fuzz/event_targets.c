@@ -1,19 +1,16 @@
-#include "event_targets.h"
-
+/* Fuzz targets for events, formulas, and perf's JSON tables. */
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "collectors/event/plain_json.h"
 #include "collectors/event/vendor_file.h"
+#include "exporter/daemon/daemon.h"
 #include "pmc/metric.h"
+#include "targets.h"
 
 enum { COUNTERS = 3, MOST_NAMES = 16 };
-
-static void expect_explained(bool accepted, const struct pmc_error *error)
-{
-    assert(accepted || (error->detail[0] && error->hint[0] && error->kind != PMC_INTERNAL));
-}
 
 static bool fits(PMC_UNUSED void *context, PMC_UNUSED const struct pmc_event *const *events,
                  size_t count)
@@ -21,8 +18,10 @@ static bool fits(PMC_UNUSED void *context, PMC_UNUSED const struct pmc_event *co
     return count <= COUNTERS;
 }
 
-void fuzz_formulas(struct pmc_catalogue *catalogue, const char *text)
+/* Each line is a formula. They are called a, b, c and so on, and may use each other. */
+static void fuzz_formula(const char *text, PMC_UNUSED size_t size)
 {
+    struct pmc_catalogue *catalogue = fuzz_daemon()->catalogue;
     struct pmc_metrics_request request = {
         .formulas = json_object(), .levels = PMC_LEVEL_ALL, .tolerant = true, .fits = fits};
     struct pmc_error error = {0};
@@ -38,7 +37,7 @@ void fuzz_formulas(struct pmc_catalogue *catalogue, const char *text)
         counts[i] = (double)i;
 
     struct pmc_metrics *metrics = pmc_metrics_new(catalogue, &request, &error);
-    expect_explained(metrics, &error);
+    fuzz_expect_explained(metrics, &error);
     for (size_t i = 0; metrics && i < metrics->count; i++) {
         const struct pmc_metric *metric = &metrics->list[i];
 
@@ -50,19 +49,37 @@ void fuzz_formulas(struct pmc_catalogue *catalogue, const char *text)
     json_decref(request.formulas);
 }
 
-void fuzz_event_list(struct pmc_catalogue *catalogue, const char *text)
+FUZZ_TARGET(formula, fuzz_formula);
+
+static void fuzz_event_list(struct pmc_catalogue *catalogue, const char *text)
 {
     json_t *texts = json_pack("[s]", text), *set; /* NULL unless it is UTF-8, as a spec is */
     struct pmc_error error = {0};
     json_t *sets = pmc_event_list_sets(catalogue, texts, MOST_NAMES, &error);
     size_t i;
 
-    expect_explained(sets, &error);
+    fuzz_expect_explained(sets, &error);
     json_array_foreach(sets, i, set)
         assert(json_array_size(set) >= 1 && json_array_size(set) <= MOST_NAMES);
     json_decref(sets);
     json_decref(texts);
 }
+
+static void fuzz_event(const char *text, PMC_UNUSED size_t length)
+{
+    struct pmc_catalogue *catalogue = fuzz_daemon()->catalogue;
+    struct pmc_error error = {0};
+    struct pmc_event *event = pmc_event_resolve(catalogue, text, PMC_LEVEL_ALL, &error);
+
+    fuzz_expect_explained(event, &error);
+    for (size_t i = 0; event && i < event->count; i++)
+        assert(event->encodings[i].attr.type != PERF_TYPE_BREAKPOINT);
+    free(event);
+    json_decref(pmc_catalogue_encode(catalogue, text, &error));
+    fuzz_event_list(catalogue, text);
+}
+
+FUZZ_TARGET(event, fuzz_event);
 
 static void expect_findable(const struct pmc_vendor_list *list)
 {
@@ -94,7 +111,7 @@ static void expect_plain_objects_as_jansson(const char *text)
 }
 
 /* The file is read twice: as the architecture's, and as a model's that may refer to that. */
-void fuzz_table(const char *text, size_t length)
+static void fuzz_table(const char *text, size_t length)
 {
     struct pmc_vendor_tables tables[2] = {0};
 
@@ -103,7 +120,7 @@ void fuzz_table(const char *text, size_t length)
         const struct pmc_vendor_reader reader = {&tables[i], .standard = i ? tables : NULL};
         struct pmc_error error = {0};
 
-        expect_explained(pmc_vendor_read(&reader, text, length, &error), &error);
+        fuzz_expect_explained(pmc_vendor_read(&reader, text, length, &error), &error);
         pmc_vendor_sort(&tables[i]);
         expect_findable(&tables[i].events);
         expect_findable(&tables[i].metrics);
@@ -112,3 +129,5 @@ void fuzz_table(const char *text, size_t length)
     pmc_vendor_clear(&tables[0]);
     pmc_vendor_clear(&tables[1]);
 }
+
+FUZZ_TARGET(table, fuzz_table);

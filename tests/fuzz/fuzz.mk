@@ -3,9 +3,10 @@
 
 FUZZ_SECONDS ?= 20
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/inputs/*))
-FUZZ_OBJECTS := $(call objects,tests/fuzz/targets.c tests/fuzz/event_targets.c \
-                               exporter/pmcctl/client/hostlist.c \
-                               exporter/pmcctl/client/sample.c)
+FUZZ_SOURCES := $(filter-out %/fuzzer.c,$(wildcard tests/fuzz/*.c))
+# pmcctl is not in the library, so each file of it whose header a target includes is linked too.
+FUZZ_PMCCTL  := $(shell sed -n 's|^.include "\(exporter/pmcctl/.*\)\.h"|\1.c|p' $(FUZZ_SOURCES))
+FUZZ_OBJECTS := $(call objects,$(FUZZ_SOURCES) $(sort $(wildcard $(FUZZ_PMCCTL))))
 
 .PHONY: fuzz
 

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     const char *name = getenv("FUZZ_TARGET");
 
-    for (const struct fuzz_target *target = fuzz_targets; name && target->name; target++) {
+    for (const struct fuzz_target *target = fuzz_targets; name && target; target = target->next) {
         if (strcmp(target->name, name) == 0) {
             fuzz_run(target, bytes, length);
             return 0;

@@ -12,7 +12,8 @@
 
 static void every_kept_input_is_handled(PMC_UNUSED void **state)
 {
-    for (const struct fuzz_target *target = fuzz_targets; target->name; target++) {
+    assert_non_null(fuzz_targets);
+    for (const struct fuzz_target *target = fuzz_targets; target; target = target->next) {
         char pattern[64];
         glob_t found;
 
