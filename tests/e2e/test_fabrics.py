@@ -155,6 +155,15 @@ def test_what_is_filtered_out_is_never_opened(sysfs, counters, start):
     assert stats(metrics, source="infiniband") == COUNTERS
 
 
+def test_adapters_are_left_out_by_their_driver(sysfs, start):
+    for name, driver in ("a", "mlx5_core"), ("b", "efa"):
+        sysfs.put(f"infiniband/{name}/ports/1/counters", COUNTERS)
+        (sysfs.put(f"infiniband/{name}/device", {}) / "driver").symlink_to(f"../drivers/{driver}")
+    daemon = start({**NOTHING_ARMED, "nics": {"drivers": {"exclude": "mlx5*"}}}, flags=sysfs.flags)
+    metrics = daemon.scrape()
+    assert not stats(metrics, device="a") and stats(metrics, device="b") == COUNTERS
+
+
 def test_a_hanging_source_fails_alone_and_recovers(sysfs, counters, start):
     os.mkfifo(counters / "slow")
     sysfs.put("cxi/cxi0/device/telemetry", {"fine": "1@2.3"})

@@ -161,6 +161,23 @@ def test_filters_choose_devices_and_statistics_and_follow_a_reload(start):
     assert devices(metrics) == {"cali0"} and agrees_with_ethtool(metrics, "cali0")
 
 
+def test_devices_are_left_out_by_their_driver_whatever_their_names(start):
+    add_veth("eth7", "lxc1")
+    ip_batch(["link add veth0 type bridge"])
+    daemon = start({**NOTHING_ARMED, "nics": {"drivers": {"exclude": "veth"}}})
+    assert devices(daemon.scrape()) == {"lo", "veth0"}
+    add_veth("later", "b")
+    metrics = daemon.scrape()
+    assert devices(metrics) == {"lo", "veth0"} and not devices(metrics, "pmc_nic_stat")
+    daemon.get("devices/netdev/later/mmrs").problem(404)
+
+    daemon.configure({**NOTHING_ARMED, "nics": {
+        "drivers": {"include": "v*", "exclude": "ethtool/veth"}, "devices": {"exclude": "b"}}})
+    daemon.post("/-/reload").expect(200, 204)
+    metrics = daemon.scrape()
+    assert devices(metrics) == {"eth7", "lxc1", "later"} and not devices(metrics, "pmc_nic_stat")
+
+
 def test_the_series_limit_shows_when_it_bites(start):
     add_veth("a", "b", queues=8)
     each = len(parse_ethtool(run("ethtool", "-S", "a")))

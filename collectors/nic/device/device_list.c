@@ -50,17 +50,33 @@ static struct pmc_device *add(struct pmc_device_list *list, uint64_t id, const c
     return NULL;
 }
 
+static bool admits(const struct pmc_device_list *list, const char *name)
+{
+    char whole[PMC_MMR_NAME_SIZE], buffer[PMC_DRIVER_NAME_SIZE];
+    snprintf(whole, sizeof whole, "%s/%s", list->source->name, name);
+    if (!pmc_nic_filter_admits(list->filter, "devices", name, whole))
+        return false;
+    /* Asking for the driver is a request to the device, so it is made only if it matters. */
+    if (!pmc_nic_filter_narrows(list->filter, "drivers"))
+        return true;
+    const char *driver = list->source->driver(list, name, buffer);
+    snprintf(whole, sizeof whole, "%s/%s", list->source->name, driver);
+    return pmc_nic_filter_admits(list->filter, "drivers", driver, whole);
+}
+
 int pmc_device_list_see(struct pmc_device_list *list, uint64_t id, const char *name)
 {
-    char whole[PMC_MMR_NAME_SIZE];
-    snprintf(whole, sizeof whole, "%s/%s", list->source->name, name);
-    bool admitted = pmc_nic_filter_admits(list->filter, "devices", name, whole);
-    struct pmc_device *device = pmc_device_list_get(list, id);
-    if (!admitted || !device || strcmp(device->name, name) != 0) {
+    if (!admits(list, name)) {
         pmc_device_list_remove(list, id);
-        if (!admitted || !(device = add(list, id, name)))
-            return admitted ? ENOMEM : 0;
+        return 0;
     }
+    struct pmc_device *device = pmc_device_list_get(list, id);
+    if (!device || strcmp(device->name, name) != 0) {
+        pmc_device_list_remove(list, id);
+        device = add(list, id, name);
+    }
+    if (!device)
+        return ENOMEM;
     device->seen = true;
     device->stale = PMC_STALE_ALL;
     return 0;

@@ -17,7 +17,7 @@ struct pmc_nic_filter {
 };
 
 struct filter_parts {
-    json_t *devices, *stats;
+    json_t *devices, *drivers, *stats;
 };
 
 struct filter_globs {
@@ -27,6 +27,8 @@ struct filter_globs {
 static const struct pmc_field part_fields[] = {
     {PMC_FIELD(struct filter_parts, devices, OBJECT), .fallback = "{}",
      .help = "Globs over devices."},
+    {PMC_FIELD(struct filter_parts, drivers, OBJECT), .fallback = "{}",
+     .help = "Globs over the drivers of devices."},
     {PMC_FIELD(struct filter_parts, stats, OBJECT), .fallback = "{}",
      .help = "Globs over statistics."},
     {0},
@@ -133,4 +135,13 @@ bool pmc_nic_filter_admits(const struct pmc_nic_filter *filter, const char *part
     const json_t *patterns = filter ? json_object_get(filter->parts, part) : NULL;
     return !patterns || (matches(json_object_get(patterns, "include"), name, alias) &&
                          !matches(json_object_get(patterns, "exclude"), name, alias));
+}
+
+bool pmc_nic_filter_narrows(const struct pmc_nic_filter *filter, const char *part)
+{
+    if (!filter)
+        return false;
+    const json_t *patterns = json_object_get(filter->parts, part);
+    const char *first = json_string_value(json_array_get(json_object_get(patterns, "include"), 0));
+    return strcmp(first, "*") != 0 || json_array_size(json_object_get(patterns, "exclude")) > 0;
 }

@@ -13,6 +13,8 @@ bool pmc_nic_filter_equals(const struct pmc_nic_filter *a, const struct pmc_nic_
 /* Logs a warning for each glob that looks like a regular expression. */
 void pmc_nic_filter_warn(const struct pmc_nic_filter *filter);
 
-/* Whether "devices" or "stats" lets through a thing that goes by either of two names. */
+/* Whether "devices", "drivers" or "stats" lets through a thing that has either of two names. */
 bool pmc_nic_filter_admits(const struct pmc_nic_filter *filter, const char *part, const char *name,
                            const char *alias);
+/* Whether one of those parts can leave anything out. */
+bool pmc_nic_filter_narrows(const struct pmc_nic_filter *filter, const char *part);

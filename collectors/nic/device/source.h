@@ -12,6 +12,8 @@
 #include "link.h"
 #include "registers.h"
 
+enum { PMC_DRIVER_NAME_SIZE = 64 };
+
 struct pmc_device;
 struct pmc_device_list;
 
@@ -42,6 +44,9 @@ struct pmc_source {
     bool only_traffic;                      /* it does not feed pmc_nic_stat */
     /* Brings the list up to date, through pmc_device_list_see. */
     int (*discover)(struct pmc_device_list *list);
+    /* The driver of the device that has this name, or "". */
+    const char *(*driver)(const struct pmc_device_list *list, const char *name,
+                          char out[PMC_DRIVER_NAME_SIZE]);
     /* Whether its name still leads to it. A sampler asks, since it reads without discovering. */
     bool (*has_its_name)(const struct pmc_device *device, struct pmc_batch *batch);
     /* Optional: writes down which registers a device has, in any form. */

@@ -26,13 +26,18 @@ static struct timespec to_timespec(int64_t time)
 struct pmc_worker *pmc_worker_new(const char *name, void *data, void (*destroy)(void *data))
 {
     struct pmc_worker *worker = malloc(sizeof *worker);
-    if (worker)
-        *worker = (struct pmc_worker){.name = name,
-                                      .data = data,
-                                      .destroy = destroy,
-                                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .posted = PTHREAD_COND_INITIALIZER,
-                                      .done = PTHREAD_COND_INITIALIZER};
+    if (!worker)
+        return NULL;
+    *worker = (struct pmc_worker){.name = name,
+                                  .data = data,
+                                  .destroy = destroy,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .posted = PTHREAD_COND_INITIALIZER};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&worker->done, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     return worker;
 }
 
@@ -104,7 +109,7 @@ bool pmc_worker_wait(struct pmc_worker *worker, int64_t deadline)
     struct timespec limit = to_timespec(deadline);
     pthread_mutex_lock(&worker->lock);
     for (int number = 0; worker->task && !number;)
-        number = pthread_cond_clockwait(&worker->done, &worker->lock, CLOCK_MONOTONIC, &limit);
+        number = pthread_cond_timedwait(&worker->done, &worker->lock, &limit);
     bool idle = !worker->task;
     pthread_mutex_unlock(&worker->lock);
     return idle;

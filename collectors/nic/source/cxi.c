@@ -51,8 +51,9 @@ static int read_links(const struct pmc_device *device, PMC_UNUSED struct pmc_bat
     const char *link = PMC_SYSFS_TEXT(device, "device/properties/link");
     long speed = strtol(PMC_SYSFS_TEXT(device, "device/properties/speed"), NULL, 10);
     bool up = strcmp(link, "1") == 0;
+    char driver[PMC_DRIVER_NAME_SIZE];
     const struct pmc_link_facts facts = {
-        .driver = pmc_sysfs_driver((char[PATH_MAX]){0}, device),
+        .driver = pmc_sysfs_driver_at(device->path, driver),
         .firmware = PMC_SYSFS_TEXT(device, "device/uc/qspi_blob_version"),
         .state = up                       ? "up"
                  : strcmp(link, "0") == 0 ? "down"
@@ -68,6 +69,7 @@ const struct pmc_source pmc_cxi = {
     .folder = "class/cxi",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
+    .driver = pmc_sysfs_driver,
     .has_its_name = pmc_sysfs_has_its_name,
     .enumerate = enumerate,
     .describe = describe,

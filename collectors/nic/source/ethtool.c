@@ -70,6 +70,7 @@ static int read_stats(const struct pmc_device *device, struct pmc_batch *batch)
 const struct pmc_source pmc_ethtool = {
     .name = "ethtool",
     .discover = pmc_interfaces_discover,
+    .driver = pmc_interfaces_driver,
     .has_its_name = pmc_interfaces_has_its_name,
     .enumerate = enumerate,
     .describe = pmc_stat_names_describe,

@@ -126,9 +126,10 @@ static int read_link(const struct pmc_device *device, const char *port, void *li
     const char *state = word_of(PMC_SYSFS_TEXT(device, "ports/%s/state", port));
     /* Such as "2.5 Gb/sec (1X SDR)". */
     double rate = strtod(PMC_SYSFS_TEXT(device, "ports/%s/rate", port), NULL);
+    char driver[PMC_DRIVER_NAME_SIZE];
     const struct pmc_link_facts facts = {
         .port = port,
-        .driver = pmc_sysfs_driver((char[PATH_MAX]){0}, device),
+        .driver = pmc_sysfs_driver_at(device->path, driver),
         .firmware = PMC_SYSFS_TEXT(device, "fw_ver"),
         .state = state,
         .physical_state = word_of(PMC_SYSFS_TEXT(device, "ports/%s/phys_state", port)),
@@ -184,6 +185,7 @@ const struct pmc_source pmc_infiniband = {
     .folder = "class/infiniband",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
+    .driver = pmc_sysfs_driver,
     .has_its_name = pmc_sysfs_has_its_name,
     .enumerate = enumerate,
     .describe = describe,

@@ -141,23 +141,34 @@ void pmc_interfaces_free(void *private)
 }
 
 /* These requests go by an interface's name, and any socket will carry them. */
-static int ask_by_name(const struct pmc_interfaces *interfaces, const struct pmc_device *device,
+static int ask_by_name(const struct pmc_interfaces *interfaces, const char *name,
                        unsigned long number, struct ifreq *request)
 {
-    memcpy(request->ifr_name, device->name, strnlen(device->name, IFNAMSIZ - 1));
+    memcpy(request->ifr_name, name, strnlen(name, IFNAMSIZ - 1));
     return ioctl(mnl_socket_get_fd(interfaces->requests), number, request) == 0 ? 0 : errno;
 }
 
 int pmc_interfaces_ethtool(const struct pmc_interfaces *interfaces, const struct pmc_device *device,
                            void *command)
 {
-    return ask_by_name(interfaces, device, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
+    return ask_by_name(interfaces, device->name, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
+}
+
+const char *pmc_interfaces_driver(const struct pmc_device_list *list, const char *name,
+                                  char out[PMC_DRIVER_NAME_SIZE])
+{
+    struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+    struct ifreq request = {.ifr_data = (void *)&info};
+    if (ask_by_name(list->private, name, SIOCETHTOOL, &request) != 0)
+        return "";
+    snprintf(out, PMC_DRIVER_NAME_SIZE, "%.*s", (int)sizeof info.driver, info.driver);
+    return out;
 }
 
 bool pmc_interfaces_has_its_name(const struct pmc_device *device, struct pmc_batch *batch)
 {
     const struct pmc_interfaces *interfaces = pmc_interfaces_open(&batch->private);
     struct ifreq request = {0};
-    return interfaces && ask_by_name(interfaces, device, SIOCGIFINDEX, &request) == 0 &&
+    return interfaces && ask_by_name(interfaces, device->name, SIOCGIFINDEX, &request) == 0 &&
            (uint64_t)request.ifr_ifindex == device->id;
 }

@@ -127,6 +127,7 @@ const struct pmc_source pmc_netdev = {
     .traffic = traffic,
     .only_traffic = true,
     .discover = pmc_interfaces_discover,
+    .driver = pmc_interfaces_driver,
     .has_its_name = pmc_interfaces_has_its_name,
     .describe = describe,
     .read = read_one,

@@ -60,13 +60,24 @@ const char *pmc_sysfs_text(char out[PMC_SYSFS_TEXT_SIZE], const struct pmc_devic
     return pmc_read_text(out, PMC_SYSFS_TEXT_SIZE, "%s/%s", device->path, file) ? out : "";
 }
 
-const char *pmc_sysfs_driver(char out[PATH_MAX], const struct pmc_device *device)
+const char *pmc_sysfs_driver_at(const char *folder, char out[PMC_DRIVER_NAME_SIZE])
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/device/driver", device->path);
-    ssize_t length = readlink(path, out, PATH_MAX - 1);
-    out[PMC_MAX(length, 0)] = '\0';
-    return basename(out);
+    char link[PATH_MAX], target[PATH_MAX];
+    snprintf(link, sizeof link, "%.4000s/device/driver", folder);
+    ssize_t length = readlink(link, target, sizeof target - 1);
+    if (length < 0)
+        return "";
+    target[length] = '\0';
+    snprintf(out, PMC_DRIVER_NAME_SIZE, "%s", basename(target));
+    return out;
+}
+
+const char *pmc_sysfs_driver(const struct pmc_device_list *list, const char *name,
+                             char out[PMC_DRIVER_NAME_SIZE])
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s/%s", list->folder, name);
+    return pmc_sysfs_driver_at(folder, out);
 }
 
 static int compare_paths(const void *left, const void *right)

@@ -10,6 +10,8 @@
 
 /* Each entry of the source's folder is a device, with its inode as its id. */
 int pmc_sysfs_discover(struct pmc_device_list *list);
+const char *pmc_sysfs_driver(const struct pmc_device_list *list, const char *name,
+                             char out[PMC_DRIVER_NAME_SIZE]);
 bool pmc_sysfs_has_its_name(const struct pmc_device *device, struct pmc_batch *batch);
 
 /* Appends the files of a folder under the device's. A missing folder has none. */
@@ -24,8 +26,8 @@ int pmc_sysfs_describe(struct pmc_registers *catalogue,
 enum { PMC_SYSFS_TEXT_SIZE = 128 };
 const char *pmc_sysfs_text(char out[PMC_SYSFS_TEXT_SIZE], const struct pmc_device *device,
                            const char *format, ...) PMC_PRINTF(3, 4);
-/* The name of its driver, or "". */
-const char *pmc_sysfs_driver(char out[PATH_MAX], const struct pmc_device *device);
+/* The driver of the device that has this folder, or "". */
+const char *pmc_sysfs_driver_at(const char *folder, char out[PMC_DRIVER_NAME_SIZE]);
 
 /* Reads files that hold a decimal number, perhaps signed, perhaps followed by @ and a time. */
 int pmc_sysfs_read(const struct pmc_device *device, struct pmc_batch *batch);
