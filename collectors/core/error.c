@@ -47,17 +47,25 @@ void pmc_error_within(struct pmc_error *error, const char *format, ...)
     snprintf(error->field, sizeof error->field, "%.*s", (int)sizeof error->field - 1, path);
 }
 
+static const char *const reasons[] = {
+    [PMC_NO_PMU] = "no_pmu",         [PMC_UNSUPPORTED] = "unsupported",
+    [PMC_PERMISSION] = "permission", [PMC_STARVED] = "starved",
+    [PMC_OFFLINE] = "offline",       [PMC_LIMIT] = "limit",
+    [PMC_SATURATED] = "saturated",   [PMC_LOST] = "lost",
+    [PMC_TIMEOUT] = "timeout",       [PMC_READ_ERROR] = "read_error",
+};
+
 const char *pmc_error_reason(const struct pmc_error *error)
 {
-    static const char *const reasons[] = {
-        [PMC_NO_PMU] = "no_pmu",         [PMC_UNSUPPORTED] = "unsupported",
-        [PMC_PERMISSION] = "permission", [PMC_STARVED] = "starved",
-        [PMC_OFFLINE] = "offline",       [PMC_LIMIT] = "limit",
-        [PMC_SATURATED] = "saturated",   [PMC_LOST] = "lost",
-        [PMC_TIMEOUT] = "timeout",       [PMC_READ_ERROR] = "read_error",
-    };
-
     return reasons[pmc_error_is_hosts(error) ? error->kind : PMC_READ_ERROR];
+}
+
+enum pmc_error_kind pmc_reason_kind(const char *reason)
+{
+    for (enum pmc_error_kind kind = PMC_NO_PMU; kind < PMC_READ_ERROR; kind++)
+        if (strcmp(reasons[kind], reason) == 0)
+            return kind;
+    return PMC_READ_ERROR;
 }
 
 enum pmc_error_kind pmc_errno_kind(int number)

@@ -114,6 +114,7 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb 
 {
     struct pmc_entry *entry = *made, *old = pmc_list_find(call->list, entry->object->name);
     struct pmc_key key = pmc_key_of_entry(entry);
+    struct pmc_waiters *busy;
     bool same;
 
     if (!check_owner(call, entry->object, error))
@@ -134,6 +135,8 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb 
     else if (verb == CLONE && old)
         return pmc_fail(error, PMC_CONFLICT, "choose another name, or delete it first",
                         "%s already exists", old->object->name);
+    else if ((busy = pmc_entry_prepare(entry)))
+        return pmc_call_wait(call, busy, error);
     else if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
         return false;
     if (call->query.dry_run)

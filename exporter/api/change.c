@@ -17,6 +17,12 @@ struct waiting_call {
     char name[PMC_NAME_SIZE], method[8], path[];
 };
 
+/* A call that will be handled anew. */
+struct suspended_call {
+    struct pmc_waiter waiter;
+    struct pmc_deferred deferred;
+};
+
 void pmc_change_audit(const struct pmc_call *call, const char *method, const char *path)
 {
     char *body = json_object_size(call->body) ? json_dumps(call->body, JSON_COMPACT) : NULL;
@@ -104,6 +110,27 @@ static bool submit(struct pmc_call *call, struct pmc_store_write write,
     memcpy(waiting->path, request->path, path_size);
     pmc_request_defer(request, &waiting->deferred);
     pmc_store_submit(call->daemon->store, &waiting->write);
+    call->deferred = true;
+    return true;
+}
+
+static void handle_anew(void *data)
+{
+    struct suspended_call *suspended = data;
+
+    pmc_deferred_retry(&suspended->deferred);
+    free(suspended);
+}
+
+bool pmc_call_wait(struct pmc_call *call, struct pmc_waiters *waiters, struct pmc_error *error)
+{
+    struct suspended_call *suspended = malloc(sizeof *suspended);
+
+    if (!suspended)
+        return pmc_fail_memory(error);
+    *suspended = (struct suspended_call){.waiter = {.wake = handle_anew, .data = suspended}};
+    pmc_request_defer(call->request, &suspended->deferred);
+    pmc_waiters_add(waiters, &suspended->waiter);
     call->deferred = true;
     return true;
 }

@@ -33,6 +33,9 @@ struct pmc_change {
  */
 bool pmc_change_must_wait(struct pmc_call *call, struct pmc_key key);
 
+/* For a handler to return: the request is handled anew once these have been woken. */
+bool pmc_call_wait(struct pmc_call *call, struct pmc_waiters *waiters, struct pmc_error *error);
+
 /* For a handler to return: saves the record, which it takes, and then applies the change. */
 bool pmc_change_propose(struct pmc_call *call, struct pmc_key key, json_t *record,
                         struct pmc_change change, struct pmc_error *error);

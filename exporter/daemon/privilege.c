@@ -49,11 +49,15 @@ void pmc_drop_capabilities(const struct pmc_host *host, bool counts, bool has_de
     };
 
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    for (cap_value_t capability = 0; capability < (cap_value_t)PMC_COUNT(useful); capability++)
-        if (!useful[capability])
-            cap_set_flag(held, CAP_PERMITTED, 1, &capability, CAP_CLEAR);
     cap_clear_flag(held, CAP_INHERITABLE);
-    cap_fill(held, CAP_EFFECTIVE, CAP_PERMITTED);
+    for (cap_value_t capability = 0; capability < (cap_value_t)PMC_COUNT(useful); capability++) {
+        cap_flag_value_t kept = CAP_CLEAR;
+
+        if (useful[capability])
+            cap_get_flag(held, capability, CAP_PERMITTED, &kept);
+        cap_set_flag(held, CAP_PERMITTED, 1, &capability, kept);
+        cap_set_flag(held, CAP_EFFECTIVE, 1, &capability, kept);
+    }
     if (cap_set_proc(held) != 0)
         pmc_log(PMC_WARN, "cannot drop capabilities", "detail", strerror(errno));
     cap_free(held);

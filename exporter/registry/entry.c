@@ -169,7 +169,6 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
         .started = spec->start,
         .expires = spec->ttl ? pmc_now() + spec->ttl : 0,
         .end = {.fire = end, .data = entry},
-        .gaps = {.kind = list->kind->name, .name = object->name, .job = object->job},
     };
     object->from_config = from_config;
     object->finished = on_finished;
@@ -195,7 +194,6 @@ void pmc_entry_free(struct pmc_entry *entry)
         leave_job(entry);
     pmc_labels_free(entry->labels);
     pmc_labels_free(entry->user_labels);
-    pmc_gaps_clear_all(&entry->gaps);
     json_decref(entry->saved);
     json_decref(entry->given);
     free(entry);
@@ -204,6 +202,13 @@ void pmc_entry_free(struct pmc_entry *entry)
 bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error)
 {
     return entry->object->kind->plan(entry->object, error);
+}
+
+struct pmc_waiters *pmc_entry_prepare(struct pmc_entry *entry)
+{
+    const struct pmc_kind *kind = entry->list->kind;
+
+    return kind->prepare && entry->list->enabled ? kind->prepare(entry->object) : NULL;
 }
 
 bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool job_quota,
@@ -258,7 +263,7 @@ void pmc_entry_reset(struct pmc_entry *entry)
     if (!entry->open)
         return;
     entry->list->kind->reset(entry->object);
-    pmc_gaps_clear(&entry->gaps, "totals");
+    pmc_gaps_reset(&entry->object->gaps);
 }
 
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
@@ -327,13 +332,16 @@ void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other)
 
 void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old)
 {
+    json_t *gaps;
+
     entry->object->stays_stopped = !entry->started;
     if (old->open)
         entry->list->kind->inherit(entry->object, old->object);
     else if (old->saved)
         pmc_entry_restore(entry, old->saved);
-    if (old->gaps.count)
-        pmc_entry_mark_lost(entry);
+    gaps = pmc_gaps_save(&old->object->gaps, true);
+    pmc_gaps_restore(&entry->object->gaps, gaps, true);
+    json_decref(gaps);
 }
 
 void pmc_entry_restore(struct pmc_entry *entry, json_t *saved)
@@ -353,7 +361,7 @@ void pmc_entry_mark_lost(struct pmc_entry *entry)
 
     pmc_error_set(&cause, PMC_LOST, "reset it, or arm it anew, for a reading that is whole",
                   "the counts from before a restart of the daemon were not kept");
-    pmc_gaps_set(&entry->gaps, "totals", &cause);
+    pmc_gaps_set_lasting(&entry->object->gaps, "totals", &cause);
 }
 
 enum pmc_state pmc_entry_state(const struct pmc_entry *entry)
@@ -380,7 +388,6 @@ json_t *pmc_entry_reading(struct pmc_entry *entry)
     json_object_set_new(reading, "state", json_string(pmc_state_names[pmc_entry_state(entry)]));
     json_object_set_new(reading, "expires_in_seconds", pmc_timer_json(&entry->end));
     pmc_gaps_describe(&object->gaps, gaps);
-    pmc_gaps_describe(&entry->gaps, gaps);
     json_object_set_new(reading, "unavailable", gaps);
     return reading;
 }

@@ -70,17 +70,10 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
     bool success = true;
 
     pmc_entries_foreach(entry, list) {
-        if (next) { /* hundreds of objects outgrow the caches */
-            __builtin_prefetch(TAILQ_NEXT(next, link));
-            __builtin_prefetch(next->labels);
-            __builtin_prefetch(&next->object->self);
-        }
         scrape->object_labels = entry->user_labels;
         if (entry->open)
             success &= list->kind->collect(entry->object, scrape);
         pmc_gaps_collect(&entry->object->gaps, scrape);
-        if (entry->gaps.count)
-            pmc_gaps_collect(&entry->gaps, scrape);
         scrape->count(scrape, list->state_family, entry->labels,
                       list->registry->state_labels[pmc_entry_state(entry)], 1);
     }

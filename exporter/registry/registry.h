@@ -60,8 +60,7 @@ struct pmc_entry {
     int64_t expires;             /* or 0 */
     struct pmc_timer end;        /* set while it is listed */
 
-    json_t *saved;        /* counts from before a restart, until it can be opened */
-    struct pmc_gaps gaps; /* what a restart has lost */
+    json_t *saved; /* counts from before a restart, until it can be opened */
 };
 
 /* The entries of one kind, oldest first. The daemon fills the first four members. */
@@ -116,6 +115,8 @@ bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error);
 bool pmc_entry_check_rights(const struct pmc_entry *entry, struct pmc_error *error);
 /* Whether its job's quotas bind it, if it has a job. */
 bool pmc_entry_has_quota(const struct pmc_entry *entry);
+/* For a planned entry: NULL if opening it would be quick, or else what to wait for. */
+struct pmc_waiters *pmc_entry_prepare(struct pmc_entry *entry);
 /* Checks the budget, with a job's quotas if `job_quota`, and opens. `replaced` may be NULL. */
 bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, bool job_quota,
                     struct pmc_error *error);

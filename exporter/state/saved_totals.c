@@ -6,28 +6,6 @@
 
 #include "pmc/process.h"
 
-static json_t *take_gaps(const struct pmc_gaps *gaps)
-{
-    json_t *list = json_array();
-
-    pmc_gaps_describe(gaps, list);
-    return list;
-}
-
-static void restore_gap(struct pmc_gaps *gaps, json_t *gap)
-{
-    const char *item, *reason, *detail, *hint = "";
-    struct pmc_error cause;
-
-    if (json_unpack(gap, "{s:s, s:s, s:s, s?s}", "item", &item, "reason", &reason, "detail",
-                    &detail, "hint", &hint) != 0)
-        return;
-    pmc_error_set(&cause, PMC_NO_PMU, hint, "%s", detail);
-    while (cause.kind < PMC_READ_ERROR && strcmp(pmc_error_reason(&cause), reason) != 0)
-        cause.kind++;
-    pmc_gaps_set(gaps, item, &cause);
-}
-
 static json_t *take_entry(struct pmc_entry *entry)
 {
     struct pmc_object *object = entry->object;
@@ -44,9 +22,9 @@ static json_t *take_entry(struct pmc_entry *entry)
     return json_pack("{s:O*, s:o*, s:b, s:o, s:o*, s:o*}", "configured",
                      object->from_config ? entry->given : NULL, "counts", counts, "live",
                      entry->open && object->phase == PMC_PHASE_LIVE, "lost",
-                     take_gaps(&entry->gaps), "finished",
+                     pmc_gaps_save(&object->gaps, true), "finished",
                      finished && counts ? pmc_record_of_any_entry(entry) : NULL, "gaps",
-                     finished ? take_gaps(&object->gaps) : NULL);
+                     finished ? pmc_gaps_save(&object->gaps, false) : NULL);
 }
 
 json_t *pmc_saved_totals_take(struct pmc_access *access)
@@ -84,8 +62,7 @@ static void restore_entry(json_t *totals, struct pmc_entry *entry)
 {
     struct pmc_object *object = entry->object;
     json_t *member = member_of(totals, entry);
-    json_t *configured = json_object_get(member, "configured"), *gap;
-    size_t i;
+    json_t *configured = json_object_get(member, "configured");
 
     if (object->from_config ? !configured || !pmc_specs_measure_alike(configured, entry->given)
                             : !member || configured) {
@@ -96,10 +73,8 @@ static void restore_entry(json_t *totals, struct pmc_entry *entry)
     }
     if (json_object_get(member, "counts"))
         pmc_entry_restore(entry, json_object_get(member, "counts"));
-    json_array_foreach(json_object_get(member, "lost"), i, gap)
-        restore_gap(&entry->gaps, gap);
-    json_array_foreach(json_object_get(member, "gaps"), i, gap)
-        restore_gap(&object->gaps, gap);
+    pmc_gaps_restore(&object->gaps, json_object_get(member, "lost"), true);
+    pmc_gaps_restore(&object->gaps, json_object_get(member, "gaps"), false);
 }
 
 /* The children of a process had inherited counters that went with the last daemon. */
@@ -122,8 +97,10 @@ static void mark_lost_children(struct pmc_kind_list *groups)
 
         if (pid && pmc_process_read(host, pid, &process) && process.parent)
             pmc_entries_foreach(entry, groups)
-                if (entry->object->needs.pid == process.parent)
-                    pmc_gaps_set(&entry->gaps, "children", &cause);
+                if (entry->object->needs.pid == process.parent) {
+                    pmc_gaps_set_lasting(&entry->object->gaps, "children", &cause);
+                    pmc_gaps_set(&entry->object->gaps, "children", &cause);
+                }
     }
     closedir(folder);
 }

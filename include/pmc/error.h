@@ -76,6 +76,8 @@ static inline bool pmc_error_is_hosts(const struct pmc_error *error)
 
 /* The reason word for the host's errors; "read_error" for any other. */
 const char *pmc_error_reason(const struct pmc_error *error);
+/* The other way round; PMC_READ_ERROR for any other word. */
+enum pmc_error_kind pmc_reason_kind(const char *reason);
 /* The host's kind of error for a failed system call. */
 enum pmc_error_kind pmc_errno_kind(int number);
 

@@ -1,7 +1,7 @@
 /*
  * The one life cycle. Groups, slices and contexts are kinds of object:
  *
- *     new -> plan -> (permission and budget checks) -> open -> run, reset, read, collect -> free
+ *     new -> plan -> (permission checks) -> prepare -> open -> run, reset, read, collect -> free
  *
  * The exporter's registry owns the objects, with their lifetimes and whether they should run. A
  * kind only measures. Everything here happens on the loop's thread.
@@ -12,6 +12,7 @@
 
 #include "pmc/gaps.h"
 #include "pmc/spec.h"
+#include "pmc/waiter.h"
 
 enum pmc_cpu_level { PMC_CPU_NONE, PMC_CPU_JOB, PMC_CPU_SYSTEM, PMC_CPU_ADMIN };
 enum pmc_mmr_level { PMC_MMR_NONE, PMC_MMR_NIC, PMC_MMR_LOCAL, PMC_MMR_ALL };
@@ -103,6 +104,13 @@ struct pmc_kind {
      * opens no counter and its errors tell nothing about others' cgroups.
      */
     bool (*plan)(struct pmc_object *object, struct pmc_error *error);
+    /*
+     * Optional: NULL if `open` would be quick. Otherwise it begins the slow part off the loop, and
+     * returns the waiters that it will wake when that has ended, well or badly. This object is then
+     * freed, and once woken its owner begins again with a new one. At start-up only `open` is
+     * called, and does the slow part itself.
+     */
+    struct pmc_waiters *(*prepare)(struct pmc_object *object);
     /* Acquires everything, stopped. `replaced`, or NULL, is freed if this succeeds and is kept. */
     bool (*open)(struct pmc_object *object, const struct pmc_object *replaced,
                  struct pmc_error *error);
