@@ -9,14 +9,20 @@ static json_t *describe_limits(struct pmc_registry *registry)
 {
     const struct pmc_limits *limits = &registry->host->limits;
 
-    return json_pack(
-        "{s:I, s:I, s:I, s:I, s:I, s:I, s:f, s:f, s:f, s:I}", "series", (json_int_t)limits->series,
-        "objects", (json_int_t)limits->objects, "objects_per_job",
-        (json_int_t)limits->objects_per_job, "events_per_job", (json_int_t)limits->events_per_job,
-        "spec_bytes_per_job", (json_int_t)limits->spec_bytes_per_job, "history_bytes",
-        (json_int_t)limits->history_bytes, "workload_share", limits->workload_share,
-        "sampling_share", limits->sampling_share, "scrapes_per_second", limits->scrapes_per_second,
-        "descriptors", (json_int_t)registry->budget.descriptors);
+    // clang-format off
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:f, s:f, s:f, s:I}",
+                     "series", (json_int_t)limits->series,
+                     "objects", (json_int_t)limits->objects,
+                     "objects_per_job", (json_int_t)limits->objects_per_job,
+                     "events_per_job", (json_int_t)limits->events_per_job,
+                     "spec_bytes_per_job", (json_int_t)limits->spec_bytes_per_job,
+                     "cgroups_per_user", (json_int_t)limits->cgroups_per_user,
+                     "history_bytes", (json_int_t)limits->history_bytes,
+                     "workload_share", limits->workload_share,
+                     "sampling_share", limits->sampling_share,
+                     "scrapes_per_second", limits->scrapes_per_second,
+                     "descriptors", (json_int_t)registry->budget.descriptors);
+    // clang-format on
 }
 
 static json_t *describe_usage(struct pmc_registry *registry)

@@ -29,6 +29,7 @@ static const struct pmc_field limit_fields[] = {
     {PMC_FIELD(struct pmc_limits, events_per_job, INTEGER), .fallback = "128", .max = 1000000},
     {PMC_FIELD(struct pmc_limits, spec_bytes_per_job, INTEGER), .fallback = "524288",
      .max = 1 << 30},
+    {PMC_FIELD(struct pmc_limits, cgroups_per_user, INTEGER), .fallback = "256", .max = 1000000},
     {PMC_FIELD(struct pmc_limits, history_bytes, INTEGER), .fallback = "67108864",
      .max = INT64_C(1) << 40},
     {PMC_FIELD(struct pmc_limits, workload_share, NUMBER), .fallback = "0.05", .max = 1},

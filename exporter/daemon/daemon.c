@@ -21,6 +21,7 @@ static bool build_collectors(struct pmc_daemon *daemon, struct pmc_error *error)
 
     if (!host || !(daemon->catalogue = pmc_catalogue_new(host, error)))
         return false;
+    host->container_logs = options->container_logs;
     pmc_catalogue_set_tables(daemon->catalogue, options->event_tables);
     return (daemon->counters = pmc_counters_new(host, daemon->catalogue, error)) &&
            (daemon->groups = pmc_groups_new(host, daemon->catalogue, daemon->counters, error)) &&

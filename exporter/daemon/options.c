@@ -40,6 +40,8 @@ static const struct flag {
     {"--path.procfs", "PATH", AT(procfs), "Where procfs is mounted. Default: /proc."},
     {"--path.events", "PATH", AT(event_tables),
      "A folder laid out as perf's pmu-events/arch. Default: PREFIX/share/pmc_exporter/events."},
+    {"--path.container-logs", "PATH", AT(container_logs),
+     "The kubelet's /var/log/containers, which gives pods their names. Default: none."},
     {"--collector.disable-defaults", NULL, AT(disable_defaults),
      "Switch off every collector that is not named."},
     {"--log.level", "LEVEL", AT(log_level), "debug, info, warn or error. Default: info."},
@@ -160,7 +162,8 @@ static void set_defaults(struct pmc_options *options)
 bool pmc_options_parse(struct pmc_options *options, int argc, char **argv, struct pmc_error *error)
 {
     const char **optional[] = {&options->config_file, &options->web_config_file,
-                               &options->token_file, &options->event_tables};
+                               &options->token_file, &options->event_tables,
+                               &options->container_logs};
     int level;
 
     set_defaults(options);

@@ -19,7 +19,8 @@ struct pmc_options {
     const char *token_file;
     const char *state_file; /* empty for none */
     const char *sysfs, *procfs;
-    const char *event_tables; /* or NULL for the installed ones */
+    const char *event_tables;   /* or NULL for the installed ones */
+    const char *container_logs; /* or NULL */
     const char *log_level;
     bool disable_defaults;
     bool version, help;
