@@ -3,14 +3,100 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "pmc/file.h"
 
 #define CPU_FOLDER "%s/devices/system/cpu/"
+
+#define WORD(a, b, c, d) ((uint32_t)(a) << 24 | (b) << 16 | (c) << 8 | (d))
+
+enum { KERNEL_UEVENTS = 1 };
+
+/* Whether the list has changed. */
+static bool read_online(struct pmc_host *host)
+{
+    char text[sizeof host->online_text];
+    ssize_t length = pread(host->online_fd, text, sizeof text - 1, 0);
+    struct pmc_error ignored;
+    struct pmc_cpus online;
+
+    if (length <= 0)
+        return false;
+    text[length] = '\0';
+    text[strcspn(text, "\n")] = '\0';
+    if (strcmp(text, host->online_text) == 0 || !pmc_cpus_parse(text, &online, &ignored))
+        return false;
+    memcpy(host->online_text, text, length + 1);
+    host->online = online;
+    host->generation++;
+    return true;
+}
+
+void pmc_host_listen(struct pmc_host *host, struct pmc_host_listener *listener)
+{
+    LIST_INSERT_HEAD(&host->listeners, listener, link);
+}
+
+void pmc_host_notify(struct pmc_host *host)
+{
+    struct pmc_host_listener *listener, *next;
+
+    for (listener = LIST_FIRST(&host->listeners); listener; listener = next) {
+        next = LIST_NEXT(listener, link);
+        listener->changed(listener->data);
+    }
+}
+
+void pmc_host_refresh(struct pmc_host *host)
+{
+    if (read_online(host))
+        pmc_host_notify(host);
+}
+
+/* The list is the same if a CPU has gone and returned, but its counters have died. */
+static void hotplugged(void *data)
+{
+    struct pmc_host *host = data;
+    char ignored;
+
+    while (recv(host->uevents, &ignored, 1, 0) >= 0)
+        continue;
+    read_online(host);
+    pmc_host_notify(host);
+}
+
+/* The filter passes "online@..." and "offline@...", so that other devices do not wake us. */
+static int listen_for_cpus(struct pmc_host *host)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('o', 'n', 'l', 'i'), 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('o', 'f', 'f', 'l'), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    struct sock_fprog filter = {PMC_COUNT(code), code};
+    struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS};
+    struct pmc_error ignored;
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
+
+    if (fd < 0)
+        return -1;
+    host->hotplug = (struct pmc_watch){hotplugged, host};
+    if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0 &&
+        bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        pmc_loop_watch(host->loop, fd, &host->hotplug, &ignored))
+        return fd;
+    close(fd);
+    return -1;
+}
 
 struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_error *error)
 {
@@ -24,6 +110,7 @@ struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_
     }
     host->sysfs = sysfs;
     host->procfs = procfs;
+    host->uevents = -1;
 
     snprintf(path, sizeof path, CPU_FOLDER "online", sysfs);
     host->online_fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -35,7 +122,8 @@ struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_
         return NULL;
     }
 
-    pmc_host_refresh(host);
+    host->uevents = listen_for_cpus(host);
+    read_online(host);
     if (!pmc_cpus_read(&host->possible, CPU_FOLDER "possible", sysfs))
         host->possible = host->online;
     pmc_cpus_read(&host->isolated, CPU_FOLDER "isolated", sysfs);
@@ -50,26 +138,10 @@ void pmc_host_free(struct pmc_host *host)
         return;
     if (host->online_fd >= 0)
         close(host->online_fd);
+    if (host->uevents >= 0)
+        close(host->uevents);
     pmc_loop_free(host->loop);
     free(host);
-}
-
-void pmc_host_refresh(struct pmc_host *host)
-{
-    char text[sizeof host->online_text];
-    ssize_t length = pread(host->online_fd, text, sizeof text - 1, 0);
-    struct pmc_error ignored;
-    struct pmc_cpus online;
-
-    if (length <= 0)
-        return;
-    text[length] = '\0';
-    text[strcspn(text, "\n")] = '\0';
-    if (strcmp(text, host->online_text) == 0 || !pmc_cpus_parse(text, &online, &ignored))
-        return;
-    memcpy(host->online_text, text, length + 1);
-    host->online = online;
-    host->generation++;
 }
 
 bool pmc_host_paranoia(const struct pmc_host *host, int *level)

@@ -15,6 +15,15 @@ struct pmc_limits {
     double sampling_share; /* of one CPU */
     double workload_share; /* of each CPU */
     double scrapes_per_second;
+    bool paces_scrapes; /* the configuration gives no scrapes_per_second */
+};
+
+/* Embedded in its owner, who fills the first two members. */
+struct pmc_host_listener {
+    /* A CPU has come or gone, perhaps both, or the limits are new. It may remove this listener. */
+    void (*changed)(void *data);
+    void *data;
+    LIST_ENTRY(pmc_host_listener) link;
 };
 
 struct pmc_host {
@@ -29,6 +38,9 @@ struct pmc_host {
     struct pmc_cpus online;
     unsigned generation; /* moves whenever `online` does */
 
+    LIST_HEAD(, pmc_host_listener) listeners;
+    int uevents; /* or -1 */
+    struct pmc_watch hotplug;
     int online_fd;
     char online_text[4096];
 };
@@ -37,7 +49,14 @@ struct pmc_host {
 struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_error *error);
 void pmc_host_free(struct pmc_host *host);
 
-/* Updates `online` with one system call. The exporter calls it before each scrape and request. */
+/* LIST_REMOVE ends it. */
+void pmc_host_listen(struct pmc_host *host, struct pmc_host_listener *listener);
+/* Tells the listeners. The host does so itself for each of the kernel's uevents about a CPU. */
+void pmc_host_notify(struct pmc_host *host);
+/*
+ * Updates `online` with one system call, and tells the listeners if that changed it. This is for
+ * whoever must not wait for the uevent, or gets none, as in a user namespace.
+ */
 void pmc_host_refresh(struct pmc_host *host);
 
 /* The sysctl kernel.perf_event_paranoid, if it can be read. */
