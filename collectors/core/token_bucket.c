@@ -4,24 +4,20 @@
 
 #include "pmc/duration.h"
 
-static double missing_at(const struct pmc_token_bucket *bucket, struct pmc_token_rate rate,
-                         int64_t now)
-{
-    double seconds = (double)(now - bucket->updated) / PMC_SECOND;
-
-    return fmax(bucket->missing - seconds * rate.per_second, 0);
-}
-
 double pmc_tokens_left(const struct pmc_token_bucket *bucket, struct pmc_token_rate rate,
                        int64_t now)
 {
-    return rate.burst - missing_at(bucket, rate, now);
+    double seconds = (double)(now - bucket->updated) / PMC_SECOND;
+
+    if (!bucket->updated)
+        return rate.burst;
+    return fmin(bucket->tokens + seconds * rate.per_second, rate.burst);
 }
 
 void pmc_tokens_take(struct pmc_token_bucket *bucket, struct pmc_token_rate rate, int64_t now,
                      double tokens)
 {
-    bucket->missing = missing_at(bucket, rate, now) + tokens;
+    bucket->tokens = pmc_tokens_left(bucket, rate, now) - tokens;
     bucket->updated = now;
 }
 

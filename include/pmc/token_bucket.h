@@ -14,7 +14,7 @@ struct pmc_token_rate {
 
 /* A zeroed one is full. */
 struct pmc_token_bucket {
-    double missing; /* from a full bucket, at the time `updated` */
+    double tokens; /* at the time `updated` */
     int64_t updated;
 };
 

@@ -61,6 +61,15 @@ static void a_raised_rate_holds_at_once(PMC_UNUSED void **state)
     assert_true(pmc_tokens_take_one(&bucket, fast, START + PMC_SECOND));
 }
 
+static void a_lowered_burst_makes_no_debt(PMC_UNUSED void **state)
+{
+    const struct pmc_token_rate large = {1000, 1000}, small = {1, 1};
+    struct pmc_token_bucket bucket = {0};
+
+    pmc_tokens_take(&bucket, large, START, 1000);
+    assert_int_equal(pmc_tokens_wait(&bucket, small, START), PMC_SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -68,6 +77,7 @@ int main(void)
         cmocka_unit_test(a_long_rest_saves_up_only_the_burst),
         cmocka_unit_test(a_debt_is_paid_off_before_the_next_token),
         cmocka_unit_test(a_raised_rate_holds_at_once),
+        cmocka_unit_test(a_lowered_burst_makes_no_debt),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
