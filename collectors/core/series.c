@@ -12,8 +12,10 @@ struct pmc_labels *pmc_labels_from(const char *const *pairs)
     char *text;
 
     for (const char *const *pair = pairs; pair[0]; pair += 2) {
-        slots += pair[1] ? 2 : 0;
-        bytes += pair[1] ? strlen(pair[0]) + strlen(pair[1]) + 2 : 0;
+        if (!pair[1])
+            continue;
+        slots += 2;
+        bytes += strlen(pair[0]) + 1 + strlen(pair[1]) + 1;
     }
     /* Enough for the same text with any format's punctuation, and keeping the pairs aligned. */
     room = (bytes + 2 * slots + sizeof(char *)) / sizeof(char *) * sizeof(char *);
@@ -22,10 +24,13 @@ struct pmc_labels *pmc_labels_from(const char *const *pairs)
         return NULL;
 
     labels->room_size = room;
-    slot = labels->pairs = (const char **)(labels->room + room);
+    labels->pairs = (const char **)(labels->room + room);
+    slot = labels->pairs;
     text = (char *)(slot + slots);
     for (; pairs[0]; pairs += 2) {
-        for (int i = 0; pairs[1] && i < 2; i++) {
+        if (!pairs[1])
+            continue;
+        for (int i = 0; i < 2; i++) {
             *slot++ = text;
             text = stpcpy(text, pairs[i]) + 1;
         }
@@ -35,8 +40,14 @@ struct pmc_labels *pmc_labels_from(const char *const *pairs)
 
 void pmc_labels_free(struct pmc_labels *labels)
 {
-    if (labels && labels->rendered != labels->room)
-        free(labels->rendered);
+    if (!labels)
+        return;
+    while (labels->renderings) {
+        struct pmc_rendering *first = labels->renderings;
+
+        labels->renderings = first->next;
+        free(first);
+    }
     free(labels);
 }
 

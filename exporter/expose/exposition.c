@@ -45,7 +45,9 @@ static char *compress(struct pmc_exposition *exposition, const char *page, size_
     char *packed, *shrunk;
 
     /* The fastest level: these pages repeat themselves so much that others gain little. */
-    if (!exposition->compressor && !(exposition->compressor = libdeflate_alloc_compressor(1)))
+    if (!exposition->compressor)
+        exposition->compressor = libdeflate_alloc_compressor(1);
+    if (!exposition->compressor)
         return NULL;
     packed = malloc(bound);
     if (!packed)

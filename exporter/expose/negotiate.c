@@ -27,7 +27,7 @@ static struct span take_word(const char **at)
 
     *at += strspn(*at, " \t");
     quoted = **at == '"';
-    word.text = *at + quoted;
+    word.text = quoted ? *at + 1 : *at;
     word.length = strcspn(word.text, quoted ? "\"" : " \t,;=");
     *at = word.text + word.length;
     *at += strcspn(*at, ",;=");
@@ -39,9 +39,12 @@ static bool take_offer(const char **at, struct offer *offer)
     if (!*at || !**at)
         return false;
     *offer = (struct offer){.name = take_word(at), .quality = 1};
-    while (**at && *(*at)++ != ',') {
-        struct span key = take_word(at), value;
+    while (**at) {
+        char separator = *(*at)++;
 
+        if (separator == ',')
+            break;
+        struct span key = take_word(at), value;
         if (**at != '=')
             continue;
         (*at)++;
@@ -79,9 +82,14 @@ enum pmc_format pmc_negotiate_format(const char *accept)
         else if (is(offer.name, "text/*") || is(offer.name, "*/*"))
             any = PMC_MAX(any, offer.quality);
     }
-    if (protobuf > PMC_MAX(open, text) && (text >= 0 || protobuf >= any))
+    /* A wildcard speaks for text only where text is not named, and loses a tie to what is. */
+    bool text_is_named = text >= 0;
+    bool protobuf_beats_text = text_is_named ? protobuf > text : protobuf >= any;
+    bool open_beats_text = open >= (text_is_named ? text : any);
+
+    if (protobuf > open && protobuf_beats_text)
         return PMC_FORMAT_PROTOBUF;
-    return open > 0 && open >= (text < 0 ? any : text) ? PMC_FORMAT_OPENMETRICS : PMC_FORMAT_TEXT;
+    return open > 0 && open_beats_text ? PMC_FORMAT_OPENMETRICS : PMC_FORMAT_TEXT;
 }
 
 bool pmc_negotiate_gzip(const char *accept_encoding)

@@ -104,7 +104,9 @@ static char *put_label(char *at, const char *name, const char *value)
 {
     char *pair = open_message(at, METRIC_LABEL);
 
-    return close_message(pair, put_string(put_string(pair, LABEL_NAME, name), LABEL_VALUE, value));
+    at = put_string(pair, LABEL_NAME, name);
+    at = put_string(at, LABEL_VALUE, value);
+    return close_message(pair, at);
 }
 
 static void encode_time(struct pmc_encoded_time *encoded, int64_t time)
@@ -123,7 +125,8 @@ static inline char *put_created(char *at, enum tag tag, struct pmc_scrape *scrap
         encode_time(encoded, scrape->created);
     at = put_unsigned(at, tag, encoded->length);
     /* A copy of a fixed size needs no call, and the margin has room for it. */
-    return (char *)memcpy(at, encoded->bytes, sizeof encoded->bytes) + encoded->length;
+    memcpy(at, encoded->bytes, sizeof encoded->bytes);
+    return at + encoded->length;
 }
 
 static inline __attribute__((always_inline)) void add_real(struct pmc_scrape *scrape,
@@ -186,8 +189,10 @@ static char *put_native_buckets(char *at, const struct pmc_native_histogram *nat
         int first = i;
         char *span;
 
-        for (; i < PMC_NATIVE_BUCKETS && native->counts[i]; previous = native->counts[i++])
+        for (; i < PMC_NATIVE_BUCKETS && native->counts[i]; i++) {
             at = put_signed(at, HISTOGRAM_DELTA, (int64_t)(native->counts[i] - previous));
+            previous = native->counts[i];
+        }
         if (i == first)
             continue;
         span = open_message(at, HISTOGRAM_SPAN);
@@ -244,7 +249,8 @@ static char *put_head(char *at, const struct pmc_family_buffer *buffer)
     const struct pmc_family *family = buffer->family;
     char *start = at + 1;
 
-    at = put_string(put_string(start, FAMILY_NAME, family->name), FAMILY_HELP, family->help);
+    at = put_string(start, FAMILY_NAME, family->name);
+    at = put_string(at, FAMILY_HELP, family->help);
     at = put_unsigned(at, FAMILY_TYPE, types[family->type].number);
     return put_length_before(start, at, at - start + buffer->length);
 }

@@ -24,12 +24,15 @@ static bool count_descriptors(uint64_t *count)
     DIR *folder;
 
     /* Linux 6.2 began to give the count as the folder's size; listing 100,000 takes a while. */
-    if (stat("/proc/self/fd", &status) == 0 && (*count = status.st_size) > 0)
+    if (stat("/proc/self/fd", &status) == 0 && status.st_size > 0) {
+        *count = status.st_size;
         return true;
+    }
     folder = opendir("/proc/self/fd");
     if (!folder)
         return false;
-    for (*count = 0; readdir(folder);)
+    *count = 0;
+    while (readdir(folder))
         ++*count;
     *count -= 3; /* ".", ".." and the listing's own */
     closedir(folder);

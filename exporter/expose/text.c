@@ -60,10 +60,14 @@ static char *put_real(char *at, double value)
 
     if (value >= 0 && value < 0x1p53 && value == floor(value))
         return pmc_put_decimal(at, (uint64_t)value);
-    if (!isfinite(value))
-        return stpcpy(at, isnan(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf");
+    if (isnan(value))
+        return stpcpy(at, "NaN");
+    if (isinf(value))
+        return stpcpy(at, value > 0 ? "+Inf" : "-Inf");
     length = sprintf(at, "%.15g", value);
-    return at + (strtod(at, NULL) == value ? length : sprintf(at, "%.17g", value));
+    if (strtod(at, NULL) != value)
+        length = sprintf(at, "%.17g", value);
+    return at + length;
 }
 
 static void add_count(struct pmc_scrape *scrape, const struct pmc_family *family,
@@ -127,14 +131,17 @@ static void put_histogram(struct pmc_scrape *scrape, const struct pmc_family *fa
 
     for (size_t i = 0; i <= histogram->buckets; i++) {
         count += histogram->counts[i];
-        if (!(line = open_line(scrape, family, "_bucket", outer, inner)).at)
+        line = open_line(scrape, family, "_bucket", outer, inner);
+        if (!line.at)
             return;
         line.at = put_bound(line.at, i < histogram->buckets ? histogram->bounds[i] : INFINITY);
         close_line(&line, pmc_put_decimal(close_labels(line.at), count));
     }
-    if ((line = open_line(scrape, family, "_sum", outer, inner)).at)
+    line = open_line(scrape, family, "_sum", outer, inner);
+    if (line.at)
         close_line(&line, put_real(close_labels(line.at), histogram->sum));
-    if ((line = open_line(scrape, family, "_count", outer, inner)).at)
+    line = open_line(scrape, family, "_count", outer, inner);
+    if (line.at)
         close_line(&line, pmc_put_decimal(close_labels(line.at), count));
 }
 

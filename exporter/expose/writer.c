@@ -17,7 +17,8 @@ static struct pmc_family_buffer *add_buffer(struct pmc_writer *writer,
                                          .next_by_name = *link,
                                          .name_length = strlen(family->name),
                                          .help_length = strlen(family->help)};
-    return *link = buffer;
+    *link = buffer;
+    return buffer;
 }
 
 static bool resize(struct pmc_family_buffer *buffer, size_t capacity)
@@ -38,42 +39,66 @@ struct pmc_family_buffer *pmc_writer_make_room(struct pmc_writer *writer,
 
     if (!*link)
         *link = add_buffer(writer, family);
-    if (!*link || !resize(*link, ((*link)->length + (*link)->name_length + size) * 3 / 2))
+
+    struct pmc_family_buffer *buffer = *link;
+    if (!buffer || !resize(buffer, (buffer->length + buffer->name_length + size) * 3 / 2))
         writer->failed = true;
-    return *link;
+    return buffer;
 }
 
-void pmc_writer_render(struct pmc_writer *writer, struct pmc_labels *labels)
+/* A new rendering that is in no list, or NULL if memory ran out. */
+static struct pmc_rendering *render(const struct pmc_encoder *encoder, const char *const *pairs)
 {
-    const struct pmc_encoder *encoder = writer->encoder;
-    size_t most = 1;
-    char *rendered, *at;
+    size_t most = 0;
 
     /* Cleaning can make four bytes of one. */
-    for (const char *const *pair = labels->pairs; pair[0]; pair += 2)
+    for (const char *const *pair = pairs; pair[0]; pair += 2)
         most += strlen(pair[0]) + strlen(pair[1]) * 4 * 2 + 16;
-    at = rendered = malloc(most);
-    for (const char *const *pair = labels->pairs; at && pair[0]; pair += 2) {
+    struct pmc_rendering *rendering = malloc(sizeof *rendering + most);
+    if (!rendering)
+        return NULL;
+
+    char *at = rendering->bytes;
+    for (const char *const *pair = pairs; pair[0]; pair += 2) {
         char *value = pmc_text_clean(pair[1]);
 
-        at = value ? encoder->put_label(at, pair[0], value) : NULL;
+        if (!value) {
+            free(rendering);
+            return NULL;
+        }
+        at = encoder->put_label(at, pair[0], value);
         free(value);
     }
-    if (!at) {
-        free(rendered);
-        writer->failed = true;
-        return;
-    }
+    rendering->syntax = encoder->syntax;
+    rendering->length = at - rendering->bytes;
 
-    if (labels->rendered != labels->room)
-        free(labels->rendered);
-    labels->syntax = encoder->syntax;
-    labels->rendered = rendered;
-    labels->rendered_length = at - rendered;
-    if (labels->rendered_length <= labels->room_size) {
-        labels->rendered = memcpy(labels->room, rendered, labels->rendered_length);
-        free(rendered);
+    struct pmc_rendering *shrunk = realloc(rendering, sizeof *rendering + rendering->length);
+    return shrunk ? shrunk : rendering;
+}
+
+struct pmc_rendered pmc_writer_render(struct pmc_writer *writer, struct pmc_labels *labels)
+{
+    struct pmc_rendering *rendering;
+
+    for (rendering = labels->renderings; rendering; rendering = rendering->next)
+        if (rendering->syntax == (int)writer->encoder->syntax)
+            return (struct pmc_rendered){rendering->bytes, rendering->length};
+
+    rendering = render(writer->encoder, labels->pairs);
+    if (!rendering) {
+        writer->failed = true;
+        return (struct pmc_rendered){0};
     }
+    if (!labels->syntax && rendering->length <= labels->room_size) {
+        labels->syntax = rendering->syntax;
+        labels->length = rendering->length;
+        memcpy(labels->room, rendering->bytes, rendering->length);
+        free(rendering);
+        return (struct pmc_rendered){labels->room, labels->length};
+    }
+    rendering->next = labels->renderings;
+    labels->renderings = rendering;
+    return (struct pmc_rendered){rendering->bytes, rendering->length};
 }
 
 void pmc_writer_begin(struct pmc_writer *writer, const struct pmc_encoder *encoder)
@@ -95,15 +120,20 @@ char *pmc_writer_join(const struct pmc_writer *writer, size_t *length)
     const struct pmc_encoder *encoder = writer->encoder;
     const struct pmc_family_buffer *buffer;
     size_t size = strlen(encoder->ending) + 1;
-    char *page, *at;
 
     for (buffer = writer->first_by_name; buffer; buffer = buffer->next_by_name)
         size += 2 * buffer->name_length + buffer->help_length + PMC_HEAD_MARGIN + buffer->length;
-    if (writer->failed || !(at = page = malloc(size)))
+    char *page = writer->failed ? NULL : malloc(size);
+    if (!page)
         return NULL;
-    for (buffer = writer->first_by_name; buffer; buffer = buffer->next_by_name)
-        if (buffer->length)
-            at = mempcpy(encoder->put_head(at, buffer), buffer->bytes, buffer->length);
+
+    char *at = page;
+    for (buffer = writer->first_by_name; buffer; buffer = buffer->next_by_name) {
+        if (buffer->length == 0)
+            continue;
+        at = encoder->put_head(at, buffer);
+        at = mempcpy(at, buffer->bytes, buffer->length);
+    }
     *length = stpcpy(at, encoder->ending) - page;
     return page;
 }
@@ -127,8 +157,10 @@ struct pmc_histogram pmc_classic_histogram(const struct pmc_native_histogram *na
 
     memset(counts, 0, (PMC_CLASSIC_BUCKETS + 1) * sizeof *counts);
     counts[0] = native->zeros;
-    for (int i = 0; i < PMC_NATIVE_BUCKETS; i++)
-        counts[i < UP_TO_ONE ? 0 : PMC_MIN((i - UP_TO_ONE) / WIDTH + 1, PMC_CLASSIC_BUCKETS)] +=
-            native->counts[i];
+    for (int i = 0; i < PMC_NATIVE_BUCKETS; i++) {
+        int classic = i < UP_TO_ONE ? 0 : (i - UP_TO_ONE) / WIDTH + 1;
+
+        counts[PMC_MIN(classic, PMC_CLASSIC_BUCKETS)] += native->counts[i];
+    }
     return (struct pmc_histogram){PMC_CLASSIC_BUCKETS, bounds, counts, native->sum};
 }

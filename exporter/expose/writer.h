@@ -49,11 +49,17 @@ struct pmc_writer {
     struct pmc_family_buffer *chains[PMC_FAMILY_CHAINS];
 };
 
+/* A label set in the page's syntax. */
+struct pmc_rendered {
+    const char *bytes;
+    size_t length;
+};
+
 /* A series that is being written. */
 struct pmc_series {
     char *at; /* where it begins; NULL if memory ran out */
     struct pmc_family_buffer *buffer;
-    const struct pmc_labels *outer, *inner, *object; /* any may be NULL */
+    struct pmc_rendered outer, inner, object;
 };
 
 /* Starts an empty page. */
@@ -65,7 +71,7 @@ void pmc_writer_release(struct pmc_writer *writer);
 /* The rare cases of pmc_series_open. Each sets `failed` if memory runs out. */
 struct pmc_family_buffer *pmc_writer_make_room(struct pmc_writer *writer,
                                                const struct pmc_family *family, size_t size);
-void pmc_writer_render(struct pmc_writer *writer, struct pmc_labels *labels);
+struct pmc_rendered pmc_writer_render(struct pmc_writer *writer, struct pmc_labels *labels);
 
 static inline struct pmc_family_buffer **pmc_writer_find(struct pmc_writer *writer,
                                                          const struct pmc_family *family)
@@ -78,11 +84,14 @@ static inline struct pmc_family_buffer **pmc_writer_find(struct pmc_writer *writ
     return link;
 }
 
-static inline size_t pmc_labels_prepare(struct pmc_writer *writer, struct pmc_labels *labels)
+static inline struct pmc_rendered pmc_labels_rendered(struct pmc_writer *writer,
+                                                      struct pmc_labels *labels)
 {
-    if (labels && labels->syntax != (int)writer->encoder->syntax)
-        pmc_writer_render(writer, labels);
-    return labels ? labels->rendered_length : 0;
+    if (!labels)
+        return (struct pmc_rendered){0};
+    if (labels->syntax == (int)writer->encoder->syntax)
+        return (struct pmc_rendered){labels->room, labels->length};
+    return pmc_writer_render(writer, labels);
 }
 
 /* Makes room for the family's name, the labels and `margin` bytes. */
@@ -92,26 +101,32 @@ pmc_series_open(struct pmc_scrape *scrape, const struct pmc_family *family,
 {
     struct pmc_writer *writer = (struct pmc_writer *)scrape;
     struct pmc_family_buffer *buffer = *pmc_writer_find(writer, family);
-    size_t size = margin + pmc_labels_prepare(writer, outer) + pmc_labels_prepare(writer, inner) +
-                  pmc_labels_prepare(writer, scrape->object_labels);
+    struct pmc_series series = {
+        .outer = pmc_labels_rendered(writer, outer),
+        .inner = pmc_labels_rendered(writer, inner),
+        .object = pmc_labels_rendered(writer, scrape->object_labels),
+    };
+    size_t size = margin + series.outer.length + series.inner.length + series.object.length;
 
     if (!buffer || buffer->length + buffer->name_length + size > buffer->capacity)
         buffer = pmc_writer_make_room(writer, family, size);
-    if (!buffer || writer->failed)
-        return (struct pmc_series){0};
-    return (struct pmc_series){buffer->bytes + buffer->length, buffer, outer, inner,
-                               scrape->object_labels};
+    if (buffer && !writer->failed) {
+        series.buffer = buffer;
+        series.at = buffer->bytes + buffer->length;
+    }
+    return series;
 }
 
-static inline char *pmc_labels_put(const struct pmc_labels *labels, char *at)
+static inline char *pmc_rendered_put(char *at, struct pmc_rendered labels)
 {
-    return labels ? mempcpy(at, labels->rendered, labels->rendered_length) : at;
+    return labels.length ? mempcpy(at, labels.bytes, labels.length) : at;
 }
 
 static inline char *pmc_series_put_labels(const struct pmc_series *series, char *at)
 {
-    at = pmc_labels_put(series->inner, pmc_labels_put(series->outer, at));
-    return pmc_labels_put(series->object, at);
+    at = pmc_rendered_put(at, series->outer);
+    at = pmc_rendered_put(at, series->inner);
+    return pmc_rendered_put(at, series->object);
 }
 
 static inline void pmc_series_close(const struct pmc_series *series, const char *end)

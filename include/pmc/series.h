@@ -19,13 +19,24 @@ struct pmc_family {
     const char *help; /* one line, with no quote or backslash */
 };
 
+/* A label set in one more syntax. */
+struct pmc_rendering {
+    struct pmc_rendering *next;
+    int syntax;
+    uint32_t length;
+    char bytes[];
+};
+
 struct pmc_labels {
     const char **pairs; /* names and values in turn, then NULL */
 
-    /* The exposition's cache: in `room`, which saves a scrape a cache miss, or else from malloc. */
-    char *rendered;
-    uint32_t rendered_length, room_size;
-    int syntax; /* the one that it was last rendered in; 0 at first */
+    /*
+     * The exposition's cache. The first syntax that is asked for goes in `room`, which saves a
+     * scrape a cache miss. Any other, or one that does not fit there, comes from malloc.
+     */
+    struct pmc_rendering *renderings;
+    int syntax; /* of what is in `room`; 0 at first */
+    uint32_t length, room_size;
     _Alignas(char *) char room[];
 };
 

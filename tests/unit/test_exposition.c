@@ -53,6 +53,37 @@ static void families_are_contiguous_and_labels_escaped(PMC_UNUSED void **state)
     pmc_exposition_free(exposition);
 }
 
+/* The labels are spoilt after their first rendering, so a second would show. */
+static void two_formats_each_keep_their_rendered_labels(PMC_UNUSED void **state)
+{
+    static const enum pmc_format formats[] = {PMC_FORMAT_TEXT, PMC_FORMAT_PROTOBUF};
+    struct pmc_exposition *exposition = pmc_exposition_new();
+    struct pmc_labels *fits = pmc_labels_new("x", "first");
+    struct pmc_labels *outgrows = pmc_labels_new("y", "first\xff\xff\xff\xff\xff\xff\xff\xff");
+
+    for (int turn = 0; turn < 4; turn++) {
+        struct pmc_scrape *scrape = pmc_exposition_begin(exposition, formats[turn % 2], 0);
+        size_t length;
+
+        if (turn == 2)
+            fits->pairs[1] = outgrows->pairs[1] = "again";
+        scrape->count(scrape, &total, fits, outgrows, 1);
+        char *page = pmc_exposition_finish(exposition, false, &length);
+        assert_non_null(memmem(page, length,
+                               turn % 2 ? "\x05"
+                                          "first"
+                                        : "x=\"first\"",
+                               6));
+        assert_null(memmem(page, length, "again", 5));
+        if (turn == 0)
+            assert_null(fits->renderings); /* one format costs no more memory */
+        free(page);
+    }
+    pmc_labels_free(fits);
+    pmc_labels_free(outgrows);
+    pmc_exposition_free(exposition);
+}
+
 static void buckets_accumulate(PMC_UNUSED void **state)
 {
     const struct pmc_histogram histogram = {2, (double[]){0.25, 1}, (uint64_t[]){1, 2, 4}, 9.5};
@@ -252,6 +283,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(families_are_contiguous_and_labels_escaped),
+        cmocka_unit_test(two_formats_each_keep_their_rendered_labels),
         cmocka_unit_test(buckets_accumulate),
         cmocka_unit_test(there_may_be_any_number_of_families),
         cmocka_unit_test(an_objects_labels_go_on_its_series_alone),
