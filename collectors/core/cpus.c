@@ -60,15 +60,29 @@ static unsigned long last_cpu(void)
     return last;
 }
 
-/* `highest` is last_cpu(), or ULONG_MAX until that is needed. */
+/* `highest` is last_cpu(), or ULONG_MAX until that is first needed. */
+static unsigned long last_cpu_once(unsigned long *highest)
+{
+    if (*highest == ULONG_MAX)
+        *highest = last_cpu();
+    return *highest;
+}
+
+static bool take_character(const char **at, char wanted)
+{
+    if (**at != wanted)
+        return false;
+    ++*at;
+    return true;
+}
+
 static bool take_number(const char **at, unsigned long *highest, unsigned long *number)
 {
     char *end;
 
     *at += strspn(*at, " ");
-    if (**at == 'N') {
-        *number = *highest = *highest == ULONG_MAX ? last_cpu() : *highest;
-        ++*at;
+    if (take_character(at, 'N')) {
+        *number = last_cpu_once(highest);
     } else if (isdigit((unsigned char)**at)) {
         *number = strtoul(*at, &end, 10);
         *at = end;
@@ -91,36 +105,45 @@ static bool take_range(const char **at, unsigned long *highest, struct cpu_range
     *at += strspn(*at, " ");
     if (strncasecmp(*at, "all", 3) == 0) {
         *at += 3 + strspn(*at + 3, " ");
-        take_number(&(const char *){"N"}, highest, &range->last);
+        range->last = last_cpu_once(highest);
     } else {
         if (!take_number(at, highest, &range->first))
             return false;
         range->last = range->first;
-        if (**at != '-')
+        if (!take_character(at, '-'))
             return true;
-        if (++*at, !take_number(at, highest, &range->last))
+        if (!take_number(at, highest, &range->last))
             return false;
     }
-    if (**at != ':')
+    if (!take_character(at, ':'))
         return true;
-    if (++*at, !take_number(at, highest, &range->step))
+    if (!take_number(at, highest, &range->step))
         return false;
-    if (**at == '/') {
+    if (take_character(at, '/')) {
         range->used = range->step;
-        if (++*at, !take_number(at, highest, &range->step))
+        if (!take_number(at, highest, &range->step))
             return false;
     }
     return range->used > 0 && range->used <= range->step;
 }
 
+/* A word at a time. */
+static void add_all_between(struct pmc_cpus *cpus, unsigned long first, unsigned long last)
+{
+    for (unsigned long cpu = first; cpu <= last; cpu = (cpu | 63) + 1) {
+        uint64_t ones = UINT64_MAX >> (63 - PMC_MIN(last - cpu, 63));
+
+        cpus->words[cpu / 64] |= ones << cpu % 64;
+    }
+}
+
 static void add_range(struct pmc_cpus *cpus, const struct cpu_range *range)
 {
-    unsigned long cpu = range->first, last = range->last;
-
-    if (range->used == range->step) /* a word at a time */
-        for (; cpu <= last; cpu = (cpu | 63) + 1)
-            cpus->words[cpu / 64] |= UINT64_MAX >> (63 - PMC_MIN(last - cpu, 63)) << cpu % 64;
-    for (; cpu <= last && range->used < range->step; cpu++)
+    if (range->used == range->step) {
+        add_all_between(cpus, range->first, range->last);
+        return;
+    }
+    for (unsigned long cpu = range->first; cpu <= range->last; cpu++)
         if ((cpu - range->first) % range->step < range->used)
             pmc_cpus_add(cpus, (int)cpu);
 }

@@ -61,7 +61,8 @@ bool pmc_duration_parse(const char *text, int64_t *duration, struct pmc_error *e
             break;
         if (count > (uint64_t)((LONGEST - *duration) / unit->length))
             return pmc_fail(error, PMC_INVALID, "use 100y or less", "\"%.64s\" is too long", text);
-        *duration += (int64_t)count * unit++->length;
+        *duration += (int64_t)count * unit->length;
+        unit++; /* only smaller ones may follow */
         at = name + length;
     }
     if (at == text || *at)

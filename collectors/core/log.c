@@ -150,7 +150,8 @@ static void emit(enum pmc_log_level level, const char *message, const char *cons
 
     format(&line, level, message, pairs, error);
     pthread_mutex_lock(&backlog_lock);
-    backlog.dropped += !enqueue(&line);
+    if (!enqueue(&line))
+        backlog.dropped++;
     flush(backlog.never_wait ? 0 : -1);
     pthread_mutex_unlock(&backlog_lock);
     errno = number;

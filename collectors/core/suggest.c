@@ -18,8 +18,9 @@ static unsigned distance(const char *a, size_t rows, const char *b, size_t colum
         table[0][j] = j;
     for (size_t i = 1; i <= rows; i++) {
         unsigned *row = table[i % 3], *above = table[(i + 2) % 3], *older = table[(i + 1) % 3];
-        unsigned best = row[0] = i;
+        unsigned best = i;
 
+        row[0] = i;
         for (size_t j = 1; j <= columns; j++) {
             unsigned cost = PMC_MIN(above[j], row[j - 1]) + 1;
 

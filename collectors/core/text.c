@@ -28,7 +28,8 @@ bool pmc_parse_u64(const char *text, uint64_t *number)
     const char *digits = hex ? text + 2 : text;
 
     /* strtoull alone would take spaces and a minus sign. */
-    if (!digits[0] || digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")])
+    size_t length = strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789");
+    if (length == 0 || digits[length] != '\0')
         return false;
     errno = 0;
     *number = strtoull(digits, NULL, hex ? 16 : 10);
@@ -39,12 +40,16 @@ bool pmc_parse_u64(const char *text, uint64_t *number)
 static size_t plain_length(const char *at)
 {
     unsigned char lead = *at;
-    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2; /* if it leads a UTF-8 sequence */
     json_t *probe;
 
     /* Text that already looks like one of our escapes must not come out the same as one. */
-    if (lead == '\\' && at[1] == 'x')
-        return strncmp(at + 2, "5c", 2) != 0 && !(at[2] && strchr("89abcdef", at[2]));
+    if (lead == '\\' && at[1] == 'x') {
+        bool is_high_byte = at[2] && strchr("89abcdef", at[2]);
+        bool is_backslash = strncmp(at + 2, "5c", 2) == 0;
+
+        return is_high_byte || is_backslash ? 0 : 1;
+    }
     if (lead < 0x80)
         return 1;
     probe = json_stringn(at, strnlen(at, length)); /* jansson refuses what is not UTF-8 */
