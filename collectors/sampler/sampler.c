@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "pmc/duration.h"
+#include "pmc/token_bucket.h"
 
 /* How long a tick that was left out keeps the gap open, so that it does not come and go. */
 #define SKIP_MEMORY PMC_MINUTE
@@ -23,10 +23,10 @@ struct pmc_sampler_task {
     int64_t due;  /* on the wall clock */
     bool removed; /* while it was being taken, so the thread frees it */
 
-    size_t load;   /* what it has booked; with none it is held to no share */
-    double most;   /* of a CPU, however little the others have booked */
-    double credit; /* the nanoseconds of CPU time that it may still use */
-    int64_t took;  /* at the latest tick */
+    size_t load;                      /* what it has booked; with none it is held to no share */
+    double most;                      /* of a CPU, however little the others have booked */
+    struct pmc_token_bucket cpu_time; /* in nanoseconds */
+    int64_t took;                     /* at the latest tick */
     int64_t skipped_at;
 };
 
@@ -96,18 +96,23 @@ static void end_task(struct pmc_sampler_task *task)
  * The share is divided as it was booked, so that a task that has become slow, as a process's does
  * when it starts many threads, cannot crowd out the rest. Unused time is saved up for a second.
  */
-static bool is_within_share(struct pmc_sampler_task *task)
+static struct pmc_token_rate share_of(const struct pmc_sampler_task *task)
 {
     const struct pmc_sampler *sampler = task->sampler;
-
-    if (!task->load)
-        return true;
     double part = fmin(task->most, sampler->share * (double)task->load / (double)sampler->load);
-    task->credit = fmin(task->credit + part * (double)task->call.period,
-                        part * (double)PMC_MAX(task->call.period, PMC_SECOND));
-    if (task->credit <= 0)
-        task->skipped_at = pmc_now();
-    return task->credit > 0;
+
+    return (struct pmc_token_rate){
+        .per_second = part * PMC_SECOND,
+        .burst = part * (double)PMC_MAX(task->call.period, PMC_SECOND),
+    };
+}
+
+static bool is_within_share(struct pmc_sampler_task *task, int64_t now)
+{
+    if (!task->load || pmc_tokens_left(&task->cpu_time, share_of(task), now) > 0)
+        return true;
+    task->skipped_at = now;
+    return false;
 }
 
 static void take(struct pmc_sampler_task *task, int64_t *clock)
@@ -125,9 +130,9 @@ static void take(struct pmc_sampler_task *task, int64_t *clock)
 }
 
 /* Takes every task that is due, and returns how long they took together. */
-static int64_t take_all(struct pmc_sampler *sampler)
+static int64_t take_all(struct pmc_sampler *sampler, int64_t began)
 {
-    int64_t now = pmc_wall_clock(), began = pmc_now(), clock = began;
+    int64_t now = pmc_wall_clock(), clock = began;
     struct pmc_sampler_task *task, *next;
 
     for (task = LIST_FIRST(&sampler->tasks); task; task = next) {
@@ -137,7 +142,7 @@ static int64_t take_all(struct pmc_sampler *sampler)
         if (is_due || task->due - now > 2 * task->call.period)
             task->due = pmc_next_tick(now, task->call.period);
         task->took = 0;
-        if (is_due && is_within_share(task))
+        if (is_due && is_within_share(task, began))
             take(task, &clock);
         next = LIST_NEXT(task, link);
         if (task->removed)
@@ -152,14 +157,17 @@ static int64_t take_all(struct pmc_sampler *sampler)
  */
 static int64_t tick(struct pmc_sampler *sampler, int64_t *charged)
 {
-    int64_t took = take_all(sampler), used = pmc_thread_time(), earliest = INT64_MAX;
+    int64_t began = pmc_now();
+    int64_t took = take_all(sampler, began);
+    int64_t used = pmc_thread_time(), earliest = INT64_MAX;
     double busy = (double)(used - *charged) / (double)PMC_MAX(took, 1);
     struct pmc_sampler_task *task;
 
     *charged = used;
     LIST_FOREACH(task, &sampler->tasks, link) {
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): LIST_REMOVE has unlinked what was freed */
-        task->credit -= busy * (double)task->took;
+        if (task->load && task->took)
+            pmc_tokens_take(&task->cpu_time, share_of(task), began, busy * (double)task->took);
         earliest = PMC_MIN(earliest, task->due);
     }
     return earliest;
@@ -172,10 +180,14 @@ static void *sample(void *data)
 
     pthread_setname_np(pthread_self(), sampler->name);
     /* Where that is allowed: the samples that matter most are due when the machine is busy. */
-    setpriority(PRIO_PROCESS, gettid(), URGENT_NICE);
+    setpriority(PRIO_PROCESS, 0, URGENT_NICE); /* on Linux, of this thread alone */
 
     pthread_mutex_lock(&sampler->lock);
-    for (int64_t due; (due = tick(sampler, &charged)) != INT64_MAX;) {
+    for (;;) {
+        int64_t due = tick(sampler, &charged);
+
+        if (LIST_EMPTY(&sampler->tasks))
+            break;
         /* On the monotonic clock, so that a step of the other costs one period at most. */
         int64_t left = due - pmc_wall_clock(), until = pmc_now() + left;
 
@@ -189,7 +201,7 @@ static void *sample(void *data)
 }
 
 /* Returns 0 or an errno. */
-static int see_to_thread(struct pmc_sampler *sampler)
+static int start_or_wake_thread(struct pmc_sampler *sampler)
 {
     pthread_t thread;
 
@@ -230,11 +242,10 @@ struct pmc_sampler_task *pmc_sampler_add(struct pmc_sampler *sampler, struct pmc
         .due = pmc_next_tick(pmc_wall_clock(), call.period),
         .load = object->needs.sampling,
         .most = object->job ? share / JOBS_IN_A_SHARE : share,
-        .credit = INFINITY,
     };
 
     pthread_mutex_lock(&sampler->lock);
-    int number = see_to_thread(sampler);
+    int number = start_or_wake_thread(sampler);
     if (!number) {
         LIST_INSERT_HEAD(&sampler->tasks, task, link);
         sampler->load += task->load;

@@ -18,10 +18,11 @@ static double interval(const struct pmc_slice *slice)
     return (double)slice->spec->period * PMC_MAX(online, 1);
 }
 
-static void book(const struct pmc_slice *slice, int sign)
+/* Adds to what is booked on each of the slice's CPUs. */
+static void book(const struct pmc_slice *slice, int64_t load)
 {
-    for (size_t i = 0; slice && i < slice->count; i++)
-        slice->slices->booked[slice->cpus[i].cpu] += sign * slice->load;
+    for (size_t i = 0; i < slice->count; i++)
+        slice->slices->booked[slice->cpus[i].cpu] += load;
 }
 
 static int busiest_cpu(const struct pmc_slice *slice)
@@ -48,10 +49,12 @@ bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
     if (slice->spec->period == 0)
         return true;
 
-    book(replaced, -1);
+    if (replaced)
+        book(replaced, -replaced->load);
     int cpu = busiest_cpu(slice);
     double others = slice->slices->booked[cpu] / PMC_WHOLE_CPU, own = slice->cost / interval(slice);
-    book(replaced, +1);
+    if (replaced)
+        book(replaced, replaced->load);
 
     if (own + others > share)
         return pmc_fail(error, PMC_LIMIT,
@@ -62,34 +65,30 @@ bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
                         (double)slice->cost / PMC_MILLISECOND, interval(slice) / PMC_MILLISECOND,
                         100 * own, cpu, 100 * others, 100 * share);
     slice->load = ceil(own * PMC_WHOLE_CPU);
-    book(slice, +1);
+    book(slice, slice->load);
     return true;
 }
 
 void pmc_share_release(struct pmc_slice *slice)
 {
-    book(slice, -1);
+    book(slice, -slice->load);
 }
 
 /*
  * Slices divide a CPU's share as they booked it, so one that has become slow crowds out no other.
+ * Unused time is saved up only far enough to even out chance.
  */
-double pmc_share_of(const struct pmc_slice_cpu *slice_cpu)
+struct pmc_token_rate pmc_share_of(const struct pmc_slice_cpu *slice_cpu)
 {
     const struct pmc_slice *slice = slice_cpu->slice;
     const struct pmc_slices *slices = slice->slices;
 
-    return slices->host->limits.workload_share * slice->load / slices->booked[slice_cpu->cpu];
-}
-
-/* Unused time is saved up only far enough to even out chance. */
-bool pmc_share_allows(struct pmc_slice_cpu *slice_cpu)
-{
-    struct pmc_workload_run *work = &slice_cpu->work;
-    double most = fmax(work->share * PMC_SECOND, 4.0 * slice_cpu->slice->cost);
-    int64_t now = pmc_now();
-
-    work->credit = fmin(work->credit + work->share * (now - work->credited_at), most);
-    work->credited_at = now;
-    return work->share > 0 && work->credit >= 0;
+    if (slice->load == 0)
+        return (struct pmc_token_rate){0};
+    double part =
+        slices->host->limits.workload_share * slice->load / slices->booked[slice_cpu->cpu];
+    return (struct pmc_token_rate){
+        .per_second = part * PMC_SECOND,
+        .burst = fmax(part * PMC_SECOND, 4.0 * slice->cost),
+    };
 }

@@ -38,12 +38,15 @@ bool pmc_slice_history_plan(struct pmc_object *object, size_t cpus, struct pmc_e
 bool pmc_slice_history_open(struct pmc_slice *slice, struct pmc_error *error)
 {
     struct pmc_history_plan plan = plan_of(slice->spec, slice->count);
-    struct pmc_history *history = slice->object->history = pmc_history_new(&plan, error);
+    struct pmc_history *history = pmc_history_new(&plan, error);
 
-    for (size_t i = 0; history && i < plan.series; i++)
+    if (!history)
+        return false;
+    slice->object->history = history;
+    for (size_t i = 0; i < plan.series; i++)
         if (slice->run_spec.counter != PMC_COUNTER_NONE || (i != INSTRUCTIONS && i != CYCLES))
             pmc_history_name(history, i, json_pack("{s:s}", "event", names[i]), NULL, NULL);
-    return history;
+    return true;
 }
 
 static struct pmc_sums add_up(const struct pmc_results *results)
@@ -72,7 +75,7 @@ void pmc_slice_history_start(struct pmc_slice *slice)
 
 void pmc_slice_history_add(struct pmc_slice *slice, struct pmc_moment now)
 {
-    struct pmc_sums before = slice->recorded, after = slice->recorded = add_up(slice->results);
+    struct pmc_sums before = slice->recorded, after = add_up(slice->results);
     bool counted = after.counted - before.counted == after.runs - before.runs;
     double counts[SERIES] = {
         [TICKS] = (double)(after.ticks - before.ticks),
@@ -81,6 +84,7 @@ void pmc_slice_history_add(struct pmc_slice *slice, struct pmc_moment now)
         [PREEMPTED] = (double)(after.preempted - before.preempted),
     };
 
+    slice->recorded = after;
     for (int event = 0; event < PMC_PAIR; event++)
         counts[INSTRUCTIONS + event] =
             counted ? (double)(after.counts[event] - before.counts[event]) : NAN;

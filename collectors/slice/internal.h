@@ -8,6 +8,7 @@
 #include "pmc/history.h"
 #include "pmc/sampler.h"
 #include "pmc/slice.h"
+#include "pmc/token_bucket.h"
 #include "results.h"
 #include "timebase.h"
 #include "workload/worker_pool.h"
@@ -61,9 +62,8 @@ struct pmc_observation {
 /* A CPU that is given work. The pool's lock covers it. */
 struct pmc_workload_run {
     struct pmc_pool_task task;
-    double share;  /* of the CPU, that is this slice's */
-    double credit; /* the nanoseconds of CPU time that it may still use */
-    int64_t credited_at;
+    struct pmc_token_rate share;      /* of the CPU, that is this slice's */
+    struct pmc_token_bucket cpu_time; /* in nanoseconds */
     struct pmc_run_outcome last;
     bool overdrawn; /* why a run was last skipped */
     int skip_memory;
@@ -110,7 +110,7 @@ struct pmc_slice {
     bool running;
     struct pmc_sampler_task *task; /* or NULL, if the timer ticks as well as reviews */
     struct pmc_timer timer;
-    int64_t due; /* the timer's next tick, on the wall clock */
+    int64_t due; /* the next tick, on the wall clock */
 
     /* Under the pool's lock. */
     bool aligned;             /* the first tick, which ends no whole period, is over */
@@ -147,7 +147,5 @@ void pmc_slice_cpu_gap(struct pmc_slice_cpu *slice_cpu, const struct pmc_error *
 bool pmc_share_book(struct pmc_slice *slice, const struct pmc_slice *replaced,
                     struct pmc_error *error);
 void pmc_share_release(struct pmc_slice *slice);
-/* The part of the CPU that is this slice's. */
-double pmc_share_of(const struct pmc_slice_cpu *slice_cpu);
-/* Credits the CPU with the time since the last call, and says whether it may run. Locked. */
-bool pmc_share_allows(struct pmc_slice_cpu *slice_cpu);
+/* The part of the CPU that is this slice's, in nanoseconds. */
+struct pmc_token_rate pmc_share_of(const struct pmc_slice_cpu *slice_cpu);

@@ -276,7 +276,6 @@ static bool slice_collect(struct pmc_object *object, struct pmc_scrape *scrape)
 {
     struct pmc_slice *slice = object->self;
 
-    pmc_schedule_review(slice);
     scrape->count(scrape, &info_family, slice->results->labels, slice->info, 1);
     pmc_pool_lock(slice->slices->pool);
     pmc_results_collect(slice->results, scrape);

@@ -15,9 +15,11 @@ static json_t *save_counts(const uint64_t *counts, size_t count)
 
 static bool restore_counts(uint64_t *counts, size_t count, json_t *list)
 {
-    for (size_t i = 0; i < count && json_array_size(list) == count; i++)
+    if (json_array_size(list) != count)
+        return false;
+    for (size_t i = 0; i < count; i++)
         counts[i] = json_integer_value(json_array_get(list, i));
-    return json_array_size(list) == count;
+    return true;
 }
 
 static json_t *save_buckets(const struct pmc_buckets *buckets)
@@ -97,7 +99,9 @@ bool pmc_results_restore(struct pmc_results *results, json_t *saved)
     }
     json_array_foreach(json_object_get(saved, "recent"), i, run)
         whole &= restore_run(results, run);
-    if (ipc && results->run_spec->counter != PMC_COUNTER_NONE)
-        whole &= results->has_ipc = restore_buckets(&results->ipc, ipc);
+    if (ipc && results->run_spec->counter != PMC_COUNTER_NONE) {
+        results->has_ipc = restore_buckets(&results->ipc, ipc);
+        whole &= results->has_ipc;
+    }
     return whole;
 }

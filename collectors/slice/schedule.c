@@ -9,7 +9,8 @@
 
 /* The loop is on time for ticks that are this far apart, unless a request is very slow. */
 #define SHORTEST_ON_LOOP PMC_SECOND
-#define SHORTEST_REVIEW  (250 * PMC_MILLISECOND)
+/* From a tick that the loop does not see the end of, to the review of what it found. */
+#define REVIEW_DELAY (250 * PMC_MILLISECOND)
 
 void pmc_slice_cpu_set_entered(struct pmc_slice_cpu *slice_cpu, bool entered)
 {
@@ -41,8 +42,10 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
         cpu_results->labels = pmc_labels_new("cpu", PMC_DECIMAL(slice_cpu->cpu));
     if (!cpu_results->labels)
         return pmc_fail_memory(error);
-    pmc_slice_cpu_set_entered(slice_cpu, slice_cpu->slice->method->enter(slice_cpu, error));
-    return slice_cpu->entered;
+    if (!slice_cpu->slice->method->enter(slice_cpu, error))
+        return false;
+    pmc_slice_cpu_set_entered(slice_cpu, true);
+    return true;
 }
 
 static void leave(struct pmc_slice_cpu *slice_cpu)
@@ -53,7 +56,7 @@ static void leave(struct pmc_slice_cpu *slice_cpu)
     slice_cpu->slice->method->leave(slice_cpu);
 }
 
-static void lose(struct pmc_slice_cpu *slice_cpu)
+static void mark_offline(struct pmc_slice_cpu *slice_cpu)
 {
     struct pmc_error error;
 
@@ -77,7 +80,7 @@ void pmc_schedule_review(struct pmc_slice *slice)
 
         if (!pmc_cpus_has(&slice->slices->host->online, slice_cpu->cpu)) {
             lost |= slice_cpu->entered;
-            lose(slice_cpu);
+            mark_offline(slice_cpu);
         } else if (!slice_cpu->entered && !enter(slice_cpu, &error)) {
             pmc_slice_cpu_gap(slice_cpu, &error);
         } else {
@@ -105,9 +108,12 @@ static void visit(struct pmc_slice *slice, enum pmc_pattern pattern)
 {
     size_t chosen = pattern == PMC_PATTERN_ALL ? 0 : choose(slice), place = 0;
 
-    for (size_t i = 0; i < slice->count; i++)
-        if (slice->cpus[i].entered)
-            slice->method->visit(&slice->cpus[i], place++ == chosen || pattern == PMC_PATTERN_ALL);
+    for (size_t i = 0; i < slice->count; i++) {
+        if (!slice->cpus[i].entered)
+            continue;
+        slice->method->visit(&slice->cpus[i], pattern == PMC_PATTERN_ALL || place == chosen);
+        place++;
+    }
 }
 
 static void observe(struct pmc_slice *slice)
@@ -137,18 +143,36 @@ static void tick(void *data)
     struct pmc_slice *slice = data;
 
     pmc_pool_lock(slice->slices->pool);
-    (slice->run_spec.workload->run ? work : observe)(slice);
+    if (slice->run_spec.workload->run)
+        work(slice);
+    else
+        observe(slice);
     slice->aligned = true;
     pmc_pool_unlock(slice->slices->pool);
 }
 
-static void set_timer(struct pmc_slice *slice)
+static bool has_runs_under_way(struct pmc_slice *slice)
 {
-    int64_t period = pmc_slice_period(slice->spec), wall = pmc_wall_clock();
-    int64_t left = PMC_MAX(period, SHORTEST_REVIEW);
+    bool found = false;
 
-    if (!slice->task)
-        left = (slice->due = pmc_next_tick(wall, period)) - wall;
+    if (!slice->run_spec.workload->run)
+        return false;
+    pmc_pool_lock(slice->slices->pool);
+    for (size_t i = 0; i < slice->count; i++)
+        found |= slice->cpus[i].entered && slice->cpus[i].work.task.posted;
+    pmc_pool_unlock(slice->slices->pool);
+    return found;
+}
+
+/* However long the period, what a tick or a run finds becomes a gap soon after. */
+static void set_timer(struct pmc_slice *slice, bool runs_under_way)
+{
+    int64_t left = PMC_MAX(slice->due - pmc_wall_clock(), 0);
+
+    if (slice->task)
+        left += REVIEW_DELAY;
+    if (runs_under_way)
+        left = PMC_MIN(left, REVIEW_DELAY);
     pmc_loop_schedule(slice->slices->host->loop, &slice->timer, pmc_now() + left);
 }
 
@@ -164,13 +188,17 @@ static void update_hertz(struct pmc_slice *slice)
 static void fire(void *data)
 {
     struct pmc_slice *slice = data;
+    int64_t wall = pmc_wall_clock();
 
     update_hertz(slice);
-    if (!slice->task && pmc_wall_clock() >= slice->due)
+    if (!slice->task && wall >= slice->due)
         tick(slice);
+    slice->due = pmc_next_tick(wall, pmc_slice_period(slice->spec));
+    /* Asked first, since a run that ends after the review has yet to be reviewed. */
+    bool runs_under_way = has_runs_under_way(slice);
     pmc_host_refresh(slice->slices->host);
     pmc_schedule_review(slice);
-    set_timer(slice);
+    set_timer(slice, runs_under_way);
 }
 
 /* The default slice, above all, is not worth a thread. */
@@ -198,9 +226,10 @@ void pmc_schedule_start(struct pmc_slice *slice)
         visit(slice, slice->spec->pattern);
         pmc_pool_unlock(slice->slices->pool);
     }
+    slice->due = pmc_next_tick(pmc_wall_clock(), call.period);
     if (needs_sampler(slice->spec))
         slice->task = pmc_sampler_add(slice->slices->sampler, slice->object, call);
-    set_timer(slice);
+    set_timer(slice, slice->run_spec.workload->run != NULL);
 }
 
 void pmc_schedule_stop(struct pmc_slice *slice)

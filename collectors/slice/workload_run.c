@@ -18,7 +18,7 @@ static void done(void *data, const struct pmc_run_outcome *outcome)
     slice_cpu->cpu_results->unreachable = outcome->pin_errno;
     if (outcome->pin_errno)
         return;
-    work->credit -= outcome->cost;
+    pmc_tokens_take(&work->cpu_time, work->share, outcome->run.began, (double)outcome->cost);
     pmc_results_add(slice_cpu->slice->results, slice_cpu->cpu_results, &outcome->run);
 }
 
@@ -26,21 +26,23 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
 {
     struct pmc_slice *slice = slice_cpu->slice;
     struct pmc_slices *slices = slice->slices;
+    struct pmc_workload_run *work = &slice_cpu->work;
     bool counts = slice->run_spec.counter != PMC_COUNTER_NONE;
     struct pmc_thread_counters_plan plan;
 
     if (counts && !pmc_thread_counters_plan(&plan, slices->catalogue, slice_cpu->cpu, error))
         return false;
-    slice_cpu->work = (struct pmc_workload_run){
+    *work = (struct pmc_workload_run){
         .task = {.run_spec = &slice->run_spec,
                  .cpu = slice_cpu->cpu,
                  .done = done,
                  .data = slice_cpu},
         .share = pmc_share_of(slice_cpu),
-        .credited_at = pmc_now(),
-        .error_logged = slice_cpu->work.error_logged,
+        .error_logged = work->error_logged,
     };
-    return pmc_pool_add(slices->pool, &slice_cpu->work.task, counts ? &plan : NULL, error);
+    /* It starts with nothing saved up, so that stopping and starting it gains no time. */
+    pmc_tokens_take(&work->cpu_time, work->share, pmc_now(), work->share.burst);
+    return pmc_pool_add(slices->pool, &work->task, counts ? &plan : NULL, error);
 }
 
 static void leave(struct pmc_slice_cpu *slice_cpu)
@@ -53,10 +55,12 @@ static void leave(struct pmc_slice_cpu *slice_cpu)
 static bool admit(struct pmc_slice_cpu *slice_cpu)
 {
     struct pmc_workload_run *work = &slice_cpu->work;
-    bool allowed = pmc_share_allows(slice_cpu);
+    bool allowed =
+        work->share.per_second > 0 && pmc_tokens_left(&work->cpu_time, work->share, pmc_now()) >= 0;
 
     if (allowed && !work->task.posted) {
-        work->skip_memory -= work->skip_memory > 0;
+        if (work->skip_memory > 0)
+            work->skip_memory--;
         return true;
     }
     work->overdrawn = !allowed;
@@ -73,7 +77,10 @@ static void visit(struct pmc_slice_cpu *slice_cpu, bool chosen)
     bool burn_in = slice_cpu->slice->spec->period == 0;
 
     task->repeats = chosen && burn_in;
-    if (chosen && (burn_in ? !task->posted : admit(slice_cpu)))
+    if (!chosen)
+        return;
+    bool runs_now = burn_in ? !task->posted : admit(slice_cpu);
+    if (runs_now)
         pmc_pool_post(pool, task);
 }
 
@@ -104,9 +111,10 @@ static bool is_whole(const struct pmc_slice_cpu *slice_cpu, const struct pmc_wor
         return pmc_thread_counters_refusal(host, last->counter_errno, error);
     if (last->rdpmc_denied)
         return pmc_thread_counters_rdpmc_denied(error);
-    return !last->run.began || last->run.counted ||
-           slice_cpu->slice->run_spec.counter == PMC_COUNTER_NONE ||
-           pmc_thread_counters_starved(error);
+    if (last->run.began && !last->run.counted &&
+        slice_cpu->slice->run_spec.counter != PMC_COUNTER_NONE)
+        return pmc_thread_counters_starved(error);
+    return true;
 }
 
 static void review(struct pmc_slice_cpu *slice_cpu)

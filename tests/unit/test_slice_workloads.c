@@ -13,7 +13,7 @@ static const atomic_bool never;
 
 static bool run(enum pmc_workload_id id, uint64_t iterations, unsigned variant)
 {
-    return pmc_workloads[id].run(&(struct pmc_work){iterations, variant, &never});
+    return pmc_workloads[id].run(&(struct pmc_work_order){iterations, variant, &never});
 }
 
 static void every_workload_has_a_name_and_a_row(void **state PMC_UNUSED)
@@ -65,7 +65,7 @@ static void an_endless_run_ends_when_cancelled(void **state PMC_UNUSED)
         pthread_t thread;
 
         assert_int_equal(pthread_create(&thread, NULL, cancel_soon, &cancelled), 0);
-        pmc_workloads[id].run(&(struct pmc_work){INT64_MAX, 0, &cancelled});
+        pmc_workloads[id].run(&(struct pmc_work_order){INT64_MAX, 0, &cancelled});
         assert_true(cancelled);
         pthread_join(thread, NULL);
     }
@@ -82,7 +82,7 @@ static void the_cost_of_reading_is_subtracted_but_never_below_zero(void **state 
     assert_int_equal(pmc_measure_net((uint64_t[]){970, 1000, 900, 2000}), 0);
 }
 
-static bool doze_and_err(const struct pmc_work *work)
+static bool doze_and_err(const struct pmc_work_order *work)
 {
     if (work->iterations)
         usleep(20000);

@@ -31,7 +31,7 @@ void pmc_measure_run(const struct pmc_run_spec *run_spec,
                      const struct pmc_thread_counters *counters, const atomic_bool *cancelled,
                      struct pmc_run *run)
 {
-    struct pmc_work work = {.variant = run_spec->variant, .cancelled = cancelled};
+    struct pmc_work_order work = {.variant = run_spec->variant, .cancelled = cancelled};
     /* Volatile, so that every reading is reached by the same instructions and they cancel out. */
     const volatile uint64_t iterations[PMC_READINGS] = {[LAST] = run_spec->iterations};
     struct pmc_counts counts[PMC_READINGS] = {0};

@@ -13,7 +13,7 @@
 
 enum { STACK_SIZE = 64 * 1024, RETRY_MICROSECONDS = 50 };
 
-TAILQ_HEAD(pmc_queue, pmc_pool_task);
+TAILQ_HEAD(pmc_task_queue, pmc_pool_task);
 
 struct worker {
     struct pmc_pool *pool;
@@ -24,7 +24,7 @@ struct worker {
     unsigned tasks;    /* at 0 the thread ends */
     unsigned counting; /* how many of them want counters */
     bool ended;
-    struct pmc_queue queue;
+    struct pmc_task_queue queue;
     struct pmc_pool_task *current;
     atomic_bool cancelled;
     struct pmc_thread_counters_plan plan;
@@ -37,7 +37,7 @@ struct worker {
 struct pmc_pool {
     pthread_mutex_t lock;
     struct pmc_pool_task *exclusive; /* the one exclusive task that may run now */
-    struct pmc_queue waiting;        /* those that wait for it */
+    struct pmc_task_queue waiting;   /* those that wait for it */
     int cpus;
     struct worker *workers[];
 };
@@ -97,7 +97,7 @@ static void wake(struct worker *worker)
     worker->asleep = false;
 }
 
-static void enqueue(struct pmc_queue *queue, struct pmc_pool_task *task)
+static void enqueue(struct pmc_task_queue *queue, struct pmc_pool_task *task)
 {
     task->queue = queue;
     TAILQ_INSERT_TAIL(queue, task, link);
@@ -289,7 +289,8 @@ void pmc_pool_remove(struct pmc_pool *pool, struct pmc_pool_task *task)
         worker->cancelled = true;
     }
     worker->tasks--;
-    worker->counting -= task->run_spec->counter != PMC_COUNTER_NONE;
+    if (task->run_spec->counter != PMC_COUNTER_NONE)
+        worker->counting--;
     wake(worker);
     pmc_pool_unlock(pool);
 }

@@ -30,7 +30,7 @@ struct pmc_pool_task {
 
     bool repeats; /* it is posted again after each run; the owner's to change, locked */
     bool posted;  /* it is waiting or running */
-    struct pmc_queue *queue;
+    struct pmc_task_queue *queue;
     TAILQ_ENTRY(pmc_pool_task) link;
 };
 
@@ -42,7 +42,8 @@ void pmc_pool_free(struct pmc_pool *pool);
 void pmc_pool_lock(struct pmc_pool *pool);
 void pmc_pool_unlock(struct pmc_pool *pool);
 
-/* Sees to a thread for the task. The plan is copied, and NULL if the run spec counts nothing. */
+/* Starts the CPU's thread, if it has none. The plan is copied, and NULL if the run spec counts
+ * nothing. */
 bool pmc_pool_add(struct pmc_pool *pool, struct pmc_pool_task *task,
                   const struct pmc_thread_counters_plan *plan, struct pmc_error *error);
 /* Asks for one run of a task that is not posted. The caller holds the lock. */

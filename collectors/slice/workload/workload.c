@@ -12,12 +12,12 @@
 /* 2^64 over the golden ratio: its multiples work every bit. */
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
-static bool goes_on(const struct pmc_work *work, uint64_t done)
+static bool goes_on(const struct pmc_work_order *work, uint64_t done)
 {
     return done < work->iterations && !atomic_load_explicit(work->cancelled, memory_order_relaxed);
 }
 
-static bool run_nop(const struct pmc_work *work)
+static bool run_nop(const struct pmc_work_order *work)
 {
     pmc_arch_nops(work->iterations, work->cancelled);
     return true;
@@ -26,7 +26,7 @@ static bool run_nop(const struct pmc_work *work)
 static const volatile uint64_t atomic_stride = GOLDEN;
 
 /* Each exchange must give back what the one before put in. */
-static bool run_atomic(const struct pmc_work *work)
+static bool run_atomic(const struct pmc_work_order *work)
 {
     volatile _Atomic uint64_t cell = 0;
     uint64_t token = 0, stride = atomic_stride, wrong = 0;
@@ -41,7 +41,7 @@ static bool run_atomic(const struct pmc_work *work)
 static const volatile uint8_t crc32_message[] = {'1', '2', '3', '4', '5', '6', '7', '8', '9'};
 
 /* CRC-32/ISO-HDLC, a bit at a time, against its published check value. */
-static bool run_crc32(const struct pmc_work *work)
+static bool run_crc32(const struct pmc_work_order *work)
 {
     uint32_t wrong = 0;
 
@@ -82,7 +82,7 @@ static double grid(uint64_t step)
 }
 
 /* Solves for x, and puts it into the same equation with its fractions cleared. */
-static bool run_conic(const struct pmc_work *work)
+static bool run_conic(const struct pmc_work_order *work)
 {
     const struct surface sign = surfaces[work->variant];
     bool right = true;
@@ -103,7 +103,7 @@ static bool run_conic(const struct pmc_work *work)
 static const volatile uint64_t turbo_step = GOLDEN;
 
 /* The loop's own instructions run beside the chain, so the chain alone sets the pace. */
-static bool run_turbo(const struct pmc_work *work)
+static bool run_turbo(const struct pmc_work_order *work)
 {
     uint64_t sum = 0, step = turbo_step;
 
@@ -143,7 +143,7 @@ static bool throw_darts(unsigned darts)
 }
 
 /* Every round starts from the seed, so chance has no say: a test tries each possible length. */
-static bool run_monte_carlo(const struct pmc_work *work)
+static bool run_monte_carlo(const struct pmc_work_order *work)
 {
     bool right = true;
 
@@ -170,7 +170,7 @@ double pmc_workload_estimate(const struct pmc_workload *workload, unsigned varia
                              uint64_t iterations)
 {
     const atomic_bool never = false;
-    const struct pmc_work trial = {workload->iterations / 8, variant, &never};
+    const struct pmc_work_order trial = {workload->iterations / 8, variant, &never};
     int64_t best = INT64_MAX;
 
     for (int i = 0; i < 3; i++) {

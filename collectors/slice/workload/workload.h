@@ -16,17 +16,17 @@ enum pmc_workload_id {
     PMC_WORKLOADS,
 };
 
-struct pmc_work {
+struct pmc_work_order {
     uint64_t iterations;          /* 0 does nothing, successfully */
     unsigned variant;             /* an index in pmc_surface_names */
     const atomic_bool *cancelled; /* ends the work within microseconds, and voids its verdict */
 };
 
 struct pmc_workload {
-    bool (*run)(const struct pmc_work *work); /* whether every answer was right */
-    int64_t iterations;                       /* the default: about a millisecond */
-    unsigned cycles;                          /* of one iteration, where that is known */
-    bool exclusive;                           /* runs on one CPU at a time */
+    bool (*run)(const struct pmc_work_order *work); /* whether every answer was right */
+    int64_t iterations;                             /* the default: about a millisecond */
+    unsigned cycles;                                /* of one iteration, where that is known */
+    bool exclusive;                                 /* runs on one CPU at a time */
     bool has_variants;
 };
 
