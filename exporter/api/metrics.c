@@ -8,7 +8,6 @@
 #include "pmc/duration.h"
 
 #define DEFAULT_TIMEOUT (10 * PMC_SECOND) /* Prometheus's own */
-#define RETRY_INTERVAL  PMC_MINUTE
 
 static const struct pmc_family
     success = {"pmc_scrape_collector_success", PMC_GAUGE, "Whether a collector succeeded."},
@@ -59,30 +58,19 @@ static bool choose_collectors(const struct pmc_options *options, json_t *query, 
 }
 
 /* Early enough for the page to arrive before the scraper gives up. */
-static int64_t deadline_of(const struct pmc_request *request, int64_t now)
+static int64_t deadline_of(const struct pmc_request *request)
 {
     const char *header = pmc_request_header(request, "X-Prometheus-Scrape-Timeout-Seconds");
+    int64_t now = pmc_now();
     double seconds = header ? strtod(header, NULL) : 0;
     int64_t timeout =
         seconds > 0 && seconds < 3600 ? (int64_t)(seconds * PMC_SECOND) : DEFAULT_TIMEOUT;
 
+    /* The scraper's clock ran while it waited its turn. */
+    timeout -= now - request->arrived;
     /* A floor, so that no caller can have healthy sources marked as stuck. */
     timeout = PMC_MAX(timeout, 100 * PMC_MILLISECOND);
     return now + timeout - PMC_MIN(timeout / 4, PMC_SECOND / 2);
-}
-
-/* A device or a cgroup may have come since. Done in a scrape, it costs no wake-up of its own. */
-static void retry_unavailable(struct pmc_daemon *daemon, int64_t now)
-{
-    struct pmc_error error;
-
-    if (now - daemon->retried < RETRY_INTERVAL)
-        return;
-    daemon->retried = now;
-    pmc_lists_foreach(list, &daemon->registry)
-        pmc_entries_foreach(entry, list)
-            if (!entry->open && entry->failure != PMC_NO_PMU && entry->failure != PMC_PERMISSION)
-                pmc_registry_retry(entry, &error);
 }
 
 /* `room` is how many series discovered devices may still have; armed objects come first. */
@@ -120,7 +108,8 @@ static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrap
         if (!(chosen >> i & 1))
             continue;
         began = pmc_now();
-        scrape->count(scrape, &success, labels, NULL, run_collector(daemon, i, scrape, &room));
+        bool succeeded = run_collector(daemon, i, scrape, &room);
+        scrape->count(scrape, &success, labels, NULL, succeeded);
         scrape->seconds(scrape, &duration, labels, NULL, pmc_now() - began);
     }
     scrape->count(scrape, &build, daemon->build_labels, NULL, 1);
@@ -131,33 +120,45 @@ static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrap
         pmc_self_collect(scrape, daemon->started);
 }
 
-bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
+/* A job is a tenant like any other: its grant is for its own objects, and this shows everyone's. */
+static bool is_paced(const struct pmc_call *call)
 {
-    struct pmc_daemon *daemon = call->daemon;
+    const struct pmc_request *request = call->request;
+
+    if (!call->daemon->host->limits.paces_scrapes)
+        return false;
+    if (call->caller.role == PMC_ROLE_ADMIN || request->peer->privileged || request->verified)
+        return false;
+    /* Where there are passwords, the guard lets no anonymous caller through without one. */
+    bool gave_password =
+        call->caller.role == PMC_ROLE_ANONYMOUS && request->web->passwords.count > 0;
+    return !gave_password;
+}
+
+static bool check_rate(const struct pmc_call *call, struct pmc_error *error)
+{
+    const struct pmc_request *request = call->request;
+    double per_second = call->daemon->host->limits.scrapes_per_second;
+
+    if (per_second == 0)
+        return true;
+    bool by_status_page = pmc_request_header(request, "X-Status-Page");
+    if (pmc_peer_check_scrape(request->peer, per_second, by_status_page, error))
+        return true;
+    pmc_response_header(call->response, "Retry-After", "1");
+    return false;
+}
+
+static bool send_page(struct pmc_call *call, uint32_t chosen, struct pmc_error *error)
+{
+    struct pmc_exposition *exposition = call->daemon->exposition;
     const struct pmc_request *request = call->request;
     enum pmc_format format = pmc_negotiate_format(pmc_request_header(request, "Accept"));
     bool gzip = pmc_negotiate_gzip(pmc_request_header(request, "Accept-Encoding"));
-    double rate = daemon->host->limits.scrapes_per_second;
-    int64_t now = pmc_now();
-    json_t *query = pmc_request_query(request, error);
-    uint32_t chosen;
-    bool valid = query && choose_collectors(daemon->options, query, &chosen, error);
     size_t length;
-    char *page;
 
-    json_decref(query);
-    if (!valid)
-        return false;
-    if (!pmc_peer_check_scrape(request->peer, rate,
-                               rate > 0 && pmc_request_header(request, "X-Status-Page"), error)) {
-        pmc_response_header(call->response, "Retry-After", "1");
-        return false;
-    }
-    retry_unavailable(daemon, now);
-    collect(daemon, chosen,
-            pmc_exposition_begin(daemon->exposition, format, deadline_of(request, now)));
-    page = pmc_exposition_finish(daemon->exposition, gzip, &length);
-    pmc_peer_charge_scrape(request->peer, pmc_now() - now);
+    collect(call->daemon, chosen, pmc_exposition_begin(exposition, format, deadline_of(request)));
+    char *page = pmc_exposition_finish(exposition, gzip, &length);
     if (!page)
         return pmc_fail_memory(error);
 
@@ -165,4 +166,18 @@ bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
     if (gzip)
         pmc_response_header(call->response, "Content-Encoding", "gzip");
     return true;
+}
+
+bool pmc_get_metrics(struct pmc_call *call, struct pmc_error *error)
+{
+    json_t *query = pmc_request_query(call->request, error);
+    uint32_t chosen;
+    bool valid = query && choose_collectors(call->daemon->options, query, &chosen, error);
+
+    json_decref(query);
+    if (!valid || !check_rate(call, error))
+        return false;
+    if (is_paced(call) && !pmc_request_pace(call->request))
+        return true; /* this is called again in its turn */
+    return send_page(call, chosen, error);
 }

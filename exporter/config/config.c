@@ -7,6 +7,8 @@
 #define SECTION(key, index)                                                                        \
     .name = (key), .type = PMC_FIELD_OBJECT, .offset = offsetof(struct file, sections[index])
 
+enum { NOT_GIVEN = -1 };
+
 struct file {
     json_t *sections[PMC_KINDS], *devices, *nics, *limits;
 };
@@ -34,7 +36,7 @@ static const struct pmc_field limit_fields[] = {
      .max = INT64_C(1) << 40},
     {PMC_FIELD(struct pmc_limits, workload_share, NUMBER), .fallback = "0.05", .max = 1},
     {PMC_FIELD(struct pmc_limits, sampling_share, NUMBER), .fallback = "0.2", .max = 1},
-    {PMC_FIELD(struct pmc_limits, scrapes_per_second, NUMBER), .fallback = "0", .max = 1000000},
+    {PMC_FIELD(struct pmc_limits, scrapes_per_second, NUMBER), .max = 1000000},
     {0},
 };
 
@@ -82,8 +84,12 @@ static bool parse(struct pmc_config *config, const struct pmc_host *host, struct
 
     if (!pmc_spec_take(file_fields, root, &file, error))
         return false;
+    config->limits.scrapes_per_second = NOT_GIVEN;
     if (!pmc_spec_take(limit_fields, file.limits, &config->limits, error))
         return pmc_fail_within(error, "limits");
+    config->limits.paces_scrapes = config->limits.scrapes_per_second == NOT_GIVEN;
+    if (config->limits.paces_scrapes)
+        config->limits.scrapes_per_second = 0;
 
     config->devices = file.devices;
     config->nics = file.nics;

@@ -41,8 +41,9 @@ static const char *const gnutls_groups[] = {":+GROUP-X25519", ":+GROUP-SECP256R1
 
 static char *put_chosen(char *at, const char *const *words, unsigned chosen)
 {
-    for (; chosen; chosen &= chosen - 1)
-        at = stpcpy(at, words[__builtin_ctz(chosen)]);
+    for (int i = 0; chosen >> i; i++)
+        if (chosen >> i & 1)
+            at = stpcpy(at, words[i]);
     return at;
 }
 
@@ -72,8 +73,12 @@ bool pmc_ciphers_priority(const struct pmc_ciphers *ciphers, gnutls_pk_algorithm
     }
     if (ciphers->curve_preferences)
         at = put_chosen(stpcpy(at, ":-GROUP-ALL"), gnutls_groups, ciphers->curve_preferences);
-    at = stpcpy(stpcpy(at, tls13 ? ":+VERS-TLS1.3" : ""), tls12 ? ":+VERS-TLS1.2" : "");
-    stpcpy(at, ciphers->prefer_server_cipher_suites ? ":%SERVER_PRECEDENCE" : "");
+    if (tls13)
+        at = stpcpy(at, ":+VERS-TLS1.3");
+    if (tls12)
+        at = stpcpy(at, ":+VERS-TLS1.2");
+    if (ciphers->prefer_server_cipher_suites)
+        stpcpy(at, ":%SERVER_PRECEDENCE");
     return gnutls_priority_init(priority, text, NULL) == 0 ||
            pmc_fail_field(error, "min_version",
                           "the system's GnuTLS policy allows none of these versions and ciphers",

@@ -33,12 +33,20 @@ void pmc_connection_suspend(struct pmc_connection *connection, struct pmc_deferr
     MHD_suspend_connection(connection->mhd);
 }
 
+void pmc_connection_wait(struct pmc_connection *connection, enum pmc_wait waits_for)
+{
+    if (connection->waits_for == PMC_WAITS_FOR_NOTHING)
+        pmc_connection_suspend(connection, &connection->waiting);
+    connection->waits_for = waits_for;
+}
+
 void pmc_connection_resume(struct pmc_connection *connection)
 {
     if (!connection->deferred)
         return;
     connection->deferred->connection = NULL;
     connection->deferred = NULL;
+    connection->waits_for = PMC_WAITS_FOR_NOTHING;
     MHD_resume_connection(connection->mhd);
     pmc_loop_schedule(connection->connections->loop, connection->wake, pmc_now());
 }
@@ -66,7 +74,7 @@ static void make_room(const struct pmc_connection *spared)
         struct pmc_connection *other, *chosen = NULL;
 
         TAILQ_FOREACH(other, &connections->all, link)
-            if (other != spared && other->weight && !other->peer.trusted &&
+            if (other != spared && !pmc_connection_is_cut_off(other) && !other->peer.trusted &&
                 (!chosen || other->peer.account->weight > chosen->peer.account->weight))
                 chosen = other;
         if (!chosen)
@@ -77,7 +85,7 @@ static void make_room(const struct pmc_connection *spared)
 
 static void hold(struct pmc_connection *connection, size_t bytes)
 {
-    if (connection->weight) {
+    if (!pmc_connection_is_cut_off(connection)) {
         set_weight(connection, BARE_WEIGHT + bytes);
         make_room(connection);
     }
@@ -136,7 +144,8 @@ bool pmc_connection_receive(struct pmc_connection *connection, const char *data,
     body = realloc(connection->request.body, connection->request.received + 1);
     if (!body)
         return false;
-    *(char *)mempcpy(body + connection->request.received - size, data, size) = '\0';
+    memcpy(body + connection->request.received - size, data, size);
+    body[connection->request.received] = '\0';
     connection->request.body = body;
     hold(connection, connection->request.received);
     return true;

@@ -32,30 +32,41 @@ struct pmc_deferred {
     struct pmc_connection *connection; /* NULL once the connection or the server has gone */
 };
 
+/* What the server itself can keep a request waiting for. */
+enum pmc_wait {
+    PMC_WAITS_FOR_NOTHING,
+    PMC_WAITS_FOR_TURN,   /* queue.h */
+    PMC_WAITS_FOR_HASHER, /* hasher.h */
+    PMC_WAITS_FOR_PACE,   /* pacer.h */
+};
+
 struct pmc_connection {
     TAILQ_ENTRY(pmc_connection) link;
     struct pmc_connections *connections;
     int fd;
     struct pmc_peer peer;
-    size_t weight; /* 0 once it has been cut off */
+    size_t weight; /* the bytes that it holds, plus a fixed figure; 0 once it has been cut off */
     struct pmc_timer deadline;
     bool is_kept; /* it has answered a request, and stayed open */
 
     struct pmc_web *web; /* the one that its TLS session uses, or NULL */
-    bool certified;
+    enum pmc_certificate certificate;
 
     struct MHD_Connection *mhd;
     struct pmc_timer *wake;        /* makes libmicrohttpd look at the connection again */
     struct pmc_deferred *deferred; /* set while it is suspended */
-    struct pmc_deferred queued;    /* `deferred` is this one while it waits its turn */
-    bool was_suspended;            /* since the handler was last called */
+    struct pmc_deferred waiting;   /* `deferred` is this one while `waits_for` is set */
+    enum pmc_wait waits_for;
+    bool was_suspended; /* since the handler was last called */
 
     /* The request under way. */
     struct pmc_progress {
         char *body;
         size_t received;
+        int64_t arrived; /* when the handler was first called for it */
         bool query_too_large, over_rate_limit, wrong_password;
-        bool has_turn, wants_hasher;
+        bool has_turn;  /* it need not queue */
+        bool was_paced; /* it has waited for the pacer, which has counted it */
     } request;
 };
 
@@ -67,6 +78,11 @@ void pmc_connection_free(struct pmc_connection *connection);
 /* Hangs up. `why` is for the log. */
 void pmc_connection_cut_off(struct pmc_connection *connection, const char *why);
 
+static inline bool pmc_connection_is_cut_off(const struct pmc_connection *connection)
+{
+    return connection->weight == 0;
+}
+
 /* Begins a phase that must end within `allowed` and holds `bytes`; the request is forgotten. */
 void pmc_connection_enter(struct pmc_connection *connection, int64_t allowed, size_t bytes);
 /* Adds to the request's body, or only counts once that is past the limit. */
@@ -74,5 +90,7 @@ bool pmc_connection_receive(struct pmc_connection *connection, const char *data,
 
 /* Stops serving the connection until it is resumed. The request is kept. */
 void pmc_connection_suspend(struct pmc_connection *connection, struct pmc_deferred *deferred);
+/* Suspends it, unless it is waiting already, and notes what for. */
+void pmc_connection_wait(struct pmc_connection *connection, enum pmc_wait waits_for);
 /* Does nothing unless it is suspended. */
 void pmc_connection_resume(struct pmc_connection *connection);

@@ -1,121 +1,124 @@
 #include "hasher.h"
 
 #include <crypt.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { WRONG_PASSWORD_PENALTY = 4 };
 
-/* The thread's own, so that nothing has to wait for it to end. */
-struct password_check {
-    int verdict_fd;
-    char hash[PMC_HASH_LENGTH + 1], password[];
+struct pmc_password_check {
+    struct pmc_work work;
+    struct pmc_hasher *hasher;
+    struct pmc_deferred deferred;
+    struct pmc_web *web;           /* held, for the sake of the two users */
+    struct pmc_user *user;         /* NULL if there is none of that name */
+    const struct pmc_user *hashed; /* whose hash it is held against */
+    int64_t began;
+    bool matches;
+    char password[];
 };
 
-static void free_check(struct password_check *check)
+static void free_check(struct pmc_password_check *check)
 {
     explicit_bzero(check->password, strlen(check->password));
-    close(check->verdict_fd);
+    pmc_web_release(check->web);
     free(check);
 }
 
-static void *hash_password(void *data)
+static void hash_password(void *data)
 {
-    struct password_check *check = data;
+    struct pmc_password_check *check = data;
+    const char *hash = check->hashed->hash;
     struct crypt_data scratch = {0};
-    const char *made = crypt_rn(check->password, check->hash, &scratch, sizeof scratch);
-    bool matches = made && gnutls_memcmp(made, check->hash, PMC_HASH_LENGTH) == 0;
+    const char *made = crypt_rn(check->password, hash, &scratch, sizeof scratch);
 
-    /* Fails only if the check has been abandoned. */
-    PMC_UNUSED ssize_t written = write(check->verdict_fd, &matches, sizeof matches);
-
-    free_check(check);
-    return NULL;
+    check->matches = made && gnutls_memcmp(made, hash, PMC_HASH_LENGTH) == 0;
 }
 
-void pmc_hasher_stop(struct pmc_hasher *hasher)
+/* They go back into the queue, where the first to have its turn starts the next check. */
+static void requeue_waiting(struct pmc_hasher *hasher)
 {
-    if (!hasher->queue->hashing)
-        return;
-    hasher->queue->hashing = false;
-    pmc_loop_unwatch(hasher->queue->connections->loop, hasher->verdict_fd);
-    close(hasher->verdict_fd);
-    pmc_web_release(hasher->web);
+    struct pmc_connection *connection;
+
+    TAILQ_FOREACH(connection, &hasher->queue->connections->all, link)
+        if (connection->waits_for == PMC_WAITS_FOR_HASHER)
+            pmc_queue_add(hasher->queue, connection);
 }
 
 static void take_verdict(void *data)
 {
-    struct pmc_hasher *hasher = data;
-    struct pmc_connection *connection = hasher->deferred.connection;
-    int64_t spent = pmc_now() - hasher->began;
-    bool matches;
+    struct pmc_password_check *check = data;
+    struct pmc_hasher *hasher = check->hasher;
+    struct pmc_connection *connection = check->deferred.connection;
+    int64_t spent = pmc_now() - check->began;
 
-    if (read(hasher->verdict_fd, &matches, sizeof matches) > 0 && matches && hasher->user) {
-        hasher->user->correct = hasher->digest;
+    if (check->matches && check->user) {
+        check->user->correct = pmc_password_digest(check->user, check->password);
     } else if (connection) {
         connection->request.wrong_password = true;
         pmc_peer_charge(&connection->peer, WRONG_PASSWORD_PENALTY * spent);
     }
-    pmc_peer_charge(&(struct pmc_peer){.account = &hasher->everyone}, spent);
+    pmc_time_charge(&hasher->time, spent);
     if (connection)
         pmc_connection_resume(connection);
-    pmc_hasher_stop(hasher);
-    pmc_queue_wake(hasher->queue);
+    free_check(check);
+    hasher->check = NULL;
+    requeue_waiting(hasher);
 }
 
-static bool start_thread(struct pmc_hasher *hasher, const char *hash, const char *password,
-                         struct pmc_error *error)
+static struct pmc_password_check *start_check(struct pmc_hasher *hasher, struct pmc_web *web,
+                                              const char *name, const char *password,
+                                              struct pmc_error *error)
 {
-    static const char hint[] = "check the limits on memory, descriptors and tasks";
+    struct pmc_user *user = pmc_passwords_find(&web->passwords, name);
     size_t size = strlen(password) + 1;
-    struct password_check *check = calloc(1, sizeof *check + size);
-    pthread_t thread;
-    int ends[2];
 
-    if (!check || pipe2(ends, O_CLOEXEC) != 0) {
-        free(check);
-        return pmc_fail(error, PMC_INTERNAL, hint, "cannot check the password: %m");
+    if (!hasher->background)
+        hasher->background =
+            pmc_background_new(hasher->queue->connections->loop, "password", error);
+    if (!hasher->background)
+        return NULL;
+    struct pmc_password_check *check = malloc(sizeof *check + size);
+    if (!check) {
+        pmc_fail_memory(error);
+        return NULL;
     }
-    hasher->verdict_fd = ends[0];
-    hasher->watch = (struct pmc_watch){.ready = take_verdict, .data = hasher};
-    check->verdict_fd = ends[1];
-    memcpy(check->hash, hash, PMC_HASH_LENGTH);
+    *check = (struct pmc_password_check){
+        .work = {.run = hash_password, .done = take_verdict, .data = check},
+        .hasher = hasher,
+        .web = pmc_web_hold(web),
+        .user = user,
+        .hashed = user ? user : web->passwords.users, /* so that an unknown name takes as long */
+        .began = pmc_now(),
+    };
     memcpy(check->password, password, size);
-    if (pmc_loop_watch(hasher->queue->connections->loop, ends[0], &hasher->watch, error) &&
-        (errno = pthread_create(&thread, NULL, hash_password, check)) == 0) {
-        pthread_detach(thread);
-        return true;
-    }
-    pmc_error_set(error, PMC_INTERNAL, hint, "cannot check the password: %m");
-    close(ends[0]);
+    if (pmc_background_add(hasher->background, &check->work))
+        return check;
+    pmc_error_set(error, PMC_INTERNAL, "check the limits on memory and tasks",
+                  "cannot check the password: %m");
     free_check(check);
-    return false;
+    return NULL;
 }
 
 void pmc_hasher_check(struct pmc_hasher *hasher, struct pmc_connection *connection,
                       struct pmc_web *web, const char *name, const char *password,
                       struct pmc_error *error)
 {
-    const struct pmc_peer everyone = {"those who try passwords", .account = &hasher->everyone};
-    struct pmc_user *user = pmc_passwords_find(&web->passwords, name);
-    /* It takes as long for a user who does not exist. */
-    const struct pmc_user *hashed = user ? user : web->passwords.users;
-
-    if (!pmc_peer_check_time(&connection->peer, error) || !pmc_peer_check_time(&everyone, error))
+    if (!pmc_peer_check_time(&connection->peer, error) ||
+        !pmc_time_check(&hasher->time, "those who try passwords", error))
         return;
-    if (hasher->queue->hashing) {
-        connection->request.wants_hasher = true;
-        pmc_queue_add(hasher->queue, connection);
-    } else if (start_thread(hasher, hashed->hash, password, error)) {
-        hasher->queue->hashing = true;
-        hasher->web = pmc_web_hold(web);
-        hasher->user = user;
-        hasher->digest = pmc_password_digest(hashed, password);
-        hasher->began = pmc_now();
-        pmc_connection_suspend(connection, &hasher->deferred);
+    if (hasher->check) {
+        pmc_connection_wait(connection, PMC_WAITS_FOR_HASHER);
+        return;
     }
+    hasher->check = start_check(hasher, web, name, password, error);
+    if (hasher->check)
+        pmc_connection_suspend(connection, &hasher->check->deferred);
+}
+
+void pmc_hasher_stop(struct pmc_hasher *hasher)
+{
+    /* bcrypt cannot be interrupted, and may take half a minute. It ends with the process. */
+    if (!hasher->check)
+        pmc_background_free(hasher->background);
 }

@@ -1,20 +1,15 @@
-/* Checks passwords against their bcrypt hashes, one at a time, on a thread that lasts as long. */
+/* Checks passwords against their bcrypt hashes, one at a time and off the loop. */
 #pragma once
 
+#include "pmc/background.h"
 #include "queue.h"
 
+/* Starts zeroed but for `queue`. */
 struct pmc_hasher {
     struct pmc_queue *queue;
-    struct pmc_account everyone; /* all checks share one allowance, beside each peer's own */
-
-    /* The check under way, while the queue's `hashing` is set. */
-    int verdict_fd;
-    struct pmc_watch watch;
-    struct pmc_deferred deferred;
-    struct pmc_web *web;
-    struct pmc_user *user; /* NULL if there is none of that name */
-    struct pmc_digest digest;
-    int64_t began;
+    struct pmc_background *background; /* NULL until the first check */
+    struct pmc_token_bucket time;      /* that all checks share, beside each peer's own */
+    struct pmc_password_check *check;  /* the one under way, or NULL */
 };
 
 /*
@@ -24,5 +19,5 @@ struct pmc_hasher {
 void pmc_hasher_check(struct pmc_hasher *hasher, struct pmc_connection *connection,
                       struct pmc_web *web, const char *name, const char *password,
                       struct pmc_error *error);
-/* Abandons the check under way, without waiting for its thread. */
+/* For the exit, once the loop has had its last turn. It does not wait for a check under way. */
 void pmc_hasher_stop(struct pmc_hasher *hasher);

@@ -109,8 +109,9 @@ static bool resolve(const char *address, const char *any, struct addrinfo **foun
     if (!colon || !pmc_parse_u64(colon + 1, &port) || port == 0 || port > UINT16_MAX ||
         (!bracketed && strchr(address, ':') != colon))
         return pmc_fail(error, PMC_INVALID, hint, "\"%s\" is not an address and a port", address);
-    snprintf(host, sizeof host, "%.*s", (int)(colon - address) - 2 * bracketed,
-             address + bracketed);
+    const char *start = bracketed ? address + 1 : address;
+    const char *end = bracketed ? colon - 1 : colon;
+    snprintf(host, sizeof host, "%.*s", (int)(end - start), start);
     status = getaddrinfo(host[0] ? host : any, colon + 1, &wanted, found);
     return status == 0 || pmc_fail(error, PMC_INVALID, hint, "cannot resolve \"%s\": %s", address,
                                    gai_strerror(status));
@@ -129,7 +130,8 @@ bool pmc_listener_open_tcp(struct pmc_listener *listener, const char *address,
         if (!resolve(address, any[i], &found, error))
             return false;
         /* Like Go's exporters, take a name's IPv4 address if it has one. */
-        for (chosen = found; chosen->ai_family != AF_INET && chosen->ai_next;)
+        chosen = found;
+        while (chosen->ai_family != AF_INET && chosen->ai_next)
             chosen = chosen->ai_next;
         fd = listen_on(chosen->ai_addr, chosen->ai_addrlen);
         if (fd < 0)
@@ -196,10 +198,13 @@ bool pmc_listener_open_unix(struct pmc_listener *listener, const char *path,
     mask = umask(0);
     pmc_make_parents(path, 0755); /* if this fails, bind says why */
     umask(0111);
-    if (folder_is_safe(address, error) && clear_the_way(&address, error) &&
-        (fd = listen_on(&address, sizeof address)) < 0)
-        pmc_error_set(error, PMC_CONFLICT, "choose a --control.socket that this user can create",
-                      "cannot listen on %s: %m", path);
+    if (folder_is_safe(address, error) && clear_the_way(&address, error)) {
+        fd = listen_on(&address, sizeof address);
+        if (fd < 0)
+            pmc_error_set(error, PMC_CONFLICT,
+                          "choose a --control.socket that this user can create",
+                          "cannot listen on %s: %m", path);
+    }
     umask(mask);
     listener->path = path;
     return start(listener, fd, error);

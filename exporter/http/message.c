@@ -81,6 +81,11 @@ bool pmc_request_check_password(const struct pmc_request *request, struct pmc_er
     return known;
 }
 
+bool pmc_request_pace(const struct pmc_request *request)
+{
+    return pmc_pacer_admit(request->pacer, request->connection);
+}
+
 void pmc_response_header(struct pmc_response *response, const char *name, const char *value)
 {
     size_t used = 0;

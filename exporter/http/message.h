@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hasher.h"
+#include "pacer.h"
 
 enum { PMC_QUERY_LIMIT = 64, PMC_TARGET_LIMIT = 24 << 10 };
 
@@ -13,14 +14,18 @@ struct pmc_request {
     size_t body_length;
     bool too_large; /* the body passed the limit, and was thrown away */
 
+    int64_t arrived; /* when the handler was first called for it, however often it is suspended */
+
     struct pmc_peer *peer;
     pid_t pid; /* a local peer's process */
     struct pmc_web *web;
     bool encrypted;
     bool certified; /* it has whatever client certificate the web config asks for */
+    bool verified;  /* it has one that a trusted authority signed */
 
     struct pmc_connection *connection;
     struct pmc_hasher *hasher;
+    struct pmc_pacer *pacer;
 };
 
 struct pmc_response {
@@ -42,6 +47,11 @@ json_t *pmc_request_query(const struct pmc_request *request, struct pmc_error *e
  * fails for now: the handler's response is thrown away, and it is called again with the verdict.
  */
 bool pmc_request_check_password(const struct pmc_request *request, struct pmc_error *error);
+/*
+ * Whether the pace allows this scrape now. If not, the handler's response is thrown away, and it is
+ * called again when it does.
+ */
+bool pmc_request_pace(const struct pmc_request *request);
 /* Undoes percent-encoding in place. False if that yields a NUL. */
 bool pmc_url_decode(char *text);
 

@@ -5,62 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "loopback.h"
 #include "pmc/duration.h"
+#include "tcp_owner.h"
 
-/* In the long run a peer gets one part in SHARE of the time; at a stretch, about BURST. */
-#define SHARE 2
-#define BURST (2 * PMC_SECOND)
+/* In nanoseconds: half of the daemon's time in the long run, which allows 2 s at a stretch. */
+static const struct pmc_token_rate share_of_time = {.per_second = 0.5 * PMC_SECOND,
+                                                    .burst = PMC_SECOND};
 
-#define LOOPBACK "loopback:"
-
-enum { MANY_CONNECTIONS = 32 };
-
-/* Anyone on this machine can use any loopback address, and Prometheus may well use the same. */
-static bool identify_loopback(int fd, struct pmc_peer *peer)
-{
-    uid_t owner;
-
-    peer->loopback = true;
-    if (pmc_loopback_owner(fd, &owner))
-        return snprintf(peer->name, sizeof peer->name, LOOPBACK "uid:%u", owner) > 0;
-    return snprintf(peer->name, sizeof peer->name, LOOPBACK "unknown") > 0;
-}
-
-static bool identify(int fd, struct pmc_peer *peer)
-{
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } address = {0};
-    const uint8_t *v4 = (const uint8_t *)&address.v4.sin_addr;
-    struct ucred credentials;
-
-    if (getpeername(fd, &address.any, &(socklen_t){sizeof address}) != 0)
-        return false;
-    if (address.any.sa_family == AF_UNIX) {
-        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}))
-            return false;
-        peer->local = true;
-        peer->pid = credentials.pid;
-        peer->uid = credentials.uid;
-        peer->trusted = peer->uid == 0 || peer->uid == geteuid();
-        return snprintf(peer->name, sizeof peer->name, "uid:%u", peer->uid) > 0;
-    }
-    if (address.any.sa_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr)) {
-        if (IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr))
-            return identify_loopback(fd, peer);
-        return inet_ntop(AF_INET6, &address.v6.sin6_addr, peer->name, sizeof peer->name);
-    }
-    if (address.any.sa_family == AF_INET6)
-        v4 = &address.v6.sin6_addr.s6_addr[12];
-    if (v4[0] == IN_LOOPBACKNET)
-        return identify_loopback(fd, peer);
-    return inet_ntop(AF_INET, v4, peer->name, sizeof peer->name);
-}
-
-/* Once the table is full, the idle account that owes the least makes way. */
+/* Once the table is full, the idle account that was served longest ago makes way. */
 static struct pmc_account *find_account(struct pmc_accounts *accounts, const char *name)
 {
     struct pmc_account *spare = NULL;
@@ -70,7 +22,7 @@ static struct pmc_account *find_account(struct pmc_accounts *accounts, const cha
 
         if (strcmp(account->name, name) == 0)
             return account;
-        if (account->connections == 0 && (!spare || account->busy_until < spare->busy_until))
+        if (account->connections == 0 && (!spare || account->served_at < spare->served_at))
             spare = account;
     }
     if (accounts->count < PMC_ACCOUNT_LIMIT)
@@ -82,66 +34,134 @@ static struct pmc_account *find_account(struct pmc_accounts *accounts, const cha
     return spare;
 }
 
+static struct pmc_account *find_users_account(struct pmc_accounts *accounts, uid_t uid)
+{
+    char name[INET6_ADDRSTRLEN];
+
+    snprintf(name, sizeof name, "uid:%u", uid);
+    return find_account(accounts, name);
+}
+
+static bool is_privileged(uid_t uid)
+{
+    return uid == 0 || uid == geteuid();
+}
+
+static struct pmc_account *identify_local(struct pmc_peer *peer, int fd,
+                                          struct pmc_accounts *accounts)
+{
+    struct ucred credentials;
+
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}))
+        return NULL;
+    peer->local = true;
+    peer->pid = credentials.pid;
+    peer->uid = credentials.uid;
+    peer->privileged = is_privileged(peer->uid);
+    peer->trusted = peer->privileged;
+    snprintf(peer->name, sizeof peer->name, "uid:%u", peer->uid);
+    return find_account(accounts, peer->trusted ? "admin" : peer->name);
+}
+
+/* Any user can take any loopback address, and Prometheus may well have the same one. */
+static struct pmc_account *identify_loopback(struct pmc_peer *peer, int fd,
+                                             struct pmc_accounts *accounts)
+{
+    uid_t owner;
+
+    peer->loopback = true;
+    if (!pmc_tcp_owner(fd, &owner)) {
+        snprintf(peer->name, sizeof peer->name, "loopback:unknown");
+        return find_account(accounts, peer->name);
+    }
+    peer->privileged = is_privileged(owner);
+    snprintf(peer->name, sizeof peer->name, "loopback:uid:%u", owner);
+    return find_users_account(accounts, owner);
+}
+
+/*
+ * The same goes for the machine's other addresses. Root's connections keep theirs, since a proxy
+ * that passes on its clients' addresses runs as root.
+ */
+static struct pmc_account *identify_by_address(struct pmc_peer *peer, int fd, int family,
+                                               const void *address, struct pmc_accounts *accounts)
+{
+    uid_t owner;
+
+    inet_ntop(family, address, peer->name, sizeof peer->name);
+    if (pmc_tcp_owner(fd, &owner) && owner != 0)
+        return find_users_account(accounts, owner);
+    return find_account(accounts, peer->name);
+}
+
+static struct pmc_account *identify(struct pmc_peer *peer, int fd, struct pmc_accounts *accounts)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {0};
+    const struct in6_addr *v6 = &address.v6.sin6_addr;
+    const uint8_t *v4 = (const uint8_t *)&address.v4.sin_addr;
+
+    if (getpeername(fd, &address.any, &(socklen_t){sizeof address}) != 0)
+        return NULL;
+    if (address.any.sa_family == AF_UNIX)
+        return identify_local(peer, fd, accounts);
+    if (address.any.sa_family == AF_INET6) {
+        if (IN6_IS_ADDR_LOOPBACK(v6))
+            return identify_loopback(peer, fd, accounts);
+        if (!IN6_IS_ADDR_V4MAPPED(v6))
+            return identify_by_address(peer, fd, AF_INET6, v6, accounts);
+        v4 = &v6->s6_addr[12];
+    }
+    if (v4[0] == IN_LOOPBACKNET)
+        return identify_loopback(peer, fd, accounts);
+    return identify_by_address(peer, fd, AF_INET, v4, accounts);
+}
+
 bool pmc_peer_identify(struct pmc_peer *peer, int fd, struct pmc_accounts *accounts)
 {
-    if (identify(fd, peer))
-        peer->account = find_account(
-            accounts,
-            peer->trusted ? "admin" : peer->name + (peer->loopback ? strlen(LOOPBACK) : 0));
+    peer->account = identify(peer, fd, accounts);
     return peer->account;
 }
 
-static bool is_over_share(const struct pmc_account *account)
+/* It is taken as of when the work began, since the share went on being earned meanwhile. */
+void pmc_time_charge(struct pmc_token_bucket *time, int64_t spent)
 {
-    return account->busy_until - pmc_now() > BURST;
+    pmc_tokens_take(time, share_of_time, pmc_now() - spent, (double)spent);
+}
+
+bool pmc_time_check(const struct pmc_token_bucket *time, const char *whose, struct pmc_error *error)
+{
+    if (pmc_tokens_left(time, share_of_time, pmc_now()) >= 0)
+        return true;
+    return pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
+                    "the calls of %s have lately taken more than their share of the daemon's time",
+                    whose);
 }
 
 void pmc_peer_charge(struct pmc_peer *peer, int64_t spent)
 {
-    struct pmc_account *account = peer->account;
-
-    account->busy_until = PMC_MAX(account->busy_until, pmc_now() - spent) + SHARE * spent;
+    pmc_time_charge(&peer->account->time, spent);
 }
 
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error)
 {
-    return !is_over_share(peer->account) ||
-           pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
-                    "the calls of %s have lately taken more than their share of the daemon's time",
-                    peer->name);
+    return pmc_time_check(&peer->account->time, peer->name, error);
 }
 
-bool pmc_rate_allows(int64_t *due, int64_t interval, int64_t early)
-{
-    int64_t now = pmc_now();
-
-    if (*due - now > early)
-        return false;
-    *due = PMC_MAX(*due, now) + interval;
-    return true;
-}
-
-bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, bool by_status_page,
+bool pmc_peer_check_scrape(struct pmc_peer *peer, double per_second, bool by_status_page,
                            struct pmc_error *error)
 {
-    int64_t interval = (int64_t)(PMC_SECOND / PMC_MAX(rate, 1e-6));
-    struct pmc_account *account = peer->account;
-
-    /* However long its scrapes take, a Prometheus has few connections and is never refused. */
-    if (account->connections > MANY_CONNECTIONS && !pmc_peer_check_time(peer, error))
-        return false;
     /* A second's worth may come at once, and one on schedule may come a tenth early. */
-    return rate <= 0 ||
-           pmc_rate_allows(by_status_page ? &account->page_scrapes_due : &account->scrapes_due,
-                           interval, PMC_MAX(PMC_SECOND - interval, interval / 10)) ||
-           pmc_fail(error, PMC_TOO_MANY, "scrape less often, or raise limits.scrapes_per_second",
-                    "%s is scraping faster than the limit of %g a second", peer->name, rate);
-}
+    const struct pmc_token_rate rate = {.per_second = per_second,
+                                        .burst = PMC_MAX(per_second, 1.1)};
+    struct pmc_account *account = peer->account;
+    struct pmc_token_bucket *scrapes = by_status_page ? &account->page_scrapes : &account->scrapes;
 
-void pmc_peer_charge_scrape(struct pmc_peer *peer, int64_t spent)
-{
-    /* A source that hangs is not the peer's doing, and a debt that nothing refuses must not grow.
-     */
-    if (!is_over_share(peer->account))
-        pmc_peer_charge(peer, PMC_MIN(spent, BURST / 4));
+    if (pmc_tokens_take_one(scrapes, rate, pmc_now()))
+        return true;
+    return pmc_fail(error, PMC_TOO_MANY, "scrape less often, or raise limits.scrapes_per_second",
+                    "%s is scraping faster than the limit of %g a second", peer->name, per_second);
 }

@@ -1,6 +1,6 @@
 /*
- * The other end of a connection, and the account of what it costs. A local user has one account,
- * on the control socket and on loopback alike, and so has a remote address.
+ * The other end of a connection, and the account of what it has had. A user of this machine has one
+ * account, on the control socket and over TCP alike, and so has a remote address.
  */
 #pragma once
 
@@ -8,14 +8,17 @@
 #include <sys/types.h>
 
 #include "pmc/error.h"
+#include "pmc/token_bucket.h"
 
 struct pmc_account {
     char name[INET6_ADDRSTRLEN];
     size_t connections;
-    size_t weight;      /* the memory of its connections, real and notional */
-    int64_t busy_until; /* when the time spent on it will have been made up for */
-    /* For pmc_rate_allows: apart, so that an open status page costs Prometheus no scrape. */
-    int64_t scrapes_due, page_scrapes_due;
+    size_t weight;      /* of its connections together; see connection.h */
+    int64_t served_at;  /* its latest request of any kind */
+    int64_t scraped_at; /* its latest paced scrape */
+    struct pmc_token_bucket time;
+    /* Apart, so that an open status page never has a scrape of Prometheus's refused. */
+    struct pmc_token_bucket scrapes, page_scrapes;
 };
 
 enum { PMC_ACCOUNT_LIMIT = 1024 }; /* more than there can be connections */
@@ -29,9 +32,10 @@ struct pmc_peer {
     char name[INET6_ADDRSTRLEN]; /* "uid:1234", "loopback:uid:1234", or the address */
     bool local;                  /* on the control socket */
     bool loopback;
-    bool trusted; /* root or our own user on the control socket: never turned away */
-    uid_t uid;    /* of a local peer */
-    pid_t pid;    /* likewise */
+    bool privileged; /* root or our own user, on either of those: its scrapes are not paced */
+    bool trusted;    /* privileged and local: never queued or turned away */
+    uid_t uid;       /* of a local peer */
+    pid_t pid;       /* likewise */
     struct pmc_account *account;
 };
 
@@ -43,11 +47,11 @@ void pmc_peer_charge(struct pmc_peer *peer, int64_t spent);
 /* Refuses a peer that has lately had more than its share of the daemon's time. */
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error);
 
-/* Counts a scrape, or refuses it, as for coming faster than `rate` a second. 0 is no limit. */
-bool pmc_peer_check_scrape(struct pmc_peer *peer, double rate, bool by_status_page,
-                           struct pmc_error *error);
-/* Charges for a scrape that was let through. */
-void pmc_peer_charge_scrape(struct pmc_peer *peer, int64_t spent);
+/* The same two for any bucket of time. `whose` is for the error. */
+void pmc_time_charge(struct pmc_token_bucket *time, int64_t spent);
+bool pmc_time_check(const struct pmc_token_bucket *time, const char *whose,
+                    struct pmc_error *error);
 
-/* Allows and counts one request in each `interval`, up to `early` before it is `due`. */
-bool pmc_rate_allows(int64_t *due, int64_t interval, int64_t early);
+/* Counts a scrape, or refuses it for coming faster than limits.scrapes_per_second. */
+bool pmc_peer_check_scrape(struct pmc_peer *peer, double per_second, bool by_status_page,
+                           struct pmc_error *error);

@@ -29,10 +29,11 @@ struct pmc_server {
     void *data;
     struct pmc_web *web;
     int64_t web_looked_at;
-    int64_t requests_due; /* under the web config's rate_limit */
+    struct pmc_token_bucket requests; /* under the web config's rate_limit */
     struct transport plain, encrypted;
     struct pmc_queue queue;
     struct pmc_hasher hasher;
+    struct pmc_pacer pacer;
     size_t listener_count;
     struct pmc_listener listeners[PMC_LISTENER_LIMIT + 1];
     struct pmc_connections connections;
@@ -73,7 +74,8 @@ static void on_connection(void *data, struct MHD_Connection *mhd, void **context
     }
     refresh_web(server);
     fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    *context = connection = pmc_connection_new(&server->connections, fd);
+    connection = pmc_connection_new(&server->connections, fd);
+    *context = connection;
     if (!connection) {
         shutdown(fd, SHUT_RDWR);
         return;
@@ -117,7 +119,7 @@ static void *on_request_line(void *data, const char *target, struct MHD_Connecti
         pmc_connection_enter(connection, PMC_REQUEST_DEADLINE, 0);
     connection->request.query_too_large = target && drop_large_query(target);
     connection->request.over_rate_limit =
-        !connection->peer.local && !pmc_web_allows_request(server->web, &server->requests_due);
+        !connection->peer.local && !pmc_web_allows_request(server->web, &server->requests);
     return NULL;
 }
 
@@ -194,9 +196,14 @@ static enum MHD_Result answer(struct pmc_server *server, struct pmc_connection *
 
     if (server->web->files && pmc_now() - server->web_looked_at > PMC_SECOND)
         refresh_web(server);
-    if (connection->web && !connection->certified)
-        connection->certified = pmc_tls_accepts(connection->web->tls, session_of(connection->mhd));
+    if (connection->web && connection->certificate == PMC_CERTIFICATE_REFUSED)
+        connection->certificate =
+            pmc_tls_judge_client(connection->web->tls, session_of(connection->mhd));
 
+    if (!connection->request.arrived)
+        connection->request.arrived = pmc_now();
+
+    request->arrived = connection->request.arrived;
     request->body = connection->request.body;
     request->body_length = connection->request.received;
     request->too_large |= connection->request.received > PMC_BODY_LIMIT;
@@ -204,8 +211,10 @@ static enum MHD_Result answer(struct pmc_server *server, struct pmc_connection *
     request->pid = connection->peer.pid;
     request->web = pmc_web_hold(server->web); /* the request may be a reload */
     request->encrypted = connection->web;
-    request->certified = !connection->web || connection->certified;
+    request->certified = !connection->web || connection->certificate != PMC_CERTIFICATE_REFUSED;
+    request->verified = connection->certificate == PMC_CERTIFICATE_VERIFIED;
     request->hasher = &server->hasher;
+    request->pacer = &server->pacer;
     connection->was_suspended = false;
     server->handler(server->data, request, &response);
     pmc_web_release(request->web);
@@ -232,18 +241,21 @@ static bool announces_giant(const struct pmc_request *request)
     const char *announced = pmc_request_header(request, "Content-Length");
     uint64_t length;
 
-    return announced && pmc_parse_u64(announced, &length) &&
-           length > (pmc_request_header(request, "Expect") ? PMC_BODY_LIMIT : DISCARD_LIMIT);
+    if (!announced || !pmc_parse_u64(announced, &length))
+        return false;
+    /* A client that sends Expect waits for our word before it sends the body. */
+    return length > (pmc_request_header(request, "Expect") ? PMC_BODY_LIMIT : DISCARD_LIMIT);
 }
 
 /* A client that takes us for its proxy sends http://host/path. */
 static const char *path_of(const char *target)
 {
-    const char *host = target[0] == '/' ? NULL : strstr(target, "://");
-
-    if (!host || (strncasecmp(target, "http:", 5) != 0 && strncasecmp(target, "https:", 6) != 0))
+    if (strncasecmp(target, "http://", 7) != 0 && strncasecmp(target, "https://", 8) != 0)
         return target;
-    return strchr(host + 3, '/') ? strchr(host + 3, '/') : "/";
+    const char *host = strstr(target, "://") + strlen("://");
+    const char *path = strchr(host, '/');
+
+    return path ? path : "/";
 }
 
 /* Called for the headers, for each piece of the body, at its end, and after each suspension. */
@@ -253,12 +265,13 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *mhd, const 
 {
     struct pmc_server *server = data;
     bool first_call = !*context;
-    struct pmc_connection *connection = *context = first_call ? connection_of(mhd) : *context;
+    struct pmc_connection *connection = first_call ? connection_of(mhd) : *context;
     struct pmc_request request = {
         .method = method, .path = path_of(target), .connection = connection};
     size_t size = *piece_size;
 
-    if (!connection || !connection->weight)
+    *context = connection;
+    if (!connection || pmc_connection_is_cut_off(connection))
         return MHD_NO;
     if (first_call) {
         request.too_large = announces_giant(&request);
@@ -271,8 +284,9 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *mhd, const 
     }
     if (connection->request.over_rate_limit)
         return refuse_for_rate(server, connection);
-    return pmc_queue_admit(&server->queue, connection) ? answer(server, connection, &request)
-                                                       : MHD_YES;
+    if (!pmc_queue_admit(&server->queue, connection))
+        return MHD_YES;
+    return answer(server, connection, &request);
 }
 
 static size_t leave_encoded(PMC_UNUSED void *data, PMC_UNUSED struct MHD_Connection *mhd,
@@ -306,7 +320,6 @@ static bool start_transport(struct pmc_server *server, struct transport *transpo
     const struct MHD_OptionItem options[] = {
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)connections + SPARE_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_MEMORY, NULL},
-        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, transport},
         {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_request_line, server},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)leave_encoded, NULL},
@@ -392,6 +405,7 @@ struct pmc_server *pmc_server_new(struct pmc_loop *loop, struct pmc_web *web, si
     server->hasher.queue = &server->queue;
     pmc_connections_init(&server->connections, loop, connections);
     pmc_queue_init(&server->queue, &server->connections);
+    pmc_pacer_init(&server->pacer, &server->connections);
     if (!start_transport(server, &server->plain, connections, error) ||
         (web->tls && !start_transport(server, &server->encrypted, connections, error))) {
         pmc_server_free(server);
@@ -412,7 +426,8 @@ void pmc_server_free(struct pmc_server *server)
     for (size_t i = 0; i < server->listener_count; i++)
         pmc_listener_close(&server->listeners[i]);
     pmc_hasher_stop(&server->hasher);
-    pmc_loop_schedule(server->connections.loop, &server->queue.next, 0);
+    pmc_pacer_stop(&server->pacer);
+    pmc_queue_stop(&server->queue);
     /* libmicrohttpd will not stop while a connection is suspended. */
     TAILQ_FOREACH(connection, &server->connections.all, link)
         pmc_connection_resume(connection);

@@ -63,6 +63,13 @@ static const struct pmc_field fields[] = {
 };
 
 /* To Go an empty text or list is no value, except that an empty list of names allows no client. */
+static bool is_no_value(const char *name, json_t *value)
+{
+    if (json_is_array(value))
+        return json_array_size(value) == 0 && strcasecmp(name, "client_allowed_sans") != 0;
+    return json_is_string(value) && json_string_length(value) == 0;
+}
+
 static void drop_empty_values(json_t *section)
 {
     const char *name;
@@ -70,9 +77,7 @@ static void drop_empty_values(json_t *section)
     void *next;
 
     json_object_foreach_safe(section, next, name, value)
-        if (json_is_string(value) ? !json_string_length(value)
-                                  : json_is_array(value) && !json_array_size(value) &&
-                                        strcasecmp(name, "client_allowed_sans") != 0)
+        if (is_no_value(name, value))
             json_object_del(section, name);
 }
 
@@ -142,9 +147,13 @@ static bool use_pems(struct pmc_tls *tls, const gnutls_datum_t *cert, const gnut
                                                                  GNUTLS_X509_FMT_PEM) <= 0)
         return pmc_fail_field(error, "client_ca_file", "it holds no certificate",
                               "give a PEM certificate");
-    /* Should the system have none, no client is verified. */
+    /*
+     * Every distribution has this folder, while GnuTLS knows only the bundle of the one that built
+     * it. Should it be empty, no client is verified.
+     */
     if (!authority->data && client_auths[tls->client_auth_type].verifies)
-        gnutls_certificate_set_x509_system_trust(tls->credentials);
+        gnutls_certificate_set_x509_trust_dir(tls->credentials, "/etc/ssl/certs",
+                                              GNUTLS_X509_FMT_PEM);
     return true;
 }
 
@@ -188,12 +197,14 @@ static int shake_hands(gnutls_session_t ends[2])
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) != 0)
         return GNUTLS_E_PUSH_ERROR;
-    for (int i = 0;
-         i < MOST_FLIGHTS && !gnutls_error_is_fatal(status[0]) && !gnutls_error_is_fatal(status[1]);
-         i++) {
-        gnutls_transport_set_int(ends[i % 2], pair[i % 2]);
-        if (status[i % 2] != 0)
-            status[i % 2] = gnutls_handshake(ends[i % 2]);
+    for (int flight = 0; flight < MOST_FLIGHTS; flight++) {
+        int end = flight % 2;
+
+        gnutls_transport_set_int(ends[end], pair[end]);
+        if (status[end] != 0)
+            status[end] = gnutls_handshake(ends[end]);
+        if (gnutls_error_is_fatal(status[end]))
+            break;
     }
     close(pair[0]);
     close(pair[1]);
@@ -320,7 +331,7 @@ static bool has_allowed_name(json_t *allowed, const gnutls_datum_t *der)
     return found;
 }
 
-bool pmc_tls_accepts(const struct pmc_tls *tls, gnutls_session_t session)
+enum pmc_certificate pmc_tls_judge_client(const struct pmc_tls *tls, gnutls_session_t session)
 {
     const struct client_auth *auth = &client_auths[tls->client_auth_type];
     gnutls_typed_vdata_st purpose = {.type = GNUTLS_DT_KEY_PURPOSE_OID,
@@ -329,9 +340,11 @@ bool pmc_tls_accepts(const struct pmc_tls *tls, gnutls_session_t session)
     const gnutls_datum_t *chain = gnutls_certificate_get_peers(session, &count);
 
     if (!chain || count == 0)
-        return !auth->demands;
+        return auth->demands ? PMC_CERTIFICATE_REFUSED : PMC_CERTIFICATE_ACCEPTED;
     if (auth->verifies &&
         (gnutls_certificate_verify_peers(session, &purpose, 1, &faults) != 0 || faults != 0))
-        return false;
-    return !tls->client_allowed_sans || has_allowed_name(tls->client_allowed_sans, chain);
+        return PMC_CERTIFICATE_REFUSED;
+    if (tls->client_allowed_sans && !has_allowed_name(tls->client_allowed_sans, chain))
+        return PMC_CERTIFICATE_REFUSED;
+    return auth->verifies ? PMC_CERTIFICATE_VERIFIED : PMC_CERTIFICATE_ACCEPTED;
 }

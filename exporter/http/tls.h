@@ -15,6 +15,13 @@ enum pmc_client_check {
     PMC_CLIENT_NAMED = 8,
 };
 
+/* What came of a client's certificate, or of its lack of one. */
+enum pmc_certificate {
+    PMC_CERTIFICATE_REFUSED,
+    PMC_CERTIFICATE_ACCEPTED, /* the config asks for no more, but it proves nothing */
+    PMC_CERTIFICATE_VERIFIED,
+};
+
 /* Relative paths start beside the file `anchor`. Each file that is read is added to `files`. */
 struct pmc_tls *pmc_tls_new(json_t *section, const char *anchor, json_t *files,
                             struct pmc_error *error);
@@ -24,5 +31,5 @@ void pmc_tls_free(struct pmc_tls *tls);
 bool pmc_tls_prepare(const struct pmc_tls *tls, gnutls_session_t session);
 /* A set of pmc_client_check; none for a `tls` of NULL. */
 unsigned pmc_tls_client_checks(const struct pmc_tls *tls);
-/* After the handshake: whether the client's certificate, or its lack of one, will do. */
-bool pmc_tls_accepts(const struct pmc_tls *tls, gnutls_session_t session);
+/* After the handshake. */
+enum pmc_certificate pmc_tls_judge_client(const struct pmc_tls *tls, gnutls_session_t session);

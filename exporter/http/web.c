@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "peer.h"
 #include "pmc/duration.h"
 #include "pmc/log.h"
 #include "pmc/spec.h"
@@ -105,15 +104,22 @@ static bool parse_rate_limit(struct pmc_web *web, json_t *section, struct pmc_er
 {
     struct rate_section rate = {.interval = "0"};
     json_t *filled = pmc_spec_parse(rate_fields, section, &rate, error);
-    bool valid = filled && (parse_go_duration(rate.interval, &web->rate_interval) ||
-                            pmc_fail_field(error, "interval", "this is not a duration of up to 24h",
-                                           "write it as 100ms or 1.5s"));
+    int64_t interval;
 
+    if (!filled)
+        return false;
+    bool valid = parse_go_duration(rate.interval, &interval);
     json_decref(filled);
-    web->rate_burst = rate.burst;
-    if (valid && web->rate_interval && !rate.burst)
+    if (!valid)
+        return pmc_fail_field(error, "interval", "this is not a duration of up to 24h",
+                              "write it as 100ms or 1.5s");
+    if (interval == 0)
+        return true;
+    web->rate_limit.per_second = (double)PMC_SECOND / (double)interval;
+    web->rate_limit.burst = (double)rate.burst;
+    if (rate.burst == 0)
         pmc_log(PMC_WARN, "web config: a rate_limit with no burst refuses every request over TCP");
-    return valid;
+    return true;
 }
 
 static bool parse(struct pmc_web *web, struct pmc_error *error)
@@ -200,7 +206,9 @@ static const char *protection_dropped(const struct pmc_web *before, const struct
         return "passwords";
     if (pmc_tls_client_checks(before->tls) & ~pmc_tls_client_checks(after->tls))
         return "a check of clients' certificates";
-    return before->rate_interval && !after->rate_interval ? "the rate limit" : NULL;
+    if (before->rate_limit.per_second > 0 && after->rate_limit.per_second == 0)
+        return "the rate limit";
+    return NULL;
 }
 
 static bool replace(struct pmc_web **web, bool may_drop_protection, struct pmc_error *error)
@@ -246,13 +254,10 @@ void pmc_web_follow_files(struct pmc_web **web)
         pmc_log_error(PMC_ERROR, &error, "web config not reloaded; the last good one stays");
 }
 
-bool pmc_web_allows_request(const struct pmc_web *web, int64_t *due)
+bool pmc_web_allows_request(const struct pmc_web *web, struct pmc_token_bucket *requests)
 {
-    double early = (double)(web->rate_burst - 1) * (double)web->rate_interval;
-
-    return !web->rate_interval ||
-           (web->rate_burst &&
-            pmc_rate_allows(due, web->rate_interval, (int64_t)PMC_MIN(early, 0x1p60)));
+    return web->rate_limit.per_second == 0 ||
+           pmc_tokens_take_one(requests, web->rate_limit, pmc_now());
 }
 
 bool pmc_web_is_guarded(const struct pmc_web *web)

@@ -208,19 +208,20 @@ def test_a_busy_job_is_held_to_its_share_of_the_time_and_no_one_else_is(daemon):
     assert daemon.tcp.attempt("GET", "/metrics").status == 200
 
 
-def test_a_crowd_of_costly_scrapes_is_thinned_and_others_are_served(start, tmp_path):
-    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 2048:
-        pytest.skip("the descriptor limit allows no such crowd")
+@pytest.mark.root
+def test_a_scrape_does_not_wait_for_a_crowd_of_costly_ones(start, tmp_path):
     (tmp_path / "bar").write_bytes(random.Random(1).randbytes(1 << 18))
     (tmp_path / "map").write_text("".join(f"R{i} {4 * i} kind=gauge\n" for i in range(1 << 16)))
     daemon = start({"contexts": {"all": {"device": "mmio/big", "mmrs": ["*"]}},
                     "devices": {"big": {"source": "mmio", "path": f"{tmp_path}/bar",
-                                        "map": f"{tmp_path}/map"}}})
+                                        "map": f"{tmp_path}/map"}},
+                    "limits": {"scrapes_per_second": 0}})
     with contextlib.ExitStack() as stack:
-        crowd = [stack.enter_context(daemon.tcp.connect()) for _ in range(230)]
+        alice = Client(daemon.tcp.address, uid=ALICE)
+        crowd = [stack.enter_context(alice.connect()) for _ in range(100)]
         assert daemon.tcp.get("/-/ready").status == 200  # so all of them have been accepted
         for connection in crowd:
             connection.send(b"HEAD /metrics HTTP/1.1\r\nHost: x\r\nAccept-Encoding: gzip\r\n\r\n")
-        assert daemon.attempt("HEAD", "/metrics").status == 200
-        statuses = [connection.recv(12)[-3:] for connection in crowd]
-    assert b"429" in statuses and b"200" in statuses
+        assert daemon.tcp.attempt("HEAD", "/metrics").status == 200
+        assert len(select.select(crowd, [], [], 0)[0]) < 50
+        assert {connection.recv(12)[-3:] for connection in crowd} == {b"200"}

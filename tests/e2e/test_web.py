@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from support.client import Client
+from support.pacing import paces
 from support.prometheus import Prometheus, scraping
 from support.system import eventually, run
 
@@ -32,8 +33,8 @@ def pki(tmp_path_factory):
             "-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt",
             *signer, *(f"-addext={extension}" for extension in extensions), cwd=folder)
 
-    issue("ca")
-    issue("other-ca")
+    for name in "ca", "other-ca":
+        issue(name, None, "keyUsage=critical,keyCertSign")
     for name in "server", "renewed":
         issue(name, "ca", "subjectAltName=DNS:localhost,IP:127.0.0.1",
               "extendedKeyUsage=serverAuth")
@@ -207,6 +208,20 @@ def test_versions_and_headers_are_honoured_and_the_harmless_noted(guarded, pki):
 def test_what_cannot_be_honoured_safely_is_refused_by_name(guarded, web, complaint):
     status, output = guarded(**web).refusal("--config.check")
     assert status == 1 and "web.yml:" in output and complaint in output and "hunter2" not in output
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("auth_type, certificate, password, is_paced", [
+    ("NoClientCert", None, True, False), ("VerifyClientCertIfGiven", "client", False, False),
+    ("VerifyClientCertIfGiven", None, False, True), ("RequireAnyClientCert", "client", False, True)])
+def test_a_password_or_a_verified_certificate_is_not_paced(guarded, pki, auth_type, certificate,
+                                                           password, is_paced):
+    authority = {} if password else {"client_ca_file": "ca.crt"}
+    daemon = guarded(tls_server_config={**TLS, "client_auth_type": auth_type, **authority},
+                     basic_auth_users={"prom": HASH} if password else {}).start()
+    client = https(daemon, pki, certificate, uid=50001,
+                   headers=basic("prom", PASSWORD) if password else {})
+    assert paces(client) == is_paced
 
 
 def test_guessing_is_slowed_down_and_a_cached_password_is_not(guarded):

@@ -1,4 +1,4 @@
-#include "loopback.h"
+#include "tcp_owner.h"
 
 #include <netinet/in.h>
 #include <string.h>
@@ -15,8 +15,10 @@ static bool describe_end(int fd, bool theirs, uint8_t *family, __be16 *port, __b
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
     } end = {0};
+    socklen_t size = sizeof end;
+    int status = theirs ? getpeername(fd, &end.any, &size) : getsockname(fd, &end.any, &size);
 
-    if ((theirs ? getpeername : getsockname)(fd, &end.any, &(socklen_t){sizeof end}) != 0)
+    if (status != 0)
         return false;
     *family = end.any.sa_family;
     *port = end.v4.sin_port; /* which lies in the same place in both */
@@ -27,7 +29,7 @@ static bool describe_end(int fd, bool theirs, uint8_t *family, __be16 *port, __b
     return true;
 }
 
-bool pmc_loopback_owner(int fd, uid_t *uid)
+bool pmc_tcp_owner(int fd, uid_t *uid)
 {
     struct {
         struct nlmsghdr header;
@@ -48,13 +50,16 @@ bool pmc_loopback_owner(int fd, uid_t *uid)
     int diagnosis;
 
     if (!describe_end(fd, true, family, &id->idiag_sport, id->idiag_src) ||
-        !describe_end(fd, false, family, &id->idiag_dport, id->idiag_dst) ||
-        (diagnosis = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)) < 0)
+        !describe_end(fd, false, family, &id->idiag_dport, id->idiag_dst))
+        return false;
+    diagnosis = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (diagnosis < 0)
         return false;
     if (send(diagnosis, &question, sizeof question, 0) > 0)
         recv(diagnosis, &answer, sizeof answer, MSG_DONTWAIT);
     close(diagnosis);
 
+    /* A closed socket has no inode and shows as root's. With no match, a listener may answer. */
     *uid = answer.body.idiag_uid;
     return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && answer.body.idiag_inode &&
            answer.body.id.idiag_dport == id->idiag_dport;
