@@ -110,6 +110,7 @@ struct pmc_slice {
     bool running;
     struct pmc_sampler_task *task; /* or NULL, if the timer ticks as well as reviews */
     struct pmc_timer timer;
+    struct pmc_host_listener listener;
     int64_t due; /* the next tick, on the wall clock */
 
     /* Under the pool's lock. */

@@ -196,9 +196,14 @@ static void fire(void *data)
     slice->due = pmc_next_tick(wall, pmc_slice_period(slice->spec));
     /* Asked first, since a run that ends after the review has yet to be reviewed. */
     bool runs_under_way = has_runs_under_way(slice);
-    pmc_host_refresh(slice->slices->host);
+    pmc_host_refresh(slice->slices->host); /* uevents do not reach every container */
     pmc_schedule_review(slice);
     set_timer(slice, runs_under_way);
+}
+
+static void follow_host(void *slice)
+{
+    pmc_schedule_review(slice);
 }
 
 /* The default slice, above all, is not worth a thread. */
@@ -214,6 +219,8 @@ void pmc_schedule_start(struct pmc_slice *slice)
 
     memcpy(slice->random, &now, sizeof slice->random);
     slice->timer = (struct pmc_timer){.fire = fire, .data = slice};
+    slice->listener = (struct pmc_host_listener){.changed = follow_host, .data = slice};
+    pmc_host_listen(slice->slices->host, &slice->listener);
     slice->running = true;
     slice->aligned = false;
     update_hertz(slice);
@@ -237,6 +244,7 @@ void pmc_schedule_stop(struct pmc_slice *slice)
     if (!slice->running)
         return;
     slice->running = false;
+    LIST_REMOVE(&slice->listener, link);
     pmc_sampler_remove(slice->task);
     slice->task = NULL;
     pmc_loop_schedule(slice->slices->host->loop, &slice->timer, 0);

@@ -80,7 +80,6 @@ struct pmc_daemon *pmc_daemon_new(const struct pmc_options *options, struct pmc_
     }
     daemon->options = options;
     daemon->started = pmc_wall_clock();
-    daemon->retried = pmc_now();
     if (!build_collectors(daemon, error) || !build_registry(daemon, error) ||
         !build_exposition(daemon, error)) {
         pmc_daemon_free(daemon);

@@ -26,7 +26,6 @@ struct pmc_daemon {
 
     struct pmc_exposition *exposition;
     struct pmc_labels *build_labels, *collector_labels[PMC_COLLECTOR_LIMIT];
-    int64_t retried; /* when unavailable entries were last tried again */
     bool reload_failed;
 };
 

@@ -227,3 +227,10 @@ def test_many_slices_share_one_thread_for_each_cpu(daemon):
     for each in range(40):
         daemon.delete(f"slices/s{each}").expect(204)
     eventually(lambda: not slice_threads(daemon))
+
+
+def test_what_a_run_finds_is_on_metrics_long_before_the_next_period(start, tmp_path):
+    machine = Machine(tmp_path, possible=f"{CPU},8000", online=f"{CPU},8000")
+    daemon = start(flags=machine.flags)
+    daemon.arm("slices/s", workload="crc32", period="1d", counter="none")
+    eventually(lambda: b'item="cpu8000",reason="permission"' in daemon.get("/metrics").body)
