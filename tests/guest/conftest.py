@@ -98,7 +98,9 @@ def shared_x86():
 @pytest.fixture
 def x86(shared_x86, machine):
     """Each of X86_MACHINES, or of the test's `machines` mark, in turn. Leave it as you found it."""
-    return shared_x86(machine)
+    guest = shared_x86(machine)
+    yield guest
+    guest.stop_steering()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pathlib
 import re
 import shlex
 import socket
+import struct
 import subprocess
 import tarfile
 
@@ -39,6 +40,11 @@ X86_MODELS = {
     "amdzen4": ("zen4", f"{AMD},family=25,model=17"),
     "amdzen5": ("zen4", f"{AMD},family=26,model=2"),
 }
+# As in tests/guest/x86/pmu.h.
+STEER_RESET, STEER_IDLE, STEER_STILL, STEER_SKIP, STEER_SPEED, STEER_TOPDOWN, STEER_RATE = range(
+    0x504d4300, 0x504d4307)
+STILL_COUNTERS, STILL_APERF, STILL_MPERF, STILL_IRPERF, STILL_ENERGY = (1 << bit for bit in range(5))
+IRPERF = 0xc00000e9
 
 
 class Guest:
@@ -152,10 +158,12 @@ class X86Guest(Guest):
     """One of X86_MODELS, with the NMI watchdog on and perf 6.12 inside.
 
     Its counters grow with time, also while it is idle: see tests/guest/x86/pmu.h.
+    `smp` is QEMU's: with "4,sockets=2,threads=2", CPUs 0 and 1 are the siblings of socket 0.
+    On skylakex, the module intel-uncore finds a CHA for each core, which runs at 2 GHz.
     """
 
     def __init__(self, folder, model, kernel="6.12", smp=2, arguments="", modules=()):
-        self.model = model
+        self.model, self.steered = model, False
         layout, cpu = X86_MODELS[model]
         command = [
             "env", f"X86_PMU={layout}", X86 / "qemu", "-M", "pc,acpi=on", "-m", "1024",
@@ -164,7 +172,7 @@ class X86Guest(Guest):
             # A kernel that sees a hypervisor leaves the watchdog off.
             "-cpu", f"qemu64,-hypervisor,+rdtscp,{cpu}",
             "-L", X86 / "sysroot/usr/share/seabios", "-L", X86 / "sysroot/usr/share/qemu",
-            "-device", "e1000,netdev=control,romfile="]
+            "-device", "e1000,netdev=control,romfile=", "-device", "pci-testdev"]
         arguments += " console=ttyS0 mitigations=off tsc=reliable idle=halt dis_ucode_ldr"
         arguments += " no_timer_check"  # on a busy host the check fails, and the kernel panics
         super().__init__(folder, command, X86, kernel, smp, arguments, modules)
@@ -177,6 +185,35 @@ class X86Guest(Guest):
             if name not in present:
                 self.copy(path, "/lib")
         return self.copy(program, folder)
+
+    def msr_command(self, register, value, cpus="*"):
+        """Shell text that writes a register, on the CPUs that a glob such as "[01]" matches."""
+        self.steered = True
+        data = "".join(f"\\{byte:03o}" for byte in struct.pack("<Q", value))
+        return (f"[ -e /dev/cpu/0/msr ] || modprobe msr; for msr in /dev/cpu/{cpus}/msr; do printf "
+                f"'{data}' | dd of=$msr bs=8 seek={register} oflag=seek_bytes conv=notrunc "
+                "status=none; done")
+
+    def steer(self, register, value=0, cpus="*"):
+        """Writes one of the STEER_ registers, or IRPERF. The fixture `x86` undoes the former."""
+        self.run(self.msr_command(register, value, cpus))
+
+    def steer_rates(self, rates, cpus="*"):
+        """`rates` gives events a nanosecond for encodings. There are 2 cycles in that time."""
+        self.run("\n".join(self.msr_command(STEER_RATE, round(rate * 1000) << 40 | encoding, cpus)
+                           for encoding, rate in rates.items()))
+
+    def steer_topdown(self, retiring, bad_speculation, frontend, backend, heavy_operations=0,
+                      branch_mispredicts=0, fetch_latency=0, memory=0):
+        """Sets the shares of the slots that Ice Lake and later count in hardware."""
+        shares = (retiring, bad_speculation, frontend, backend,
+                  heavy_operations, branch_mispredicts, fetch_latency, memory)
+        self.steer(STEER_TOPDOWN, int.from_bytes([round(255 * each) for each in shares], "little"))
+
+    def stop_steering(self):
+        if self.steered and self.alive:
+            self.steer(STEER_RESET)
+        self.steered = False
 
     def perf_stat(self, arguments):
         """The rows of `perf stat -j`, with `counter-value` as a number or None if not counted."""

@@ -4,7 +4,8 @@
  * Nothing real is measured. A counter that is switched on grows with time, at a rate that its
  * encoding fixes: two programs see the same rate only if they asked for the same event.
  * Privilege levels are ignored, and no counter interrupts. X86_PMU, in the environment, names
- * one of the layouts in pmu.c.
+ * one of the layouts in pmu.c. The guest changes how a CPU counts by writing to the registers of
+ * `enum steering_register`.
  */
 #pragma once
 
@@ -13,8 +14,27 @@
 
 struct pmu;
 
-/* One CPU's PMU, with its counters brought up to this time. */
-struct pmu *pmu_at(int cpu, int64_t nanoseconds);
+/* MSRs that no real CPU has. Each is about the CPU that it is written on. */
+enum steering_register {
+    STEER_RESET = 0x504d4300, /* undoes all the others */
+    STEER_IDLE,               /* 1: it counts as a halted thread does, whatever runs on it */
+    STEER_STILL,              /* the `enum still` bits of the registers that do not advance */
+    STEER_SKIP,               /* counts as much at once as in so many nanoseconds */
+    STEER_SPEED,              /* everything counts so many times as fast */
+    STEER_TOPDOWN,            /* what PERF_METRICS reads */
+    STEER_RATE,               /* an encoding in the low 40 bits; its events a microsecond above */
+};
+
+enum still {
+    STILL_COUNTERS = 1 << 0, /* the general and the fixed ones */
+    STILL_APERF = 1 << 1,
+    STILL_MPERF = 1 << 2,
+    STILL_IRPERF = 1 << 3,
+    STILL_ENERGY = 1 << 4,
+};
+
+/* One CPU's PMU, with its counters brought up to this time. A core has one or two `threads`. */
+struct pmu *pmu_at(int cpu, int threads, int64_t nanoseconds);
 
 /* These return false for a register that is not the PMU's. */
 bool pmu_read_msr(struct pmu *pmu, uint32_t msr, uint64_t *value);
