@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plain_json.h"
 #include "pmc/file.h"
 #include "pmc/text.h"
 
@@ -321,50 +320,79 @@ static bool fail_at(const char *text, const char *at, struct pmc_error *error)
     return pmc_fail(error, error->kind, error->hint, "line %zu: %.400s", line, error->detail);
 }
 
-static json_t *take_value(const char **at, const char *end, bool in_list, struct pmc_error *error)
+static char peek(const char **at)
 {
-    json_t *value = pmc_json_take_plain_object(at);
-    json_error_t where;
+    *at += strspn(*at, " \t\r\n");
+    return **at;
+}
 
-    if (value)
-        return value;
-    value = json_loadb(*at, end - *at, JSON_DISABLE_EOF_CHECK | (in_list ? JSON_DECODE_ANY : 0),
-                       &where);
+/* Steps over the character if it is the next that is not white space. */
+static bool take(const char **at, char character)
+{
+    if (peek(at) != character)
+        return false;
+    (*at)++;
+    return true;
+}
+
+static json_t *take_value(const char **at, const char *end, size_t flags, struct pmc_error *error)
+{
+    json_error_t where;
+    json_t *value = json_loadb(*at, end - *at, JSON_DISABLE_EOF_CHECK | flags, &where);
+
     *at += where.position;
     if (!value)
         pmc_error_set(error, PMC_READ_ERROR, PMC_HINT_TABLES, "%s", where.text);
     return value;
 }
 
-static bool take_end(const char **at, const char *end, bool in_list, struct pmc_error *error)
+/*
+ * Parses an entry at a time, which takes a fraction of the memory. One that is wrong costs only
+ * itself, and the error is the first one's.
+ */
+static bool read_list(const struct pmc_vendor_reader *reader, const char *text, const char **at,
+                      const char *end, struct pmc_error *error)
 {
-    if (in_list && !pmc_json_take(at, ']'))
-        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "expected , or ]");
-    *at += strspn(*at, " \t\r\n");
-    return *at == end ||
-           pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "expected the end of the file");
+    struct pmc_error later;
+    bool whole = true;
+
+    for (bool more = peek(at) != ']'; more; more = take(at, ',')) {
+        struct pmc_error *cause = whole ? error : &later;
+        json_t *value = take_value(at, end, JSON_DECODE_ANY, cause);
+
+        if (!value)
+            return whole && fail_at(text, *at, error);
+        if (!read_entry(reader, value, cause) && whole)
+            whole = fail_at(text, *at, error);
+        json_decref(value);
+    }
+    if (!whole || take(at, ']'))
+        return whole;
+    pmc_error_set(error, PMC_READ_ERROR, PMC_HINT_TABLES, "expected , or ]");
+    return fail_at(text, *at, error);
 }
 
-/* A list is parsed an entry at a time, which takes a fraction of the memory and of the time. */
 bool pmc_vendor_read(const struct pmc_vendor_reader *reader, const char *text, size_t length,
                      struct pmc_error *error)
 {
     const char *at = text + pmc_byte_order_mark(text), *end = text + length;
-    bool is_list = pmc_json_take(&at, '['), whole = true;
-    struct pmc_error later;
 
-    for (bool more = !is_list || at[strspn(at, " \t\r\n")] != ']'; more;
-         more = is_list && pmc_json_take(&at, ',')) {
-        struct pmc_error *cause = whole ? error : &later;
-        json_t *value = take_value(&at, end, is_list, cause);
+    if (take(&at, '[')) {
+        if (!read_list(reader, text, &at, end, error))
+            return false;
+    } else {
+        json_t *groups = take_value(&at, end, 0, error);
+        bool ok = groups && read_groups(reader, groups, error);
 
-        if (!value)
-            return whole && fail_at(text, at, error);
-        if (!(is_list ? read_entry : read_groups)(reader, value, cause) && whole)
-            whole = fail_at(text, at, error);
-        json_decref(value);
+        json_decref(groups);
+        if (!ok)
+            return fail_at(text, at, error);
     }
-    return whole && (take_end(&at, end, is_list, error) || fail_at(text, at, error));
+    peek(&at);
+    if (at == end)
+        return true;
+    pmc_error_set(error, PMC_READ_ERROR, PMC_HINT_TABLES, "expected the end of the file");
+    return fail_at(text, at, error);
 }
 
 static int compare(const void *left, const void *right)

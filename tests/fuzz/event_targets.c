@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/event/plain_json.h"
 #include "collectors/event/vendor_file.h"
 #include "exporter/daemon/daemon.h"
 #include "pmc/metric.h"
@@ -94,28 +93,11 @@ static void expect_findable(const struct pmc_vendor_list *list)
     }
 }
 
-/*
- * Wherever the short cut takes an object, jansson takes the same one and stops at the same place.
- */
-static void expect_plain_objects_as_jansson(const char *text)
-{
-    for (const char *start = text; (start = strchr(start, '{')); start++) {
-        const char *end = start;
-        json_t *ours = pmc_json_take_plain_object(&end);
-        json_t *janssons = json_loadb(start, end - start, 0, NULL);
-
-        assert(ours ? json_equal(ours, janssons) : end == start);
-        json_decref(ours);
-        json_decref(janssons);
-    }
-}
-
 /* The file is read twice: as the architecture's, and as a model's that may refer to that. */
 static void fuzz_table(const char *text, size_t length)
 {
     struct pmc_vendor_tables tables[2] = {0};
 
-    expect_plain_objects_as_jansson(text);
     for (size_t i = 0; i < PMC_COUNT(tables); i++) {
         const struct pmc_vendor_reader reader = {&tables[i], .standard = i ? tables : NULL};
         struct pmc_error error = {0};
