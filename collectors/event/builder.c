@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "drivers.h"
+
 /* Intel's codes for the fixed counter `slots`, and for the shares of it. */
 enum { SLOTS = 0x400, FIRST_SHARE = 0x8000, LAST_SHARE = 0x8700 };
 
@@ -133,12 +135,21 @@ static bool tells_levels_apart(const struct pmc_builder *builder, const struct p
     return true;
 }
 
-/* AMD's IRPERF has 48 bits, and the msr driver subtracts its readings in 64. */
-static unsigned width_of(const struct pmc_pmu *pmu, const struct perf_event_attr *attr)
+/*
+ * Where KVM hands the core PMU to its guests, one open event that counts them keeps every guest
+ * from starting. So "everything" leaves them out, and a wish for them in particular is refused.
+ */
+static bool spare_guests(const struct pmc_builder *builder, const struct pmc_pmu *pmu,
+                         unsigned *levels, struct pmc_error *error)
 {
-    enum { MSR_IRPERF = 6 };
-
-    return strcmp(pmu->name, "msr") == 0 && attr->config == MSR_IRPERF ? 48 : 0;
+    if (pmu->class != PMC_PMU_CORE || !(*levels & PMC_LEVEL_GUEST) ||
+        !pmc_guests_own_pmu(builder->catalogue))
+        return true;
+    if (*levels != (PMC_RINGS | PMC_SIDES))
+        return pmc_fail(error, PMC_UNSUPPORTED, PMC_HINT_MEDIATED,
+                        "%s cannot count guests: KVM gives them the PMU", builder->name);
+    *levels &= ~PMC_LEVEL_GUEST;
+    return true;
 }
 
 static enum pmc_topdown topdown_role(const struct pmc_pmu *pmu, const struct perf_event_attr *attr)
@@ -164,8 +175,9 @@ bool pmc_builder_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
                      const struct perf_event_attr *attr, struct pmc_error *error)
 {
     size_t count = builder->event ? builder->event->count : 0;
+    unsigned levels = builder->levels;
 
-    if (!tells_levels_apart(builder, pmu, error))
+    if (!tells_levels_apart(builder, pmu, error) || !spare_guests(builder, pmu, &levels, error))
         return false;
 
     struct pmc_event *event =
@@ -174,8 +186,11 @@ bool pmc_builder_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
         return pmc_fail_memory(error);
     if (count == 0)
         *event = (struct pmc_event){.scale = 1};
-    event->encodings[event->count++] = (struct pmc_encoding){
-        pmu, at_levels(attr, builder->levels), topdown_role(pmu, attr), width_of(pmu, attr)};
+
+    struct pmc_encoding *encoding = &event->encodings[event->count++];
+    *encoding =
+        (struct pmc_encoding){pmu, at_levels(attr, levels), .topdown = topdown_role(pmu, attr)};
+    pmc_drivers_describe(encoding);
     builder->event = event;
     return true;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "drivers.h"
 #include "libpfm_tables.h"
 #include "pmc/check.h"
 #include "pmc/duration.h"
@@ -14,6 +15,8 @@
 
 static const struct pmc_family pmu_info = {
     "pmc_pmu_info", PMC_GAUGE, "1 for each PMU of the kernel, with the model that libpfm4 sees."};
+static const struct pmc_family cpu_info = {"pmc_cpu_info", PMC_GAUGE,
+                                           "1, with the model of this host's CPUs."};
 static const struct pmc_family cache_level_info = {
     "pmc_cache_level_info", PMC_GAUGE,
     "1, with the cache that cache-references and cache-misses count on this CPU."};
@@ -44,6 +47,7 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue)
         close(catalogue->own_tracefs);
     for (size_t i = 0; i < PMC_RECENT_ANSWERS; i++)
         json_decref(catalogue->recent[i].body);
+    pmc_labels_free(catalogue->cpu_labels);
     pmc_labels_free(catalogue->cache_labels);
     pmc_vendor_clear(&catalogue->tables);
     pmc_pmus_free(catalogue);
@@ -105,6 +109,17 @@ bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct p
     return ok;
 }
 
+static void check_guests(const struct pmc_catalogue *catalogue, json_t *checks)
+{
+    struct pmc_error error;
+
+    if (!pmc_guests_own_pmu(catalogue))
+        return;
+    pmc_error_set(&error, PMC_UNSUPPORTED, PMC_HINT_MEDIATED,
+                  "KVM gives the PMU to its guests, so hardware events count the host alone");
+    pmc_check_failed(checks, "guest_events", &error);
+}
+
 static void check_uncore(const struct pmc_catalogue *catalogue, json_t *checks)
 {
     struct pmc_error error;
@@ -139,6 +154,7 @@ void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks)
         else
             pmc_check_failed(checks, samples[i].check, &error);
     }
+    check_guests(catalogue, checks);
     check_uncore(catalogue, checks);
     pmc_vendor_check(catalogue, checks);
     pmc_libpfm_check(checks);
@@ -148,6 +164,10 @@ void pmc_catalogue_collect(struct pmc_catalogue *catalogue, struct pmc_scrape *s
 {
     const char *level = pmc_cpu_model_cache_level(&catalogue->cpu);
 
+    if (!catalogue->cpu_labels)
+        catalogue->cpu_labels = pmc_labels_new("model", pmc_cpu_model_name(&catalogue->cpu));
+    if (catalogue->cpu_labels)
+        scrape->count(scrape, &cpu_info, catalogue->cpu_labels, NULL, 1);
     if (level && pmc_pmu_of_class(catalogue, PMC_PMU_CORE)) {
         if (!catalogue->cache_labels)
             catalogue->cache_labels = pmc_labels_new("level", level);

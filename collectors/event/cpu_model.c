@@ -30,6 +30,7 @@ static void read_x86(struct pmc_cpu_model *model, const char *cpuinfo)
     model->family = strtoul(field(cpuinfo, "cpu family"), NULL, 10);
     model->number = strtoul(field(cpuinfo, "model"), NULL, 10);
     model->nominal_hertz = *clock == '@' ? strtod(clock + 1, NULL) * 1e9 : 0;
+    snprintf(model->name, sizeof model->name, "%.*s", (int)strcspn(name, "\n"), name);
     snprintf(model->id, sizeof model->id, "%.*s-%u-%X-%lX", (int)strcspn(vendor, "\n"), vendor,
              model->family, model->number, strtoul(field(cpuinfo, "stepping"), NULL, 10));
     if (strstr(model->id, "GenuineIntel"))
@@ -59,6 +60,11 @@ struct pmc_cpu_model pmc_cpu_model_read(const struct pmc_host *host, int cpu)
         read_x86(&model, cpuinfo);
     }
     return model;
+}
+
+const char *pmc_cpu_model_name(const struct pmc_cpu_model *model)
+{
+    return *model->name ? model->name : model->id;
 }
 
 /* An MIDR stands for its own revision of the part, and for every later one. */

@@ -27,7 +27,7 @@ struct pmc_pmu_node {
 struct pmc_catalogue {
     const struct pmc_host *host;
     struct pmc_cpu_model cpu;
-    struct pmc_labels *cache_labels;
+    struct pmc_labels *cpu_labels, *cache_labels;
     struct pmc_pmu_node *pmus;    /* in the order of their names */
     struct pmc_pmu_node *retired; /* gone from sysfs, but a group may still point at them */
     int own_tracefs;              /* a mount that is attached nowhere, or -1 */

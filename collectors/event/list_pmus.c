@@ -52,7 +52,8 @@ static bool join(struct counter_probe *probe, uint32_t type, uint64_t config)
                                    .disabled = leads,
                                    .enable_on_exec = leads,
                                    .exclude_kernel = true,
-                                   .exclude_hv = true};
+                                   .exclude_hv = true,
+                                   .exclude_guest = true};
     int fd = probe->count == MOST_COUNTERS
                  ? -1
                  : pmc_perf_open(&attr, 0, -1, leads ? -1 : probe->fds[0], 0);
@@ -86,8 +87,7 @@ static void count_counters(const struct pmc_catalogue *catalogue, const struct p
 {
     pfm_pmu_info_t table;
 
-    /* POWER ties each event to one counter, so no probe can fill them; nor does their number vary.
-     */
+    /* POWER ties each event to one counter, so no probe can fill them. Their number is fixed. */
     if (!catalogue->cpu.arch || strcmp(catalogue->cpu.arch, "powerpc") != 0) {
         probe_counters(core, general, fixed);
     } else if (pmc_libpfm_host_table(&table)) {

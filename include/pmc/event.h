@@ -41,7 +41,12 @@ struct pmc_encoding {
     const struct pmc_pmu *pmu;
     struct perf_event_attr attr; /* size, type, the configs and the exclude bits; nothing else */
     enum pmc_topdown topdown;
-    unsigned width; /* the bits at which the driver lets the count fall back; 0 if it never does */
+
+    /* What the driver leaves to its reader. */
+    unsigned width;  /* growth is known only modulo 2^width; 0 if the driver widens it to 64 bits */
+    bool saturates;  /* the register sticks at that width, until the event is opened anew */
+    double top_rate; /* with a width: no hardware counts more than this in a second */
+    bool always_advances; /* if it stands still for 10 ms in which its CPU works, it is dead */
 };
 
 struct pmc_event {
@@ -89,6 +94,8 @@ enum pmc_tool pmc_event_tool(const char *name);
  * The name of a hybrid CPU's first, second or later core PMU. NULL past the last, or if it is none.
  */
 const char *pmc_catalogue_hybrid_core(const struct pmc_catalogue *catalogue, size_t index);
+/* Whether KVM hands the core PMU to its guests, so that events resolved now leave them out. */
+bool pmc_guests_own_pmu(const struct pmc_catalogue *catalogue);
 /* The CPUs on which to open this PMU's events now. */
 void pmc_pmu_cpus(const struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,
                   struct pmc_cpus *cpus);
@@ -146,5 +153,5 @@ json_t *pmc_catalogue_encode(struct pmc_catalogue *catalogue, const char *name,
 
 /* Appends what this host can count, and the checks of the tables, to /host's `checks`. */
 void pmc_catalogue_check(struct pmc_catalogue *catalogue, json_t *checks);
-/* pmc_pmu_info and pmc_cache_level_info. */
+/* pmc_cpu_info, pmc_pmu_info and pmc_cache_level_info. */
 void pmc_catalogue_collect(struct pmc_catalogue *catalogue, struct pmc_scrape *scrape);

@@ -289,6 +289,60 @@ static void a_driver_may_come_and_go(void **state)
     assert_cpus(tree, pmu, "");
 }
 
+static void an_encoding_says_what_its_driver_leaves_to_the_reader(void **state)
+{
+    static const struct {
+        const char *name;
+        unsigned width;
+        bool saturates, always_advances;
+    } cases[] = {
+        {"cycles", .always_advances = true},
+        {"instructions:uk", .always_advances = true},
+        {"instructions:u"},
+        {"branch-misses"},
+        {"cpu-clock"},
+        {"msr/event=1/", .always_advances = true},
+        {"msr/event=4/"}, /* SMIs */
+        {"msr/event=6/", .width = 48, .always_advances = true},
+        {"power/energy-pkg/", .always_advances = true},
+        {"amd_df/config=7/", .width = 48},
+        {"amd_umc/config=10/", .width = 48, .saturates = true},
+    };
+    struct tree *tree = *state;
+
+    add_core(tree);
+    add_power(tree);
+    put_all(tree, PMUS "msr", PMC_PAIRS("type", "12", "format/event", "config:0-63"));
+    put_all(tree, PMUS "amd_df", PMC_PAIRS("type", "13", "cpumask", "0"));
+    put_all(tree, PMUS "amd_umc_11", PMC_PAIRS("type", "14", "cpumask", "0"));
+    for (size_t i = 0; i < PMC_COUNT(cases); i++) {
+        const struct pmc_encoding *encoding = encodings(tree, cases[i].name, 1);
+
+        assert_int_equal(encoding->width, cases[i].width);
+        assert_int_equal(encoding->top_rate > 0, cases[i].width > 0);
+        assert_int_equal(encoding->saturates, cases[i].saturates);
+        assert_int_equal(encoding->always_advances, cases[i].always_advances);
+    }
+}
+
+static void no_core_event_counts_guests_where_kvm_gives_them_the_pmu(void **state)
+{
+    struct tree *tree = *state;
+
+    add_core(tree);
+    add_power(tree);
+    put(tree, "module/kvm_amd/parameters", "enable_mediated_pmu", "N");
+    assert_false(encodings(tree, "cycles", 1)->attr.exclude_guest);
+
+    put(tree, "module/kvm_amd/parameters", "enable_mediated_pmu", "Y");
+    assert_true(encodings(tree, "cycles", 1)->attr.exclude_guest);
+    assert_true(encodings(tree, "cpu/event=0xc0/", 1)->attr.exclude_guest);
+    assert_false(encodings(tree, "power/energy-pkg/", 1)->attr.exclude_guest); /* it would refuse */
+    assert_null(attempt(tree, "cycles", PMC_LEVEL_GUEST));
+    assert_int_equal(tree->error.kind, PMC_UNSUPPORTED);
+    assert_non_null(strstr(tree->error.hint, "enable_mediated_pmu"));
+}
+
 static void a_preset_takes_the_first_choice_that_the_host_counts(void **state)
 {
     struct tree *tree = *state;
@@ -490,6 +544,8 @@ int main(void)
         TEST(cpu_lists_take_the_kernels_groups_and_node_exporters_stride),
         TEST(a_list_has_perfs_commas_braces_and_patterns),
         TEST(a_driver_may_come_and_go),
+        TEST(an_encoding_says_what_its_driver_leaves_to_the_reader),
+        TEST(no_core_event_counts_guests_where_kvm_gives_them_the_pmu),
         TEST(a_preset_takes_the_first_choice_that_the_host_counts),
         TEST(any_name_gives_an_event_or_a_cause_and_a_remedy),
     };
