@@ -26,12 +26,22 @@ DAEMON_SOURCES  := $(filter-out $(PMCCTL_SOURCES),$(call sources,collectors expo
 LIBRARY         := $(BUILD)/libpmc.a
 PROGRAMS        := $(BUILD)/pmc_exporter $(BUILD)/pmcctl
 
-.PHONY: all run deps help clean
+.PHONY: all run deps cache help clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 # What is built under sudo goes back to the checkout's owner, who can then still build.
 GIVE_BACK = [ -z "$$SUDO_UID" ] || [ "$$(id -u)" != 0 ] || chown -hR --reference=. $(BUILD)
+
+# What takes long to fetch or build, and is not ours, is kept here.
+GUEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pmc_exporter
+
+# $(call cached,NAME,COMMAND): a path in the cache that changes with what the command prints,
+# so that checkouts can share the cache and none gets what another's recipe made.
+cached = $(abspath $(GUEST_CACHE))/$(1)-$(firstword $(shell $(2) | cksum))
+
+# $(call once,COMMAND): makes the target, unless another checkout has done so meanwhile.
+once = mkdir -p $(@D) && flock $@.lock sh -c '[ -e $@ ] || $(1)'
 
 all: $(PROGRAMS) ## Build the daemon and its client
 	@$(GIVE_BACK)
@@ -40,7 +50,7 @@ run: ## Install missing packages, build, and serve with the defaults (ARGS adds 
 	@deploy/packages install build
 	@$(SUBMAKE) all
 	@$(MAKE) -s --no-print-directory events-if-useful
-	$(BUILD)/pmc_exporter $(ARGS)
+	$(BUILD)/pmc_exporter $(EVENTS_FLAG) $(ARGS)
 
 deps: ## Install the packages for building and testing
 	@deploy/packages install build test
@@ -98,6 +108,12 @@ $(BUILD)/pmcctl: $(call objects,$(PMCCTL_SOURCES)) $(LIBRARY)
 	@echo "  LD  $@"
 	@$(LINK) -o $@ $^ $(LDLIBS) $(PMCCTL_LIBS)
 
-include tests/tests.mk
--include exporter/page/page.mk exporter/pmcctl/pmcctl.mk deploy/install.mk tests/kubernetes/kubernetes.mk
+include exporter/page/page.mk
+-include exporter/pmcctl/pmcctl.mk
+include deploy/events.mk deploy/install.mk deploy/dist/dist.mk tests/tests.mk
+-include tests/kubernetes/kubernetes.mk
+
+# Most of these keep only one CPU busy, so CI makes them side by side.
+cache: $(CACHED) events
+
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,6 +1,13 @@
 # perf's tables of events and metrics. The daemon finds them beside itself.
 
-EVENTS ?= $(BUILD)/events
+ifeq ($(origin EVENTS),undefined)
+EVENTS := $(BUILD)/events
+else ifeq ($(wildcard $(EVENTS)/*/mapfile.csv),)
+$(error EVENTS=$(EVENTS) has no tables: name a copy of Linux's tools/perf/pmu-events/arch, \
+        or leave EVENTS unset to download them)
+else
+EVENTS_FLAG := --path.events=$(EVENTS)
+endif
 
 .PHONY: events events-if-possible events-if-useful
 

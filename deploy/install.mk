@@ -1,7 +1,5 @@
 # Installing and packaging.
 
--include deploy/events.mk
-
 PREFIX     ?= /usr/local
 SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:/=)),/etc,$(PREFIX)/etc)
 MAINTAINER ?= Local build <root@localhost>
@@ -51,7 +49,7 @@ uninstall: ## Remove what install put there, but for settings that were edited
 		[ ! -d "$(DESTDIR)$$folder" ] || find "$(DESTDIR)$$folder" -type d -empty -delete; done
 
 deb: ## Install missing packages, and build Debian packages of the programs and the tables in build/
-	@deploy/packages install build
+	@deploy/packages install build deb
 	@rm -rf $(BUILD)/deb
 	@$(SUBMAKE) install DESTDIR=$(BUILD)/deb/root PREFIX=/usr SYSCONFDIR=/etc
 	@deploy/debian/pack $(BUILD)/deb/root $(DEB_FOLDER) $(VERSION) "$(MAINTAINER)"

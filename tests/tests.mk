@@ -7,7 +7,8 @@ WORKERS       ?= 2
 PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) \
                  $(PYTHON) -B -m pytest -c tests/pytest.ini
 
-.PHONY: test test-build test-programs test-unit test-e2e test-soak test-sanitize lint format
+.PHONY: test test-build test-programs test-unit test-e2e test-soak test-sanitize lint \
+        oldest-libraries format
 
 test: deps ## Set up, then run the unit and end-to-end tests
 	@$(SUBMAKE) test-build
@@ -66,9 +67,24 @@ lint: ## Check format, run the linters, and compile with gcc and clang under -We
 	shellcheck $(SHELL_FILES)
 	@for cc in gcc clang; do \
 		$(SUBMAKE) -s CC=$$cc BUILD=$(BUILD)/lint-$$cc CFLAGS='-O2 -Werror' all >/dev/null || exit; done
+	@$(MAKE) --no-print-directory oldest-libraries
 	@echo clang-tidy; printf '%s\n' $(filter-out %.bpf.c,$(filter %.c,$(C_FILES))) | xargs -P$$(nproc) -I{} \
 		clang-tidy --quiet {} -- $(LANGUAGE) $(VERSION_DEFINES) -fno-caret-diagnostics
 	@clang-tidy --quiet $(filter %.bpf.c,$(C_FILES)) -- $(BPF_FLAGS) -fno-caret-diagnostics
+
+# Debian 11's libraries are as old as EL9's, or older. Only its libbpf is too old for us.
+OLDEST_PACKAGES := $(filter-out libbpf-dev,$(filter %-dev,$(shell deploy/packages list build)))
+OLDEST          := $(call cached,bullseye,echo $(OLDEST_PACKAGES))
+CACHED          += $(OLDEST)
+
+$(OLDEST):
+	@$(call once,SUITE=bullseye tests/guest/sysroot $(shell dpkg --print-architecture) $@ $(OLDEST_PACKAGES))
+
+oldest-libraries: $(OLDEST)
+	@echo "Debian 11's headers"; ln -sfn /usr/include/bpf $</usr/include/bpf
+	@deploy/packages check gcc --sysroot=$<
+	@printf '%s\n' $(DAEMON_SOURCES) $(PMCCTL_SOURCES) | xargs -P$$(nproc) -n 20 \
+		gcc --sysroot=$< $(LANGUAGE) $(VERSION_DEFINES) -Wall -Werror -fsyntax-only
 
 format: ## Format the C files
 	clang-format -i $(C_FILES)

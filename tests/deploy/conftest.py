@@ -1,11 +1,14 @@
 """podman on a host of the tests' own: private cgroups, network, /sys, /run and /var/lib."""
 
+import contextlib
 import os
 import pathlib
 import subprocess
+import tempfile
 
 import pytest
 
+from support.daemon import Daemon
 from support.system import BUILD, Cgroup, cgroup_root, checked, eventually, libc, run
 
 DEPLOY = BUILD / "deploy"
@@ -63,3 +66,15 @@ def cgroup(private_host):
     made = Cgroup("/work").create()
     yield made
     made.remove()
+
+
+@pytest.fixture
+def start():
+    """Starts a daemon outside any container, and stops it afterwards. See Daemon."""
+    with contextlib.ExitStack() as stack:
+        def make(*arguments, **options):
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="pmc"))
+            made = Daemon(pathlib.Path(folder), *arguments, **options)
+            stack.callback(made.stop)
+            return made.start()
+        yield make

@@ -1,13 +1,15 @@
-"""The last release's package, upgraded to this one under a real systemd."""
+"""The packages and the tarball, installed and upgraded under a real systemd."""
 
 import contextlib
 import json
 import os
+import shutil
 
 import pytest
 
 from support.client import Client
-from support.system import BUILD, eventually, program, run
+from support.roots import tarball, version
+from support.system import BUILD, REPOSITORY, eventually, program, run
 
 pytestmark = pytest.mark.root
 
@@ -38,7 +40,11 @@ class Host:
     def install(self, folder):
         """Installs the newest package in this folder, which must start the service."""
         package = max(folder.glob("pmc-exporter_*.deb"), key=os.path.getmtime)
-        self.run(f"dpkg --force-confold -i /build/{package.relative_to(BUILD)}")
+        self.serve(f"dpkg --force-confold -i /build/{package.relative_to(BUILD)}")
+
+    def serve(self, script):
+        """Runs a script that must leave the service running."""
+        self.run(script)
         with contextlib.suppress(AssertionError):
             return eventually(self._ready, 60)
         pytest.fail(self.run("journalctl --no-pager -n 50"))
@@ -56,8 +62,13 @@ def revision():
     return SCRAPER.scrape().select("pmc_exporter_build_info")[0][0]["revision"]
 
 
-def test_the_package_upgrades_with_everything_still_armed(podman, cgroup):
-    release = BUILD / "deploy/release/build"
+def calls(group):
+    return SCRAPER.scrape().value("pmc_group_events_total", group=group)
+
+
+@pytest.mark.parametrize("commit, saves_totals", [("c08b56c", False), ("3777ffd", True)])
+def test_the_package_upgrades_with_everything_still_armed(podman, cgroup, commit, saves_totals):
+    release = BUILD / f"deploy/release-{commit}/build"
     if not release.exists():
         pytest.skip("this checkout's history lacks the release")
     host = Host(podman)
@@ -75,6 +86,9 @@ def test_the_package_upgrades_with_everything_still_armed(podman, cgroup):
     admin.post("groups/halted/stop").expect(200)
     admin.arm("slices/check", workload="crc32", period="1s")
     admin.arm("contexts/loopback", device="netdev/lo", mmrs=["rx_packets"])
+    if saves_totals:
+        admin.arm("groups/many", events=[GETPPID], cgroups=cgroup.path)
+    run(program("getppid"), 3000, preexec_fn=cgroup.enter)
     before, old = host.armed(), revision()
 
     host.install(BUILD)
@@ -91,14 +105,56 @@ def test_the_package_upgrades_with_everything_still_armed(podman, cgroup):
             assert {name: after[key]["spec"][name] for name in entry["spec"]} == entry["spec"], key
     SCRAPER.get("groups/42.faults", headers={"Authorization": f"Bearer {token}"}).expect(200)
     run(program("getppid"), 5000, preexec_fn=cgroup.enter)
-    assert SCRAPER.scrape().value("pmc_group_events_total", group="calls") == 5000
+    total = 8000 if saves_totals else 5000
+    assert calls("calls") == total
+    if saves_totals:
+        assert calls("many") == total
 
-    # From this release on, the totals outlive an upgrade too.
     host.install(BUILD)
-    assert json.loads(host.run("pmcctl read calls --json"))["events"][0]["value"] == 5000
+    assert json.loads(host.run("pmcctl read calls --json"))["events"][0]["value"] == total
 
     admin.arm("groups/each", events=[GETPPID], cgroups="services")
     assert admin.read("groups/each")["backend"] == "bpf"  # under the unit's real restrictions
 
     host.run("dpkg --purge pmc-exporter")
     assert host.run("find /etc /var/lib /run -name 'pmc_exporter*'") == ""
+
+
+def test_the_rpm_installs_upgrades_and_erases_and_keeps_what_is_the_hosts(podman, cgroup, tmp_path):
+    (package,) = BUILD.glob(f"pmc-exporter-{version()}-*.rpm")
+    run(REPOSITORY / "deploy/dist/rpm", tarball(), "0.1", tmp_path)
+    host = Host(podman)
+    shutil.copy(*tmp_path.glob("*.rpm"), f"{host.root}/old.rpm")
+    # This host's glibc is not an rpm.
+    host.serve("rpm --nodeps -i /old.rpm; systemctl enable --now pmc_exporter")
+    host.admin.arm("groups/each", events=[GETPPID], cgroups=cgroup.path)
+    run(program("getppid"), 3000, preexec_fn=cgroup.enter)
+    host.run("echo 'groups: {edited: {events: [page-faults]}}' >/etc/pmc_exporter/pmc_exporter.yml")
+
+    host.serve(f"rpm --nodeps -U /build/{package.name}")
+
+    assert ("groups", "edited") in host.armed()  # so it was restarted too
+    run(program("getppid"), 5000, preexec_fn=cgroup.enter)
+    assert calls("each") == 8000 and host.admin.read("groups/each")["backend"] == "bpf"
+    assert host.run("rpm -q --qf '[%{FILEFLAGS:fflags} %{FILENAMES}\\n]' pmc-exporter | grep /etc/"
+                    ).split() == ["cn", "/etc/default/pmc_exporter", "/etc/pmc_exporter",
+                                  "cn", "/etc/pmc_exporter/pmc_exporter.yml"]
+    assert "lib" not in host.run("rpm -q --provides pmc-exporter")
+    assert "libc.so.6(GLIBC_2.28)" in host.run("rpm -q --requires pmc-exporter")
+
+    host.run("rpm -e pmc-exporter")
+    assert host.run("systemctl is-active pmc_exporter || :") == "inactive\n"
+    assert host.run("find /etc /usr -name 'pmc*' ! -path /etc/pmc_exporter") == (
+        "/etc/pmc_exporter/pmc_exporter.yml.rpmsave\n")
+    assert host.run("grep -rl each /var/lib/pmc_exporter/")
+
+
+def test_the_manuals_commands_make_a_service_of_the_tarball(podman, cgroup):
+    blocks = (REPOSITORY / "docs/deployment.md").read_text().split("```")
+    (script,) = [block.removeprefix("sh") for block in blocks if "sudo tar " in block]
+    host = Host(podman)
+    shutil.copy(tarball(), host.root)
+    host.serve('sudo() { "$@"; }; PATH=/usr/local/bin:$PATH' + script)
+    host.admin.arm("groups/each", events=[GETPPID], cgroups=cgroup.path)
+    run(program("getppid"), 5000, preexec_fn=cgroup.enter)
+    assert calls("each") == 5000 and host.admin.read("groups/each")["backend"] == "bpf"

@@ -71,13 +71,6 @@ def test_edited_settings_outlive_install_and_uninstall_and_nothing_else_does(tab
     assert files(stage) == {config} and (stage / config).read_text() == "groups: {}\n"
 
 
-def test_an_install_goes_on_where_the_tables_cannot_be_had(tmp_path):
-    make(REPOSITORY, "install", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}",
-         f"DESTDIR={tmp_path}", "EVENTS=/dev/null/events")
-    assert (tmp_path / "usr/local/bin/pmc_exporter").exists()
-    assert not (tmp_path / "usr/local/share/pmc_exporter/events").exists()
-
-
 def test_the_package_serves_and_names_what_it_needs(start, tables, tmp_path):
     make(REPOSITORY, "deb", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", tables,
          f"DEB_FOLDER={tmp_path}")

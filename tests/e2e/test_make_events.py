@@ -1,10 +1,11 @@
 """How make fetches perf's tables, from a stand-in for apt that has a tiny Linux source."""
 
 import os
+import subprocess
 
 import pytest
 
-from support.system import REPOSITORY, run
+from support.system import BUILD, REPOSITORY, run
 from support.vendor import write_tables
 
 ARCH = "linux-source-6.12/tools/perf/pmu-events/arch"
@@ -49,3 +50,28 @@ def test_make_runs_on_if_the_download_fails_and_tries_again_next_time(make, tmp_
     run(*failure.split(), tmp_path / "linux-source-6.12.deb")
     for _ in range(2):
         assert "Fetching" in make("cpu/type") and os.listdir(tmp_path / "build") == []
+
+
+@pytest.mark.unsanitized
+def test_an_install_goes_on_where_the_tables_cannot_be_had(make, tmp_path):
+    (tmp_path / "linux-source-6.12.deb").unlink()
+    for name in "pmc_exporter", "pmcctl":
+        (tmp_path / "build").mkdir(exist_ok=True)
+        (tmp_path / "build" / name).symlink_to(BUILD / name)
+    run("make", "-C", REPOSITORY, "install", f"BUILD={tmp_path}/build", f"DESTDIR={tmp_path}",
+        *(f"--old-file={tmp_path}/build/{name}" for name in ("pmc_exporter", "pmcctl")),
+        env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
+    assert (tmp_path / "usr/local/bin/pmc_exporter").exists()
+    assert not (tmp_path / "usr/local/share/pmc_exporter/events").exists()
+
+
+@pytest.mark.parametrize("target", ["events", "run", "install", "deb", "dist"])
+@pytest.mark.parametrize("name", ["typo", "package"])
+def test_a_named_folder_without_tables_is_an_error_and_not_a_download(make, tmp_path, target, name):
+    before = set(tmp_path.rglob("*"))
+    done = subprocess.run(["make", "-C", REPOSITORY, target, f"EVENTS={tmp_path}/{name}",
+                           f"BUILD={tmp_path}/build", f"DESTDIR={tmp_path}/stage"],
+                          env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"},
+                          capture_output=True, text=True, timeout=30)
+    assert done.returncode == 2 and f"EVENTS={tmp_path}/{name} has no tables" in done.stderr
+    assert set(tmp_path.rglob("*")) == before

@@ -1,8 +1,7 @@
 # Emulated arm64 and x86 machines with real PMU and NIC drivers, and a ppc64le daemon for qemu-user.
 
-GUEST       := $(BUILD)/guest
-GUEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pmc_exporter
-GUESTS      ?= 2
+GUEST  := $(BUILD)/guest
+GUESTS ?= 2
 
 GUEST_LIBRARIES        := $(filter %-dev,$(shell deploy/packages list build))
 GUEST_PACKAGES_ppc64el := $(GUEST_LIBRARIES)
@@ -10,15 +9,13 @@ GUEST_PACKAGES_arm64   := $(GUEST_LIBRARIES) linux-image-arm64 linux-image-6.12-
                           ethtool iproute2 socat
 GUEST_PACKAGES_amd64   := linux-image-amd64 linux-image-6.12-amd64 busybox-static seabios qemu-system-data
 
-# $(call cached,NAME,COMMAND): a path in the cache that changes with what the command prints,
-# so that checkouts can share the cache and none gets what another's recipe made.
-cached    = $(abspath $(GUEST_CACHE))/$(1)-$(firstword $(shell $(2) | cksum))
 sysroot   = $(call cached,$(1),echo $(GUEST_PACKAGES_$(1)))
+LINUX_5  := $(call cached,linux-5.10,echo arm64)
 X86_QEMU := $(call cached,qemu,cat tests/guest/x86/build-qemu tests/guest/x86/pmu.[ch])
 X86_PERF := $(call cached,perf,cat tests/guest/x86/build-perf)
 
-# $(call once,COMMAND): makes the target, unless another checkout has done so meanwhile.
-once = mkdir -p $(@D) && flock $@.lock sh -c '[ -e $@ ] || $(1)'
+CACHED += $(call sysroot,arm64) $(call sysroot,ppc64el) $(LINUX_5) \
+          $(if $(filter x86_64,$(shell uname -m)),$(X86_QEMU) $(X86_PERF) $(call sysroot,amd64))
 
 # $(call cross,ARCHITECTURE,TRIPLET): the variables that make this Makefile build for it.
 # The sysroot's headers go first, or they would mix with those of the cross compiler's own glibc.
@@ -40,13 +37,18 @@ $(foreach name,arm64 ppc64el amd64,$(call sysroot,$(name))): ARCHITECTURE = $(fi
 $(foreach name,arm64 ppc64el amd64,$(call sysroot,$(name))):
 	@$(call once,tests/guest/sysroot $(ARCHITECTURE) $@ $(GUEST_PACKAGES_$(ARCHITECTURE)))
 
+# The oldest kernel that we claim is Debian 11's.
+$(LINUX_5):
+	@$(call once,SUITE=bullseye tests/guest/sysroot arm64 $@ linux-image-arm64)
+
 $(X86_QEMU) $(X86_PERF): | guest-tools
 	@deploy/packages install x86
 	@$(call once,tests/guest/x86/build-$(firstword $(subst -, ,$(@F))) $@)
 
-guest-arm64: $(call sysroot,arm64) | guest-tools
+guest-arm64: $(call sysroot,arm64) $(LINUX_5) | guest-tools
 	@$(SUBMAKE) $(call cross,arm64,aarch64-linux-gnu) all test-programs
 	@ln -sfn $< $(GUEST)/arm64/sysroot
+	@ln -sfn $(LINUX_5) $(GUEST)/arm64/sysroot-oldest
 	@tests/guest/pack arm64 $(GUEST)/arm64 $(GUEST)/arm64 $(EVENTS)
 
 guest-ppc64el: $(call sysroot,ppc64el) | guest-tools
