@@ -8,8 +8,8 @@ import pytest
 
 from support.daemon import NOTHING_ARMED
 from support.nics import Bar
-from support.prometheus import Prometheus, scraping
-from support.system import SERVERS, TRIXIE_SERVERS, eventually, program, run
+from support.prometheus import SHIPPED, Prometheus, scraping
+from support.system import FORKY_SERVERS, SERVERS, TRIXIE_SERVERS, eventually, program, run
 
 CALLS = 50_000
 OBJECTS = "pmc_group", "pmc_slice", "pmc_context", "pmc_nic_mmr"
@@ -17,7 +17,8 @@ OBJECTS = "pmc_group", "pmc_slice", "pmc_context", "pmc_nic_mmr"
 
 def at_rest(series):
     """The series of groups, slices and contexts, by their own labels."""
-    return {frozenset((name, text) for name, text in labels.items()
+    # Prometheus 3 writes a bucket's bound in its own way: 1.0 for 1.
+    return {frozenset((name, float(text) if name == "le" else text) for name, text in labels.items()
                       if name not in ("job", "instance")): value
             for labels, value in series
             if labels["__name__"].startswith(OBJECTS)}
@@ -26,6 +27,17 @@ def at_rest(series):
 def in_text(daemon):
     return [({"__name__": name, **labels}, value)
             for name, series in daemon.scrape().samples.items() for labels, value in series]
+
+
+@contextlib.contextmanager
+def side_by_side(folder, *setups):
+    """A Prometheus for each set of arguments. All at once, since each is slow to begin scraping."""
+    with contextlib.ExitStack() as stack:
+        running = []
+        for number, setup in enumerate(setups):
+            (own := folder / str(number)).mkdir()
+            running.append(stack.enter_context(Prometheus(own, *setup)))
+        yield running
 
 
 @pytest.mark.root
@@ -38,13 +50,10 @@ def test_prometheus_scrapes_the_count_of_known_calls_in_each_format(daemon, cgro
     for path in "slices/work", "groups/calls":
         daemon.post(f"{path}/stop").expect(200)
 
-    protobuf = ["--enable-feature=native-histograms"]
-    setups = [([], SERVERS), (protobuf, SERVERS), (protobuf, TRIXIE_SERVERS)]
-    with contextlib.ExitStack() as stack:  # all at once, since each waits 5 s for its first scrape
-        running = []
-        for number, setup in enumerate(setups):
-            (folder := tmp_path / str(number)).mkdir()
-            running.append(stack.enter_context(Prometheus(folder, scraping(daemon.tcp), *setup)))
+    config, protobuf = scraping(daemon.tcp), ["--enable-feature=native-histograms"]
+    with side_by_side(tmp_path, (config, [], SERVERS), (config, protobuf, SERVERS),
+                      (config, protobuf, TRIXIE_SERVERS), (config, [], FORKY_SERVERS),
+                      (config, protobuf, FORKY_SERVERS)) as running:
         for prometheus in running:
             assert prometheus.value('pmc_group_events_total{group="calls"}') == CALLS
             assert at_rest(prometheus.query('{job="pmc"}')) == at_rest(in_text(daemon))
@@ -58,13 +67,17 @@ def test_a_histogram_of_rates_is_the_same_in_protobuf_as_in_text(daemon, tmp_pat
     daemon.post("contexts/lo/stop").expect(200)
     text = daemon.scrape()
 
-    with Prometheus(tmp_path, scraping(daemon.tcp, scrape_classic_histograms=True),
-                    ["--enable-feature=native-histograms"], TRIXIE_SERVERS) as prometheus:
-        for part in "count", "sum":
-            assert prometheus.value(f'histogram_{part}(pmc_context_rate{{team!=""}})') == \
-                text.value(f"pmc_context_rate_{part}", team='q"é')
-        classic = prometheus.query('{job="pmc",__name__!="pmc_context_rate"}')
-        assert at_rest(classic) == at_rest(in_text(daemon))
+    flags = ["--enable-feature=native-histograms"]
+    with side_by_side(
+        tmp_path, (scraping(daemon.tcp, scrape_classic_histograms=True), flags, TRIXIE_SERVERS),
+        (scraping(daemon.tcp, always_scrape_classic_histograms=True), flags, FORKY_SERVERS)
+    ) as running:
+        for prometheus in running:
+            for part in "count", "sum":
+                assert prometheus.value(f'histogram_{part}(pmc_context_rate{{team!=""}})') == \
+                    text.value(f"pmc_context_rate_{part}", team='q"é')
+            classic = prometheus.query('{job="pmc",__name__!="pmc_context_rate"}')
+            assert at_rest(classic) == at_rest(in_text(daemon))
 
 
 def test_contexts_and_slices_tell_when_they_stood_at_zero_and_a_restart_keeps_that(start, tmp_path):
@@ -83,19 +96,29 @@ def test_contexts_and_slices_tell_when_they_stood_at_zero_and_a_restart_keeps_th
     daemon.start()
 
     flags = ["--enable-feature=native-histograms,created-timestamp-zero-ingestion"]
-    with Prometheus(tmp_path, scraping(daemon.tcp), flags, TRIXIE_SERVERS) as prometheus:
-        assert prometheus.value('pmc_nic_mmr_total{mmr="ADDED"} > 0') == 7
-        for series, earliest, latest in [('pmc_nic_mmr_total{mmr="FIRST"}', armed, patched),
-                                         ('pmc_nic_mmr_total{mmr="ADDED"}', patched, restarted),
-                                         ("pmc_slice_runs_total", armed, patched),
-                                         ("pmc_slice_duration_seconds_count", armed, patched)]:
-            when, value = prometheus.data("query", query=f"{series}[5m]")["result"][0]["values"][0]
-            assert value == "0" and earliest - 0.001 <= when <= latest, series
+    beginnings = [('pmc_nic_mmr_total{mmr="FIRST"}', armed, patched),
+                  ('pmc_nic_mmr_total{mmr="ADDED"}', patched, restarted),
+                  ("pmc_slice_runs_total", armed, patched),
+                  ("pmc_slice_duration_seconds_count", armed, patched)]
+    with side_by_side(tmp_path, (scraping(daemon.tcp), flags, TRIXIE_SERVERS),
+                      (scraping(daemon.tcp), flags, FORKY_SERVERS)) as running:
+        for prometheus in running:
+            assert prometheus.value('pmc_nic_mmr_total{mmr="ADDED"} > 0') == 7
+            for series, earliest, latest in beginnings:
+                result = prometheus.data("query", query=f"{series}[5m]")["result"]
+                when, value = result[0]["values"][0]
+                assert value == "0" and earliest - 0.001 <= when <= latest, series
 
 
 def test_promtool_finds_no_fault_in_a_scrape(start):
     daemon = start(None)
     daemon.arm("slices/work", workload="nop", period="1s")
-    done = subprocess.run([SERVERS / "promtool", "check", "metrics"], text=True,
-                          input=daemon.tcp.scrape().text, capture_output=True, timeout=60)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    for servers in SERVERS, FORKY_SERVERS:
+        done = subprocess.run([servers / "promtool", "check", "metrics"], text=True,
+                              input=daemon.tcp.scrape().text, capture_output=True, timeout=60)
+        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_prometheus_3_accepts_the_shipped_settings_and_their_rules():
+    run(FORKY_SERVERS / "promtool", "check", "config", SHIPPED / "node.yml", SHIPPED / "fleet.yml")
+    run(FORKY_SERVERS / "promtool", "check", "config", "--agent", SHIPPED / "agent.yml")

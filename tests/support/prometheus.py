@@ -31,7 +31,7 @@ class Prometheus(Server):
         with Prometheus(tmp_path, scraping(daemon.tcp, scheme="https")) as prometheus:
             assert prometheus.value("up == 1") == 1
 
-    It is 2.42, or with `servers=TRIXIE_SERVERS` 2.53.
+    It is 2.42. With `servers=TRIXIE_SERVERS` it is 2.53, and with FORKY_SERVERS version 3.
     """
 
     def __init__(self, folder, config, flags=(), servers=SERVERS):

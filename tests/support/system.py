@@ -12,6 +12,7 @@ REPOSITORY = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("PMC_BUILD", REPOSITORY / "build"))
 SERVERS = pathlib.Path(os.environ.get("PMC_SERVERS", BUILD / "servers")) / "usr/bin"
 TRIXIE_SERVERS = SERVERS.parents[1] / "trixie/usr/bin"  # Prometheus 2.53, node_exporter 1.9.0
+FORKY_SERVERS = SERVERS.parents[1] / "forky/usr/bin"  # Prometheus 3
 SANITIZER = os.environ.get("PMC_SANITIZER")
 IS_ROOT = os.geteuid() == 0
 
