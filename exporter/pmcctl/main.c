@@ -20,7 +20,7 @@ static int dispatch(const struct pmc_invocation *invocation, struct pmc_fleet *f
     }
     if (!pmc_fleet_init(fleet, invocation, &error))
         return pmc_print_error(&error);
-    return (command->run ?: pmc_run_request)(invocation, fleet);
+    return command->run ? command->run(invocation, fleet) : pmc_run_request(invocation, fleet);
 }
 
 int main(int argc, char **argv)
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     setvbuf(stderr, NULL, _IOLBF, 0); /* whole lines, where many ranks share it */
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    if (pmc_invocation_parse(&invocation, argv + (argc > 0), &error))
+    if (pmc_invocation_parse(&invocation, argc > 0 ? argv + 1 : argv, &error))
         status = dispatch(&invocation, &fleet);
     else
         status = pmc_print_error(&error);

@@ -9,8 +9,8 @@ import time
 import pytest
 import yaml
 
-from support.pmcctl import (GETPPID, Pmcctl, Pushgateway, Terminal, pmcctl_of, row, rows,
-                            scripted_server)
+from support.pmcctl import (GETPPID, Pmcctl, Pushgateway, Terminal, nodes_in, pmcctl_of, row,
+                            rows, scripted_server)
 from support.system import free_port, program, run
 
 TOKEN = "0123456789abcdef0123456789abcdef"
@@ -43,12 +43,14 @@ def test_twenty_nodes_with_one_down_each_get_a_result(node):
     names = [f"127.0.0.1:{daemon.port}" for daemon in daemons]
     fleet = Pmcctl("--hosts", f"127.0.0.1:[{','.join(str(daemon.port) for daemon in daemons)}]",
                    "--parallel", 7, env={"PMC_TOKEN": TOKEN})
-    assert len(rows(fleet("list"))) == 1 + 20
+    assert [nodes_in(cells[0]) for cells in rows(fleet("list"))[1:]] == [names]
     daemons.pop(12).stop()
 
     done = fleet.run("context", "arm", "lo", *LO, status=1)
     assert all(daemon.read("contexts/lo")["state"] == "running" for daemon in daemons)
-    assert all(row(done.stdout, name)["STATE"] == "running" for name in names if name != names[12])
+    armed = rows(done.stdout)[1][0]
+    assert row(done.stdout, armed)["STATE"] == "running"
+    assert nodes_in(armed) == names[:12] + names[13:]
     assert row(done.stdout, names[12])["RESULT"] == "failed"
     assert f"{names[12]}: Connection refused" in done.stderr
     assert "1 of 20 nodes failed" in done.stderr and "calls done" not in done.stderr

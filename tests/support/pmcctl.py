@@ -68,6 +68,17 @@ def row(text, first):
     return found
 
 
+def nodes_in(cell):
+    """The names that a range such as n[01-03,07],login stands for."""
+    names = []
+    for before, ranges, after in re.findall(r"([^,[]+)(?:\[(.*?)\]([^,]*))?", cell):
+        for first, _, last in (each.partition("-") for each in ranges.split(",")):
+            numbers = [f"{n:0{len(first)}}" for n in range(int(first), int(last) + 1)] if last else [
+                first]
+            names += [before + number + after for number in numbers]
+    return names
+
+
 class Terminal:
     """pmcctl on a pseudo-terminal, for the length of a `with` block."""
 

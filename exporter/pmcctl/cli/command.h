@@ -17,10 +17,12 @@ enum pmc_value {
     PMC_VALUE_NAME,   /* of an object or a job */
     PMC_VALUE_DEVICE, /* SOURCE/DEVICE */
     PMC_VALUE_ROUTE,  /* starts with a slash */
+    PMC_VALUE_COUNT,  /* how often a flag was given */
     /* These may be repeated. */
     PMC_VALUE_LIST,  /* split on commas, and added to one list */
     PMC_VALUE_LISTS, /* split on commas, as a list of its own */
     PMC_VALUE_PATHS, /* as a list, but slashes shield no comma */
+    PMC_VALUE_TEXTS, /* added to one list as it is */
     PMC_VALUE_PAIR,  /* KEY=VALUE, added to one object */
 };
 
@@ -31,22 +33,36 @@ struct pmc_option {
     const char *argument; /* NULL for a flag; choices are written a|b */
     const char *help;
     char letter;
-    char number_letter; /* another option's letter, which means this one before a digit */
     enum pmc_value value;
     enum pmc_place place;
+    int most;      /* if not 0, its number is from 1 to this */
     bool optional; /* of an operand */
     const char *environment;
+    const char *numbers_of; /* "-p": another option, which means this one before a bare number */
+
+    /* Where it would have no effect, it is refused. Lists are of long names, between spaces. */
+    const char *needs; /* any one of these */
+    const char *excludes;
+    const char *kind; /* "slices": the one kind of object that it is for */
+};
+
+/* Another program's option that we lack. A row without a name ends a table. */
+struct pmc_lacked_option {
+    const char *name;
+    char letter;
+    const char *instead; /* the nearest thing that we have */
 };
 
 struct pmc_fleet;
 struct pmc_invocation;
 
 struct pmc_command {
-    const char *name; /* one word or two; NULL ends the table */
+    const char *name; /* one word or two */
     const char *summary;
     const char *examples; /* a line each, without the leading "pmcctl " */
     const struct pmc_option *operands;
     const struct pmc_option *options[5];
+    const struct pmc_lacked_option *lacks;
     const char *kind;    /* "groups": the kind of object that it acts on ... */
     bool any_kind;       /* ... unless `slice` or `context` comes first */
     const char *program; /* how the usage shows the program that it runs, if it takes one */
@@ -59,16 +75,22 @@ struct pmc_command {
 };
 
 struct pmc_invocation {
-    const struct pmc_command *commands; /* the table to choose from */
-    const struct pmc_command *command;  /* NULL if none was named */
-    const char *kind;                   /* as the user chose it, or NULL */
+    const struct pmc_command *const *commands; /* the table to choose from, which NULL ends */
+    const struct pmc_command *command;         /* NULL if none was named */
+    const char *kind;                          /* as the user chose it, or NULL */
     json_t *values[PMC_PLACES];
+    json_t *given;  /* its keys are the long names of the options on the command line */
     char **program; /* or NULL */
 };
 
 /* Takes an invocation that has only its `commands`. Free it whether or not this succeeds. */
 bool pmc_invocation_parse(struct pmc_invocation *invocation, char **words, struct pmc_error *error);
 void pmc_invocation_free(struct pmc_invocation *invocation);
+
+/* Refuses options that do not go together, and those that would have no effect. */
+bool pmc_invocation_check(const struct pmc_invocation *invocation, struct pmc_error *error);
+/* "groups", "slices" or "contexts": what the command acts on. */
+const char *pmc_invocation_kind(const struct pmc_invocation *invocation);
 
 /* "groups" for the `length` bytes of "group" or "groups", and so on; or NULL. */
 const char *pmc_kind_named(const char *word, size_t length);

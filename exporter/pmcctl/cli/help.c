@@ -1,4 +1,4 @@
-/* --help, from the tables. The bash completion reads this too: each row starts with two spaces. */
+/* --help, from the tables. The completion and the man page read this too. */
 #include <string.h>
 
 #include "options.h"
@@ -34,7 +34,8 @@ static void print_examples(const char *lines)
         int length = strcspn(lines, "\n");
 
         printf("  pmcctl %.*s\n", length, lines);
-        lines += length + !!lines[length];
+        lines += length;
+        lines += strspn(lines, "\n");
     }
 }
 
@@ -50,14 +51,16 @@ void pmc_usage_print(FILE *out, const struct pmc_command *command)
         fprintf(out, " %s", command->program);
 }
 
-static void print_overview(const struct pmc_command *commands)
+static void print_overview(const struct pmc_command *const *commands)
 {
     puts("Usage: pmcctl COMMAND [OPTION]...\n\n"
          "Arms and reads the performance counters of a pmc_exporter, on one node or many.\n\n"
          "Commands:");
-    for (const struct pmc_command *command = commands; command->name; command++)
-        print_beside(printf("  %s%s", command->name, command->any_kind ? " *" : ""), COMMAND_WIDTH,
-                     command->summary);
+    for (size_t i = 0; commands[i]; i++) {
+        int used = printf("  %s%s", commands[i]->name, commands[i]->any_kind ? " *" : "");
+
+        print_beside(used, COMMAND_WIDTH, commands[i]->summary);
+    }
     puts("\n* Put `slice` or `context` first to act on one of those: pmcctl slice read NAME\n\n"
          "Options of every command:");
     print_options(pmc_global_options);

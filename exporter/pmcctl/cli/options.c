@@ -1,31 +1,29 @@
-/* Every option. The daemon checks the values that it is sent, so that there is one validator. */
+/* The daemon checks the values that it is sent, so that there is one validator. */
 #include "options.h"
-
-#define AS(type)      .value = PMC_VALUE_##type
-#define LETTER(key)   .letter = (key)
-#define QUERY         .place = PMC_IN_QUERY
-#define LOCAL         .place = PMC_IN_SETTINGS
-#define SETTING(name) name, name
 
 // clang-format off
 const struct pmc_option pmc_global_options[] = {
     {SETTING("socket"), "PATH", "The daemon's control socket; found by default", LOCAL,
-     .environment = "PMC_SOCKET"},
-    {SETTING("url"), "URL", "Reach the daemon over HTTP or HTTPS instead", LOCAL},
+     .environment = "PMC_SOCKET", .excludes = "url hosts"},
+    {SETTING("url"), "URL", "Reach the daemon over HTTP or HTTPS instead", LOCAL,
+     .excludes = "hosts"},
     {SETTING("hosts"), "LIST", "Make the call on many nodes: 'node[001-128],login1'", LOCAL},
-    {SETTING("parallel"), "N", "How many nodes to call at once; 64 by default", LOCAL, AS(NUMBER)},
+    {SETTING("parallel"), "N", "How many nodes to call at once; 64 by default", LOCAL, AS(NUMBER),
+     .most = 256, .needs = "hosts"},
     {SETTING("timeout"), "DURATION", "How long one call may take; 30s by default", LOCAL,
      AS(DURATION)},
     {SETTING("token-file"), "FILE", "A bearer token; or put it in PMC_TOKEN", LOCAL,
-     .environment = "PMC_TOKEN_FILE"},
+     .environment = "PMC_TOKEN_FILE", .excludes = "user password-file"},
     {SETTING("user"), "USER", "The user for basic authentication", LOCAL,
      .environment = "PMC_USER"},
     {SETTING("password-file"), "FILE", "Its password; or put it in PMC_PASSWORD", LOCAL,
      .environment = "PMC_PASSWORD_FILE"},
     {SETTING("ca-file"), "FILE", "The authority that signed the daemon's certificate", LOCAL,
-     .environment = "PMC_CA_FILE"},
-    {SETTING("cert-file"), "FILE", "A client certificate", LOCAL, .environment = "PMC_CERT_FILE"},
-    {SETTING("key-file"), "FILE", "Its key", LOCAL, .environment = "PMC_KEY_FILE"},
+     .environment = "PMC_CA_FILE", .needs = "url hosts"},
+    {SETTING("cert-file"), "FILE", "A client certificate", LOCAL, .environment = "PMC_CERT_FILE",
+     .needs = "url hosts"},
+    {SETTING("key-file"), "FILE", "Its key", LOCAL, .environment = "PMC_KEY_FILE",
+     .needs = "cert-file"},
     {SETTING("json"), NULL, "Print the server's document, for scripts", LOCAL, AS(TRUE)},
     {SETTING("help"), NULL, "Show help and examples", LETTER('h'), LOCAL, AS(TRUE)},
     {SETTING("version"), NULL, "Show the version", LOCAL, AS(TRUE)},
@@ -43,8 +41,7 @@ const struct pmc_option pmc_object_options[] = {
 
 const struct pmc_option pmc_arm_options[] = {
     {"dry_run", "dry-run", NULL, "Say whether it fits and what it costs; arm nothing",
-     LETTER('n'), QUERY,
-     AS(TRUE)},
+     LETTER('n'), IN_QUERY, AS(TRUE)},
     {0},
 };
 
@@ -52,7 +49,6 @@ const struct pmc_option pmc_event_options[] = {
     {"events", "events", "EVENT,...", "Events to count together, as perf spells them", LETTER('e'),
      AS(LIST)},
     {"sets", "set", "EVENT,...", "One of several sets that take turns", AS(LISTS)},
-    {"preset", "preset", "PRESET", "A named list of events; see `pmcctl presets`", LETTER('p')},
     {"metrics", "metrics", "METRIC,...", "perf's metrics, or groups of them", LETTER('M'),
      AS(LIST)},
     {"formulas", "formula", "NAME=EXPRESSION", "A metric of your own: ipc='instructions / cycles'",
@@ -66,7 +62,8 @@ const struct pmc_option pmc_event_options[] = {
     {0},
 };
 
-const struct pmc_option pmc_target_options[] = {
+const struct pmc_option pmc_group_options[] = {
+    {"preset", "preset", "PRESET", "A named list of events; see `pmcctl presets`", LETTER('p')},
     {"cgroup", "cgroup", "CGROUP", "Count one cgroup", AS(TEXT)},
     {"cgroups", "cgroups", "services|containers|pods|slurm|PATTERN",
      "Count each of many cgroups; a pattern has * or **", AS(PATHS)},
@@ -128,19 +125,19 @@ const struct pmc_option pmc_grant_options[] = {
 };
 
 const struct pmc_option pmc_search_options[] = {
-    {"pmu", "pmu", "PMU", "Only this PMU's events; see `pmcctl pmus`", QUERY},
-    {"limit", "limit", "N", "Show this many", QUERY, AS(NUMBER)},
-    {"offset", "offset", "N", "Skip this many", QUERY, AS(NUMBER)},
+    {"pmu", "pmu", "PMU", "Only this PMU's events; see `pmcctl pmus`", IN_QUERY},
+    {"limit", "limit", "N", "Show this many", IN_QUERY, AS(NUMBER)},
+    {"offset", "offset", "N", "Skip this many", IN_QUERY, AS(NUMBER)},
     {0},
 };
 
 const struct pmc_option pmc_class_options[] = {
-    {"class", "class", "CLASS", "Only this class of register, such as tile_static", QUERY},
+    {"class", "class", "CLASS", "Only this class of register, such as tile_static", IN_QUERY},
     {0},
 };
 
 const struct pmc_option pmc_address_options[] = {
-    {"nic_addr", "nic-addr", "N", "The address of another NIC on the fabric", QUERY, AS(NUMBER)},
+    {"nic_addr", "nic-addr", "N", "The address of another NIC on the fabric", IN_QUERY, AS(NUMBER)},
     {0},
 };
 
@@ -151,92 +148,18 @@ const struct pmc_option pmc_filter_options[] = {
     {0},
 };
 
-const struct pmc_option pmc_read_options[] = {
-    {SETTING("per-cpu"), NULL, "Show a group's counts on each CPU", LOCAL, AS(TRUE)},
-    {SETTING("recent"), NULL, "Show a slice's most recent runs", LOCAL, AS(TRUE)},
-    {SETTING("sort"), "COLUMN", "Order cgroups by this event or metric, and not by the first",
-     LETTER('s'), LOCAL},
-    {0},
-};
-
-const struct pmc_option pmc_history_options[] = {
-    {SETTING("since"), "TIME", "5m for that long ago, 14:30:05, or Unix seconds; 10m by default",
-     LOCAL},
-    {SETTING("until"), "TIME", "Likewise; now by default", LOCAL},
-    {SETTING("csv"), NULL, "Print a line for each time, and a column for each series", LOCAL,
-     AS(TRUE)},
-    {0},
-};
-
-const struct pmc_option pmc_metric_options[] = {
-    {SETTING("long"), NULL, "Show each one's whole description, expression and events", LOCAL,
-     AS(TRUE)},
-    {0},
-};
-
-const struct pmc_option pmc_pmu_options[] = {
-    {SETTING("all"), NULL, "Show those of other machines too", LOCAL, AS(TRUE)},
-    {0},
-};
-
-const struct pmc_option pmc_stat_options[] = {
-    {SETTING("all-cpus"), NULL, "Count all that runs on the host, or on the CPUs of -C",
-     LETTER('a'), LOCAL, AS(TRUE)},
-    {SETTING("pid"), "PID", "Count a running process; -p PID does too", .number_letter = 'p', LOCAL,
-     AS(LIST)},
-    {"cgroup", "cgroup", "CGROUP", "Count a cgroup", LETTER('G')},
-    {SETTING("topdown"), NULL, "Show where the cycles go; the same as --preset topdown", LOCAL,
-     AS(TRUE)},
-    {SETTING("interval-print"), "MILLISECONDS", "Print the counts of each interval", LETTER('I'),
-     LOCAL},
-    {SETTING("repeat"), "N", "Run the command N times, and print the means", LETTER('r'), LOCAL,
-     AS(NUMBER)},
-    {SETTING("field-separator"), "TEXT", "Print the fields of `perf stat -x`", LETTER('x'), LOCAL},
-    {"job", "job", "JOB", "The grant to use: by default that of the job you are in", AS(NAME)},
-    {"ttl", "ttl", "DURATION", "The longest that the group may live", AS(DURATION)},
-    {SETTING("output"), "FILE", "Write the counts here, not to standard error", LETTER('o'), LOCAL},
-    {0},
-};
-
-const struct pmc_option pmc_top_options[] = {
-    {SETTING("interval"), "DURATION", "The time between frames; 1s by default", LETTER('i'), LOCAL,
-     AS(DURATION)},
-    {SETTING("frames"), "N", "Print this many frames, then exit", LETTER('n'), LOCAL, AS(NUMBER)},
-    {SETTING("cpus"), "CPUS", "Show these CPUs only: 0-3,8", LETTER('C'), LOCAL},
-    {SETTING("only"), "NAME", "Show this group or slice only", LOCAL, AS(NAME)},
-    {SETTING("sort"), "COLUMN", "The event or metric that says what is busiest", LETTER('s'), LOCAL},
-    {0},
-};
-
 const struct pmc_option pmc_scrape_options[] = {
     {SETTING("metrics-path"), "ROUTE", "The daemon's telemetry path, if it is not /metrics", LOCAL,
      AS(ROUTE), .environment = "PMC_METRICS_PATH"},
     {0},
 };
-
-const struct pmc_option pmc_pause_options[] = {
-    {SETTING("ttl"), "DURATION", "When to resume: 10m, or 30s and renewed while COMMAND runs",
-     LOCAL, AS(DURATION)},
-    {0},
-};
-
-const struct pmc_option pmc_push_options[] = {
-    {SETTING("gateway"), "URL", "The Pushgateway", LOCAL, .environment = "PMC_GATEWAY"},
-    {SETTING("label"), "NAME=VALUE", "A label for every series; job and instance have defaults",
-     LETTER('l'), LOCAL, AS(PAIR)},
-    {SETTING("delete"), NULL, "Delete what was pushed with the same labels", LOCAL, AS(TRUE)},
-    {SETTING("gateway-token-file"), "FILE", "Its bearer token; or put it in PMC_GATEWAY_TOKEN",
-     LOCAL, .environment = "PMC_GATEWAY_TOKEN_FILE"},
-    {SETTING("gateway-user"), "USER", "The user for its basic authentication", LOCAL,
-     .environment = "PMC_GATEWAY_USER"},
-    {SETTING("gateway-password-file"), "FILE", "Its password; or put it in PMC_GATEWAY_PASSWORD",
-     LOCAL, .environment = "PMC_GATEWAY_PASSWORD_FILE"},
-    {SETTING("gateway-ca-file"), "FILE", "The authority that signed its certificate", LOCAL,
-     .environment = "PMC_GATEWAY_CA_FILE"},
-    {SETTING("gateway-cert-file"), "FILE", "A client certificate for it", LOCAL,
-     .environment = "PMC_GATEWAY_CERT_FILE"},
-    {SETTING("gateway-key-file"), "FILE", "That certificate's key", LOCAL,
-     .environment = "PMC_GATEWAY_KEY_FILE"},
-    {0},
-};
 // clang-format on
+
+const struct pmc_option *pmc_option_table(const struct pmc_command *command, size_t index)
+{
+    if (index == 0)
+        return pmc_global_options;
+    if (!command || index > PMC_COUNT(command->options))
+        return NULL;
+    return command->options[index - 1];
+}

@@ -1,19 +1,29 @@
-/* The tables of options that commands are made from. */
+/* The options that several commands take, and the words in which a command's row is written. */
 #pragma once
 
 #include "command.h"
 
+// clang-format off
+#define AS(type)      .value = PMC_VALUE_##type
+#define LETTER(key)   .letter = (key)
+#define IN_QUERY      .place = PMC_IN_QUERY
+#define LOCAL         .place = PMC_IN_SETTINGS
+#define SETTING(name) name, name
+
+#define OPERANDS(...)       .operands = ((const struct pmc_option[]){__VA_ARGS__, {0}})
+#define OPERAND(word, type) {word, .argument = (word), .value = PMC_VALUE_##type, LOCAL}
+#define OF_ANY_KIND         .kind = "groups", .any_kind = true
+// clang-format on
+
 extern const struct pmc_option pmc_global_options[];
 
 /* Spec fields. */
-extern const struct pmc_option pmc_object_options[], pmc_event_options[], pmc_target_options[],
+extern const struct pmc_option pmc_object_options[], pmc_event_options[], pmc_group_options[],
     pmc_sampling_options[], pmc_slice_options[], pmc_context_options[], pmc_grant_options[];
 
 /* The rest of each request. */
 extern const struct pmc_option pmc_arm_options[], pmc_edit_options[], pmc_search_options[],
-    pmc_class_options[], pmc_address_options[], pmc_filter_options[];
+    pmc_class_options[], pmc_address_options[], pmc_filter_options[], pmc_scrape_options[];
 
-/* What pmcctl does itself. */
-extern const struct pmc_option pmc_read_options[], pmc_pmu_options[], pmc_metric_options[],
-    pmc_stat_options[], pmc_history_options[], pmc_top_options[], pmc_scrape_options[],
-    pmc_pause_options[], pmc_push_options[];
+/* The tables that a command accepts, from 0 until NULL. `command` may be NULL. */
+const struct pmc_option *pmc_option_table(const struct pmc_command *command, size_t index);

@@ -14,7 +14,7 @@ static const struct {
 
 struct parser {
     struct pmc_invocation *invocation;
-    const struct pmc_command *commands;
+    const struct pmc_command *const *commands;
     char **words;
     const char *prefix;               /* the first word of a command that has two */
     const struct pmc_option *operand; /* the next one */
@@ -48,14 +48,16 @@ static bool refuse_second_word(const struct parser *parser, const char *word,
                                struct pmc_error *error)
 {
     char hint[sizeof error->hint] = "use one of";
+    char separator = ':';
 
-    for (const struct pmc_command *command = parser->commands; command->name; command++) {
-        const char *second = second_word(parser, parser->prefix, command);
+    for (size_t i = 0; parser->commands[i]; i++) {
+        const char *second = second_word(parser, parser->prefix, parser->commands[i]);
         size_t used = strlen(hint);
 
-        if (second)
-            snprintf(hint + used, sizeof hint - used, "%c %s", strchr(hint, ':') ? ',' : ':',
-                     second);
+        if (!second)
+            continue;
+        snprintf(hint + used, sizeof hint - used, "%c %s", separator, second);
+        separator = ',';
     }
     if (!word)
         return pmc_fail(error, PMC_INVALID, hint, "\"%s\" needs a second word", parser->prefix);
@@ -71,48 +73,50 @@ static bool refuse_first_word(const struct parser *parser, const char *word,
     for (size_t i = 0; i < PMC_COUNT(kinds); i++)
         pmc_suggestions_offer(&suggestions, kinds[i].word);
     pmc_suggestions_offer(&suggestions, "mmr");
-    for (const struct pmc_command *command = parser->commands; command->name; command++)
-        if (!strchr(command->name, ' '))
-            pmc_suggestions_offer(&suggestions, command->name);
+    for (size_t i = 0; parser->commands[i]; i++)
+        if (!strchr(parser->commands[i]->name, ' '))
+            pmc_suggestions_offer(&suggestions, parser->commands[i]->name);
     pmc_error_set(error, PMC_INVALID, "`pmcctl --help` lists the commands",
                   "no command is called \"%s\"", word);
     pmc_suggestions_hint(&suggestions, error);
     return false;
 }
 
-static bool take_command(struct parser *parser, const char *word, struct pmc_error *error)
+static bool take_first_word(struct parser *parser, const char *word, struct pmc_error *error)
 {
     struct pmc_invocation *invocation = parser->invocation;
 
-    if (!parser->prefix && !strcmp(word, "help"))
+    if (!strcmp(word, "help"))
         return !json_object_set(invocation->values[PMC_IN_SETTINGS], "help", json_true()) ||
                pmc_fail_memory(error);
-    for (size_t i = 0; !parser->prefix && i < PMC_COUNT(kinds); i++)
+    for (size_t i = 0; i < PMC_COUNT(kinds); i++)
         if (!strcmp(word, kinds[i].word))
             invocation->kind = kinds[i].plural;
 
-    for (const struct pmc_command *command = parser->commands; command->name; command++) {
-        const char *second = second_word(parser, parser->prefix ? parser->prefix : word, command);
-
-        if (second && !parser->prefix) {
+    for (size_t i = 0; parser->commands[i]; i++) {
+        if (second_word(parser, word, parser->commands[i])) {
             parser->prefix = word;
             return true;
         }
-        if (!strcmp(parser->prefix ? second ?: "" : command->name, word) && *word) {
-            invocation->command = command;
+        if (!strcmp(parser->commands[i]->name, word)) {
+            invocation->command = parser->commands[i];
             return true;
         }
     }
-    return parser->prefix ? refuse_second_word(parser, word, error)
-                          : refuse_first_word(parser, word, error);
+    return refuse_first_word(parser, word, error);
 }
 
-/* The tables that a command accepts, from 0 until NULL. */
-static const struct pmc_option *table_of(const struct pmc_command *command, size_t index)
+static bool take_second_word(struct parser *parser, const char *word, struct pmc_error *error)
 {
-    if (index == 0)
-        return pmc_global_options;
-    return command && index <= PMC_COUNT(command->options) ? command->options[index - 1] : NULL;
+    for (size_t i = 0; parser->commands[i]; i++) {
+        const char *second = second_word(parser, parser->prefix, parser->commands[i]);
+
+        if (second && !strcmp(second, word)) {
+            parser->invocation->command = parser->commands[i];
+            return true;
+        }
+    }
+    return refuse_second_word(parser, word, error);
 }
 
 /* `name` is "--long" or "-l". No abbreviations: they break scripts when an option is added. */
@@ -121,7 +125,7 @@ static const struct pmc_option *find_option(const struct pmc_command *command, c
 {
     const struct pmc_option *option;
 
-    for (size_t table = 0; (option = table_of(command, table)); table++)
+    for (size_t table = 0; (option = pmc_option_table(command, table)); table++)
         for (; option->key; option++) {
             char spelled[WORD_SIZE];
 
@@ -134,57 +138,72 @@ static const struct pmc_option *find_option(const struct pmc_command *command, c
     return NULL;
 }
 
-/* -p is a preset's letter here and a pid's in perf. No preset starts with a digit. */
-static const struct pmc_option *for_number(const struct pmc_command *command,
-                                           const struct pmc_option *usual)
+/* -p names a preset here and a pid in perf. No preset is called by a number. */
+static const struct pmc_option *option_for_number(const struct pmc_command *command,
+                                                  const char *name, const char *text)
 {
     const struct pmc_option *option;
 
-    for (size_t table = 0; (option = table_of(command, table)); table++)
+    if (!text || !*text || text[strspn(text, "0123456789,")])
+        return NULL;
+    for (size_t table = 0; (option = pmc_option_table(command, table)); table++)
         for (; option->key; option++)
-            if (option->number_letter == usual->letter)
+            if (option->numbers_of && !strcmp(option->numbers_of, name))
                 return option;
-    return usual;
+    return NULL;
+}
+
+static const struct pmc_lacked_option *find_lacked(const struct pmc_command *command,
+                                                   const char *name)
+{
+    for (const struct pmc_lacked_option *row = command->lacks; row && row->name; row++)
+        if (name[1] == '-' ? !strcmp(name + 2, row->name) : name[1] == row->letter)
+            return row;
+    return NULL;
+}
+
+/* `arm --workload` is `slice arm` with a word forgotten. */
+static const struct pmc_command *sibling_with_option(const struct parser *parser, const char *name)
+{
+    for (size_t i = 0; parser->commands[i]; i++) {
+        const struct pmc_command *other = parser->commands[i];
+        const char *space = strchr(other->name, ' ');
+
+        if (space && !strcmp(space + 1, parser->invocation->command->name) &&
+            find_option(other, name, NULL))
+            return other;
+    }
+    return NULL;
 }
 
 static bool refuse_option(const struct parser *parser, const char *name,
                           const struct pmc_suggestions *suggestions, struct pmc_error *error)
 {
     const struct pmc_command *command = parser->invocation->command;
+    const struct pmc_command *sibling = command ? sibling_with_option(parser, name) : NULL;
+    const struct pmc_lacked_option *lacked = command ? find_lacked(command, name) : NULL;
 
+    if (lacked)
+        return pmc_fail(error, PMC_INVALID, lacked->instead, "%s: pmcctl %s lacks perf's --%s",
+                        name, command->name, lacked->name);
     pmc_error_set(error, PMC_INVALID, "a command's own options go after it; see `pmcctl --help`",
                   "no option is called %s", name);
+    if (sibling) {
+        pmc_error_hint(error, "it belongs to `pmcctl %s`", sibling->name);
+        return false;
+    }
     if (command)
         pmc_error_hint(error, "`pmcctl %s --help` lists the options", command->name);
-    /* `arm --workload` is `slice arm` with a word forgotten. */
-    for (const struct pmc_command *other = parser->commands; command && other->name; other++) {
-        const char *space = strchr(other->name, ' ');
-
-        if (space && !strcmp(space + 1, command->name) && find_option(other, name, NULL)) {
-            pmc_error_hint(error, "it belongs to `pmcctl %s`", other->name);
-            return false;
-        }
-    }
     pmc_suggestions_hint(suggestions, error);
     return false;
 }
 
-/* `word` is what follows the first dash. */
-static bool take_option(struct parser *parser, const char *word, struct pmc_error *error)
+/* `text` is what is joined to the option's name, or NULL; then its value is the next word. */
+static bool store_option(struct parser *parser, const struct pmc_option *option, const char *name,
+                         const char *text, struct pmc_error *error)
 {
     struct pmc_invocation *invocation = parser->invocation;
-    bool is_long = *word == '-';
-    size_t length = is_long ? strcspn(word, "=") : 1;
-    const char *text = word[length] ? word + length + is_long : NULL;
-    char name[WORD_SIZE];
-    struct pmc_suggestions suggestions = {.wanted = name};
-    const struct pmc_option *option;
 
-    snprintf(name, sizeof name, "-%.*s", (int)length, word);
-    if (!(option = find_option(invocation->command, name, &suggestions)))
-        return refuse_option(parser, name, &suggestions, error);
-    if (!option->argument && text && (is_long || !isalpha((unsigned char)*text)))
-        return pmc_fail(error, PMC_INVALID, "give it alone", "%s takes no value", name);
     if (option->argument && !text) {
         if (!*parser->words || !strncmp(*parser->words, "--", 2)) {
             pmc_error_set(error, PMC_INVALID, "", "%s needs a value", name);
@@ -193,11 +212,34 @@ static bool take_option(struct parser *parser, const char *word, struct pmc_erro
         }
         text = *parser->words++;
     }
-    if (!is_long && text && isdigit((unsigned char)*text))
-        option = for_number(invocation->command, option);
-    if (!pmc_option_store(option, text, invocation->values[option->place], error))
-        return pmc_fail_within(error, "%s", name);
-    return option->argument || !text || take_option(parser, text, error); /* -ae is -a -e */
+    option = option_for_number(invocation->command, name, text) ?: option;
+    json_object_set(invocation->given, option->name, json_true());
+    return pmc_option_store(option, text, invocation->values[option->place], error) ||
+           pmc_fail_within(error, "%s", name);
+}
+
+/* `word` is what follows the first dash. */
+static bool take_option(struct parser *parser, const char *word, struct pmc_error *error)
+{
+    bool is_long = *word == '-';
+    size_t length = is_long ? strcspn(word, "=") : 1;
+    const char *joined = NULL;
+    char name[WORD_SIZE];
+    struct pmc_suggestions suggestions = {.wanted = name};
+    const struct pmc_option *option;
+
+    if (word[length])
+        joined = is_long ? word + length + strlen("=") : word + length;
+    snprintf(name, sizeof name, "-%.*s", (int)length, word);
+    option = find_option(parser->invocation->command, name, &suggestions);
+    if (!option)
+        return refuse_option(parser, name, &suggestions, error);
+    if (option->argument || !joined)
+        return store_option(parser, option, name, joined, error);
+    if (is_long || !isalpha((unsigned char)*joined))
+        return pmc_fail(error, PMC_INVALID, "give it alone", "%s takes no value", name);
+    /* -ae is -a -e. */
+    return store_option(parser, option, name, NULL, error) && take_option(parser, joined, error);
 }
 
 static bool refuse_usage(const struct pmc_command *command, struct pmc_error *error)
@@ -239,8 +281,10 @@ static bool take_words(struct parser *parser, struct pmc_error *error)
             parser->options_ended = true;
         else if (!parser->options_ended && word[0] == '-' && word[1])
             taken = take_option(parser, word + 1, error);
+        else if (!invocation->command && !parser->prefix)
+            taken = take_first_word(parser, word, error);
         else if (!invocation->command)
-            taken = take_command(parser, word, error);
+            taken = take_second_word(parser, word, error);
         else if (invocation->command->program)
             invocation->program = parser->words - 1;
         else
@@ -267,11 +311,6 @@ static bool check_complete(const struct parser *parser, struct pmc_error *error)
         pmc_error_set(error, PMC_INVALID, "", "%s is missing", missing);
         return refuse_usage(command, error);
     }
-    if (!!pmc_setting(invocation, "socket") + !!pmc_setting(invocation, "url") +
-            !!pmc_setting(invocation, "hosts") >
-        1)
-        return pmc_fail(error, PMC_INVALID, "keep one of them",
-                        "--socket, --url and --hosts exclude each other");
     return true;
 }
 
@@ -279,7 +318,7 @@ static bool take_environment(struct pmc_invocation *invocation, struct pmc_error
 {
     const struct pmc_option *option;
 
-    for (size_t table = 0; (option = table_of(invocation->command, table)); table++)
+    for (size_t table = 0; (option = pmc_option_table(invocation->command, table)); table++)
         for (; option->key; option++) {
             const char *text = option->environment ? getenv(option->environment) : NULL;
             json_t *place = invocation->values[option->place];
@@ -298,15 +337,19 @@ bool pmc_invocation_parse(struct pmc_invocation *invocation, char **words, struc
     for (size_t place = 0; place < PMC_PLACES; place++)
         if (!(invocation->values[place] = json_object()))
             return pmc_fail_memory(error);
+    if (!(invocation->given = json_object()))
+        return pmc_fail_memory(error);
     if (!take_words(&parser, error))
         return false;
     if (pmc_setting(invocation, "help") || pmc_setting(invocation, "version"))
         return true;
-    return check_complete(&parser, error) && take_environment(invocation, error);
+    return check_complete(&parser, error) && take_environment(invocation, error) &&
+           pmc_invocation_check(invocation, error);
 }
 
 void pmc_invocation_free(struct pmc_invocation *invocation)
 {
     for (size_t place = 0; place < PMC_PLACES; place++)
         json_decref(invocation->values[place]);
+    json_decref(invocation->given);
 }

@@ -1,5 +1,6 @@
 /* From what the user typed to the JSON that the daemon takes. */
 #include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "command.h"
@@ -8,19 +9,29 @@
 #include "pmc/spec.h"
 #include "pmc/text.h"
 
+#define SPACES " \t\r\n"
+
+static bool append(json_t *list, const char *text, size_t length, struct pmc_error *error)
+{
+    return !json_array_append_new(list, json_stringn(text, length)) ||
+           pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
+}
+
 static bool split(const char *text, bool of_paths, json_t *list, struct pmc_error *error)
 {
     size_t before = json_array_size(list);
 
-    while (*(text += strspn(text, ", \t\r\n"))) {
-        size_t length = of_paths ? strcspn(text, ",") : pmc_event_item_length(text),
-               trimmed = length;
+    text += strspn(text, "," SPACES);
+    while (*text) {
+        size_t length = of_paths ? strcspn(text, ",") : pmc_event_item_length(text);
+        size_t trimmed = length;
 
-        while (strchr(" \t\r\n", text[trimmed - 1]))
+        while (strchr(SPACES, text[trimmed - 1]))
             trimmed--;
-        if (json_array_append_new(list, json_stringn(text, trimmed)))
-            return pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
+        if (!append(list, text, trimmed, error))
+            return false;
         text += length;
+        text += strspn(text, "," SPACES);
     }
     return json_array_size(list) > before ||
            pmc_fail(error, PMC_INVALID, "give names, with commas between them", "is empty");
@@ -29,14 +40,19 @@ static bool split(const char *text, bool of_paths, json_t *list, struct pmc_erro
 static bool add_pair(const char *text, json_t *pairs, struct pmc_error *error)
 {
     size_t length = strcspn(text, "=");
+    bool added = true;
+    char *name;
 
     if (!length || !text[length])
         return pmc_fail(error, PMC_INVALID, "write it as NAME=VALUE", "\"%s\" is no pair", text);
-    if (json_object_getn(pairs, text, length))
-        return pmc_fail(error, PMC_INVALID, "give it once", "%.*s is given twice", (int)length,
-                        text);
-    return !json_object_setn_new(pairs, text, length, pmc_json_text(text + length + 1)) ||
-           pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
+    if (!(name = strndup(text, length)))
+        return pmc_fail_memory(error);
+    if (json_object_get(pairs, name))
+        added = pmc_fail(error, PMC_INVALID, "give it once", "%s is given twice", name);
+    else if (json_object_set_new(pairs, name, pmc_json_text(text + length + 1)))
+        added = pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
+    free(name);
+    return added;
 }
 
 static bool accumulate(const struct pmc_option *option, const char *text, json_t *place,
@@ -51,6 +67,8 @@ static bool accumulate(const struct pmc_option *option, const char *text, json_t
     }
     if (option->value == PMC_VALUE_PAIR)
         return add_pair(text, all, error);
+    if (option->value == PMC_VALUE_TEXTS)
+        return append(all, text, strlen(text), error);
     if (option->value != PMC_VALUE_LISTS)
         return split(text, option->value == PMC_VALUE_PATHS, all, error);
     if (json_array_append_new(all, set = json_array()))
@@ -126,8 +144,16 @@ bool pmc_option_store(const struct pmc_option *option, const char *text, json_t 
         return accumulate(option, text, place, error);
     if (option->argument && json_object_get(place, option->key))
         return pmc_fail(error, PMC_INVALID, "give it once", "is given twice");
-    if (!convert(option->value, text, &value, error))
+    if (option->value == PMC_VALUE_COUNT)
+        value = json_integer(json_integer_value(json_object_get(place, option->key)) + 1);
+    else if (!convert(option->value, text, &value, error))
         return false;
+    if (option->most &&
+        (json_integer_value(value) < 1 || json_integer_value(value) > option->most)) {
+        json_decref(value);
+        return pmc_fail(error, PMC_INVALID, "choose a number in that range", "must be from 1 to %d",
+                        option->most);
+    }
     return !json_object_set_new(place, option->key, value) || pmc_fail_memory(error);
 }
 

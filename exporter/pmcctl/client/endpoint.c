@@ -69,7 +69,7 @@ bool pmc_credentials_load(struct pmc_credentials *credentials,
         !load_secret(&credentials->password, password_file,
                      of_gateway ? "PMC_GATEWAY_PASSWORD" : "PMC_PASSWORD", error))
         return false;
-    if (!credentials->user == !credentials->password)
+    if ((credentials->user != NULL) == (credentials->password != NULL))
         return true;
     return pmc_fail(error, PMC_INVALID,
                     of_gateway ? "give --gateway-user with --gateway-password-file"
@@ -154,6 +154,13 @@ static bool complete_url(struct pmc_endpoint *server, CURLU *url, struct pmc_err
     return true;
 }
 
+static char *without_last_slash(const char *url)
+{
+    size_t length = strlen(url);
+
+    return strndup(url, url[length - 1] == '/' ? length - 1 : length);
+}
+
 bool pmc_endpoint_at_address(struct pmc_endpoint *server, const char *address,
                              struct pmc_error *error)
 {
@@ -163,7 +170,7 @@ bool pmc_endpoint_at_address(struct pmc_endpoint *server, const char *address,
                                                            : pmc_fail_memory(error);
 
     if (valid && !curl_url_get(url, CURLUPART_URL, &text, 0))
-        server->url = strndup(text, strlen(text) - (text[strlen(text) - 1] == '/'));
+        server->url = without_last_slash(text);
     curl_free(text);
     curl_url_cleanup(url);
     return valid && (server->url || pmc_fail_memory(error));

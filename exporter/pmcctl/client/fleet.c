@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "exporter/pmcctl/output/node_range.h"
 #include "hostlist.h"
 #include "pmc/duration.h"
+#include "pmc/text.h"
 
-enum { DEFAULT_PARALLEL = 64, MAX_PARALLEL = 256 };
+enum { DEFAULT_PARALLEL = 64 };
 
 static bool allocate(struct pmc_fleet *fleet, size_t count, struct pmc_error *error)
 {
@@ -46,9 +48,6 @@ bool pmc_fleet_init(struct pmc_fleet *fleet, const struct pmc_invocation *invoca
         .timeout = pmc_setting_duration(invocation, "timeout", 30 * PMC_SECOND),
         .shows_progress = hosts && isatty(STDERR_FILENO),
     };
-    if (fleet->options.parallel < 1 || fleet->options.parallel > MAX_PARALLEL)
-        return pmc_fail(error, PMC_INVALID, "choose a number in that range",
-                        "--parallel must be from 1 to %d", MAX_PARALLEL);
     if (!pmc_credentials_load(&fleet->credentials, invocation, false, error))
         return false;
     if (hosts)
@@ -74,9 +73,15 @@ void pmc_fleet_free(struct pmc_fleet *fleet)
 
 bool pmc_fleet_is_here(const struct pmc_fleet *fleet, const char *command, struct pmc_error *error)
 {
-    return (!fleet->is_many && fleet->servers->is_local) ||
-           pmc_fail(error, PMC_INVALID, "run it on each node, such as under srun",
-                    "%s counts on this host, so it needs this host's daemon", command);
+    if (!fleet->is_many && fleet->servers->is_local)
+        return true;
+    pmc_error_set(error, PMC_INVALID, "", "%s counts on this host, so it needs this host's daemon",
+                  command);
+    pmc_error_hint(error,
+                   "run it on each node: `clush -b -w NODES pmcctl %s`, or "
+                   "`srun -l -w NODES pmcctl %s`",
+                   command, command);
+    return false;
 }
 
 bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *path,
@@ -103,17 +108,41 @@ bool pmc_fleet_call(struct pmc_fleet *fleet, const char *method, const char *pat
     return succeeded;
 }
 
+/* Adds a node to the entry for its kind of failure: {"detail", "hint", "nodes"}. */
+static void file_failure(json_t *failures, const struct pmc_http_call *call, const char *node)
+{
+    const char *detail = call->unreached ?: pmc_member_text(call->problem, "detail");
+    const char *hint = pmc_member_text(call->problem, "hint");
+    json_t *key = json_sprintf("%s\n%s", detail ?: "", hint ?: "");
+    json_t *failure = pmc_member_object(failures, json_string_value(key));
+    json_t *nodes = pmc_member_list(failure, "nodes");
+
+    json_array_append_new(nodes, pmc_json_text(node));
+    json_object_update(failure, call->problem);
+    if (call->unreached && json_array_size(nodes) > 1) /* the detail has one node's address */
+        json_object_set_new(failure, "detail", json_sprintf("cannot be reached: %s", detail));
+    json_decref(key);
+}
+
 int pmc_fleet_print_failures(const struct pmc_fleet *fleet)
 {
-    size_t failures = 0;
+    json_t *failures = json_object(), *failure;
+    size_t failed = 0;
+    const char *key;
 
     for (size_t i = 0; i < fleet->count; i++)
         if (fleet->calls[i].failed) {
-            pmc_print_problem(fleet->is_many ? fleet->servers[i].name : NULL,
-                              fleet->calls[i].problem);
-            failures++;
+            file_failure(failures, &fleet->calls[i], fleet->servers[i].name);
+            failed++;
         }
-    if (failures && fleet->is_many)
-        fprintf(stderr, "pmcctl: %zu of %zu nodes failed\n", failures, fleet->count);
-    return failures ? PMC_EXIT_FAILURE : 0;
+    json_object_foreach(failures, key, failure) {
+        json_t *nodes = fleet->is_many ? pmc_node_range(json_object_get(failure, "nodes")) : NULL;
+
+        pmc_print_problem(json_string_value(nodes), failure);
+        json_decref(nodes);
+    }
+    json_decref(failures);
+    if (failed && fleet->is_many)
+        fprintf(stderr, "pmcctl: %zu of %zu nodes failed\n", failed, fleet->count);
+    return failed ? PMC_EXIT_FAILURE : 0;
 }

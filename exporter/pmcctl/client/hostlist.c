@@ -64,7 +64,8 @@ static bool add_host(struct expansion *expansion, size_t length, struct pmc_erro
     if (++expansion->count > PMC_MAX_HOSTS)
         return pmc_fail(error, PMC_INVALID, "split it into several calls",
                         "names more than %d hosts", PMC_MAX_HOSTS);
-    return !json_object_setn(expansion->hosts, expansion->host, length, json_null()) ||
+    expansion->host[length] = '\0';
+    return !json_object_set(expansion->hosts, expansion->host, json_null()) ||
            pmc_fail(error, PMC_INVALID, "type it in UTF-8", "is not valid text");
 }
 

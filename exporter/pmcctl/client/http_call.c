@@ -132,12 +132,15 @@ static void explain_transport(struct active_transfer *transfer, CURLcode code,
                               struct pmc_error *error)
 {
     const struct pmc_endpoint *server = transfer->call->server;
-    const char *cause = *transfer->message ? transfer->message : curl_easy_strerror(code);
+    const char *general = curl_easy_strerror(code);
+    const char *cause = *transfer->message ? transfer->message : general;
     long number = 0;
 
     curl_easy_getinfo(transfer->easy, CURLINFO_OS_ERRNO, &number);
     if (code == CURLE_COULDNT_CONNECT && number)
-        cause = strerror(number);
+        cause = general = strerror(number);
+    if (!server->is_gateway)
+        transfer->call->unreached = general;
     if (code == CURLE_WRITE_ERROR)
         pmc_error_set(error, PMC_TOO_LARGE, "check the address, or ask for less",
                       "the answer is larger than %d MiB", ANSWER_LIMIT_MIB);
@@ -155,8 +158,11 @@ static bool take_answer(struct pmc_http_call *call, struct pmc_error *error)
     if (accepted && (*call->path == '/' || call->status == 204))
         return true;
     document = json_loads(call->text, 0, NULL);
-    if (accepted ? json_is_object(document) : !!pmc_member_text(document, "detail")) {
-        *(accepted ? &call->document : &call->problem) = document;
+    if (accepted && json_is_object(document))
+        call->document = document;
+    if (!accepted && pmc_member_text(document, "detail"))
+        call->problem = document;
+    if (call->document || call->problem) {
         call->failed = !accepted;
         free(call->text);
         call->text = NULL;
@@ -232,7 +238,8 @@ void pmc_http_calls_run(struct pmc_http_call *calls, size_t count,
             for (; !place->call && next < count; next++)
                 if (calls[next].server)
                     start(multi, place, &calls[next], options->timeout);
-            busy += !!place->call;
+            if (place->call)
+                busy++;
         }
         if (!busy)
             break;
@@ -242,7 +249,8 @@ void pmc_http_calls_run(struct pmc_http_call *calls, size_t count,
     }
     if (options->shows_progress)
         dprintf(STDERR_FILENO, "\r\033[K");
-    while (next < count && !pmc_fail_memory(&error))
+    pmc_fail_memory(&error); /* for any calls that could not even start */
+    while (next < count)
         pmc_http_call_fail(&calls[next++], &error);
     curl_multi_cleanup(multi);
     free(transfers);

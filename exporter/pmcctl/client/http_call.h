@@ -11,10 +11,11 @@ struct pmc_http_call {
     const char *body; /* or NULL */
 
     /* What came of it. */
-    long status;      /* 0 if no answer came */
-    char *text;       /* the answer, unless it was the API's JSON; may be NULL */
-    json_t *document; /* the API's answer, or NULL */
-    json_t *problem;  /* with "detail" and "hint", if it failed */
+    long status;           /* 0 if no answer came */
+    char *text;            /* the answer, unless it was the API's JSON; may be NULL */
+    json_t *document;      /* the API's answer, or NULL */
+    json_t *problem;       /* with "detail" and "hint", if it failed */
+    const char *unreached; /* why no answer came, in words that name no server; or NULL */
     bool failed;
     bool shown; /* in a table */
 };

@@ -169,7 +169,7 @@ static int push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
         free(uploads[i].path);
         free(uploads[i].body);
     }
-    return pmc_report(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_pushed));
+    return pmc_show(stdout, invocation, fleet, PMC_VIEWS(&pmc_view_pushed));
 }
 
 static bool check_usage(const struct pmc_invocation *invocation, struct pmc_error *error)
@@ -185,7 +185,7 @@ static bool check_usage(const struct pmc_invocation *invocation, struct pmc_erro
     return check_labels(labels, error);
 }
 
-int pmc_run_push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     struct pmc_credentials credentials = {0};
     struct pmc_endpoint gateway = {.is_gateway = true, .credentials = &credentials};
@@ -204,3 +204,30 @@ int pmc_run_push(const struct pmc_invocation *invocation, struct pmc_fleet *flee
     pmc_credentials_free(&credentials);
     return status;
 }
+
+// clang-format off
+static const struct pmc_option push_options[] = {
+    {SETTING("gateway"), "URL", "The Pushgateway", LOCAL, .environment = "PMC_GATEWAY"},
+    {SETTING("label"), "NAME=VALUE", "A label for every series; job and instance have defaults",
+     LETTER('l'), LOCAL, AS(PAIR)},
+    {SETTING("delete"), NULL, "Delete what was pushed with the same labels", LOCAL, AS(TRUE)},
+    {SETTING("gateway-token-file"), "FILE", "Its bearer token; or put it in PMC_GATEWAY_TOKEN",
+     LOCAL, .environment = "PMC_GATEWAY_TOKEN_FILE"},
+    {SETTING("gateway-user"), "USER", "The user for its basic authentication", LOCAL,
+     .environment = "PMC_GATEWAY_USER"},
+    {SETTING("gateway-password-file"), "FILE", "Its password; or put it in PMC_GATEWAY_PASSWORD",
+     LOCAL, .environment = "PMC_GATEWAY_PASSWORD_FILE"},
+    {SETTING("gateway-ca-file"), "FILE", "The authority that signed its certificate", LOCAL,
+     .environment = "PMC_GATEWAY_CA_FILE"},
+    {SETTING("gateway-cert-file"), "FILE", "A client certificate for it", LOCAL,
+     .environment = "PMC_GATEWAY_CERT_FILE"},
+    {SETTING("gateway-key-file"), "FILE", "That certificate's key", LOCAL,
+     .environment = "PMC_GATEWAY_KEY_FILE"},
+    {0},
+};
+
+const struct pmc_command pmc_command_push = {
+    "push", "Send a job's totals to a Pushgateway",
+    "push 42 --gateway http://gateway:9091 --label user=1234",
+    OPERANDS(OPERAND("JOB", NAME)), .options = {push_options, pmc_scrape_options}, .run = run_push};
+// clang-format on

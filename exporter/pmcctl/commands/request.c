@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "pmc/spec.h"
 
 static void put_escaped(FILE *out, const char *text, size_t length)
 {
@@ -15,9 +16,7 @@ static void put_escaped(FILE *out, const char *text, size_t length)
 
 static void put_route(FILE *out, const struct pmc_invocation *invocation)
 {
-    const struct pmc_command *command = invocation->command;
-
-    for (const char *at = command->route; *at; at++) {
+    for (const char *at = invocation->command->route; *at; at++) {
         const char *text;
         char key[16];
 
@@ -25,7 +24,7 @@ static void put_route(FILE *out, const struct pmc_invocation *invocation)
             fputc(*at, out);
             continue;
         }
-        text = pmc_setting_text(invocation, key) ?: invocation->kind ?: command->kind;
+        text = pmc_setting_text(invocation, key) ?: pmc_invocation_kind(invocation);
         if (!strcmp(key, "DEVICE")) { /* its first slash is the route's */
             put_escaped(out, text, strcspn(text, "/"));
             fputc('/', out);
@@ -63,38 +62,41 @@ void pmc_send_request(const struct pmc_invocation *invocation, struct pmc_fleet 
 {
     const json_t *body = invocation->values[PMC_IN_BODY];
     const char *method = invocation->command->method ?: json_object_size(body) ? "PUT" : "GET";
+    bool has_body = strcmp(method, "GET") != 0 && strcmp(method, "DELETE") != 0;
     char *path = new_path(invocation);
     struct pmc_error error;
 
-    if (path) /* PUT, POST and PATCH carry a body */
-        pmc_fleet_call(fleet, method, path, *method == 'P' ? body : NULL);
-    else if (!pmc_fail_memory(&error))
+    if (path) {
+        pmc_fleet_call(fleet, method, path, has_body ? body : NULL);
+    } else {
+        pmc_fail_memory(&error);
         pmc_http_call_fail(fleet->calls, &error);
+    }
     free(path);
 }
 
 int pmc_run_request(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     pmc_send_request(invocation, fleet);
-    return pmc_report(stdout, invocation, fleet, invocation->command->views);
+    return pmc_show(stdout, invocation, fleet, invocation->command->views);
 }
 
-int pmc_run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_pmus(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     pmc_send_request(invocation, fleet);
-    return pmc_report(
+    return pmc_show(
         stdout, invocation, fleet,
         PMC_VIEWS(pmc_setting(invocation, "all") ? &pmc_view_all_pmus : &pmc_view_pmus));
 }
 
-int pmc_run_metrics(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_metrics(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     bool is_long = pmc_setting(invocation, "long");
 
     pmc_send_request(invocation, fleet);
-    return pmc_report(stdout, invocation, fleet,
-                      PMC_VIEWS(is_long ? &pmc_view_metrics_in_full : &pmc_view_metrics,
-                                &pmc_view_metric_groups));
+    return pmc_show(stdout, invocation, fleet,
+                    PMC_VIEWS(is_long ? &pmc_view_metrics_in_full : &pmc_view_metrics,
+                              &pmc_view_metric_groups));
 }
 
 /* Asks the nodes that have answered so far for one more list, and adds it to their documents. */
@@ -114,7 +116,7 @@ static void add_list(struct pmc_fleet *fleet, struct pmc_http_call *more, const 
     }
 }
 
-int pmc_run_list(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_list(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     int status = PMC_EXIT_FAILURE;
     struct pmc_http_call *more = calloc(fleet->count, sizeof *more);
@@ -125,9 +127,70 @@ int pmc_run_list(const struct pmc_invocation *invocation, struct pmc_fleet *flee
             add_list(fleet, more, "slices");
             add_list(fleet, more, "contexts");
         }
-        status = pmc_report(stdout, invocation, fleet,
-                            PMC_VIEWS(&pmc_view_groups, &pmc_view_slices, &pmc_view_contexts));
+        status = pmc_show(stdout, invocation, fleet,
+                          PMC_VIEWS(&pmc_view_groups, &pmc_view_slices, &pmc_view_contexts));
     }
     free(more);
     return status;
 }
+
+/* One that cannot be removed does not keep the others, as with rm(1). */
+static int run_rm(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+{
+    const json_t *names = pmc_setting(invocation, "NAME");
+    char path[sizeof "contexts/" + PMC_NAME_SIZE];
+    struct pmc_error error;
+    int status = 0;
+    size_t index;
+    json_t *name;
+
+    json_array_foreach(names, index, name)
+        if (!pmc_name_check(json_string_value(name), &error)) {
+            pmc_error_within(&error, "NAME");
+            return pmc_print_error(&error);
+        }
+    json_array_foreach(names, index, name) {
+        snprintf(path, sizeof path, "%s/%s", pmc_invocation_kind(invocation),
+                 json_string_value(name));
+        pmc_fleet_call(fleet, "DELETE", path, NULL);
+        if (pmc_show(stdout, invocation, fleet, NULL) != 0)
+            status = PMC_EXIT_FAILURE;
+    }
+    return status;
+}
+
+// clang-format off
+const struct pmc_command pmc_command_list = {
+    "list", "List what is armed",
+    "list\n"
+    "slice list",
+    .any_kind = true, .run = run_list};
+
+const struct pmc_command pmc_command_rm = {
+    "rm", "Remove groups, slices or contexts",
+    "rm faults boxes\n"
+    "slice rm health",
+    OPERANDS(OPERAND("NAME", PATHS)), OF_ANY_KIND, .run = run_rm};
+
+static const struct pmc_option metric_options[] = {
+    {SETTING("long"), NULL, "Show each one's whole description, expression and events", LOCAL,
+     AS(TRUE)},
+    {0},
+};
+
+const struct pmc_command pmc_command_metrics = {
+    "metrics", "Search this CPU's metrics, and the groups of them",
+    "metrics topdown\n"
+    "metrics tma_retiring --long",
+    OPERANDS({"match", .argument = "PATTERN", IN_QUERY, .optional = true}), .options = {metric_options},
+    .route = "metrics", .run = run_metrics};
+
+static const struct pmc_option pmu_options[] = {
+    {SETTING("all"), NULL, "Show those of other machines too", LOCAL, AS(TRUE)},
+    {0},
+};
+
+const struct pmc_command pmc_command_pmus = {
+    "pmus", "List this host's PMUs", "pmus",
+    .options = {pmu_options}, .route = "pmus", .run = run_pmus};
+// clang-format on

@@ -9,14 +9,18 @@
 #include "pmc/duration.h"
 #include "terminal.h"
 
-enum { BRIEF_LENGTH = 72 };
+enum { BRIEF_LENGTH = 72, STEP_SIZE = 32 };
 
 static json_t *member(const json_t *row, const char *key)
 {
     json_t *value = json_object_get(row, key);
     const char *dot = strchr(key, '.');
+    char first[STEP_SIZE];
 
-    return value || !dot ? value : member(json_object_getn(row, key, dot - key), dot + 1);
+    if (value || !dot)
+        return value;
+    snprintf(first, sizeof first, "%.*s", (int)(dot - key), key);
+    return member(json_object_get(row, first), dot + 1);
 }
 
 static json_t *cell_value(const json_t *row, const struct pmc_column *column)
@@ -37,18 +41,52 @@ static void put_grouped(FILE *out, const char *digits)
     }
 }
 
-static void put_rate(FILE *out, double rate)
+const char *pmc_unit_symbol(const char *unit)
 {
-    const char *prefix = " kMGTPE";
+    static const struct {
+        const char *unit, *symbol;
+    } units[] = {{"flops/s", "FLOP/s"}, {"bytes/s", "B/s"}, {"Hz", "Hz"}};
 
-    for (; rate >= 999.5 && prefix[1]; prefix++)
-        rate /= 1000;
-    fprintf(out, "%.*f", rate == 0 || rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
-    if (*prefix != ' ')
-        fputc(*prefix, out);
+    for (size_t i = 0; unit && i < PMC_COUNT(units); i++)
+        if (!strcmp(unit, units[i].unit))
+            return units[i].symbol;
+    return NULL;
 }
 
-static void put_number(FILE *out, const json_t *value, enum pmc_cell_format format)
+/* Three digits and a prefix. `symbol` may be NULL. */
+json_t *pmc_quantity(double value, const char *symbol)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    size_t power = 0;
+    int decimals = 2;
+
+    for (; value >= 999.5 && power + 1 < PMC_COUNT(prefixes); power++)
+        value /= 1000;
+    if (value == 0 || value >= 99.95)
+        decimals = 0;
+    else if (value >= 9.995)
+        decimals = 1;
+    return json_sprintf("%.*f%s%s%s", decimals, value, symbol ? " " : "", prefixes[power],
+                        symbol ?: "");
+}
+
+static void put_rate(FILE *out, double rate, const char *symbol)
+{
+    json_t *text = pmc_quantity(rate, symbol);
+
+    fputs(json_string_value(text) ?: "", out);
+    json_decref(text);
+}
+
+/* To the second, unless that would make it nothing. */
+static void put_duration(FILE *out, double seconds)
+{
+    int64_t step = seconds < 1 ? PMC_MILLISECOND : PMC_SECOND;
+
+    fputs(PMC_DURATION(llround(seconds * PMC_SECOND / step) * step), out);
+}
+
+static void put_number(FILE *out, const json_t *value, const struct pmc_column *column)
 {
     double number = json_number_value(value), seconds = fmin(fmax(number, 0), INT32_MAX * 2.0);
     char text[400]; /* the largest double has 309 digits */
@@ -59,7 +97,7 @@ static void put_number(FILE *out, const json_t *value, enum pmc_cell_format form
     else
         snprintf(text, sizeof text, "%.*f", number == floor(number) ? 0 : 3, number);
 
-    switch (format) {
+    switch (column->format) {
     case PMC_CELL_NUMBER:
         put_grouped(out, text);
         break;
@@ -67,13 +105,13 @@ static void put_number(FILE *out, const json_t *value, enum pmc_cell_format form
         fprintf(out, "%.2f", number);
         break;
     case PMC_CELL_RATE:
-        put_rate(out, number);
+        put_rate(out, number, column->unit);
         break;
     case PMC_CELL_PERCENT:
         fprintf(out, "%.1f%%", 100 * number);
         break;
     case PMC_CELL_DURATION:
-        fputs(PMC_DURATION(llround(seconds) * PMC_SECOND), out);
+        put_duration(out, seconds);
         break;
     case PMC_CELL_TIME:
         strftime(text, sizeof text, "%T", localtime_r(&whole, &(struct tm){0}));
@@ -84,7 +122,7 @@ static void put_number(FILE *out, const json_t *value, enum pmc_cell_format form
     }
 }
 
-static void put_value(FILE *out, json_t *value, enum pmc_cell_format format)
+static void put_value(FILE *out, json_t *value, const struct pmc_column *column)
 {
     const char *key, *separator = "";
     json_t *item;
@@ -95,16 +133,17 @@ static void put_value(FILE *out, json_t *value, enum pmc_cell_format format)
     else if (json_is_boolean(value))
         fputs(json_is_true(value) ? "yes" : "no", out);
     else if (json_is_number(value))
-        put_number(out, value, format);
+        put_number(out, value, column);
     json_array_foreach(value, index, item) {
-        fputs(!index ? "" : json_is_array(item) || json_is_object(item) ? " | " : ",", out);
-        put_value(out, item, format);
+        if (index)
+            fputs(json_is_array(item) || json_is_object(item) ? " | " : ",", out);
+        put_value(out, item, column);
     }
     json_object_foreach(value, key, item) {
         if (json_is_array(item) && !json_array_size(item))
             continue;
         fprintf(out, "%s%s=", separator, key);
-        put_value(out, item, PMC_CELL_TEXT);
+        put_value(out, item, &(struct pmc_column){.format = PMC_CELL_TEXT});
         separator = " ";
     }
 }
@@ -118,7 +157,7 @@ static char *cell_text(const json_t *row, const struct pmc_column *column)
 
     if (!out)
         return NULL;
-    put_value(out, cell_value(row, column), column->format);
+    put_value(out, cell_value(row, column), column);
     if (fclose(out) || !length) {
         free(text);
         return NULL;
@@ -216,31 +255,60 @@ void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *
     scols_unref_table(table);
 }
 
-static int largest_first(const void *a, const void *b, void *column)
+char *pmc_table_row_text(const json_t *row, const struct pmc_column *columns, size_t count)
 {
-    const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
-    double first =
-        cell_value(left, column) ? json_number_value(cell_value(left, column)) : -INFINITY;
-    double second =
-        cell_value(right, column) ? json_number_value(cell_value(right, column)) : -INFINITY;
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
 
-    if (first != second)
-        return first > second ? -1 : 1;
-    return strverscmp(pmc_member_text(left, "name") ?: "", pmc_member_text(right, "name") ?: "");
+    if (!out)
+        return NULL;
+    for (size_t i = 0; i < count && columns[i].heading; i++) {
+        put_value(out, cell_value(row, &columns[i]), &columns[i]);
+        fputc('\n', out);
+    }
+    fclose(out);
+    return text;
+}
+
+struct sorted_row {
+    json_t *row;
+    const json_t *value;
+    size_t index;
+};
+
+static double sort_number(const json_t *value)
+{
+    return value ? json_number_value(value) + json_is_true(value) : -INFINITY;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct sorted_row *left = a, *right = b;
+
+    if (sort_number(left->value) != sort_number(right->value))
+        return sort_number(left->value) > sort_number(right->value) ? -1 : 1;
+    if (json_is_string(left->value) && json_is_string(right->value) &&
+        !json_equal(left->value, right->value))
+        return strverscmp(json_string_value(left->value), json_string_value(right->value));
+    return left->index < right->index ? -1 : 1;
 }
 
 void pmc_table_sort(json_t *rows, const char *within, const char *key)
 {
+    const struct pmc_column column = {.key = key, .within = within};
     size_t count = json_array_size(rows);
-    json_t **items = calloc(count + 1, sizeof *items);
+    struct sorted_row *items = calloc(count + 1, sizeof *items);
 
     if (!items)
         return;
+    for (size_t i = 0; i < count; i++) {
+        json_t *row = json_incref(json_array_get(rows, i));
+
+        items[i] = (struct sorted_row){row, cell_value(row, &column), i};
+    }
+    qsort(items, count, sizeof *items, compare_rows);
     for (size_t i = 0; i < count; i++)
-        items[i] = json_incref(json_array_get(rows, i));
-    qsort_r(items, count, sizeof *items, largest_first,
-            &(struct pmc_column){.key = key, .within = within});
-    for (size_t i = 0; i < count; i++)
-        json_array_set_new(rows, i, items[i]);
+        json_array_set_new(rows, i, items[i].row);
     free(items);
 }

@@ -14,8 +14,9 @@ enum pmc_cell_format {
     PMC_CELL_TIME,     /* seconds since 1970, as the time of day */
     /* These are aligned to the right. */
     PMC_CELL_NUMBER,  /* 1,234,567 */
+    PMC_CELL_DIGITS,  /* 1234567 */
     PMC_CELL_RATIO,   /* 1.25 */
-    PMC_CELL_RATE,    /* 1.23M */
+    PMC_CELL_RATE,    /* 1.23M, or with a unit 1.23 MB/s */
     PMC_CELL_PERCENT, /* 0.5 as 50.0% */
 };
 
@@ -25,9 +26,17 @@ struct pmc_column {
     enum pmc_cell_format format;
     const char *above;  /* an upper heading, or NULL */
     const char *within; /* the member of the row that holds `key`, or NULL for the row itself */
+    const char *unit;   /* of a rate, or NULL */
 };
 
 /* An absent value is a dash, and a column with nothing in it is left out. */
 void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *rows);
-/* Puts the largest number first, then goes by "name"; with no `key`, by "name" alone. */
+/* A new text that is equal for rows that look the same in their first `count` columns, or NULL. */
+char *pmc_table_row_text(const json_t *row, const struct pmc_column *columns, size_t count);
+/* Puts the largest number first, or texts in their order. Equal rows keep their order. */
 void pmc_table_sort(json_t *rows, const char *within, const char *key);
+
+/* How people write a metric's unit after a prefix, such as "FLOP/s"; NULL if it takes none. */
+const char *pmc_unit_symbol(const char *unit);
+/* A new string such as "26.3 GFLOP/s". */
+json_t *pmc_quantity(double value, const char *symbol);

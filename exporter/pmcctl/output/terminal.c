@@ -4,6 +4,8 @@
 #include <string.h>
 #include <wchar.h>
 
+#define API_CALL "GET /api/v1/"
+
 size_t pmc_print_text(FILE *out, const char *text)
 {
     size_t columns = 0;
@@ -14,12 +16,17 @@ size_t pmc_print_text(FILE *out, const char *text)
         /* What has no width is escaped too: the marks that reverse a line are among it. */
         int width = length <= (size_t)(end - text) ? wcwidth(character) : 0;
 
-        if (out && width > 0)
-            fwrite(text, 1, length, out);
-        else if (out)
-            fprintf(out, "\\x%02x", (unsigned char)*text);
-        columns += width > 0 ? (size_t)width : strlen("\\x00");
-        text += width > 0 ? length : 1;
+        if (width > 0) {
+            if (out)
+                fwrite(text, 1, length, out);
+            columns += width;
+            text += length;
+        } else {
+            if (out)
+                fprintf(out, "\\x%02x", (unsigned char)*text);
+            columns += strlen("\\x00");
+            text++;
+        }
     }
     return columns;
 }
@@ -55,6 +62,36 @@ void pmc_print_json(FILE *out, const json_t *document, size_t layout)
     fputc('\n', out);
 }
 
+/* The daemon's hints name its routes. Whoever reads them here wants our commands. */
+static void print_hint(const char *hint)
+{
+    static const struct {
+        const char *route, *command;
+    } routes[] = {
+        {"groups", "list"},           {"slices", "slice list"},
+        {"contexts", "context list"}, {"permissions", "grants"},
+        {"presets", "presets"},       {"devices/SOURCE/DEVICE/mmrs", "mmr list DEVICE"},
+        {"devices", "devices"},       {"host", "doctor"},
+    };
+    const char *call = strstr(hint, API_CALL);
+
+    for (size_t i = 0; call && i < PMC_COUNT(routes); i++) {
+        const char *route = call + strlen(API_CALL);
+        size_t length = strlen(routes[i].route);
+        char *before;
+
+        if (strncmp(route, routes[i].route, length) != 0 || route[length] != ' ')
+            continue;
+        before = strndup(hint, call - hint);
+        pmc_print_text(stderr, before ?: "");
+        free(before);
+        fprintf(stderr, "`pmcctl %s`", routes[i].command);
+        hint = route + length;
+        break;
+    }
+    pmc_print_text(stderr, hint);
+}
+
 void pmc_print_problem(const char *node, const json_t *problem)
 {
     const char *detail = pmc_member_text(problem, "detail");
@@ -69,7 +106,7 @@ void pmc_print_problem(const char *node, const json_t *problem)
     pmc_print_text(stderr, detail ? detail : "out of memory");
     if (hint && *hint) {
         fputs("\n  hint: ", stderr);
-        pmc_print_text(stderr, hint);
+        print_hint(hint);
     }
     fputc('\n', stderr);
 }

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "document.h"
+#include "exporter/pmcctl/reading/answers.h"
+#include "exporter/pmcctl/reading/tree.h"
 
 #define EXPIRES COLUMN("EXPIRES", "expires_in_seconds", DURATION)
 #define REMEDY  COLUMN("hint", "hint", BELOW)
@@ -27,6 +29,8 @@ static void summarize_spec(json_t *row)
             json_object_set(summary, key, value);
     }
     json_object_set_new(row, "summary", summary);
+    if (pmc_member_number(row, "uncounted_seconds") <= 0)
+        json_object_del(row, "uncounted_seconds");
 }
 
 /* The share of its time that an event was on the PMU. The value is scaled up from that. */
@@ -39,23 +43,63 @@ static void derive_measured(json_t *row)
         json_object_set_new(row, "measured", json_real(running / enabled));
 }
 
-/* The daemon gives a percentage as a ratio. People read it as perf shows it. */
-static void derive_percentage(json_t *row)
+/* A preset whose answer is no metric of the daemon's has it worked out here. */
+static json_t *gather_metrics(const json_t *reading)
 {
-    if (!pmc_member_is(row, "unit", "ratio"))
-        return;
-    json_object_set_new(row, "unit", json_string("%"));
-    if (json_object_get(row, "value"))
-        json_object_set_new(row, "value", json_real(100 * pmc_member_number(row, "value")));
+    json_t *totals = pmc_fold(json_object_get(reading, "events"), NULL);
+    json_t *tree = pmc_metric_tree(json_object_get(reading, "metrics"));
+    bool has_preset = json_object_get(json_object_get(reading, "spec"), "preset");
+    json_t *all = has_preset ? pmc_answers(totals) : json_array();
+
+    json_array_extend(all, tree);
+    json_decref(tree);
+    json_decref(totals);
+    return all;
 }
 
-static void derive_ticks_per_run(json_t *row)
+/* People read a ratio in percent, as perf shows it, and a large number with a prefix. */
+static void derive_metric(json_t *row)
 {
-    json_int_t runs = json_integer_value(json_object_get(row, "runs"));
+    const char *symbol = pmc_unit_symbol(pmc_member_text(row, "unit"));
+    bool is_ratio = pmc_member_is(row, "unit", "ratio");
+    json_t *value = json_object_get(row, "value");
+    int indent = 2 * (int)pmc_member_number(row, "depth");
+
+    json_object_set_new(row, "indented",
+                        json_sprintf("%*s%s", indent, "", pmc_member_text(row, "metric") ?: ""));
+    if (pmc_member_is_true(row, "over_threshold"))
+        json_object_set_new(row, "mark", json_string("over"));
+    if (is_ratio)
+        json_object_set_new(row, "unit", json_string("%"));
+    if (!value)
+        return;
+    if (symbol) {
+        json_object_set_new(row, "shown", pmc_quantity(json_number_value(value), symbol));
+        json_object_del(row, "unit");
+    } else if (is_ratio) {
+        json_object_set_new(row, "shown", json_real(100 * json_number_value(value)));
+    } else {
+        json_object_set(row, "shown", value);
+    }
+}
+
+/* A run that was preempted is in no other total. */
+static void derive_runs(json_t *row)
+{
+    double runs = pmc_member_number(row, "runs"), preempted = pmc_member_number(row, "preempted");
     const json_t *ticks = json_object_get(row, "tsc_ticks");
 
     if (ticks && runs > 0)
-        json_object_set_new(row, "per_run", json_integer(json_number_value(ticks) / runs));
+        json_object_set_new(row, "mean", json_integer(json_number_value(ticks) / runs));
+    if (runs + preempted > 0)
+        json_object_set_new(row, "preempted_share", json_real(preempted / (runs + preempted)));
+}
+
+/* Among many nodes, the host's name would only keep equal rows apart. */
+static void derive_host(json_t *row)
+{
+    if (json_object_get(row, "node"))
+        json_object_del(row, "hostname");
 }
 
 static void derive_token(json_t *row)
@@ -73,17 +117,20 @@ static void derive_encoding(json_t *row)
 {
     json_t *fields = json_copy(row);
 
-    json_object_del(fields, "parent");
+    json_object_del(fields, "outer");
+    json_object_del(fields, "node");
     json_object_set_new(row, "encoding", fields);
 }
 
 // clang-format off
+#define FAR_FROM_THE_REST .comparisons = {{"value", "high", 2, 0}, {"value", "low", 0.5, 0}}
+
 #define OBJECTS(key, heading) {key, .derive = summarize_spec, .columns = {                         \
     TEXT(heading, "name"), TEXT("STATE", "state"), TEXT("FITS", "fit"),                            \
     NUMBER("DESCRIPTORS", "descriptors"), NUMBER("SERIES", "series"), TEXT("ORIGIN", "origin"),    \
     TEXT("WAITING FOR", "waiting_for"), TEXT("SOURCE", "source"), TEXT("BACKEND", "backend"),      \
-    TEXT("JOB", "spec.job"), EXPIRES, COLUMN("SPEC", "summary", BRIEF),                            \
-    COLUMN("matches", "matches", BELOW)}}
+    TEXT("JOB", "spec.job"), EXPIRES, COLUMN("UNCOUNTED", "uncounted_seconds", DURATION),          \
+    COLUMN("SPEC", "summary", BRIEF), COLUMN("matches", "matches", BELOW)}}
 
 const struct pmc_table_view pmc_view_object = OBJECTS(NULL, "NAME");
 const struct pmc_table_view pmc_view_groups = OBJECTS("groups", "GROUP");
@@ -103,22 +150,27 @@ const struct pmc_table_view pmc_view_fallback = {.keeps = "fallback", .columns =
 
 const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_measured, .columns = {
     TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("PMU", "pmu"), NUMBER("VALUE", "value"),
-    TEXT("UNIT", "unit"), COLUMN("MEASURED", "measured", PERCENT), TEXT("REASON", "reason")}};
+    TEXT("UNIT", "unit"), COLUMN("MEASURED", "measured", PERCENT), TEXT("REASON", "reason")},
+    FAR_FROM_THE_REST, .subject_columns = 3};
 
-const struct pmc_table_view pmc_view_group_metrics = {"metrics", .derive = derive_percentage,
-    .columns = {NUMBER("TIME", "parent.time_seconds"), TEXT("METRIC", "metric"), TEXT("PMU", "pmu"),
-    NUMBER("VALUE", "value"), TEXT("UNIT", "unit"), COLUMN("+-", "deviation", PERCENT),
-    TEXT("REASON", "reason")}};
+const struct pmc_table_view pmc_view_group_metrics = {"metrics", .gather = gather_metrics,
+    .derive = derive_metric, .columns = {
+    TEXT("METRIC", "indented"), TEXT("PMU", "pmu"), NUMBER("VALUE", "shown"), TEXT("UNIT", "unit"),
+    COLUMN("+-", "deviation", PERCENT), TEXT("THRESHOLD", "mark"), TEXT("REASON", "reason")},
+    FAR_FROM_THE_REST, .subject_columns = 2};
 
 const struct pmc_table_view pmc_view_group_cpus = {"events", "cpus", .columns = {
-    TEXT("EVENT", "parent.event"), TEXT("SET", "parent.set"), TEXT("CPU", "cpu"),
-    NUMBER("VALUE", "value"), TEXT("UNIT", "parent.unit"), TEXT("REASON", "reason")}};
+    TEXT("EVENT", "outer.event"), TEXT("SET", "outer.set"), TEXT("CPU", "cpu"),
+    NUMBER("VALUE", "value"), TEXT("UNIT", "outer.unit"), TEXT("REASON", "reason")},
+    FAR_FROM_THE_REST, .subject_columns = 2};
 
-const struct pmc_table_view pmc_view_slice_values = {"cpus", .derive = derive_ticks_per_run, .columns = {
+const struct pmc_table_view pmc_view_slice_values = {"cpus", .derive = derive_runs, .columns = {
     TEXT("CPU", "cpu"), NUMBER("RUNS", "runs"), NUMBER("TICKS", "tsc_ticks"),
-    NUMBER("TICKS/RUN", "per_run"), NUMBER("INSTRUCTIONS", "instructions"),
+    NUMBER("TICKS/RUN", "mean"), NUMBER("INSTRUCTIONS", "instructions"),
     NUMBER("CYCLES", "cycles"), COLUMN("IPC", "ipc", RATIO), NUMBER("ERRORS", "errors"),
-    NUMBER("PREEMPTED", "preempted")}};
+    NUMBER("PREEMPTED", "preempted")},
+    .comparisons = {{"errors", "wrong", 1, 0}, {"preempted_share", "preempted", 1, 0.2},
+                    {"mean", "slow", 1.25, 0}}};
 
 const struct pmc_table_view pmc_view_slice_runs = {"recent", .columns = {
     COLUMN("TIME", "time", TIME), TEXT("CPU", "cpu"), NUMBER("TICKS", "tsc_ticks"),
@@ -126,9 +178,10 @@ const struct pmc_table_view pmc_view_slice_runs = {"recent", .columns = {
     COLUMN("IPC", "ipc", RATIO), TEXT("ERROR", "error"), TEXT("PREEMPTED", "preempted")}};
 
 const struct pmc_table_view pmc_view_context_values = {"mmrs", .columns = {
-    TEXT("MMR", "mmr"), NUMBER("VALUE", "value"), NUMBER("RAW", "raw"), TEXT("REASON", "reason")}};
+    TEXT("MMR", "mmr"), NUMBER("VALUE", "value"), NUMBER("RAW", "raw"), TEXT("REASON", "reason")},
+    FAR_FROM_THE_REST, .subject_columns = 1};
 
-const struct pmc_table_view pmc_view_host = {.columns = {
+const struct pmc_table_view pmc_view_host = {.derive = derive_host, .columns = {
     TEXT("HOST", "hostname"), TEXT("VERSION", "version"), TEXT("KERNEL", "kernel"),
     TEXT("ARCH", "architecture"), TEXT("CPUS", "cpus.online"), TEXT("ISOLATED", "cpus.isolated"),
     TEXT("PARANOID", "perf_event_paranoid"), TEXT("PAUSED", "paused")}};
@@ -151,7 +204,7 @@ const struct pmc_table_view pmc_view_events = {"events", .columns = {
     TEXT("EVENT", "name"), TEXT("PMU", "pmu"), COLUMN("DESCRIPTION", "description", BRIEF)}};
 
 const struct pmc_table_view pmc_view_encoded = {"encodings", .derive = derive_encoding, .columns = {
-    TEXT("EVENT", "parent.event"), TEXT("ARMABLE", "parent.armable"),
+    TEXT("EVENT", "outer.event"), TEXT("ARMABLE", "outer.armable"),
     TEXT("ENCODING", "encoding")}};
 
 #define METRICS(...) {"metrics", .columns = {                                                      \

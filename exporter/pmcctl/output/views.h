@@ -5,16 +5,40 @@
 
 enum { PMC_VIEW_COLUMNS = 16 };
 
+/*
+ * With many nodes, a row stands out if a number in it is beyond the median × factor + margin:
+ * above that, or for a factor under 1, below it.
+ */
+struct pmc_comparison {
+    const char *key;
+    const char *fault; /* what the row is then called */
+    double factor, margin;
+};
+
 struct pmc_table_view {
     /* The document's list that gives the rows; NULL for one row, the document itself. */
     const char *list;
-    /* Optional: the list within each of those that gives the rows; each gains a "parent". */
+    /* Optional: the list within each of those that gives the rows. A row's "outer" holds it. */
     const char *inner;
+    /* Optional: makes a new list from the document, which stands in for `list`. */
+    json_t *(*gather)(const json_t *document);
     const char *keeps; /* optional: shows only rows where this is present and not false */
     /* Optional: adds to a copy of a row what is worked out from the rest of it. */
     void (*derive)(json_t *row);
     struct pmc_column columns[PMC_VIEW_COLUMNS];
+
+    struct pmc_comparison comparisons[3]; /* the gravest first */
+    size_t subject_columns;               /* rows are compared if they agree in so many columns */
 };
+
+/* Adds the rows that a document has for this view. `node` may be NULL. */
+void pmc_view_add_rows(json_t *rows, const struct pmc_table_view *view, json_t *document,
+                       const char *node);
+/*
+ * Sorts by the column that the user means. For the name of an event or a metric, it puts the rows
+ * of that first, by their value. False if `wanted` is neither.
+ */
+bool pmc_view_sort(json_t *rows, const struct pmc_table_view *view, const char *wanted);
 
 // clang-format off
 #define COLUMN(heading, key, kind) {heading, key, .format = PMC_CELL_##kind}

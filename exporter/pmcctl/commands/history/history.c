@@ -68,8 +68,7 @@ static const char *split_operand(const struct pmc_invocation *invocation, const 
 {
     size_t length = strcspn(operand, "/");
 
-    *kind = operand[length] ? pmc_kind_named(operand, length)
-                            : invocation->kind ?: invocation->command->kind;
+    *kind = operand[length] ? pmc_kind_named(operand, length) : pmc_invocation_kind(invocation);
     return operand[length] ? operand + length + 1 : operand;
 }
 
@@ -86,8 +85,7 @@ static bool check_usage(const struct pmc_invocation *invocation, struct pmc_erro
             return pmc_fail(error, PMC_INVALID, "write group/NAME, slice/NAME or context/NAME",
                             "\"%s\" names no kind of object", json_string_value(operand));
     }
-    return !pmc_setting(invocation, "csv") || !pmc_setting(invocation, "json") ||
-           pmc_fail(error, PMC_INVALID, "keep one of them", "--csv and --json exclude each other");
+    return true;
 }
 
 /* Adds each node's answer, with its "object" and "node". */
@@ -110,18 +108,20 @@ static void fetch(const struct pmc_invocation *invocation, struct pmc_fleet *fle
     }
 }
 
-/* A new series as the chart takes it, named as in `top`: PMU/EVENT#SET. */
+/* A new series as the chart takes it, named PMU/EVENT#SET. */
 static json_t *flatten(json_t *history, const json_t *series)
 {
-    const char *name = pmc_member_text(series, "event") ?: pmc_member_text(series, "mmr") ?: "";
+    const char *name = pmc_member_text(series, "event") ?: pmc_member_text(series, "mmr");
     const char *pmu = pmc_member_text(series, "pmu");
     json_int_t set = json_integer_value(json_object_get(series, "set"));
     json_t *flat = json_copy(history);
+    char suffix[24] = "";
 
+    if (set)
+        snprintf(suffix, sizeof suffix, "#%" JSON_INTEGER_FORMAT, set);
     json_object_set(flat, "values", json_object_get(series, "values"));
-    json_object_set_new(
-        flat, "name",
-        json_sprintf("%s%s%s%s%.0lld", pmu ?: "", pmu ? "/" : "", name, set ? "#" : "", set));
+    json_object_set_new(flat, "name",
+                        json_sprintf("%s%s%s%s", pmu ?: "", pmu ? "/" : "", name ?: "", suffix));
     json_object_set_new(
         flat, "key",
         json_sprintf("%s %s", pmc_member_text(flat, "object"), pmc_member_text(flat, "name")));
@@ -149,7 +149,7 @@ static void print_histories(const struct pmc_invocation *invocation, const json_
     json_decref(all);
 }
 
-int pmc_run_history(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_history(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     const json_t *operands = pmc_setting(invocation, "NAME");
     bool as_json = pmc_setting(invocation, "json"), is_one = json_array_size(operands) == 1;
@@ -165,7 +165,7 @@ int pmc_run_history(const struct pmc_invocation *invocation, struct pmc_fleet *f
     histories = json_object_get(document, "histories");
     json_array_foreach(operands, index, operand) {
         fetch(invocation, fleet, json_string_value(operand), query, histories);
-        status |= as_json && is_one ? pmc_report(stdout, invocation, fleet, NULL)
+        status |= as_json && is_one ? pmc_show(stdout, invocation, fleet, NULL)
                                     : pmc_fleet_print_failures(fleet);
     }
     if (as_json && !is_one)
@@ -175,3 +175,21 @@ int pmc_run_history(const struct pmc_invocation *invocation, struct pmc_fleet *f
     json_decref(document);
     return status;
 }
+
+// clang-format off
+static const struct pmc_option history_options[] = {
+    {SETTING("since"), "TIME", "5m for that long ago, 14:30:05, or Unix seconds; 10m by default",
+     LOCAL},
+    {SETTING("until"), "TIME", "Likewise; now by default", LOCAL},
+    {SETTING("csv"), NULL, "Print a line for each time, and a column for each series", LOCAL,
+     AS(TRUE), .excludes = "json"},
+    {0},
+};
+
+const struct pmc_command pmc_command_history = {
+    "history", "Chart the samples of objects that have a period",
+    "history faults --since 30s\n"
+    "history faults context/traffic --since 14:30 --until 14:31 --csv",
+    OPERANDS(OPERAND("NAME", PATHS)), OF_ANY_KIND,
+    .options = {history_options}, .run = run_history};
+// clang-format on

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "exporter/pmcctl/reading/fold.h"
 #include "pmc/duration.h"
 
 static const char *const amounts[] = {"value", "raw", "enabled_seconds", "running_seconds"};
@@ -110,26 +111,15 @@ bool pmc_stat_is_clock(const json_t *event)
     return modifiers(event, "task-clock") || modifiers(event, "cpu-clock");
 }
 
-/*
- * The sum over its PMUs, of which a hybrid CPU has two, or over one if `pmu` names it. Sets that
- * repeat an event each estimate the whole of it, so the first that measured it stands for all.
- */
+/* The total of the event with that name and those modifiers, on one PMU if `pmu` names it. */
 static double total_of(const json_t *reading, const char *name, const char *suffix, const char *pmu)
 {
-    double total = 0, set = -1;
-    json_t *event;
-    size_t index;
+    json_t *totals = pmc_fold(json_object_get(reading, "events"), pmu);
+    json_t *spelled = json_sprintf("%s%s", name, suffix);
+    double total = pmc_member_number(totals, json_string_value(spelled));
 
-    json_array_foreach(json_object_get(reading, "events"), index, event) {
-        const char *own = modifiers(event, name);
-
-        if (own && !strcmp(own, suffix) && json_object_get(event, "value") &&
-            (!pmu || pmc_member_is(event, "pmu", pmu)) &&
-            (set < 0 || set == pmc_member_number(event, "set"))) {
-            total += pmc_member_number(event, "value");
-            set = pmc_member_number(event, "set");
-        }
-    }
+    json_decref(spelled);
+    json_decref(totals);
     return total;
 }
 

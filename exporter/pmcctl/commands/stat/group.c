@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "pmc/cgroup.h"
+#include "exporter/pmcctl/client/job.h"
 #include "pmc/duration.h"
 #include "pmc/event.h"
 
@@ -13,62 +13,6 @@
 #define TTL_RENEWED  "5m"
 
 enum { UNPROCESSABLE = 422 };
-
-static json_t *find(const json_t *list, const char *key, const char *wanted)
-{
-    json_t *item;
-    size_t index;
-
-    json_array_foreach(list, index, item)
-        if (pmc_member_is(item, key, wanted))
-            return item;
-    return NULL;
-}
-
-static bool holds_us(const json_t *grant)
-{
-    const char *cgroup = pmc_member_text(grant, "cgroup");
-    FILE *own = cgroup ? fopen("/proc/self/cgroup", "re") : NULL;
-    char line[PATH_MAX];
-    bool holds = false;
-
-    while (own && !holds && fgets(line, sizeof line, own)) {
-        line[strcspn(line, "\n")] = '\0';
-        holds = pmc_cgroup_within(strchr(line, '/') ?: "", cgroup);
-    }
-    if (own)
-        fclose(own);
-    return holds;
-}
-
-/* The tasks of a heterogeneous job all have its leader's SLURM_JOB_ID, so the cgroup goes first. */
-static const json_t *find_own_grant(const json_t *grants)
-{
-    json_t *grant, *holding = NULL;
-    size_t index, count = 0;
-
-    json_array_foreach(grants, index, grant)
-        if (holds_us(grant)) {
-            holding = grant;
-            count++;
-        }
-    return count == 1 ? holding : find(grants, "job", getenv("SLURM_JOB_ID"));
-}
-
-/* The job that we run in, or else the caller's only one. An admin holds none, and needs none. */
-static bool choose_job(json_t *spec, const json_t *host, struct pmc_error *error)
-{
-    const json_t *grants = json_object_get(json_object_get(host, "caller"), "grants");
-    const json_t *grant = find_own_grant(grants);
-
-    if (json_object_get(spec, "job"))
-        return true;
-    if (!grant && json_array_size(grants) > 1)
-        return pmc_fail(error, PMC_CONFLICT, "choose one with --job", "you hold %zu grants",
-                        json_array_size(grants));
-    json_object_set(spec, "job", json_object_get(grant ?: json_array_get(grants, 0), "job"));
-    return true;
-}
 
 static void leave_out(struct pmc_stat_group *group, const char *item, const json_t *cause)
 {
@@ -94,7 +38,7 @@ static bool names_anything(const json_t *spec)
 
 static void choose_events(struct pmc_stat_group *group, const json_t *host, bool of_process)
 {
-    json_t *check = find(json_object_get(host, "checks"), "name", "hardware_events");
+    json_t *check = pmc_list_find(json_object_get(host, "checks"), "name", "hardware_events");
     bool has_pmu = json_is_true(json_object_get(check, "available"));
 
     json_object_set_new(group->spec, "events",
@@ -114,7 +58,7 @@ bool pmc_stat_group_prepare(struct pmc_stat_group *group, bool counts_child)
     group->left_out = json_array();
     if (!pmc_fleet_call(fleet, "GET", "host", NULL))
         return false;
-    if (!choose_job(spec, fleet->calls->document, &error)) {
+    if (!pmc_job_choose(spec, fleet->calls->document, &error)) {
         pmc_http_call_fail(fleet->calls, &error);
         return false;
     }
@@ -185,7 +129,7 @@ static void keep_supported(struct pmc_stat_group *group, json_t *items)
             keep_supported(group, names);
         else
             json_array_append_new(group->asked, json_string(item));
-        if (is_lacked && !names && !find(group->left_out, "item", item))
+        if (is_lacked && !names && !pmc_list_find(group->left_out, "item", item))
             leave_out(group, item, group->fleet->calls->problem);
 
         if (json_array_size(names))
@@ -283,7 +227,7 @@ static void insert_left_out(const struct pmc_stat_group *group, json_t *rows)
     json_t *name;
 
     json_array_foreach(group->asked, index, name) {
-        const json_t *cause = find(group->left_out, "item", json_string_value(name));
+        const json_t *cause = pmc_list_find(group->left_out, "item", json_string_value(name));
 
         if (cause)
             json_array_insert_new(

@@ -1,7 +1,7 @@
 #include "print.h"
 
 #include "counts.h"
-#include "exporter/pmcctl/client/report.h"
+#include "exporter/pmcctl/client/show.h"
 
 enum { NAME_SIZE = 512 };
 
@@ -21,7 +21,7 @@ static void derive_count(json_t *row)
 
 // clang-format off
 static const struct pmc_table_view counts_view = {"events", .derive = derive_count, .columns = {
-    NUMBER("TIME", "parent.time_seconds"), TEXT("EVENT", "event"), TEXT("SET", "set"),
+    NUMBER("TIME", "outer.time_seconds"), TEXT("EVENT", "event"), TEXT("SET", "set"),
     TEXT("PMU", "pmu"), NUMBER("VALUE", "value"), TEXT("UNIT", "unit"),
     COLUMN("+-", "deviation", PERCENT), COLUMN("MEASURED", "measured", PERCENT),
     COLUMN("RATE", "rate", RATE), TEXT("", "rate_unit")}};
@@ -137,9 +137,8 @@ void pmc_stat_print(FILE *out, const struct pmc_invocation *invocation, struct p
         pmc_print_json(out, reading, is_interval ? JSON_COMPACT : JSON_INDENT(2));
     } else {
         fputs(out == stderr || (is_interval && ftell(out)) ? "\n" : "", out);
-        pmc_report_document(
-            out, invocation, fleet, json_incref(reading),
-            PMC_VIEWS(&counts_view, &pmc_view_group_metrics, &pmc_view_unavailable));
+        pmc_show_document(out, invocation, fleet, json_incref(reading),
+                          PMC_VIEWS(&counts_view, &pmc_view_group_metrics, &pmc_view_unavailable));
         if (!is_interval)
             print_times(out, reading);
     }

@@ -144,7 +144,7 @@ static bool run_once(struct measurement *measurement)
     measurement->started = pmc_now();
     counted = !child->program || pmc_child_release(child);
     if (counted && !(counted = count(measurement))) {
-        pmc_report(measurement->out, measurement->invocation, fleet, NULL);
+        pmc_show(measurement->out, measurement->invocation, fleet, NULL);
         while (child->pid && !pmc_child_wait(child, PMC_MINUTE))
             continue;
     }
@@ -268,7 +268,7 @@ static bool take_options(struct measurement *measurement, struct pmc_error *erro
     return true;
 }
 
-int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     struct measurement measurement = {invocation, stderr,
                                       .group = {fleet, .spec = invocation->values[PMC_IN_BODY]},
@@ -286,3 +286,35 @@ int pmc_run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *flee
     pmc_stat_group_free(&measurement.group);
     return status;
 }
+
+// clang-format off
+static const struct pmc_option stat_options[] = {
+    {"preset", "preset", "PRESET", "A named list of events; see `pmcctl presets`", LETTER('p')},
+    {SETTING("all-cpus"), NULL, "Count all that runs on the host, or on the CPUs of -C",
+     LETTER('a'), LOCAL, AS(TRUE)},
+    {SETTING("pid"), "PID", "Count a running process; -p PID does too", .numbers_of = "-p",
+     LOCAL, AS(LIST)},
+    {"cgroup", "cgroup", "CGROUP", "Count a cgroup", LETTER('G')},
+    {SETTING("topdown"), NULL, "Show where the cycles go; the same as --preset topdown", LOCAL,
+     AS(TRUE)},
+    {SETTING("interval-print"), "MILLISECONDS", "Print the counts of each interval", LETTER('I'),
+     LOCAL},
+    {SETTING("repeat"), "N", "Run the command N times, and print the means", LETTER('r'), LOCAL,
+     AS(NUMBER)},
+    {SETTING("field-separator"), "TEXT", "Print the fields of `perf stat -x`", LETTER('x'), LOCAL},
+    {"job", "job", "JOB", "The grant to use: by default that of the job you are in", AS(NAME)},
+    {"ttl", "ttl", "DURATION", "The longest that the group may live", AS(DURATION)},
+    {SETTING("output"), "FILE", "Write the counts here, not to standard error", LETTER('o'), LOCAL},
+    {0},
+};
+
+const struct pmc_command pmc_command_stat = {
+    "stat", "Count a command, a process, a cgroup or the host, as perf stat does",
+    "stat -- make -j8\n"
+    "stat -a -I 1000 -x, -e cycles,instructions\n"
+    "stat --topdown -- ./solver input\n"
+    "stat -p 4321 -- sleep 10\n"
+    "stat -e page-faults,context-switches --json -o counts.json -- ./solver input",
+    .options = {pmc_event_options, stat_options}, .program = "[-- COMMAND...]",
+    .run = run_stat};
+// clang-format on

@@ -6,7 +6,7 @@
 #include "exporter/pmcctl/output/cgroup_table.h"
 #include "exporter/pmcctl/output/terminal.h"
 
-enum { MAX_COLUMNS = 64, KEY_SIZE = 24, RATE_WIDTH = 5, GAP = 2 };
+enum { MAX_COLUMNS = 64, KEY_SIZE = 24 };
 enum { MAX_IDLE = 2 };
 enum { CPUS, CGROUPS, TOTALS, NICS, SECTIONS };
 
@@ -14,6 +14,7 @@ struct section {
     const struct pmc_column *columns; /* NULL for the cgroups, whose table makes its own */
     json_t *rows;
     size_t heading_lines, columns_left_out, idle;
+    const char *idle_note;
     size_t share; /* how many of its rows fit */
 };
 
@@ -22,7 +23,9 @@ struct cpu_table {
     struct pmc_column columns[1 + MAX_COLUMNS + 1];
     char keys[MAX_COLUMNS][KEY_SIZE];
     size_t count, room, left_out;
-    json_t *rows;         /* by CPU */
+    json_t *rows;     /* by CPU */
+    json_t *headings; /* holds the texts that the columns point to */
+    const json_t *metrics;
     const char *sort;     /* the event that the user chose, or NULL */
     const char *sort_key; /* its column, or without one the first that is a rate */
 };
@@ -32,7 +35,7 @@ struct cpu_table {
 
 static const struct pmc_column total_columns[] = {
     {.heading = "GROUP", .key = "name"}, {.heading = "EVENT", .key = "event"},
-    RATE("PER SECOND", "rate", NULL), {"IPC", "ipc", .format = PMC_CELL_RATIO}, {0},
+    {"VALUE", "metric", .format = PMC_CELL_NUMBER}, RATE("PER SECOND", "rate", NULL), {0},
 };
 
 static const struct pmc_column nic_columns[] = {
@@ -46,22 +49,22 @@ static const struct pmc_column nic_columns[] = {
 
 static void add_column(struct cpu_table *table, const char *name, json_t *object, const char *event)
 {
-    size_t longest = PMC_MAX(pmc_print_text(NULL, name), pmc_print_text(NULL, event));
-    size_t width = GAP + PMC_MAX(longest, RATE_WIDTH);
-    char *key = table->keys[table->count];
+    struct pmc_column column = pmc_values_column(event, table->metrics, PMC_CELL_RATE);
+    bool is_metric = json_object_get(table->metrics, event);
     const char *cpu;
     json_t *events;
+    char *key;
 
-    if (table->count == MAX_COLUMNS || width > table->room) {
+    column.above = name;
+    if (table->count == MAX_COLUMNS || pmc_values_column_width(&column) > table->room) {
         table->left_out++;
         return;
     }
-    table->room -= width;
+    table->room -= pmc_values_column_width(&column);
+    column.key = key = table->keys[table->count];
     snprintf(key, KEY_SIZE, "%zu", table->count);
-    table->columns[++table->count] = (struct pmc_column){
-        event, key, strcmp(event, "IPC") ? PMC_CELL_RATE : PMC_CELL_RATIO, .above = name};
-    if (!table->sort_key &&
-        (table->sort ? !strcasecmp(event, table->sort) : strcmp(event, "IPC") != 0))
+    table->columns[++table->count] = column;
+    if (!table->sort_key && (table->sort ? pmc_values_column_is(event, table->sort) : !is_metric))
         table->sort_key = key;
     json_object_foreach(object, cpu, events) {
         if (!json_object_get(table->rows, cpu))
@@ -72,19 +75,28 @@ static void add_column(struct cpu_table *table, const char *name, json_t *object
     }
 }
 
-/* Either the IPC columns, which come first so that they always fit, or the others. */
-static void add_columns(struct cpu_table *table, const json_t *objects, bool of_ipc)
+/* Either the metrics, which come first so that they always fit, or the counts. */
+static void add_columns(struct cpu_table *table, const json_t *objects, bool of_metrics)
 {
-    json_t *object, *rate;
-    const char *event;
+    json_t *object, *values;
+    const char *name;
     size_t index;
 
     json_array_foreach(objects, index, object) {
-        json_t *cpus = json_object_get(object, "values");
+        json_t *cpus = json_object_get(object, "values"), *columns;
 
-        json_object_foreach(json_object_get(cpus, "all"), event, rate)
-            if (json_object_size(cpus) > 1 && of_ipc == !strcmp(event, "IPC"))
-                add_column(table, pmc_member_text(object, "name"), cpus, event);
+        if (json_object_size(cpus) < 2)
+            continue;
+        columns = json_object();
+        json_object_foreach(cpus, name, values)
+            json_object_update_missing(columns, values);
+        json_object_foreach(columns, name, values) {
+            bool is_metric = json_object_get(table->metrics, name);
+
+            if (is_metric == of_metrics)
+                add_column(table, pmc_member_text(object, "name"), cpus, name);
+        }
+        json_array_append_new(table->headings, columns);
     }
 }
 
@@ -99,51 +111,84 @@ static json_t *named_rows(json_t *object)
     return rows;
 }
 
+static double highest_value(json_t *values)
+{
+    double highest = 0;
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(values, name, value)
+        highest = PMC_MAX(highest, json_number_value(value));
+    return highest;
+}
+
 /* Groups or slices by the rate of the chosen event, or else by their "highest" rate. */
 static json_t *busiest_objects(json_t *objects, const char *sort)
 {
-    json_t *rows = named_rows(objects), *row, *rate;
-    const char *event;
+    json_t *rows = named_rows(objects), *row;
     size_t index;
 
     json_array_foreach(rows, index, row) {
         json_t *events = json_object_get(json_object_get(row, "values"), "all");
         const char *chosen = sort ? pmc_cgroup_column_find(events, sort) : NULL;
-        double highest = 0;
 
-        json_object_foreach(events, event, rate)
-            highest = PMC_MAX(highest, json_number_value(rate));
-        json_object_set_new(row, "highest", json_real(highest));
+        json_object_set_new(row, "highest", json_real(highest_value(events)));
         json_object_set(row, "chosen", json_object_get(events, chosen));
     }
+    pmc_table_sort(rows, NULL, "name");
     pmc_table_sort(rows, NULL, sort ? "chosen" : "highest");
     return rows;
 }
 
-/* The groups that are not split by CPU. More than a few that counted nothing are left out. */
-static struct section total_section(const json_t *groups)
+/* A metric is no rate, so its row has it as text, in its own unit. */
+static json_t *metric_text(const char *name, const json_t *metrics, double value)
 {
-    struct section section = {total_columns, json_array(), .heading_lines = 1};
-    json_t *idle = json_array(), *group, *rate;
-    const char *event;
+    const char *symbol = pmc_unit_symbol(pmc_member_text(metrics, name));
+
+    return symbol ? pmc_quantity(value, symbol) : json_sprintf("%.2f", value);
+}
+
+/* Adds a row for each of a group's metrics, or for each of its events. */
+static void add_totals(json_t *rows, const json_t *group, const json_t *metrics, bool of_metrics)
+{
+    json_t *value;
+    const char *name;
+
+    json_object_foreach(json_object_get(json_object_get(group, "values"), "all"), name, value) {
+        bool is_metric = json_object_get(metrics, name);
+        json_t *row;
+
+        if (is_metric != of_metrics)
+            continue;
+        row = json_pack("{sO ss}", "name", json_object_get(group, "name"), "event", name);
+        if (is_metric)
+            json_object_set_new(row, "metric",
+                                metric_text(name, metrics, json_number_value(value)));
+        else
+            json_object_set(row, "rate", value);
+        json_array_append_new(rows, row);
+    }
+}
+
+/* The groups that are not split by CPU. More than a few that counted nothing are left out. */
+static struct section total_section(const json_t *groups, const json_t *metrics)
+{
+    struct section section = {total_columns, json_array(), .heading_lines = 1,
+                              .idle_note = "idle groups left out"};
+    json_t *idle = json_array(), *group;
     size_t index;
 
     json_array_foreach(groups, index, group) {
-        json_t *cpus = json_object_get(group, "values"), *events = json_object_get(cpus, "all");
-        bool is_idle = pmc_member_number(group, "highest") <= 0;
+        json_t *rows = section.rows;
 
-        if (json_object_size(cpus) > 1)
+        if (json_object_size(json_object_get(group, "values")) > 1)
             continue;
-        section.idle += is_idle;
-        json_object_foreach(events, event, rate) {
-            json_t *ipc = strcmp(event, "instructions") ? NULL : json_object_get(events, "IPC");
-
-            if (strcmp(event, "IPC") != 0)
-                json_array_append_new(is_idle ? idle : section.rows,
-                                      json_pack("{sO ss sO sO*}", "name",
-                                                json_object_get(group, "name"), "event", event,
-                                                "rate", rate, "ipc", ipc));
+        if (pmc_member_number(group, "highest") <= 0) {
+            section.idle++;
+            rows = idle;
         }
+        add_totals(rows, group, metrics, true);
+        add_totals(rows, group, metrics, false);
     }
     if (section.idle <= MAX_IDLE) {
         json_array_extend(section.rows, idle);
@@ -153,18 +198,30 @@ static struct section total_section(const json_t *groups)
     return section;
 }
 
-/* The rows of all groups together. They name their group if there are several. */
-static json_t *cgroup_rows(json_t *groups)
+/*
+ * The rows of all groups together. They name their group if there are several. A sandbox only
+ * sleeps and a container that has gone counts no more, so a pod's idle cgroups are left out.
+ */
+static struct section cgroup_section(const json_t *frame)
 {
-    json_t *rows = json_array(), *cgroups, *values;
+    struct section section = {NULL, json_array(), .heading_lines = 1,
+                              .idle_note = "idle or gone containers left out"};
+    json_t *groups = json_object_get(frame, "cgroups"), *cgroups, *values;
     const char *group, *path;
 
     json_object_foreach(groups, group, cgroups)
-        json_object_foreach(cgroups, path, values)
-            json_array_append_new(rows,
-                                  json_pack("{ss sO ss*}", "name", path, "values", values, "group",
-                                            json_object_size(groups) > 1 ? group : NULL));
-    return rows;
+        json_object_foreach(cgroups, path, values) {
+            const json_t *pod = json_object_get(json_object_get(frame, "pods"), path);
+
+            if (pod && highest_value(values) <= 0)
+                section.idle++;
+            else
+                json_array_append_new(
+                    section.rows,
+                    json_pack("{ss sO ss*}", "name", pmc_member_text(pod, "name") ?: path, "values",
+                              values, "group", json_object_size(groups) > 1 ? group : NULL));
+        }
+    return section;
 }
 
 static json_t *nic_rows(json_t *nics)
@@ -180,6 +237,7 @@ static json_t *nic_rows(json_t *nics)
         json_object_update(row, nic);
         json_array_append_new(rows, row);
     }
+    pmc_table_sort(rows, NULL, "name");
     pmc_table_sort(rows, NULL, "bytes");
     return rows;
 }
@@ -232,9 +290,9 @@ static void print_note(FILE *out, const char **separator, const char *what, size
     *separator = "; ";
 }
 
-/* Only the cgroups' section needs `columns`, `sorted` and `width`. */
-static void print_section(FILE *out, struct section *section, json_t *columns, const char *sorted,
-                          size_t width)
+/* Only the cgroups' section needs `cgroups` and `width`. */
+static void print_section(FILE *out, struct section *section,
+                          const struct pmc_cgroup_table *cgroups, size_t width)
 {
     size_t left_out = json_array_size(section->rows) - section->share;
     const char *separator = "(";
@@ -244,18 +302,19 @@ static void print_section(FILE *out, struct section *section, json_t *columns, c
     fputc('\n', out);
     if (section->columns) {
         pmc_table_print(out, section->columns, section->rows);
-    } else {
-        section->columns_left_out =
-            pmc_cgroup_table_print(out, section->rows, columns, sorted, PMC_CELL_RATE, width);
+    } else if (section->share) {
+        section->columns_left_out = pmc_cgroup_table_print(out, cgroups, width);
         fputs("(sorted by ", out);
-        pmc_print_text(out, sorted ?: "path");
+        pmc_print_text(out, cgroups->sorted ?: "name");
         separator = "; ";
     }
     print_note(out, &separator, "rows left out", left_out);
-    print_note(out, &separator, "idle groups left out", section->idle);
+    print_note(out, &separator, section->idle_note, section->idle);
     print_note(out, &separator, "columns left out", section->columns_left_out);
+    if (section->columns_left_out || (section->idle && section->columns))
+        fputs("; see --only", out);
     if (*separator != '(')
-        fputs(section->idle || section->columns_left_out ? "; see --only)\n" : ")\n", out);
+        fputs(")\n", out);
 }
 
 static void print_unavailable(FILE *out, json_t *unavailable)
@@ -277,66 +336,90 @@ static void print_unavailable(FILE *out, json_t *unavailable)
     }
 }
 
+/* CPUs are easier to find by number, as long as all of them are there. */
+static void sort_cpus(const struct section *section, const struct cpu_table *table)
+{
+    pmc_table_sort(section->rows, NULL, "order");
+    if (table->sort || section->share < json_array_size(section->rows))
+        pmc_table_sort(section->rows, NULL, table->sort_key);
+}
+
+/* A new object whose keys are the columns of the cgroups, idle ones included. */
+static json_t *cgroup_columns(const json_t *frame)
+{
+    json_t *columns = json_object(), *cgroups, *values;
+    const char *group, *path;
+
+    json_object_foreach(json_object_get(frame, "cgroups"), group, cgroups)
+        json_object_foreach(cgroups, path, values)
+            json_object_update_missing(columns, values);
+    return columns;
+}
+
 void pmc_frame_print(FILE *out, json_t *frame, const char *sort, size_t height, size_t width)
 {
     json_t *groups = busiest_objects(json_object_get(frame, "groups"), sort);
     json_t *slices = busiest_objects(json_object_get(frame, "slices"), sort);
+    json_t *metrics = json_object_get(frame, "metrics"), *columns = cgroup_columns(frame);
     json_t *unavailable = json_object_get(frame, "unavailable");
-    struct cpu_table table = {.columns = {{.heading = "CPU", .key = "name"}},
-                              .room = width - PMC_MIN(width, strlen("8191")),
-                              .rows = json_object(),
-                              .sort = sort};
+    struct cpu_table cpus = {.columns = {{.heading = "CPU", .key = "name"}},
+                             .room = width - PMC_MIN(width, strlen("8191")),
+                             .rows = json_object(),
+                             .headings = json_array(),
+                             .metrics = metrics,
+                             .sort = sort};
     struct section sections[SECTIONS] = {
-        [CPUS] = {table.columns, cpu_rows(&table, groups, slices), .heading_lines = 2},
-        [CGROUPS] = {NULL, cgroup_rows(json_object_get(frame, "cgroups")), .heading_lines = 1},
-        [TOTALS] = total_section(groups),
+        [CPUS] = {cpus.columns, cpu_rows(&cpus, groups, slices), .heading_lines = 2},
+        [CGROUPS] = cgroup_section(frame),
+        [TOTALS] = total_section(groups, metrics),
         [NICS] = {nic_columns, nic_rows(json_object_get(frame, "nics")), .heading_lines = 2},
     };
-    json_t *columns = pmc_cgroup_columns(sections[CGROUPS].rows);
-    const char *sorted = pmc_cgroup_column_find(columns, sort);
-    bool sort_is_unknown = frame && sort && strcasecmp(sort, "cgroup") != 0 && !sorted &&
-                           !table.sort_key && !json_object_get(json_array_get(groups, 0), "chosen");
-    size_t notes =
-        json_object_size(unavailable) + sort_is_unknown + (sections[TOTALS].idle ? 2 : 0);
-    bool ranks_cpus;
+    struct pmc_cgroup_table cgroups = {sections[CGROUPS].rows, columns, metrics,
+                                       pmc_cgroup_column_find(columns, sort), PMC_CELL_RATE};
+    bool sort_is_known = !frame || !sort || !strcasecmp(sort, "cgroup") || cgroups.sorted ||
+                         cpus.sort_key || json_object_get(json_array_get(groups, 0), "chosen");
+    size_t notes = json_object_size(unavailable) + (sort_is_known ? 0 : 1);
 
-    sections[CPUS].columns_left_out = table.left_out;
+    for (size_t i = 0; i < SECTIONS; i++)
+        if (sections[i].idle) /* its note is printed even if none of its rows is */
+            notes += 2;
+    sections[CPUS].columns_left_out = cpus.left_out;
     share_lines(sections, height - PMC_MIN(height, notes));
-    /* CPUs are easier to find by number, as long as all of them are there. */
-    ranks_cpus = table.sort_key && (sort || sections[CPUS].share < json_object_size(table.rows));
-    pmc_table_sort(sections[CPUS].rows, NULL, ranks_cpus ? table.sort_key : "order");
-    pmc_table_sort(sections[CGROUPS].rows, "values", sorted);
+    sort_cpus(&sections[CPUS], &cpus);
+    pmc_cgroup_table_sort(&cgroups);
 
-    if (sort_is_unknown)
+    if (!sort_is_known)
         fputs("--sort: no event or metric has that name\n", out);
     print_unavailable(out, unavailable);
     for (size_t i = 0; i < SECTIONS; i++) {
         if (sections[i].share || sections[i].idle)
-            print_section(out, &sections[i], columns, sorted, width);
+            print_section(out, &sections[i], &cgroups, width);
         json_decref(sections[i].rows);
     }
     json_decref(columns);
-    json_decref(table.rows);
+    json_decref(cpus.headings);
+    json_decref(cpus.rows);
     json_decref(slices);
     json_decref(groups);
 }
 
 char *pmc_frame_next_column(json_t *frame, const char *sort, bool backwards)
 {
-    json_t *rows = cgroup_rows(json_object_get(frame, "cgroups"));
-    json_t *columns = pmc_cgroup_columns(rows), *value;
-    const char *current = pmc_cgroup_column_find(columns, sort), *chosen = NULL, *previous = NULL,
-               *column;
-    char *copy;
+    json_t *columns = cgroup_columns(frame), *names = json_array(), *value;
+    const char *current = pmc_cgroup_column_find(columns, sort), *name;
+    size_t count = json_object_size(columns), place = 0;
+    char *copy = NULL;
 
-    json_object_foreach(columns, column, value) {
-        if (!chosen && (backwards ? column : previous) == current)
-            chosen = backwards ? previous : column;
-        previous = column;
+    json_object_foreach(columns, name, value) {
+        if (name == current)
+            place = json_array_size(names);
+        json_array_append_new(names, json_string(name));
     }
-    chosen = chosen ?: current ?: previous;
-    copy = chosen ? strdup(chosen) : NULL;
+    if (count) {
+        place = (backwards ? place + count - 1 : place + 1) % count;
+        copy = strdup(json_string_value(json_array_get(names, place)) ?: "");
+    }
+    json_decref(names);
     json_decref(columns);
-    json_decref(rows);
     return copy;
 }

@@ -15,8 +15,10 @@ struct pmc_rates {
  * Takes in a scrape, which it cuts up, and returns a new frame of rates per second:
  *
  *     {"seconds": since the last scrape,
- *      "groups": {NAME: {"all" or CPU: {EVENT: rate, "IPC": ratio}}}, "slices": likewise,
- *      "cgroups": {GROUP: {PATH: {EVENT: rate, "IPC": ratio, METRIC: value}}},
+ *      "groups": {NAME: {"all" or CPU: {EVENT: rate, METRIC: value}}}, "slices": likewise,
+ *      "cgroups": {GROUP: {PATH: likewise}},
+ *      "metrics": {METRIC: unit}, which has "IPC" too,
+ *      "pods": {PATH: {"name": "NAMESPACE/POD/CONTAINER", "sandbox": true or false}},
  *      "nics": {"SOURCE/DEVICE": {"receive_bytes": rate, ...}},
  *      "unavailable": {REASON: {"KIND NAME": true}}}
  *

@@ -153,8 +153,11 @@ static int watch(struct top *top)
     top->signals = signalfd(-1, &set, SFD_CLOEXEC);
 
     enter_screen(top);
-    for (draw(top); wait_for_next(top); draw(top))
+    draw(top);
+    while (wait_for_next(top)) {
         sample(top);
+        draw(top);
+    }
     leave_screen(top);
     close(top->signals);
     return 0;
@@ -188,7 +191,7 @@ static bool check_usage(const struct pmc_invocation *invocation, struct pmc_cpus
     return !list || pmc_cpus_parse(list, cpus, error) || pmc_fail_within(error, "--cpus");
 }
 
-int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     const json_t *frames = pmc_setting(invocation, "frames");
     struct pmc_cpus cpus;
@@ -220,3 +223,22 @@ int pmc_run_top(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
     pmc_rates_free(&top.rates);
     return status;
 }
+
+// clang-format off
+static const struct pmc_option top_options[] = {
+    {SETTING("interval"), "DURATION", "The time between frames; 1s by default", LETTER('i'), LOCAL,
+     AS(DURATION)},
+    {SETTING("frames"), "N", "Print this many frames, then exit", LETTER('n'), LOCAL, AS(NUMBER)},
+    {SETTING("cpus"), "CPUS", "Show these CPUs only: 0-3,8", LETTER('C'), LOCAL},
+    {SETTING("only"), "NAME", "Show this group or slice only", LOCAL, AS(NAME)},
+    {SETTING("sort"), "COLUMN", "The event or metric that says what is busiest", LETTER('s'), LOCAL,
+     .excludes = "json"},
+    {0},
+};
+
+const struct pmc_command pmc_command_top = {
+    "top", "Watch the rates of CPUs, cgroups and NICs, busiest first",
+    "top\n"
+    "top --interval 5s --frames 12 --json",
+    .options = {top_options, pmc_scrape_options}, .run = run_top};
+// clang-format on

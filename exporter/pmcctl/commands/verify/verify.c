@@ -71,7 +71,7 @@ static bool may_verify(const json_t *host, struct pmc_error *error)
            pmc_fail(error, PMC_FORBIDDEN, "run it with sudo", "verify needs an admin's rights");
 }
 
-int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+static int run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     struct pmc_error error;
     json_t *host, *report;
@@ -79,7 +79,7 @@ int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fl
     if (!pmc_fleet_is_here(fleet, "verify", &error))
         return pmc_print_error(&error);
     if (!pmc_fleet_call(fleet, "GET", "host", NULL))
-        return pmc_report(stdout, invocation, fleet, NULL);
+        return pmc_show(stdout, invocation, fleet, NULL);
     host = fleet->calls->document;
     if (!may_verify(host, &error))
         return pmc_print_error(&error);
@@ -90,7 +90,15 @@ int pmc_run_verify(const struct pmc_invocation *invocation, struct pmc_fleet *fl
                        json_object_get(host, "architecture"), "cpus", json_object_get(host, "cpus"),
                        "cpu", describe_cpu());
     json_object_set_new(report, "checks", pmc_verify_checks_run(fleet));
-    pmc_report_document(stdout, invocation, fleet, report,
-                        PMC_VIEWS(&pmc_view_machine, &pmc_view_verified));
+    pmc_show_document(stdout, invocation, fleet, report,
+                      PMC_VIEWS(&pmc_view_machine, &pmc_view_verified));
     return conclude(json_object_get(report, "checks"));
 }
+
+// clang-format off
+const struct pmc_command pmc_command_verify = {
+    "verify", "Check the daemon's counts against known work on this host",
+    "verify\n"
+    "verify --json",
+    .run = run_verify};
+// clang-format on
