@@ -72,19 +72,22 @@ lint: ## Check format, run the linters, and compile with gcc and clang under -We
 		clang-tidy --quiet {} -- $(LANGUAGE) $(VERSION_DEFINES) -fno-caret-diagnostics
 	@clang-tidy --quiet $(filter %.bpf.c,$(C_FILES)) -- $(BPF_FLAGS) -fno-caret-diagnostics
 
-# Debian 11's libraries are as old as EL9's, or older. Only its libbpf is too old for us.
+# Debian 11's libraries are as old as EL9's, or older. Its libbpf and its kernel's headers are too old
+# for us, so those are the host's here; make dist compiles against EL8's kernel headers.
 OLDEST_PACKAGES := $(filter-out libbpf-dev,$(filter %-dev,$(shell deploy/packages list build)))
 OLDEST          := $(call cached,bullseye,echo $(OLDEST_PACKAGES))
+OLDEST_CC        = gcc --sysroot=$(OLDEST) -isystem $(BUILD)/oldest
 CACHED          += $(OLDEST)
 
 $(OLDEST):
 	@$(call once,SUITE=bullseye tests/guest/sysroot $(shell dpkg --print-architecture) $@ $(OLDEST_PACKAGES))
 
 oldest-libraries: $(OLDEST)
-	@echo "Debian 11's headers"; ln -sfn /usr/include/bpf $</usr/include/bpf
-	@deploy/packages check gcc --sysroot=$<
+	@echo "Debian 11's headers"
+	@mkdir -p $(BUILD)/oldest && ln -sft $(BUILD)/oldest /usr/include/bpf /usr/include/linux
+	@deploy/packages check $(OLDEST_CC)
 	@printf '%s\n' $(DAEMON_SOURCES) $(PMCCTL_SOURCES) | xargs -P$$(nproc) -n 20 \
-		gcc --sysroot=$< $(LANGUAGE) $(VERSION_DEFINES) -Wall -Werror -fsyntax-only
+		$(OLDEST_CC) $(LANGUAGE) $(VERSION_DEFINES) -Wall -Werror -fsyntax-only
 
 format: ## Format the C files
 	clang-format -i $(C_FILES)

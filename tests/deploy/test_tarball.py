@@ -64,22 +64,29 @@ def pki(tmp_path):
 
 
 def with_tls(pki, **settings):
-    """The daemon's flag."""
+    """The daemon's flags."""
     (pki / "web.yml").write_text(yaml.safe_dump(
         {"tls_server_config": {"cert_file": "node.crt", "key_file": "node.key", **settings}}))
-    return f"--web.config.file={pki}/web.yml"
+    (pki / "token").write_text("0123456789abcdef" * 2)
+    (pki / "token").chmod(0o600)
+    return [f"--web.config.file={pki}/web.yml", f"--control.token-file={pki}/token"]
+
+
+def over_tls(daemon, pki):
+    """pmcctl's flags."""
+    return f"--url=https://127.0.0.1:{daemon.port}", f"--token-file={pki}/token"
 
 
 def test_it_counts_a_cgroup_through_bpf_and_answers_pmcctl_over_tls(cgroup, serve, pmcctl, pki):
-    daemon = serve(None, flags=[with_tls(pki)])
+    daemon = serve(None, flags=with_tls(pki))
     assert "/lib64/libc-2.28.so" in pathlib.Path(f"/proc/{daemon.process.pid}/maps").read_text()
     output(pmcctl(f"--socket={daemon.address}", "arm", "each", "-e", GETPPID,
                   "--cgroups", f"{cgroup.path}/*"))
     run(program("getppid"), 5000, preexec_fn=cgroup.child("job").create().enter)
     run(program("getppid"), 700)
 
-    reading = json.loads(output(pmcctl(f"--url=https://127.0.0.1:{daemon.port}",
-                                       f"--ca-file={pki}/ca.crt", "read", "each", "--json")))
+    reading = json.loads(output(pmcctl(*over_tls(daemon, pki), f"--ca-file={pki}/ca.crt",
+                                       "read", "each", "--json")))
     assert reading["backend"] == "bpf"
     assert [entry["events"][0]["value"] for entry in reading["cgroups"]] == [5000]
     assert {value for _, value in daemon.scrape().select("pmc_scrape_collector_success")} == {1}
@@ -100,10 +107,10 @@ def test_both_programs_trust_the_hosts_authorities_and_no_others(root, serve, pm
     if not (root / "etc/ssl").exists():
         (root / "etc/ssl").mkdir()
         (root / "etc/ssl/certs").symlink_to("../pki/tls/certs")
-    flags = [with_tls(pki, client_auth_type="RequireAndVerifyClientCert")]
+    flags = with_tls(pki, client_auth_type="RequireAndVerifyClientCert")
 
     def ask(daemon, *words):
-        return pmcctl(f"--url=https://127.0.0.1:{daemon.port}", f"--cert-file={pki}/node.crt",
+        return pmcctl(*over_tls(daemon, pki), f"--cert-file={pki}/node.crt",
                       f"--key-file={pki}/node.key", *words, "list")
 
     distrustful = serve(flags=flags)
