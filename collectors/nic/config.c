@@ -51,15 +51,20 @@ static bool fill_device(struct pmc_device *device, json_t *entry, const char *an
                         struct pmc_error *error)
 {
     const struct pmc_settings *settings = &device->settings;
-    if (!(device->filled = pmc_spec_parse(device->source->fields, entry, &device->settings, error)))
+    device->filled = pmc_spec_parse(device->source->fields, entry, &device->settings, error);
+    if (!device->filled)
         return false;
     device->path = pmc_path_beside(anchor, settings->path);
+    if (!device->path)
+        return pmc_fail_memory(error);
     char *map = settings->map ? pmc_path_beside(anchor, settings->map) : NULL;
-    bool loaded = device->path && (map || !settings->map)
-                      ? load_catalogue(device, map, error) || pmc_fail_within(error, "map")
-                      : pmc_fail_memory(error);
+    if (settings->map && !map)
+        return pmc_fail_memory(error);
+    bool loaded = load_catalogue(device, map, error);
     free(map);
-    return loaded;
+    if (!loaded)
+        return pmc_fail_within(error, "map");
+    return true;
 }
 
 static bool add_device(struct pmc_nic_config *config, const char *name, json_t *entry,
@@ -102,14 +107,14 @@ struct pmc_nic_config *pmc_nic_config_new(json_t *devices, json_t *filters, cons
                                           struct pmc_error *error)
 {
     struct pmc_nic_config *config = calloc(1, sizeof *config);
-    if (!config)
+    if (!config) {
         pmc_fail_memory(error);
-    else if (!(config->filter = pmc_nic_filter_new(filters, error)))
-        pmc_error_within(error, "nics");
-    else if (!add_devices(config, devices, anchor, error))
-        pmc_error_within(error, "devices");
-    else
+        return NULL;
+    }
+    config->filter = pmc_nic_filter_new(filters, error);
+    if (config->filter && add_devices(config, devices, anchor, error))
         return config;
+    pmc_error_within(error, "%s", config->filter ? "devices" : "nics");
     pmc_nic_config_free(config);
     return NULL;
 }

@@ -14,7 +14,7 @@ static void note_register(struct pmc_device_set *set, const struct pmc_device *d
     struct pmc_error cause;
     snprintf(item, sizeof item, "%s/%s", device->name, mmr->name);
     pmc_mmr_fault(state, mmr, &cause);
-    pmc_faults_note(&set->faults, item, &cause);
+    pmc_gaps_note(&set->gaps, item, &cause);
 }
 
 static void note_port(struct pmc_device_set *set, const struct pmc_device *device, const char *port,
@@ -22,24 +22,40 @@ static void note_port(struct pmc_device_set *set, const struct pmc_device *devic
 {
     char item[2 * PMC_MMR_NAME_SIZE];
     struct pmc_error cause;
-    snprintf(item, sizeof item, "%s/%s%s", device->name, port ? "port" : "traffic",
-             port ? port : "");
+    if (port)
+        snprintf(item, sizeof item, "%s/port%s", device->name, port);
+    else
+        snprintf(item, sizeof item, "%s/traffic", device->name);
     pmc_error_set(&cause, PMC_UNSUPPORTED, hint, "%s %s", port ? "the port" : "the device", what);
-    pmc_faults_note(&set->faults, item, &cause);
+    pmc_gaps_note(&set->gaps, item, &cause);
 }
 
-/* A port that refuses a whole run of registers, as one without the standard counters does, has one
- * fault. */
+/* Whether it and a neighbour are refused, as all are on a port without the standard counters. */
+static bool refused_in_a_run(const struct pmc_device *device, size_t index)
+{
+    const struct pmc_mmr_state *states = device->nic_states->states;
+    if (!pmc_mmr_refused(&states[index]))
+        return false;
+    if (index > 0 && pmc_mmr_refused(&states[index - 1]))
+        return true;
+    return index + 1 < device->catalogue->count && pmc_mmr_refused(&states[index + 1]);
+}
+
+static const char *port_of(const struct pmc_mmr *mmr)
+{
+    for (const char **pair = mmr->labels->pairs; pair[0]; pair += 2)
+        if (strcmp(pair[0], "port") == 0)
+            return pair[1];
+    return NULL;
+}
+
 static void note_faulty(struct pmc_device_set *set, const struct pmc_device *device, size_t index)
 {
     const struct pmc_mmr *mmr = &device->catalogue->mmrs[index];
     const struct pmc_mmr_state *state = &device->nic_states->states[index];
-    const char *const *port = &mmr->labels->pairs[2];
-    bool in_a_run = pmc_mmr_refused(state) &&
-                    ((index > 0 && pmc_mmr_refused(state - 1)) ||
-                     (index + 1 < device->catalogue->count && pmc_mmr_refused(state + 1)));
-    if (in_a_run && port[0] && strcmp(port[0], "port") == 0)
-        note_port(set, device, port[1],
+    const char *port = port_of(mmr);
+    if (port && refused_in_a_run(device, index))
+        note_port(set, device, port,
                   "its other counters are served; to silence this, leave these out with "
                   "nics.stats.exclude",
                   "refuses to give some of the counters that it lists");
@@ -63,9 +79,11 @@ static void collect_stats(struct pmc_device_set *set, const struct pmc_device *d
         const struct pmc_mmr_state *state = &states[i];
         if (pmc_mmr_faulty(state, mmr))
             note_faulty(set, device, i);
-        if (state->negative && !state->failure)
+        if (state->failure)
+            continue;
+        if (state->negative)
             scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)state->raw);
-        else if (!state->failure)
+        else
             scrape->count(scrape, &stat_family, device->labels, mmr->labels,
                           pmc_mmr_raw(state, mmr));
     }
@@ -75,19 +93,21 @@ static void collect_stats(struct pmc_device_set *set, const struct pmc_device *d
 static size_t collect_device(struct pmc_device_set *set, const struct pmc_device *device,
                              struct pmc_scrape *scrape, size_t *room)
 {
-    if (device->failure && device->failure != ENODEV) {
-        struct pmc_error cause;
-        pmc_device_failed(device, "read", device->failure, &cause);
-        pmc_faults_note(&set->faults, device->name, &cause);
-    }
     if (device->failure == ENODEV)
         return 0;
+    if (device->failure) {
+        struct pmc_error cause;
+        pmc_device_failed(device, "read", device->failure, &cause);
+        pmc_gaps_note(&set->gaps, device->name, &cause);
+    }
 
     const struct pmc_registers *catalogue = device->failure ? NULL : device->catalogue;
     bool has_stats = catalogue && !set->source->only_traffic;
-    size_t series = pmc_link_count_series(device->links) +
-                    (catalogue ? pmc_traffic_count(catalogue->traffic) : 0) +
-                    (has_stats ? catalogue->count : 0);
+    size_t series = pmc_link_count_series(device->links);
+    if (catalogue)
+        series += catalogue->traffic_series;
+    if (has_stats)
+        series += catalogue->count;
     if (series > *room)
         return series;
     *room -= series;
@@ -99,40 +119,54 @@ static size_t collect_device(struct pmc_device_set *set, const struct pmc_device
     return 0;
 }
 
+/* False if a device did not answer. */
+static bool collect_devices(struct pmc_nics *nics, struct pmc_device_set *set,
+                            struct pmc_scrape *scrape, size_t *room)
+{
+    struct pmc_error error;
+    bool all_answered = true;
+    size_t left_out = 0;
+    for (const struct pmc_device *device = pmc_device_set_first(set); device;
+         device = device->hh.next) {
+        if (pmc_device_set_answered(set, device, &error)) {
+            left_out += collect_device(set, device, scrape, room);
+        } else {
+            pmc_gaps_note(&set->gaps, device->name, &error);
+            all_answered = false;
+        }
+    }
+    if (left_out) {
+        pmc_error_set(&error, PMC_LIMIT, "raise limits.series, or narrow the nics filters",
+                      "%zu series do not fit under the limit of %lld", left_out,
+                      (long long)nics->host->limits.series);
+        pmc_gaps_note(&set->gaps, "series", &error);
+    }
+    return all_answered;
+}
+
 bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape *scrape,
                       size_t *room)
 {
     struct pmc_device_set *set = nics->sets[collector];
     struct pmc_error error;
-    bool answered = pmc_device_set_read_all(set, scrape->deadline, &error);
-    bool all_answered = answered;
-    size_t left_out = 0;
-    for (const struct pmc_device *device = answered ? pmc_device_set_first(set) : NULL; device;
-         device = device->hh.next) {
-        if (pmc_device_set_answered(set, device, &error)) {
-            left_out += collect_device(set, device, scrape, room);
-        } else {
-            pmc_faults_note(&set->faults, device->name, &error);
-            all_answered = false;
-        }
-    }
-
-    if (left_out)
-        pmc_error_set(&error, PMC_LIMIT, "raise limits.series, or narrow the nics filters",
-                      "%zu series do not fit under the limit of %lld", left_out,
-                      (long long)nics->host->limits.series);
-    if (left_out || !answered)
-        pmc_faults_note(&set->faults, left_out ? "series" : "devices", &error);
-    pmc_faults_end_round(&set->faults);
+    bool succeeded = pmc_device_set_read_all(set, scrape->deadline, &error);
+    if (succeeded)
+        succeeded = collect_devices(nics, set, scrape, room);
+    else
+        pmc_gaps_note(&set->gaps, "devices", &error);
+    pmc_gaps_end_round(&set->gaps);
     pmc_gaps_collect(&set->gaps, scrape);
-    return all_answered;
+    pmc_changes_follow(nics->changes[collector]);
+    return succeeded;
 }
 
 void pmc_nics_collect_configured(struct pmc_nics *nics, struct pmc_scrape *scrape)
 {
     for (size_t i = nics->discovering; i < nics->count; i++) {
         struct pmc_error error;
-        pmc_nics_prepare(nics, nics->sets[i], scrape->deadline, &error);
+        /* Only its first try can fall to a scrape. A timer makes the others. */
+        if (!nics->sets[i]->needed)
+            pmc_nics_prepare(nics, nics->sets[i], scrape->deadline, &error);
         pmc_gaps_collect(&nics->sets[i]->gaps, scrape);
     }
 }

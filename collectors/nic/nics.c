@@ -1,12 +1,11 @@
-/* Every set of devices: how a configuration changes them, and how the API lists them. */
+/* Every set of devices, and how a configuration changes them. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "nics.h"
-#include "pmc/check.h"
 #include "pmc/log.h"
 #include "pmc/suggest.h"
-#include "pmc/text.h"
 
 const char *pmc_nic_collector(size_t index)
 {
@@ -16,20 +15,31 @@ const char *pmc_nic_collector(size_t index)
     return NULL;
 }
 
+static bool add_collector(struct pmc_nics *nics, const struct pmc_source *source)
+{
+    assert(nics->discovering < PMC_COLLECTOR_LIMIT);
+    struct pmc_device_set *set = pmc_device_set_new(source, nics->host, &nics->attempt, NULL);
+    if (!set)
+        return false;
+    nics->sets[nics->count++] = set;
+    struct pmc_changes *changes = pmc_changes_new(set, nics->host->loop);
+    nics->changes[nics->discovering++] = changes;
+    return changes;
+}
+
 struct pmc_nics *pmc_nics_new(struct pmc_host *host, struct pmc_error *error)
 {
-    size_t discovering = 0;
-    while (pmc_nic_collector(discovering))
-        discovering++;
-    struct pmc_nics *nics =
-        calloc(1, sizeof *nics + (discovering + PMC_CONFIGURED_LIMIT) * sizeof *nics->sets);
-    if (!nics || !(nics->driver_settings = json_object()))
+    struct pmc_nics *nics = calloc(1, sizeof *nics);
+    if (!nics)
         goto fail;
     nics->host = host;
-    nics->discovering = discovering;
-    for (; nics->count < discovering; nics->count++)
-        if (!(nics->sets[nics->count] =
-                  pmc_device_set_new(pmc_sources[nics->count], host->sysfs, NULL)))
+    nics->retry = (struct pmc_repair){
+        .loop = host->loop, .attempt = &nics->attempt, .run = pmc_nics_retry, .data = nics};
+    nics->driver_settings = json_object();
+    if (!nics->driver_settings)
+        goto fail;
+    for (size_t i = 0; pmc_nic_collector(i); i++)
+        if (!add_collector(nics, pmc_sources[i]))
             goto fail;
     return nics;
 fail:
@@ -42,10 +52,24 @@ void pmc_nics_free(struct pmc_nics *nics)
 {
     if (!nics)
         return;
+    pmc_repair_cancel(&nics->retry);
+    for (size_t i = 0; i < nics->discovering; i++)
+        pmc_changes_free(nics->changes[i]);
     for (size_t i = 0; i < nics->count; i++)
         pmc_device_set_free(nics->sets[i]);
     json_decref(nics->driver_settings);
     free(nics);
+}
+
+void pmc_nics_begin_request(struct pmc_nics *nics, int64_t arrived, enum pmc_arming arming)
+{
+    pmc_attempt_begin(&nics->attempt, arrived);
+    nics->arming = arming;
+}
+
+struct pmc_waiters *pmc_nics_end_request(struct pmc_nics *nics)
+{
+    return pmc_attempt_end(&nics->attempt);
 }
 
 static bool same_device(const struct pmc_device *a, const struct pmc_device *b)
@@ -72,7 +96,8 @@ static void add_set(struct pmc_nics *nics, struct pmc_device *device)
 {
     struct pmc_error error;
     device->sysfs = nics->host->sysfs;
-    struct pmc_device_set *set = pmc_device_set_new(device->source, nics->host->sysfs, device);
+    struct pmc_device_set *set =
+        pmc_device_set_new(device->source, nics->host, &nics->attempt, device);
     if (!set) {
         pmc_log(PMC_ERROR, "out of memory for a configured device");
         return;
@@ -120,96 +145,4 @@ struct pmc_device_set *pmc_nics_device_set(struct pmc_nics *nics, const struct p
                   "there is no device %s/%s", source->name, device);
     pmc_suggestions_hint(&suggestions, error);
     return NULL;
-}
-
-static bool has_registers(const struct pmc_device *device)
-{
-    return device->catalogue && device->catalogue->count;
-}
-
-static bool refresh(struct pmc_nics *nics, struct pmc_device_set *set, struct pmc_error *error)
-{
-    return set->configured ? pmc_nics_prepare(nics, set, PMC_NO_DEADLINE, error)
-                           : pmc_device_set_refresh(set, PMC_NO_DEADLINE, error);
-}
-
-static json_t *whole_name(const struct pmc_device *device)
-{
-    char *name = pmc_text_clean(device->name);
-    json_t *whole = name ? json_sprintf("%s/%s", device->source->name, name) : NULL;
-    free(name);
-    return whole;
-}
-
-static void check_set(struct pmc_nics *nics, struct pmc_device_set *set, json_t *checks)
-{
-    const struct pmc_device *configured = set->configured;
-    json_t *whole = configured ? whole_name(configured) : NULL;
-    const char *name = whole ? json_string_value(whole) : set->source->name;
-    struct pmc_error error;
-    bool answered = refresh(nics, set, &error);
-    size_t devices = 0;
-    for (const struct pmc_device *device = answered ? pmc_device_set_first(set) : NULL; device;
-         device = device->hh.next)
-        devices += !pmc_device_set_answered(set, device, &error) || has_registers(device);
-    if (answered && !configured && !devices)
-        answered = pmc_fail(&error, PMC_UNSUPPORTED,
-                            "if this host has one, load its driver and check the nics filters",
-                            "no %s device has counters here", name);
-
-    if (!answered)
-        pmc_check_failed(checks, name, &error);
-    else if (configured)
-        pmc_check_passed(checks, name, "%zu registers", configured->catalogue->count);
-    else
-        pmc_check_passed(checks, name, "%zu device%s", devices, devices == 1 ? "" : "s");
-    json_decref(whole);
-}
-
-void pmc_nics_check(struct pmc_nics *nics, json_t *checks)
-{
-    for (size_t i = 0; i < nics->count; i++)
-        check_set(nics, nics->sets[i], checks);
-}
-
-/* `fault` may be NULL. */
-static void list_device(json_t *devices, const struct pmc_device *device,
-                        const struct pmc_error *fault)
-{
-    json_t *entry = json_pack("{s:o, s:s, s:o, s:b, s:I, s:b}", "name", whole_name(device),
-                              "source", device->source->name, "device", pmc_json_text(device->name),
-                              "writable", device->settings.writable, "registers",
-                              (json_int_t)device->catalogue->count, "available", !fault);
-    if (fault)
-        json_object_update_new(entry, pmc_error_json(fault));
-    json_array_append_new(devices, entry);
-}
-
-static void list_unavailable(json_t *unavailable, json_t *item, const struct pmc_error *error)
-{
-    json_t *entry = json_pack("{s:o}", "item", item);
-    json_object_update_new(entry, pmc_error_json(error));
-    json_array_append_new(unavailable, entry);
-}
-
-json_t *pmc_nics_list(struct pmc_nics *nics)
-{
-    json_t *devices = json_array(), *unavailable = json_array();
-    for (size_t i = 0; i < nics->count; i++) {
-        struct pmc_device_set *set = nics->sets[i];
-        struct pmc_error error;
-        bool answered = refresh(nics, set, &error);
-        if (set->configured)
-            list_device(devices, set->configured, answered ? NULL : &error);
-        else if (!answered)
-            list_unavailable(unavailable, json_string(set->source->name), &error);
-        for (const struct pmc_device *device = answered ? pmc_device_set_first(set) : NULL; device;
-             device = device->hh.next) {
-            if (!pmc_device_set_answered(set, device, &error))
-                list_unavailable(unavailable, whole_name(device), &error);
-            else if (has_registers(device))
-                list_device(devices, device, NULL);
-        }
-    }
-    return json_pack("{s:o, s:o}", "devices", devices, "unavailable", unavailable);
 }

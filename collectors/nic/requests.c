@@ -15,11 +15,6 @@ bool pmc_nic_addr_check(const struct pmc_source *source, uint32_t nic_addr, stru
     return pmc_fail_within(error, "nic_addr");
 }
 
-json_t *pmc_mmr_content(const char *name, uint64_t raw)
-{
-    return json_pack("{s:o, s:s}", "mmr", pmc_json_text(name), "raw", PMC_HEX(raw));
-}
-
 static bool within_reach(const struct pmc_mmr_request *request, enum pmc_mmr_level level,
                          struct pmc_error *error)
 {
@@ -28,8 +23,9 @@ static bool within_reach(const struct pmc_mmr_request *request, enum pmc_mmr_lev
         [PMC_MMR_LOCAL] = "a tile's registers need a grant with mmr: local",
         [PMC_MMR_ALL] = "another NIC address needs a grant with mmr: all",
     };
-    return request->level >= level ||
-           pmc_fail(error, PMC_FORBIDDEN, "ask an admin for a wider grant", "%s", needs[level]);
+    if (request->level >= level)
+        return true;
+    return pmc_fail(error, PMC_FORBIDDEN, "ask an admin for a wider grant", "%s", needs[level]);
 }
 
 static struct pmc_device *find_device(struct pmc_nics *nics, const struct pmc_mmr_request *request,
@@ -38,12 +34,17 @@ static struct pmc_device *find_device(struct pmc_nics *nics, const struct pmc_mm
     if (!within_reach(request, request->nic_addr ? PMC_MMR_ALL : PMC_MMR_NIC, error))
         return NULL;
     const struct pmc_source *source = pmc_source_find(request->source, false, error);
-    if (source && !pmc_nic_addr_check(source, request->nic_addr, error))
+    if (!source) {
+        error->kind = PMC_NOT_FOUND;
         return NULL;
-    *set = source ? pmc_nics_device_set(nics, source, request->device, error) : NULL;
-    struct pmc_device *device =
-        *set ? pmc_device_set_find(*set, request->device, PMC_NO_DEADLINE, error) : NULL;
-    if (!device && (!source || error->kind == PMC_OFFLINE))
+    }
+    if (!pmc_nic_addr_check(source, request->nic_addr, error))
+        return NULL;
+    struct pmc_device *device = NULL;
+    *set = pmc_nics_device_set(nics, source, request->device, error);
+    if (*set)
+        device = pmc_device_set_find(*set, request->device, PMC_NO_DEADLINE, error);
+    if (!device && error->kind == PMC_OFFLINE)
         error->kind = PMC_NOT_FOUND;
     return device;
 }
@@ -53,17 +54,11 @@ static const struct pmc_mmr *find_mmr(const struct pmc_device *device,
                                       struct pmc_error *error)
 {
     const struct pmc_mmr *mmr = pmc_registers_find(device->catalogue, name);
-    if (!mmr)
+    if (!mmr) {
         pmc_registers_lacks(device->catalogue, name, PMC_NOT_FOUND, error);
-    return mmr && within_reach(request, pmc_mmr_level(mmr, request->nic_addr), error) ? mmr : NULL;
-}
-
-json_t *pmc_mmr_describe(const struct pmc_mmr *mmr, bool has_address)
-{
-    return json_pack("{s:o, s:s, s:s, s:i, s:s*, s:o*}", "mmr", pmc_json_text(mmr->name), "class",
-                     pmc_mmr_classes[mmr->class], "kind", pmc_mmr_kinds[mmr->kind], "width",
-                     mmr->width, "address", has_address ? PMC_HEX(mmr->address) : NULL,
-                     "clear_on_read", mmr->clear_on_read ? json_true() : NULL);
+        return NULL;
+    }
+    return within_reach(request, pmc_mmr_level(mmr, request->nic_addr), error) ? mmr : NULL;
 }
 
 /* A glob must match the whole name, and plain text any part of it. */
@@ -75,8 +70,9 @@ static bool matches(const char *match, const char *name)
 json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *request,
                      const char *class, const char *match, struct pmc_error *error)
 {
-    int wanted = class && *class ? pmc_choice_find(pmc_mmr_classes, class, error) : -1;
-    if (class && *class && wanted < 0) {
+    bool any_class = !class || !*class;
+    int wanted = any_class ? 0 : pmc_choice_find(pmc_mmr_classes, class, error);
+    if (wanted < 0) {
         pmc_error_within(error, "class");
         return NULL;
     }
@@ -93,7 +89,7 @@ json_t *pmc_mmr_list(struct pmc_nics *nics, const struct pmc_mmr_request *reques
     }
     struct pmc_search search = {0};
     for (size_t i = 0; i < catalogue->count && pmc_search_step(&search); i++)
-        chosen[i] = (wanted < 0 || (int)catalogue->mmrs[i].class == wanted) &&
+        chosen[i] = (any_class || (int)catalogue->mmrs[i].class == wanted) &&
                     (!match || matches(match, catalogue->mmrs[i].name));
 
     json_t *mmrs = pmc_search_finished(&search, error) ? json_array() : NULL;
@@ -117,8 +113,11 @@ json_t *pmc_mmr_read(struct pmc_nics *nics, const struct pmc_mmr_request *reques
     const struct pmc_transfer transfer = {device, request->nic_addr, 1, &index, NULL};
     const struct pmc_nic_state *nic =
         pmc_device_set_transfer(set, &transfer, PMC_NO_DEADLINE, error);
+    if (!nic)
+        return NULL;
     /* The read may have left a new catalogue. */
-    if (!nic || !(found = find_mmr(device, request, mmr, error)))
+    found = find_mmr(device, request, mmr, error);
+    if (!found)
         return NULL;
     const struct pmc_mmr_state *state = &nic->states[found->slot];
     if (state->failure) {

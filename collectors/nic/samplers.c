@@ -15,7 +15,10 @@ struct pmc_sampler *pmc_nics_sampler_hold(struct pmc_nics *nics, const struct pm
         shared = shared->next;
     if (!shared) {
         shared = calloc(1, sizeof *shared);
-        if (!shared || !(shared->sampler = pmc_sampler_new(nics->host, "nic sampler"))) {
+        if (!shared)
+            return NULL;
+        shared->sampler = pmc_sampler_new(nics->host, "nic sampler");
+        if (!shared->sampler) {
             free(shared);
             return NULL;
         }
@@ -29,13 +32,13 @@ struct pmc_sampler *pmc_nics_sampler_hold(struct pmc_nics *nics, const struct pm
 
 void pmc_nics_sampler_release(struct pmc_nics *nics, struct pmc_sampler *sampler)
 {
-    for (struct pmc_device_sampler **link = &nics->samplers, *shared; (shared = *link);
-         link = &shared->next) {
-        if (shared->sampler == sampler && --shared->users == 0) {
-            *link = shared->next;
-            pmc_sampler_free(sampler);
-            free(shared);
-            return;
-        }
-    }
+    struct pmc_device_sampler **link = &nics->samplers;
+    while (*link && (*link)->sampler != sampler)
+        link = &(*link)->next;
+    struct pmc_device_sampler *shared = *link;
+    if (!shared || --shared->users > 0)
+        return;
+    *link = shared->next;
+    pmc_sampler_free(sampler);
+    free(shared);
 }

@@ -7,7 +7,7 @@
 
 static json_t *save_device(const struct pmc_device *device)
 {
-    if (device->turn == PMC_DEVICE_BUSY)
+    if (device->use == PMC_DEVICE_BUSY)
         return NULL;
     json_t *mmrs = NULL;
     for (size_t i = 0; device->nic_states && i < device->catalogue->count; i++) {
@@ -15,7 +15,8 @@ static json_t *save_device(const struct pmc_device *device)
         const struct pmc_mmr_state *state = &device->nic_states->states[i];
         if (state->total == state->raw || !pmc_traffic_uses(device->catalogue->traffic, i))
             continue;
-        mmrs = mmrs ? mmrs : json_object();
+        if (!mmrs)
+            mmrs = json_object();
         json_object_set_new(mmrs, mmr->name,
                             json_pack("[I, I]", (json_int_t)state->raw, (json_int_t)state->total));
     }
@@ -44,7 +45,7 @@ static void restore_device(struct pmc_device_list *list, json_t *saved)
     if (json_unpack(saved, "{s:I, s:o}", "id", &id, "mmrs", &mmrs) != 0)
         return;
     struct pmc_device *device = pmc_device_list_get(list, id);
-    if (!device || device->turn == PMC_DEVICE_BUSY || !device->catalogue ||
+    if (!device || device->use == PMC_DEVICE_BUSY || !device->catalogue ||
         pthread_mutex_trylock(&device->lock) != 0)
         return;
     /* A new state, since a context may already count from the present one. */

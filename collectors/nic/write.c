@@ -12,14 +12,17 @@ enum { WRITE_LIMIT = 4096 };
 
 static bool parse_raw(const json_t *value, uint64_t *raw, struct pmc_error *error)
 {
-    if (json_is_string(value))
-        return pmc_parse_u64(json_string_value(value), raw) ||
-               pmc_fail(error, PMC_INVALID, RAW_FORM, "\"%.40s\" is not a number of up to 64 bits",
+    if (json_is_string(value)) {
+        if (pmc_parse_u64(json_string_value(value), raw))
+            return true;
+        return pmc_fail(error, PMC_INVALID, RAW_FORM, "\"%.40s\" is not a number of up to 64 bits",
                         json_string_value(value));
+    }
     /* Beyond 2^53 the sender's JSON library may already have rounded it. */
     *raw = json_integer_value(value);
-    return (json_is_integer(value) && *raw < UINT64_C(1) << 53) ||
-           pmc_fail(error, PMC_INVALID, RAW_FORM,
+    if (json_is_integer(value) && *raw < UINT64_C(1) << 53)
+        return true;
+    return pmc_fail(error, PMC_INVALID, RAW_FORM,
                     "a value must be a string, or a whole number from 0 to below 2^53");
 }
 
@@ -35,20 +38,22 @@ static bool parse_value(const struct pmc_device *device, const struct pmc_mmr *m
     else
         parsed = pmc_fail(error, PMC_INVALID, RAW_FORM, "`raw` must be the one field here");
 
-    return parsed && (*raw <= pmc_mmr_mask(mmr) ||
-                      pmc_fail(error, PMC_INVALID, "give a value that fits",
-                               "%s does not fit in %d bits", PMC_HEX(*raw), mmr->width));
+    if (parsed && *raw > pmc_mmr_mask(mmr))
+        return pmc_fail(error, PMC_INVALID, "give a value that fits", "%s does not fit in %d bits",
+                        PMC_HEX(*raw), mmr->width);
+    return parsed;
 }
 
 /* `addresses` maps those that are already being written to their registers. */
-static bool claim_address(const struct pmc_mmr *mmrs, size_t index, struct pmc_name **addresses,
-                          struct pmc_error *error)
+static bool check_address_once(const struct pmc_mmr *mmrs, size_t index,
+                               struct pmc_name **addresses, struct pmc_error *error)
 {
     const struct pmc_name *first = pmc_names_add(addresses, PMC_HEX(mmrs[index].address), index);
     if (!first)
         return pmc_fail_memory(error);
-    return first->number == index ||
-           pmc_fail(error, PMC_INVALID, "keep one of the two",
+    if (first->number == index)
+        return true;
+    return pmc_fail(error, PMC_INVALID, "keep one of the two",
                     "%s is another name for the same register", mmrs[first->number].name);
 }
 
@@ -59,17 +64,20 @@ static bool check_all(const struct pmc_device *device, json_t *values, uint32_t 
     struct pmc_name *addresses = NULL;
     const char *name;
     json_t *value;
+    size_t count = 0;
     bool checked = true;
     json_object_foreach(values, name, value) {
         const struct pmc_mmr *mmr = pmc_registers_find(device->catalogue, name);
-        checked = mmr ? claim_address(mmrs, mmr - mmrs, &addresses, error) &&
-                            parse_value(device, mmr, value, raws++, error)
-                      : pmc_registers_lacks(device->catalogue, name, PMC_INVALID, error);
+        if (mmr)
+            checked = check_address_once(mmrs, mmr - mmrs, &addresses, error) &&
+                      parse_value(device, mmr, value, &raws[count], error);
+        else
+            checked = pmc_registers_lacks(device->catalogue, name, PMC_INVALID, error);
         if (!checked) {
             pmc_error_within(error, "%.127s", name);
             break;
         }
-        *indexes++ = mmr - mmrs;
+        indexes[count++] = mmr - mmrs;
     }
     pmc_names_clear(&addresses);
     return checked;
@@ -93,11 +101,13 @@ static json_t *write_and_read_back(const struct pmc_write *write,
     /* A read comes first, so that a counter keeps what it counted up to the write. */
     struct pmc_transfer before = *transfer;
     before.values = NULL;
-    if (!pmc_device_set_transfer(write->set, &before, PMC_NO_DEADLINE, error))
+    bool begun = pmc_late_calls_began(&write->set->late, write->set->attempt, pmc_task_write);
+    if (!begun && !pmc_device_set_transfer(write->set, &before, PMC_NO_DEADLINE, error))
         return NULL;
 
     const struct pmc_nic_state *nic =
         pmc_device_set_transfer(write->set, transfer, PMC_NO_DEADLINE, error);
+    /* Even if it will be tried again: a caller that hangs up must not write unrecorded. */
     audit(write, transfer, nic ? "written" : "unconfirmed");
     if (!nic) {
         pmc_error_hint(error, "the write may have happened, or may yet: read the registers");

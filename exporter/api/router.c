@@ -10,6 +10,7 @@
 #include "pmc/file.h"
 #include "pmc/log.h"
 #include "pmc/text.h"
+#include "slow_devices.h"
 
 enum { PATH_LIMIT = 2048, SEGMENT_LIMIT = 8, NESTING_LIMIT = 16 };
 
@@ -195,7 +196,7 @@ static bool handle_api(struct pmc_call *call, const struct pmc_route *route,
         return pmc_fail(error, PMC_NOT_SAVED, "ask an admin to see that the daemon's log is read",
                         "the audit log cannot be written, so nothing was changed");
     pmc_fail_memory(error); /* stands if a handler gets no document, and knows no better cause */
-    return parse_body(call, error) && route->handler(call, error);
+    return parse_body(call, error) && pmc_handle_without_waiting(call, route, error);
 }
 
 static bool handle(struct pmc_call *call, const struct pmc_route *route, struct pmc_error *error)

@@ -44,8 +44,26 @@ bool pmc_nics_collect(struct pmc_nics *nics, size_t collector, struct pmc_scrape
                       size_t *room);
 /* The gaps of the configured devices. */
 void pmc_nics_collect_configured(struct pmc_nics *nics, struct pmc_scrape *scrape);
+/* Appends those and the sources' gaps, as pmc_gaps_describe does. It reads nothing. */
+void pmc_nics_describe_gaps(const struct pmc_nics *nics, json_t *array);
 /* Appends which sources work here to /host's `checks`. */
 void pmc_nics_check(struct pmc_nics *nics, json_t *checks);
+
+/* Whether a context that a request opens will run. */
+enum pmc_arming { PMC_ARMS_BY_SPEC, PMC_ARMS_RUNNING, PMC_ARMS_STOPPED };
+
+/*
+ * A request that is handled between these two waits for devices only briefly. If it failed, and the
+ * second gives waiters, handle it anew once they are woken, with the same time of arrival: the slow
+ * calls that it made are not made again.
+ */
+void pmc_nics_begin_request(struct pmc_nics *nics, int64_t arrived, enum pmc_arming arming);
+struct pmc_waiters *pmc_nics_end_request(struct pmc_nics *nics);
+/*
+ * In such a request, before a `run`, `reset`, `read` or `inherit`, which cannot fail: makes the
+ * read that they need. False if the device is slow, and the request should be handled anew.
+ */
+bool pmc_context_read_ahead(struct pmc_object *context, bool to_start, struct pmc_error *error);
 
 /* One call on registers. What lies beyond the caller's level is PMC_FORBIDDEN. */
 struct pmc_mmr_request {

@@ -93,6 +93,20 @@ def test_wraps_add_up_whoever_reads_and_a_reset_is_no_wrap(daemon, bar):
     assert total(daemon, "RX", "d") == 1_000_020
 
 
+def test_a_fall_that_no_wrap_explains_marks_the_total_until_a_reset(daemon, bar):
+    bar.set(0x04, 65_000)
+    arm(daemon, "TX")
+    bar.set(0x04, 100)
+    assert not gaps(daemon.scrape(), name="c")
+    bar.set(0x04, 50)  # cleared, or read too seldom
+    daemon.read(f"{REGISTERS}/TX")
+    bar.set(0x04, 200)
+    assert gaps(daemon.scrape(), name="c") == {"TX": "lost"}
+    daemon.patch("contexts/c", {"add": "RX"}).expect(200)
+    assert gaps(daemon.scrape(), name="c") == {"TX": "lost"}
+    assert daemon.post("contexts/c/reset").expect(200)["unavailable"] == []
+
+
 def test_every_reader_of_a_clear_on_read_register_sees_every_count(daemon, bar):
     arm(daemon, "MISSED")
     arm(daemon, "MISSED", name="d")

@@ -144,7 +144,14 @@ def test_saturation_is_flagged_and_clearing_is_not_a_wrap(sysfs, counters, start
     metrics = daemon.scrape()
     assert metrics.value("pmc_nic_mmr_total", mmr="port1.link_downed") == 257
     assert traffic(metrics, device="mlx5_0")["receive_bytes"] == 4 * (2**32 - 1 + 10)
-    assert not gaps(metrics, name="c") and not gaps(metrics, name="infiniband")
+    assert not gaps(metrics, name="infiniband")
+
+    # The context's totals are still too low, and stay marked for as long as it has them.
+    daemon.stop()
+    assert gaps(daemon.start().scrape(), name="c") == gaps(metrics, name="c") == {
+        "port1.link_downed": "saturated", "port1.port_rcv_data": "saturated"}
+    daemon.post("contexts/c/reset").expect(200)
+    assert not gaps(daemon.scrape(), name="c")
 
 
 def test_what_is_filtered_out_is_never_opened(sysfs, counters, start):
@@ -324,6 +331,44 @@ def test_a_drivers_32_bit_counter_wraps_and_a_wider_one_resets(sysfs, start):
     sysfs.put(f"{PORT}/hw_counters", dict.fromkeys(names, 500))
     assert values(daemon.read("contexts/c")) == {
         "port1.out_of_buffer": 1_000_500, "port1.TxWait": 500, "port1.rx_bytes": 500}
+
+
+def read_levels(sysfs, start, name, **spec):
+    folder = f"{PORT}/hw_counters"
+    sysfs.put(folder, {name: 136812})
+    daemon = start(flags=sysfs.flags)
+    daemon.arm("contexts/c", device="infiniband/mlx5_0", mmrs="*", **spec)
+    for level in (136800, 136805, 136790):
+        sysfs.put(folder, {name: level})
+        metrics = daemon.scrape()
+    return daemon, metrics
+
+
+@pytest.mark.parametrize("name, spec", [("conntrack_allowance_available", {}),
+                                        ("credits_left", {"gauges": "*_left"})])
+def test_a_level_that_is_known_or_declared_is_a_gauge(sysfs, start, name, spec):
+    daemon, metrics = read_levels(sysfs, start, name, **spec)
+    assert metrics.value("pmc_nic_mmr_value", context="c") == 136790
+    assert not metrics.select("pmc_nic_mmr_total") and not gaps(metrics, name="c")
+    daemon.stop()
+    assert values(daemon.start().read("contexts/c")) == {f"port1.{name}": 136790}
+
+
+def test_a_level_that_is_taken_for_a_counter_is_marked(sysfs, start):
+    daemon, metrics = read_levels(sysfs, start, "credits_left")
+    assert gaps(metrics, name="c") == {"port1.credits_left": "lost"}
+    assert "`gauges`" in daemon.read("contexts/c")["unavailable"][0]["hint"]
+
+
+def test_a_counter_that_is_named_like_a_level_can_be_declared(sysfs, start):
+    sysfs.put(f"{PORT}/hw_counters", {"active_opens": 10, "depth": 3})
+    daemon = start(flags=sysfs.flags)
+    spec = {"device": "infiniband/mlx5_0", "mmrs": "*", "gauges": "*"}
+    problem = daemon.put("contexts/c", {**spec, "counters": "port1.active_open"}).problem(422)
+    assert problem["detail"].startswith("counters[0]") and "active_opens" in problem["hint"]
+    daemon.arm("contexts/c", **spec, counters="port1.active_opens")
+    sysfs.put(f"{PORT}/hw_counters", {"active_opens": 14})
+    assert values(daemon.read("contexts/c")) == {"port1.active_opens": 4, "port1.depth": 3}
 
 
 def test_slingshots_levels_are_gauges(sysfs, start):

@@ -27,6 +27,7 @@ struct switches {
     uint64_t advancing; /* counters grow with time */
     uint64_t hanging;   /* requests wait until this is cleared */
     uint64_t failure;   /* the errno of every request, or 0 */
+    uint64_t delay;     /* the milliseconds that every request takes */
 };
 
 static struct switches read_switches(int fd)
@@ -90,6 +91,8 @@ static int answer(int fd, unsigned long number, const void *argument, int log)
     while (read_switches(fd).hanging)
         usleep(2000);
     struct switches switches = read_switches(fd);
+    if (switches.delay)
+        usleep(switches.delay * 1000);
     if (switches.failure || (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDWR)
         return switches.failure ? (int)switches.failure : EBADF;
 

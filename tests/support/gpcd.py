@@ -10,7 +10,7 @@ import struct
 
 from support.system import BUILD
 
-SWITCHES = ("legacy", "advancing", "hanging", "failure")
+SWITCHES = ("legacy", "advancing", "hanging", "failure", "delay")
 NIC_SIZE = 2**27
 
 

@@ -147,11 +147,38 @@ static void a_name_twice_under_one_heading_stays_in_its_queue(PMC_UNUSED void **
     expect_labels(rows, PMC_COUNT(rows));
 }
 
+static void each_drivers_levels_are_told_from_its_counts(PMC_UNUSED void **state)
+{
+    static const char *const levels[] = {"conntrack_allowance_available",
+                                         "ena_srd_resource_utilization",
+                                         "ena_srd_mode",
+                                         "rx_consumed_desc[3]",
+                                         "outbound_pci_stalled_rd",
+                                         "port.fdir_sb_status",
+                                         "fdir_sb_status.nic",
+                                         "port.tx_lpi_status",
+                                         "mac_rules_avail",
+                                         "txq0_hw_consumer_index",
+                                         "[qbman] rx pending frames",
+                                         "PR12 free_swqes",
+                                         "read_dma_bw_MBs",
+                                         "peer_ifindex"};
+    static const char *const counts[] = {
+        "conntrack_allowance_exceeded",   "rx_buffer_unavailable", "rx_posted_desc[3]",
+        "outbound_pci_stalled_rd_events", "port.fdir_sb_match",    "port.tx_lpi_count",
+        "ring_set_send_prod_index",       "ring_status_update",    "[qbman] dequeue portal busy"};
+    for (size_t i = 0; i < PMC_COUNT(levels); i++)
+        assert_int_equal(pmc_stat_kind(levels[i]), PMC_MMR_GAUGE);
+    for (size_t i = 0; i < PMC_COUNT(counts); i++)
+        assert_int_equal(pmc_stat_kind(counts[i]), PMC_MMR_COUNTER);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_counter_of_any_width_adds_up_across_wraps),
         cmocka_unit_test(a_fall_that_no_wrap_explains_is_a_reset),
+        cmocka_unit_test(each_drivers_levels_are_told_from_its_counts),
         cmocka_unit_test(drivers_names_become_distinct_labels),
         cmocka_unit_test(each_drivers_queue_number_becomes_a_label),
         cmocka_unit_test(sizes_and_priorities_are_not_queues),

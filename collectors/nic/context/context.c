@@ -2,11 +2,18 @@
 #include "context.h"
 #include "pmc/text.h"
 
+/* How long samples may fail before the device is looked for again. */
+#define RESAMPLING_DELAY (2 * PMC_SECOND)
+
 static const struct pmc_field fields[] = {
     {PMC_FIELD(struct pmc_context_spec, device, TEXT), .required = true,
      .help = "SOURCE/DEVICE, such as netdev/eth0."},
     {PMC_FIELD(struct pmc_context_spec, mmrs, TEXTS), .required = true, .min = 1,
      .max = PMC_MMR_LIMIT, .help = "Registers, by name or glob."},
+    {PMC_FIELD(struct pmc_context_spec, gauges, TEXTS), .max = PMC_MMR_LIMIT,
+     .help = "Registers that hold a level, whatever the catalogue says."},
+    {PMC_FIELD(struct pmc_context_spec, counters, TEXTS), .max = PMC_MMR_LIMIT,
+     .help = "Registers that count, whatever the catalogue and `gauges` say."},
     {PMC_FIELD(struct pmc_context_spec, nic_addr, INTEGER), .max = UINT32_MAX, .fallback = "0",
      .help = "On gpcd, the NIC to read; 0 is this node's."},
     PMC_SAMPLING_FIELDS(struct pmc_context_spec),
@@ -26,17 +33,37 @@ static bool parse_device(struct pmc_context *context, const char *text, struct p
     char source[PMC_TEXT_LIMIT + 1];
     snprintf(source, sizeof source, "%.*s", (int)(slash - text), text);
     context->device = slash + 1;
-    return (context->source = pmc_source_find(source, false, error));
+    context->source = pmc_source_find(source, false, error);
+    return context->source != NULL;
+}
+
+static void schedule_resampling(struct pmc_context *context)
+{
+    const struct pmc_context_spec *spec = context->object->spec;
+    if (spec->period)
+        pmc_repair_schedule(&context->resampling, PMC_MAX(RESAMPLING_DELAY, 2 * spec->period));
+}
+
+static void resample(void *data)
+{
+    struct pmc_context *context = data;
+    struct pmc_error error;
+    if (!pmc_sampling_has_worked(context))
+        pmc_context_try_refresh(context, &error);
+    schedule_resampling(context);
 }
 
 static bool plan(struct pmc_object *object, struct pmc_error *error)
 {
     const struct pmc_context_spec *spec = object->spec;
-    struct pmc_context *context = object->self = calloc(1, sizeof *context);
+    struct pmc_nics *nics = object->module;
+    struct pmc_context *context = calloc(1, sizeof *context);
     if (!context)
         return pmc_fail_memory(error);
+    object->self = context;
+    context->resampling = (struct pmc_repair){
+        .loop = nics->host->loop, .attempt = &nics->attempt, .run = resample, .data = context};
     context->object = object;
-    context->faults.gaps = &object->gaps;
     context->nic_addr = spec->nic_addr;
     if (!parse_device(context, spec->device, error))
         return pmc_fail_within(error, "device");
@@ -54,41 +81,111 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     context->labels =
         pmc_labels_new("context", object->name, "source", context->source->name, "device",
                        context->device, "nic_addr", nic_addr, "job_id", object->job);
-    return context->labels ? pmc_sampling_plan(context, error) : pmc_fail_memory(error);
+    if (!context->labels)
+        return pmc_fail_memory(error);
+    return pmc_sampling_plan(context, error);
 }
 
-/* Reads nothing, since a read can have effects and this may be a dry run. */
+static bool open_device(struct pmc_context *context, struct pmc_error *error)
+{
+    struct pmc_nics *nics = context->object->module;
+    if (context->object->from_config || context->source->discover)
+        return true;
+    struct pmc_device_set *set = pmc_nics_device_set(nics, context->source, context->device, error);
+    return set && pmc_nics_prepare(nics, set, PMC_NO_DEADLINE, error);
+}
+
+static bool request_will_start(const struct pmc_object *object)
+{
+    const struct pmc_nics *nics = object->module;
+    const struct pmc_context_spec *spec = object->spec;
+    if (!nics->attempt.since)
+        return false;
+    if (nics->arming == PMC_ARMS_BY_SPEC)
+        return spec->common.start;
+    return nics->arming == PMC_ARMS_RUNNING;
+}
+
 static bool open_context(struct pmc_object *object, PMC_UNUSED const struct pmc_object *replaced,
                          struct pmc_error *error)
 {
     struct pmc_context *context = object->self;
     if (!pmc_sampling_open(context, error))
         return false;
-    if (object->from_config || context->source->discover)
-        return true;
-    struct pmc_device_set *set =
-        pmc_nics_device_set(object->module, context->source, context->device, error);
-    return (set && pmc_nics_prepare(object->module, set, PMC_NO_DEADLINE, error)) ||
-           pmc_fail_within(error, "device");
+    if (!open_device(context, error))
+        return pmc_fail_within(error, "device");
+    /* Otherwise nothing is read, since a read can have effects and this may be a dry run. */
+    if (request_will_start(object))
+        return pmc_context_read_ahead(object, true, error);
+    return true;
+}
+
+/* Counts and samples from the read that was made ahead. */
+static void start_from_last_read(struct pmc_context *context)
+{
+    for (size_t i = 0; i < context->count; i++) {
+        struct pmc_context_entry *entry = &context->entries[i];
+        if (entry->has_last && !entry->missing)
+            entry->counting = true;
+    }
+    if (!context->sampled)
+        return;
+    struct pmc_device_set *set;
+    struct pmc_error error;
+    struct pmc_device *device =
+        pmc_context_find_device(context, &set, pmc_now() + 100 * PMC_MILLISECOND, &error);
+    if (device && device->use != PMC_DEVICE_BUSY &&
+        pmc_device_nic_state(device, context->nic_addr) == context->nic)
+        pmc_sampling_follow(context, device);
+}
+
+static bool counts_already(const struct pmc_context *context)
+{
+    for (size_t i = 0; i < context->count; i++)
+        if (context->entries[i].counting)
+            return true;
+    return false;
+}
+
+static void start(struct pmc_context *context)
+{
+    context->running = true;
+    pmc_sampling_end(context);
+    if (!pmc_context_catch_up(context))
+        start_from_last_read(context);
+    /* After a restart or an edit, it goes on from an earlier read, and misses nothing. */
+    if (context->unreadable && !counts_already(context))
+        context->mistimed = true;
+    schedule_resampling(context);
+}
+
+static void stop(struct pmc_context *context)
+{
+    context->running = false;
+    pmc_repair_cancel(&context->resampling);
+    pmc_sampling_end(context);
+    pmc_context_catch_up(context);
+    pmc_sampling_stop(context);
+    if (context->unreadable)
+        context->mistimed = true;
+    for (size_t i = 0; i < context->count; i++)
+        context->entries[i].counting = false;
 }
 
 static void run(struct pmc_object *object, bool running)
 {
-    struct pmc_context *context = object->self;
-    context->running = running;
-    pmc_sampling_end(context);
-    pmc_context_refresh(context, PMC_NO_DEADLINE);
-    if (!running)
-        pmc_sampling_stop(context);
-    for (size_t i = 0; i < context->count && !running; i++)
-        context->entries[i].counting = false;
+    if (running)
+        start(object->self);
+    else
+        stop(object->self);
 }
 
 static void reset(struct pmc_object *object)
 {
     struct pmc_context *context = object->self;
     if (context->running)
-        pmc_context_refresh(context, PMC_NO_DEADLINE);
+        pmc_context_catch_up(context);
+    context->mistimed = context->running && context->unreadable;
     for (size_t i = 0; i < context->count; i++)
         context->entries[i].at_reset = context->entries[i].total;
 }
@@ -97,23 +194,27 @@ static void explain(struct pmc_object *object, json_t *report)
 {
     const struct pmc_context *context = object->self;
     json_t *mmrs = json_array();
-    for (size_t i = 0; i < context->count; i++)
-        if (context->entries[i].mmr)
-            json_array_append_new(
-                mmrs, pmc_mmr_describe(context->entries[i].mmr, !context->source->discover));
+    for (size_t i = 0; i < context->count; i++) {
+        const struct pmc_context_entry *entry = &context->entries[i];
+        if (!entry->mmr)
+            continue;
+        struct pmc_mmr mmr = *entry->mmr;
+        mmr.kind = entry->kind;
+        json_array_append_new(mmrs, pmc_mmr_describe(&mmr, !context->source->discover));
+    }
     json_object_set_new(report, "mmrs", mmrs);
 }
 
 static void destroy(struct pmc_object *object)
 {
     struct pmc_context *context = object->self;
+    pmc_repair_cancel(&context->resampling);
     pmc_sampling_end(context);
     pmc_history_free(object->history);
     for (size_t i = 0; i < context->count; i++) {
         pmc_labels_free(context->entries[i].labels);
         pmc_labels_free(context->entries[i].history_labels);
     }
-    pmc_faults_end_round(&context->faults);
     pmc_nic_state_release(context->nic);
     pmc_registers_release(context->catalogue);
     pmc_labels_free(context->labels);
@@ -131,14 +232,14 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
         context->nic_addr != old->nic_addr)
         return;
     if (old->running && object->stays_stopped)
-        run(patched, false);
+        stop(old);
     else if (old->running)
-        pmc_context_refresh(old, PMC_NO_DEADLINE);
+        pmc_context_catch_up(old);
 
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
         const struct pmc_context_entry *before = pmc_context_find(old, entry->name);
-        if (!before)
+        if (!before || (before->mmr && entry->mmr && before->kind != entry->kind))
             continue;
         entry->total = before->total;
         entry->at_reset = before->at_reset;
@@ -151,7 +252,23 @@ static void inherit(struct pmc_object *object, struct pmc_object *patched)
     pmc_nic_state_release(context->nic);
     context->nic = old->nic ? pmc_nic_state_hold(old->nic) : NULL;
     context->device_id = old->device_id;
+    context->mistimed = old->mistimed;
     pmc_sampling_inherit(context, old);
+}
+
+/* A stopped context reads nothing, so its reading would go on showing what was there before. */
+static void show_written(struct pmc_context *context, struct pmc_device *device, json_t *values)
+{
+    const struct pmc_nic_state *nic = pmc_device_nic_state(device, context->nic_addr);
+    const char *name;
+    json_t *value;
+    if (!nic)
+        return;
+    json_object_foreach(values, name, value) {
+        struct pmc_context_entry *entry = pmc_context_find(context, name);
+        entry->last = nic->states[entry->mmr->slot];
+        entry->has_last = true;
+    }
 }
 
 json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char *caller,
@@ -165,7 +282,8 @@ json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char
     }
     struct pmc_write write = {
         .nic_addr = self->nic_addr, .caller = caller, .context = context->name};
-    if (!(write.device = pmc_context_locate(self, &write.set, PMC_NO_DEADLINE, error)))
+    write.device = pmc_context_locate(self, &write.set, PMC_NO_DEADLINE, error);
+    if (!write.device)
         return NULL;
     const char *name;
     json_t *value;
@@ -179,11 +297,14 @@ json_t *pmc_context_write(struct pmc_object *context, json_t *values, const char
     }
 
     json_t *contents = pmc_write_values(&write, values, error);
-    if (!contents && error->kind == PMC_INVALID)
-        pmc_error_within(error, "values");
-    if (contents && !self->running)
-        pmc_context_refresh(self, PMC_NO_DEADLINE); /* or its reading would show what was there */
-    return contents ? json_pack("{s:o}", "mmrs", contents) : NULL;
+    if (!contents) {
+        if (error->kind == PMC_INVALID)
+            pmc_error_within(error, "values");
+        return NULL;
+    }
+    if (!self->running)
+        show_written(self, write.device, values);
+    return json_pack("{s:o}", "mmrs", contents);
 }
 
 const struct pmc_kind pmc_context_kind = {

@@ -11,7 +11,7 @@
 struct pmc_context_spec {
     struct pmc_common_spec common;
     const char *device;
-    json_t *mmrs;
+    json_t *mmrs, *gauges, *counters;
     int64_t nic_addr;
     int64_t period, history, window;
 };
@@ -21,6 +21,8 @@ struct pmc_context_entry {
     const char *name; /* the key in `positions` */
     struct pmc_labels *labels;
     const struct pmc_mmr *mmr; /* in the context's catalogue; NULL while that lacks it */
+    bool kind_given;           /* by the spec, which overrules the catalogue */
+    enum pmc_mmr_kind kind;
 
     struct pmc_mmr_state last; /* from the latest read that succeeded */
     bool has_last;
@@ -32,7 +34,7 @@ struct pmc_context_entry {
     int64_t created; /* when the total was 0, on the wall clock; 0 if that is not known */
 
     struct pmc_labels *history_labels; /* if it is a series of the history */
-    uint64_t given;                    /* the total that the history had when sampling last ended */
+    uint64_t in_history;               /* the total that the history had when sampling last ended */
 };
 
 struct pmc_context {
@@ -41,7 +43,6 @@ struct pmc_context {
     const char *device;
     uint32_t nic_addr;
     struct pmc_labels *labels;
-    struct pmc_faults faults;
     bool running;
 
     /* Chosen when it is planned, for good. */
@@ -55,17 +56,27 @@ struct pmc_context {
     uint64_t device_id;
     uint32_t *indexes; /* of the entries that the catalogue has */
     size_t present;
-    size_t unchosen; /* registers that the globs have come to match since */
+    size_t new_matches; /* registers that the globs have come to match since */
+
+    bool unreadable; /* the device was there at the last read, and failed it */
+    bool mistimed;   /* such a read was for a start, a stop or a reset, and no gap says so yet */
+
+    /* The read that was made ahead of a request, until that has its answer. */
+    struct pmc_context_read_ahead {
+        int64_t request, time;
+        bool slow;
+    } ahead;
 
     /* With a period. */
     size_t sampled; /* how many entries are */
     bool history_started;
     struct pmc_context_sampling *sampling; /* NULL while no sampler reads it */
+    struct pmc_repair resampling;          /* finds the device again once the samples fail */
 };
 
 static inline bool pmc_context_counts(const struct pmc_context_entry *entry)
 {
-    return entry->mmr->kind == PMC_MMR_COUNTER && !entry->is_signed;
+    return entry->kind == PMC_MMR_COUNTER && !entry->is_signed;
 }
 
 /* selection.c: which registers. */
@@ -81,15 +92,23 @@ struct pmc_context_entry *pmc_context_find(const struct pmc_context *context, co
 bool pmc_context_lacks(const struct pmc_context *context, const char *name,
                        struct pmc_error *error);
 
-/* reading.c: their values. */
+/* refresh.c: their values. */
 /* Each finds the device as it is now. The second also binds to its catalogue. */
 struct pmc_device *pmc_context_find_device(const struct pmc_context *context,
                                            struct pmc_device_set **set, int64_t deadline,
                                            struct pmc_error *error);
 struct pmc_device *pmc_context_locate(struct pmc_context *context, struct pmc_device_set **set,
                                       int64_t deadline, struct pmc_error *error);
-/* Reads the registers in one batch and renews the gaps. False if a device that is there failed. */
-bool pmc_context_refresh(struct pmc_context *context, int64_t deadline);
+/* Reads the registers in one batch, and renews the gaps. */
+void pmc_context_refresh(struct pmc_context *context, int64_t deadline);
+/* The same during an attempt. False, with nothing changed, if that should wait for the device. */
+bool pmc_context_try_refresh(struct pmc_context *context, struct pmc_error *error);
+/* The same outside a scrape, unless a read that was made ahead will do. False if that one did. */
+bool pmc_context_catch_up(struct pmc_context *context);
+/* For a stopped context whose last read failed: its totals return with its device. */
+void pmc_context_review_stopped(struct pmc_context *context, bool may_open, int64_t deadline);
+
+/* reading.c: what a reading and a scrape show. */
 void pmc_context_read(struct pmc_object *object, json_t *reading);
 bool pmc_context_collect(struct pmc_object *object, struct pmc_scrape *scrape);
 
@@ -105,6 +124,8 @@ bool pmc_sampling_plan(struct pmc_context *context, struct pmc_error *error);
 bool pmc_sampling_open(struct pmc_context *context, struct pmc_error *error);
 /* After each read of a running context: samples the device as that read found it. */
 void pmc_sampling_follow(struct pmc_context *context, struct pmc_device *device);
+/* Whether a sample has been read since the last call. */
+bool pmc_sampling_has_worked(struct pmc_context *context);
 /* Takes no further sample, and does not wait for one that is stuck. */
 void pmc_sampling_end(struct pmc_context *context);
 /* After the totals: ends the sampling of `old`, and carries its history on. */

@@ -24,23 +24,23 @@ struct mmr_removal {
     const struct pmc_context *context;
     struct pmc_search search;
     bool *removed;           /* by position in the context */
-    size_t *covered;         /* the positions that `cover` found last */
+    size_t *matches;         /* the positions that `find_matches` found last */
     json_t *mmrs;            /* the new list */
     struct pmc_name *listed; /* what is in it */
 };
 
 /* Finds the context's registers that a name or glob stands for, and counts them. */
-static size_t cover(struct mmr_removal *removal, const char *glob)
+static size_t find_matches(struct mmr_removal *removal, const char *glob)
 {
     const struct pmc_context *context = removal->context;
     const struct pmc_context_entry *named = pmc_context_find(context, glob);
     size_t count = 0;
     if (named)
-        removal->covered[count++] = named - context->entries;
+        removal->matches[count++] = named - context->entries;
     else if (pmc_is_glob(glob))
         for (size_t i = 0; i < context->count && pmc_search_step(&removal->search); i++)
             if (fnmatch(glob, context->entries[i].name, 0) == 0)
-                removal->covered[count++] = i;
+                removal->matches[count++] = i;
     return count;
 }
 
@@ -51,56 +51,67 @@ static bool mark_removed(struct mmr_removal *removal, json_t *remove, struct pmc
     size_t i;
     json_t *item;
     json_array_foreach(remove, i, item) {
-        size_t count = cover(removal, json_string_value(item));
+        size_t count = find_matches(removal, json_string_value(item));
         if (!pmc_search_finished(&removal->search, error))
             return pmc_fail_within(error, "remove");
         if (!count) {
             pmc_context_lacks(removal->context, json_string_value(item), error);
             return pmc_fail_within(error, "remove[%zu]", i);
         }
-        while (count--)
-            removal->removed[removal->covered[count]] = true;
+        for (size_t match = 0; match < count; match++)
+            removal->removed[removal->matches[match]] = true;
     }
     return true;
 }
 
 static bool list_once(struct mmr_removal *removal, const char *text)
 {
-    return pmc_names_find(removal->listed, text) ||
-           (pmc_names_add(&removal->listed, text, 0) &&
-            json_array_append_new(removal->mmrs, pmc_json_text(text)) == 0);
+    if (pmc_names_find(removal->listed, text))
+        return true;
+    return pmc_names_add(&removal->listed, text, 0) &&
+           json_array_append_new(removal->mmrs, pmc_json_text(text)) == 0;
 }
 
 /* A glob that loses some of its registers gives way to the names of the rest. */
 static bool keep(struct mmr_removal *removal, const char *glob, bool removing)
 {
-    size_t count = removing ? cover(removal, glob) : 0;
+    size_t count = removing ? find_matches(removal, glob) : 0;
     bool whole = true;
     for (size_t i = 0; i < count; i++)
-        whole = whole && !removal->removed[removal->covered[i]];
-    for (size_t i = 0; i < count && !whole; i++)
-        if (!removal->removed[removal->covered[i]] &&
-            !list_once(removal, removal->context->entries[removal->covered[i]].name))
+        if (removal->removed[removal->matches[i]])
+            whole = false;
+    if (whole)
+        return list_once(removal, glob);
+    for (size_t i = 0; i < count; i++) {
+        size_t position = removal->matches[i];
+        if (!removal->removed[position] &&
+            !list_once(removal, removal->context->entries[position].name))
             return false;
-    return !whole || list_once(removal, glob);
+    }
+    return true;
 }
 
 static bool apply(struct mmr_removal *removal, const struct context_patch *patch, json_t *spec,
                   struct pmc_error *error)
 {
-    const json_t *old = json_object_get(spec, "mmrs");
-    bool kept = removal->removed && removal->covered;
-    if (kept && !mark_removed(removal, patch->remove, error))
+    if (!removal->removed || !removal->matches)
+        return pmc_fail_memory(error);
+    if (!mark_removed(removal, patch->remove, error))
         return false;
-    for (size_t i = 0; kept && i < json_array_size(old); i++)
-        kept = keep(removal, json_string_value(json_array_get(old, i)),
-                    json_array_size(patch->remove));
-    for (size_t i = 0; kept && i < json_array_size(patch->add); i++)
-        kept = json_array_append(removal->mmrs, json_array_get(patch->add, i)) == 0;
-    if (!kept || json_object_set(spec, "mmrs", removal->mmrs) != 0 ||
+    const json_t *old = json_object_get(spec, "mmrs");
+    bool removing = json_array_size(patch->remove) > 0;
+    for (size_t i = 0; i < json_array_size(old); i++)
+        if (!keep(removal, json_string_value(json_array_get(old, i)), removing))
+            return pmc_fail_memory(error);
+    if (!pmc_search_finished(&removal->search, error))
+        return pmc_fail_within(error, "remove");
+
+    if (patch->add && json_array_extend(removal->mmrs, patch->add) != 0)
+        return pmc_fail_memory(error);
+    if (json_object_set(spec, "mmrs", removal->mmrs) != 0 ||
         json_object_set_new(spec, "nic_addr", json_integer(patch->nic_addr)) != 0)
         return pmc_fail_memory(error);
-    return pmc_search_finished(&removal->search, error) || pmc_fail_within(error, "remove");
+    return true;
 }
 
 json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc_error *error)
@@ -111,14 +122,14 @@ json_t *pmc_context_patch(struct pmc_object *object, json_t *changes, struct pmc
     struct mmr_removal removal = {.context = context,
                                   .mmrs = json_array(),
                                   .removed = calloc(context->count + 1, sizeof *removal.removed),
-                                  .covered = calloc(context->count + 1, sizeof *removal.covered)};
+                                  .matches = calloc(context->count + 1, sizeof *removal.matches)};
     json_t *spec = json_copy(object->filled);
     if (!filled || !apply(&removal, &patch, spec, error)) {
         json_decref(spec);
         spec = NULL;
     }
     free(removal.removed);
-    free(removal.covered);
+    free(removal.matches);
     pmc_names_clear(&removal.listed);
     json_decref(removal.mmrs);
     json_decref(filled);

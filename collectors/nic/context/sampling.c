@@ -13,9 +13,9 @@ static const struct pmc_family rate = {"pmc_context_rate", PMC_HISTOGRAM,
 
 /* One series of the history. */
 struct sampled_counter {
-    bool read;       /* it is in the batch */
-    uint64_t offset; /* from the device's total to the context's */
-    uint64_t given;  /* the context's total, as far as the history has it */
+    bool read;           /* it is in the batch */
+    uint64_t offset;     /* from the device's total to the context's */
+    uint64_t in_history; /* the context's total, as far as the history has it */
 };
 
 /* One sampler task, bound to one state of the device. A stuck one outlives its context. */
@@ -29,6 +29,7 @@ struct pmc_context_sampling {
 
     pthread_mutex_t lock;        /* covers what follows, and is never held across a read */
     struct pmc_history *history; /* NULL once it has ended */
+    bool worked;                 /* a read has, since the loop last asked */
     struct sampled_counter counters[];
 };
 
@@ -36,7 +37,11 @@ static struct pmc_history_plan plan_of(const struct pmc_context *context)
 {
     const struct pmc_context_spec *spec = context->object->spec;
     /* Each register costs the read of a file, or of the bus, or nothing beyond the one call. */
-    int64_t each = context->source->folder ? 5 : !context->source->discover;
+    int64_t each = 0;
+    if (context->source->folder)
+        each = 5;
+    else if (!context->source->discover)
+        each = 1;
     return (struct pmc_history_plan){
         .period = spec->period,
         .history = spec->history,
@@ -53,9 +58,10 @@ bool pmc_sampling_plan(struct pmc_context *context, struct pmc_error *error)
     const struct pmc_context_spec *spec = context->object->spec;
     for (size_t i = 0; spec->period && i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
-        if (entry->mmr && entry->mmr->kind != PMC_MMR_COUNTER)
+        if (entry->kind != PMC_MMR_COUNTER)
             continue;
-        if (!(entry->history_labels = pmc_labels_from(entry->labels->pairs)))
+        entry->history_labels = pmc_labels_from(entry->labels->pairs);
+        if (!entry->history_labels)
             return pmc_fail_memory(error);
         context->sampled++;
     }
@@ -72,7 +78,10 @@ bool pmc_sampling_plan(struct pmc_context *context, struct pmc_error *error)
 bool pmc_sampling_open(struct pmc_context *context, struct pmc_error *error)
 {
     const struct pmc_history_plan plan = plan_of(context);
-    if (plan.period && !(context->object->history = pmc_history_new(&plan, error)))
+    if (!plan.period)
+        return true;
+    context->object->history = pmc_history_new(&plan, error);
+    if (!context->object->history)
         return false;
     for (size_t i = 0, series = 0; i < context->count; i++) {
         const struct pmc_context_entry *entry = &context->entries[i];
@@ -91,15 +100,17 @@ static void take(void *data)
     struct pmc_moment now = pmc_moment_now();
 
     pthread_mutex_lock(&sampling->lock);
+    if (read)
+        sampling->worked = true;
     const struct pmc_mmr_state *next = sampling->states;
     for (size_t i = 0; sampling->history && i < sampling->count; i++) {
         struct sampled_counter *counter = &sampling->counters[i];
         const struct pmc_mmr_state *state = read && counter->read ? next++ : NULL;
         sampling->counts[i] = NAN;
-        if (state && !state->failure && !state->all_ones && !state->negative) {
-            uint64_t total = PMC_MAX(state->total + counter->offset, counter->given);
-            sampling->counts[i] = (double)(total - counter->given);
-            counter->given = total;
+        if (state && pmc_mmr_has_count(state)) {
+            uint64_t total = PMC_MAX(state->total + counter->offset, counter->in_history);
+            sampling->counts[i] = (double)(total - counter->in_history);
+            counter->in_history = total;
         }
     }
     if (sampling->history)
@@ -141,8 +152,10 @@ static struct pmc_context_sampling *new_sampling(const struct pmc_context *conte
     for (size_t i = 0; i < context->count; i++) {
         const struct pmc_context_entry *entry = &context->entries[i];
         if (entry->history_labels)
-            sampling->counters[sampling->count++] = (struct sampled_counter){
-                can_sample(entry), entry->total - entry->last.total, entry->given};
+            sampling->counters[sampling->count++] =
+                (struct sampled_counter){.read = can_sample(entry),
+                                         .offset = entry->total - entry->last.total,
+                                         .in_history = entry->in_history};
         if (can_sample(entry))
             *index++ = entry->mmr - context->catalogue->mmrs;
     }
@@ -156,7 +169,8 @@ void pmc_sampling_follow(struct pmc_context *context, struct pmc_device *device)
         return;
     size_t readable = 0;
     for (size_t i = 0; i < context->count; i++)
-        readable += can_sample(&context->entries[i]);
+        if (can_sample(&context->entries[i]))
+            readable++;
     if (context->sampling && context->sampling->sample.nic == context->nic &&
         context->sampling->sample.batch.count == readable) {
         pmc_sampler_review(context->sampling->task);
@@ -164,11 +178,12 @@ void pmc_sampling_follow(struct pmc_context *context, struct pmc_device *device)
     }
 
     pmc_sampling_end(context);
-    for (size_t i = 0; i < context->count && !context->history_started; i++)
-        context->entries[i].given = context->entries[i].total;
-    if (!context->history_started)
+    if (!context->history_started) {
+        for (size_t i = 0; i < context->count; i++)
+            context->entries[i].in_history = context->entries[i].total;
         pmc_history_start(context->object->history, pmc_moment_now());
-    context->history_started = true;
+        context->history_started = true;
+    }
 
     struct pmc_nics *nics = context->object->module;
     struct pmc_context_sampling *sampling = new_sampling(context, device, readable);
@@ -176,13 +191,26 @@ void pmc_sampling_follow(struct pmc_context *context, struct pmc_device *device)
         return;
     const struct pmc_sampler_call call = {spec->period, take, release, sampling};
     sampling->sampler = pmc_nics_sampler_hold(nics, device);
-    if (sampling->sampler &&
-        (sampling->task = pmc_sampler_add(sampling->sampler, context->object, call))) {
+    if (sampling->sampler)
+        sampling->task = pmc_sampler_add(sampling->sampler, context->object, call);
+    if (sampling->task) {
         context->sampling = sampling;
         return;
     }
     pmc_nics_sampler_release(nics, sampling->sampler);
     release(sampling);
+}
+
+bool pmc_sampling_has_worked(struct pmc_context *context)
+{
+    struct pmc_context_sampling *sampling = context->sampling;
+    if (!sampling)
+        return false;
+    pthread_mutex_lock(&sampling->lock);
+    bool worked = sampling->worked;
+    sampling->worked = false;
+    pthread_mutex_unlock(&sampling->lock);
+    return worked;
 }
 
 void pmc_sampling_end(struct pmc_context *context)
@@ -197,10 +225,10 @@ void pmc_sampling_end(struct pmc_context *context)
     for (size_t i = 0, series = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
         if (entry->history_labels)
-            entry->given = sampling->counters[series++].given;
+            entry->in_history = sampling->counters[series++].in_history;
         /* The samples of a device that has gone saw counts that no read of ours will. */
         if (sampling->sample.nic != context->nic)
-            entry->total = PMC_MAX(entry->total, entry->given);
+            entry->total = PMC_MAX(entry->total, entry->in_history);
     }
     struct pmc_sampler *sampler = sampling->sampler;
     pmc_sampler_remove(sampling->task);
@@ -218,7 +246,7 @@ void pmc_sampling_inherit(struct pmc_context *context, struct pmc_context *old)
     for (size_t i = 0; i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
         const struct pmc_context_entry *before = pmc_context_find(old, entry->name);
-        entry->given = before && before->history_labels ? before->given : entry->total;
+        entry->in_history = before && before->history_labels ? before->in_history : entry->total;
     }
 }
 
@@ -229,11 +257,11 @@ void pmc_sampling_stop(struct pmc_context *context)
     double *counts = calloc(context->sampled, sizeof *counts);
     for (size_t i = 0, series = 0; counts && i < context->count; i++) {
         struct pmc_context_entry *entry = &context->entries[i];
-        entry->total = PMC_MAX(entry->total, entry->given);
-        if (entry->history_labels)
-            counts[series++] = entry->missing || !pmc_context_counts(entry)
-                                   ? NAN
-                                   : (double)(entry->total - entry->given);
+        entry->total = PMC_MAX(entry->total, entry->in_history);
+        if (!entry->history_labels)
+            continue;
+        bool known = !entry->missing && pmc_context_counts(entry);
+        counts[series++] = known ? (double)(entry->total - entry->in_history) : NAN;
     }
     if (counts)
         pmc_history_add(context->object->history, pmc_moment_now(), counts);

@@ -78,14 +78,15 @@ bool pmc_context_restore(struct pmc_object *object, json_t *saved)
     if (json_unpack(saved, "{s:I, s:o}", "device_id", &device_id, "mmrs", &mmrs) != 0)
         return false;
     context->device_id = device_id;
-    bool whole = json_is_object(mmrs) &&
-                 (!object->history ||
-                  pmc_history_restore(object->history, json_object_get(saved, "history")));
+    bool whole = json_is_object(mmrs);
+    if (whole && object->history)
+        whole = pmc_history_restore(object->history, json_object_get(saved, "history"));
     for (size_t i = 0; i < context->count; i++) {
         char *key = pmc_text_clean(context->entries[i].name);
         json_t *entry = json_object_get(mmrs, key);
         free(key);
-        whole &= !entry || restore_entry(context, &context->entries[i], entry);
+        if (entry && !restore_entry(context, &context->entries[i], entry))
+            whole = false;
     }
     return whole;
 }

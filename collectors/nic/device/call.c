@@ -10,14 +10,15 @@ void pmc_device_call_run(void *data)
     call->succeeded = call->task(call, &call->error);
     if (call->device) {
         pmc_device_leave(call->device);
-        call->device->turn = PMC_DEVICE_IDLE;
+        call->device->use = PMC_DEVICE_IDLE;
     }
 }
 
 void pmc_device_call_clear_queue(struct pmc_device_call *call)
 {
-    while (call->queued)
-        pmc_device_release(call->queue[--call->queued]);
+    for (size_t i = 0; i < call->queued; i++)
+        pmc_device_release(call->queue[i]);
+    call->queued = 0;
     free(call->queue);
     call->queue = NULL;
 }
@@ -30,8 +31,8 @@ void pmc_device_call_free(void *data)
     pmc_device_release(call->device);
     pmc_device_call_clear_queue(call);
     pmc_nic_filter_assign(&call->filter, NULL);
-    for (size_t i = 0; i < PMC_COUNT(call->recent); i++)
-        pmc_registers_release(call->recent[i]);
+    for (size_t i = 0; i < PMC_COUNT(call->catalogues); i++)
+        pmc_registers_release(call->catalogues[i]);
     free(call);
 }
 
@@ -58,9 +59,10 @@ void pmc_batch_close(struct pmc_batch *batch, const struct pmc_source *source)
 
 static bool check_list(const struct pmc_device_list *list, int number, struct pmc_error *error)
 {
+    if (!number)
+        return true;
     errno = number;
-    return !number ||
-           pmc_fail(error, pmc_errno_kind(number),
+    return pmc_fail(error, pmc_errno_kind(number),
                     "check the daemon's sandbox: it needs to read sysfs and to use AF_NETLINK",
                     "cannot list the devices of %s: %m", list->source->name);
 }
@@ -71,15 +73,20 @@ static bool is_for(const struct pmc_registers *catalogue, const struct pmc_nic_f
     return pmc_registers_lists(catalogue, listing, length) && catalogue->filter == filter;
 }
 
-/* Keeps a catalogue for other devices, in the place of one that none of them uses. */
+/* Keeps a catalogue for other devices if there is room, and drops those that no device uses. */
 static void remember(struct pmc_device_call *call, struct pmc_registers *catalogue)
 {
-    for (size_t i = 0; i < PMC_COUNT(call->recent); i++) {
-        if (call->recent[i] && call->recent[i]->references > 1)
-            continue;
-        pmc_registers_release(call->recent[i]);
-        call->recent[i] = catalogue ? pmc_registers_hold(catalogue) : NULL;
-        catalogue = NULL;
+    bool kept = false;
+    for (size_t i = 0; i < PMC_COUNT(call->catalogues); i++) {
+        struct pmc_registers **place = &call->catalogues[i];
+        if (*place && (*place)->references == 1) {
+            pmc_registers_release(*place);
+            *place = NULL;
+        }
+        if (!*place && !kept) {
+            *place = pmc_registers_hold(catalogue);
+            kept = true;
+        }
     }
 }
 
@@ -89,9 +96,9 @@ static int use_listing(struct pmc_device_call *call, struct pmc_device *device, 
 {
     if (is_for(device->catalogue, call->filter, listing, length))
         return 0;
-    for (size_t i = 0; i < PMC_COUNT(call->recent); i++) {
-        if (is_for(call->recent[i], call->filter, listing, length)) {
-            pmc_device_use_catalogue(device, pmc_registers_hold(call->recent[i]));
+    for (size_t i = 0; i < PMC_COUNT(call->catalogues); i++) {
+        if (is_for(call->catalogues[i], call->filter, listing, length)) {
+            pmc_device_use_catalogue(device, pmc_registers_hold(call->catalogues[i]));
             return 0;
         }
     }
@@ -115,7 +122,10 @@ static int use_listing(struct pmc_device_call *call, struct pmc_device *device, 
 /* The mark goes first, so that a change that comes meanwhile is not missed. */
 static bool take_stale(struct pmc_device *device, unsigned part)
 {
-    return device->stale & part && atomic_fetch_and(&device->stale, ~part) & part;
+    if (!(device->stale & part))
+        return false;
+    device->stale &= ~part;
+    return true;
 }
 
 static int enumerate(struct pmc_device_call *call, struct pmc_device *device)
@@ -125,9 +135,9 @@ static int enumerate(struct pmc_device_call *call, struct pmc_device *device)
     char *listing = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&listing, &length);
-    int number = stream && device->source->enumerate
-                     ? device->source->enumerate(device, &call->batch, stream)
-                     : 0;
+    int number = 0;
+    if (stream && device->source->enumerate)
+        number = device->source->enumerate(device, &call->batch, stream);
     if (!stream || fclose(stream) != 0)
         number = ENOMEM;
     if (!number)
@@ -151,9 +161,9 @@ bool pmc_task_discover(struct pmc_device_call *call, struct pmc_error *error)
 bool pmc_task_discover_and_read(struct pmc_device_call *call, struct pmc_error *error)
 {
     struct pmc_device_list *list = call->list;
-    return pmc_task_discover(call, error) &&
-           (!list->source->read_all ||
-            check_list(list, list->source->read_all(list, call->round), error));
+    if (!pmc_task_discover(call, error))
+        return false;
+    return check_list(list, list->source->read_all(list, call->round), error);
 }
 
 static int read_whole(struct pmc_batch *batch, struct pmc_device *device)
@@ -173,7 +183,8 @@ static int read_again(struct pmc_device_call *call, struct pmc_device *device, i
     for (int attempt = 0; attempt < 3 && number == ESTALE; attempt++) {
         device->stale |= PMC_STALE_CATALOGUE;
         number = enumerate(call, device);
-        number = number ? number : read_whole(&call->batch, device);
+        if (!number)
+            number = read_whole(&call->batch, device);
     }
     return number;
 }
@@ -188,27 +199,33 @@ static void read_links(struct pmc_device_call *call, struct pmc_device *device)
         device->stale |= PMC_STALE_LINKS;
 }
 
+static void visit(struct pmc_device_call *call, struct pmc_device *device)
+{
+    pmc_device_enter(device);
+    /* Where changes are announced, a link that is read now need not be read by the scrape. */
+    if (call->reading || device->source->notifications)
+        read_links(call, device);
+    device->failure = enumerate(call, device);
+    if (call->reading && !device->failure)
+        device->failure = read_again(call, device, read_whole(&call->batch, device));
+    pmc_device_leave(device);
+}
+
 bool pmc_task_round(struct pmc_device_call *call, PMC_UNUSED struct pmc_error *error)
 {
     int64_t began = pmc_now();
     for (size_t i = 0; i < call->queued; i++) {
         struct pmc_device *device = call->queue[i];
-        if (!atomic_compare_exchange_strong(&device->turn, &(uint64_t){call->round},
-                                            PMC_DEVICE_BUSY))
+        uint64_t queued = call->round;
+        if (!atomic_compare_exchange_strong(&device->use, &queued, PMC_DEVICE_BUSY))
             continue;
-        pmc_device_enter(device);
-        if (call->reading)
-            read_links(call, device);
-        device->failure = enumerate(call, device);
-        if (call->reading && !device->failure)
-            device->failure = read_again(call, device, read_whole(&call->batch, device));
-        pmc_device_leave(device);
+        visit(call, device);
         int64_t ended = pmc_now();
         if (call->reading)
-            atomic_store_explicit(&device->took, ended - began, memory_order_relaxed);
+            atomic_store_explicit(&device->read_duration, ended - began, memory_order_relaxed);
         began = ended;
         device->round = call->round;
-        atomic_store_explicit(&device->turn, PMC_DEVICE_IDLE, memory_order_release);
+        atomic_store_explicit(&device->use, PMC_DEVICE_IDLE, memory_order_release);
     }
     pmc_device_call_clear_queue(call);
     return true;
@@ -217,7 +234,9 @@ bool pmc_task_round(struct pmc_device_call *call, PMC_UNUSED struct pmc_error *e
 bool pmc_task_enumerate(struct pmc_device_call *call, struct pmc_error *error)
 {
     int number = enumerate(call, call->device);
-    return !number || pmc_device_failed(call->device, "list the registers of", number, error);
+    if (number)
+        return pmc_device_failed(call->device, "list the registers of", number, error);
+    return true;
 }
 
 bool pmc_task_open(struct pmc_device_call *call, struct pmc_error *error)
@@ -242,7 +261,9 @@ static bool check(struct pmc_device *device, const char *verb, int number, struc
 {
     if (number == ENODEV)
         pmc_device_close(device);
-    return !number || pmc_device_failed(device, verb, number, error);
+    if (number)
+        return pmc_device_failed(device, verb, number, error);
+    return true;
 }
 
 bool pmc_task_read(struct pmc_device_call *call, struct pmc_error *error)
@@ -269,15 +290,17 @@ bool pmc_task_write(struct pmc_device_call *call, struct pmc_error *error)
     nic->written = true;
     for (size_t i = 0; i < batch->count; i++)
         nic->live[device->catalogue->mmrs[batch->indexes[i]].slot].rewritten = true;
-    return check(device, "write to", number, error) &&
-           check(device, "read back what was written to", device->source->read(device, batch),
-                 error);
+    if (!check(device, "write to", number, error))
+        return false;
+    number = device->source->read(device, batch);
+    return check(device, "read back what was written to", number, error);
 }
 
 bool pmc_task_tell_driver(struct pmc_device_call *call, struct pmc_error *error)
 {
     struct pmc_device *device = call->device;
-    return pmc_device_open(device, error) &&
-           check(device, "pass a setting to the driver of",
-                 device->source->tell(device, call->setting, call->job, call->value), error);
+    if (!pmc_device_open(device, error))
+        return false;
+    int number = device->source->tell(device, &call->setting);
+    return check(device, "pass a setting to the driver of", number, error);
 }

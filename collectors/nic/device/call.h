@@ -18,14 +18,13 @@ struct pmc_device_call {
     struct pmc_device **queue; /* of a round; other workers may be taking from the same */
     size_t queued;
     struct pmc_nic_filter *filter;
-    struct pmc_registers *recent[16]; /* catalogues for devices of one kind to share */
+    struct pmc_registers *catalogues[16]; /* for devices of one kind to share */
 
     pmc_device_task *task;
     uint64_t round;
     bool reading; /* whether a round reads its devices, or only enumerates them */
     struct pmc_batch batch;
-    enum pmc_driver_setting setting;
-    uint64_t job, value;
+    struct pmc_driver_setting setting;
 
     bool succeeded;
     struct pmc_error error;
@@ -40,7 +39,7 @@ void pmc_device_call_clear_queue(struct pmc_device_call *call);
 bool pmc_batch_resize(struct pmc_batch *batch, size_t count);
 void pmc_batch_close(struct pmc_batch *batch, const struct pmc_source *source);
 
-/* On the list. The second also reads, if the source can read all its devices at once. */
+/* On the list. The second is for a source that can read all its devices at once. */
 pmc_device_task pmc_task_discover, pmc_task_discover_and_read;
 /* On each device of the queue that no other worker has taken. */
 pmc_device_task pmc_task_round;

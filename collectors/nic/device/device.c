@@ -60,7 +60,8 @@ struct pmc_nic_state *pmc_device_nic_state(struct pmc_device *device, uint32_t n
     nic->live = nic->states;
     for (size_t i = 0; i < count; i++)
         nic->states[i].failure = ENODATA;
-    return *link = nic;
+    *link = nic;
+    return nic;
 }
 
 struct pmc_device *pmc_device_new(const struct pmc_source *source, const char *name)
@@ -115,19 +116,27 @@ void pmc_device_leave(struct pmc_device *device)
     pthread_mutex_unlock(&device->lock);
 }
 
-void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
+static void carry_states_over(struct pmc_device *device, const struct pmc_registers *old,
+                              const struct pmc_nic_state *before)
 {
-    struct pmc_registers *old = device->catalogue;
-    struct pmc_nic_state *before =
-        device->nic_states ? pmc_nic_state_hold(device->nic_states) : NULL;
-    drop_nic_states(device);
-    device->catalogue = catalogue;
-    struct pmc_nic_state *after = before && catalogue ? pmc_device_nic_state(device, 0) : NULL;
-    for (size_t i = 0; after && i < catalogue->count; i++) {
-        const struct pmc_mmr *same = pmc_registers_find(old, catalogue->mmrs[i].name);
+    struct pmc_nic_state *after = pmc_device_nic_state(device, 0);
+    for (size_t i = 0; after && i < after->count; i++) {
+        const struct pmc_mmr *same = pmc_registers_find(old, device->catalogue->mmrs[i].name);
         if (same)
             after->states[i] = before->live[same->slot];
     }
+}
+
+void pmc_device_use_catalogue(struct pmc_device *device, struct pmc_registers *catalogue)
+{
+    struct pmc_registers *old = device->catalogue;
+    struct pmc_nic_state *before = device->nic_states;
+    if (before)
+        pmc_nic_state_hold(before);
+    drop_nic_states(device);
+    device->catalogue = catalogue;
+    if (before && catalogue)
+        carry_states_over(device, old, before);
     pmc_nic_state_release(before);
     pmc_registers_release(old);
 }
@@ -175,9 +184,11 @@ void pmc_device_close(struct pmc_device *device)
 bool pmc_device_failed(const struct pmc_device *device, const char *verb, int number,
                        struct pmc_error *error)
 {
-    enum pmc_error_kind kind = number == ENODEV                      ? PMC_OFFLINE
-                               : number == EACCES || number == EPERM ? PMC_PERMISSION
-                                                                     : PMC_READ_ERROR;
+    enum pmc_error_kind kind = PMC_READ_ERROR;
+    if (number == ENODEV)
+        kind = PMC_OFFLINE;
+    else if (number == EACCES || number == EPERM)
+        kind = PMC_PERMISSION;
     errno = number;
     return pmc_fail(error, kind, "check the device and its driver; dmesg may say more",
                     "cannot %s %s/%s: %m", verb, device->source->name, device->name);

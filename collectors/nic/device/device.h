@@ -56,11 +56,11 @@ struct pmc_device {
 
     /* For any thread. */
     atomic_uint references;
-    atomic_bool removed;   /* from its list or from the configuration */
-    pthread_mutex_t lock;  /* held by a worker or a sampler while it works on the device */
-    atomic_uint stale;     /* what may have changed since it was last asked for */
-    _Atomic uint64_t turn; /* idle; busy, while a worker has it; or the round that it waits in */
-    _Atomic int64_t took;  /* in its last round */
+    atomic_bool removed;  /* from its list or from the configuration */
+    pthread_mutex_t lock; /* held by a worker or a sampler while it works on the device */
+    atomic_uint stale;    /* what may have changed since it was last asked for */
+    _Atomic uint64_t use; /* idle; busy, while a worker has it; or the round that it is queued in */
+    _Atomic int64_t read_duration; /* in its last round */
 
     /* For its worker while it is busy, and otherwise for whoever has its list or its set. A
      * configured device's catalogue is constant, as is a discovered one's id. */
@@ -68,10 +68,10 @@ struct pmc_device {
     struct pmc_registers *catalogue; /* NULL until a discovered device is enumerated */
     struct pmc_nic_state *nic_states;
     struct pmc_link *links;
-    uint64_t round; /* the last that it finished */
-    int64_t served; /* when a scrape last had its values in time */
-    int failure;    /* of the last scrape's enumeration or read */
-    int fd;         /* -1 while closed */
+    uint64_t round;      /* the last that it finished */
+    int64_t last_served; /* when a scrape last had its values in time */
+    int failure;         /* of the last scrape's enumeration or read */
+    int fd;              /* -1 while closed */
     void *mapping;
     size_t mapping_size;
     size_t mapping_offset; /* of address 0 */

@@ -5,7 +5,9 @@
 struct pmc_device_list *pmc_device_list_new(const struct pmc_source *source, const char *sysfs)
 {
     struct pmc_device_list *list = calloc(1, sizeof *list);
-    if (!list || (source->folder && asprintf(&list->folder, "%s/%s", sysfs, source->folder) < 0)) {
+    if (!list)
+        return NULL;
+    if (source->folder && asprintf(&list->folder, "%s/%s", sysfs, source->folder) < 0) {
         free(list);
         return NULL;
     }
@@ -18,6 +20,7 @@ void pmc_device_list_release(struct pmc_device_list *list)
 {
     if (--list->references > 0)
         return;
+    /* A listing that sees nothing removes every device. */
     pmc_device_list_begin(list);
     pmc_device_list_end(list);
     if (list->private)

@@ -9,8 +9,8 @@ struct pmc_device_list {
     char *folder; /* the source's, as a whole path, or NULL */
     struct pmc_nic_filter *filter;
     struct pmc_device *devices; /* a hash table by id */
-    bool listed;                /* the source has listed every device under this filter */
-    void *private;              /* the source's */
+    bool listed;   /* a source that follows changes has every device under this filter */
+    void *private; /* the source's */
 };
 
 struct pmc_device_list *pmc_device_list_new(const struct pmc_source *source, const char *sysfs);

@@ -1,29 +1,30 @@
 #include "device_set.h"
 
-#include <dirent.h>
-#include <errno.h>
-
 #include "pmc/suggest.h"
 
-struct pmc_device_set *pmc_device_set_new(const struct pmc_source *source, const char *sysfs,
+struct pmc_device_set *pmc_device_set_new(const struct pmc_source *source,
+                                          const struct pmc_host *host, struct pmc_attempt *attempt,
                                           struct pmc_device *configured)
 {
     struct pmc_device_set *set = calloc(1, sizeof *set);
-    if (!set || !(set->pool.list = pmc_device_list_new(source, sysfs))) {
+    if (set)
+        set->pool.list = pmc_device_list_new(source, host->sysfs);
+    if (!set || !set->pool.list) {
         pmc_device_release(configured);
         free(set);
         return NULL;
     }
     set->source = source;
     set->configured = configured;
+    set->attempt = attempt;
     set->gaps = (struct pmc_gaps){.kind = "source", .name = source->name};
-    set->faults.gaps = &set->gaps;
+    pmc_late_calls_open(&set->late, host->loop, &set->pool);
     return set;
 }
 
 void pmc_device_set_free(struct pmc_device_set *set)
 {
-    pmc_faults_end_round(&set->faults);
+    pmc_late_calls_close(&set->late);
     pmc_gaps_clear_all(&set->gaps);
     json_decref(set->driver_settings);
     if (set->configured)
@@ -49,9 +50,11 @@ static bool unanswered(const struct pmc_device_set *set, const struct pmc_device
         "%s%s%s %s", set->source->name, device ? "/" : "", device ? device->name : "", how);
 }
 
-static int64_t share_of(int64_t deadline)
+static int64_t share_of(const struct pmc_device_set *set, int64_t deadline)
 {
     int64_t now = pmc_now();
+    if (set->attempt->since)
+        deadline = PMC_MIN(deadline, set->attempt->deadline);
     return now + PMC_MIN(PMC_DEVICE_WAIT, PMC_MAX(deadline - now, 0) / 2);
 }
 
@@ -62,59 +65,130 @@ static bool list_is_lent(struct pmc_device_set *set)
     return set->lister;
 }
 
-/* An idle worker for a call on a device, or with NULL on the list, if that is free too. */
-static struct pmc_device_worker *worker_for(struct pmc_device_set *set, struct pmc_device *device,
-                                            int64_t until, struct pmc_error *error)
+static bool is_lent(struct pmc_device_set *set, const struct pmc_device *device)
 {
-    for (int attempt = 0; attempt < 2; attempt++) {
-        bool lent = list_is_lent(set) || (device && device->turn == PMC_DEVICE_BUSY);
-        struct pmc_device_worker *worker = lent ? NULL : pmc_device_pool_idle(&set->pool);
-        if (worker)
-            return worker;
-        pmc_device_pool_wait_briefly(&set->pool, until);
-    }
-    unanswered(set, device, "has still not answered an earlier request", error);
-    return NULL;
+    return list_is_lent(set) || (device && device->use == PMC_DEVICE_BUSY);
 }
 
-static bool call(struct pmc_device_set *set, struct pmc_device_worker *worker,
-                 pmc_device_task *task, struct pmc_device *device, int64_t until,
-                 struct pmc_error *error)
+static bool still_unanswered(struct pmc_device_set *set, const struct pmc_device *device,
+                             struct pmc_error *error)
 {
-    if (!pmc_device_pool_post(&set->pool, worker, task, device, error))
+    return unanswered(set, device, "has still not answered an earlier request", error);
+}
+
+/* Waits until no worker has the list or, unless it is NULL, the device. */
+static bool wait_until_returned(struct pmc_device_set *set, const struct pmc_device *device,
+                                int64_t until, struct pmc_error *error)
+{
+    if (!is_lent(set, device))
+        return true;
+    if (set->attempt->since && pmc_device_pool_may_answer(&set->pool, device)) {
+        pmc_late_calls_await(&set->late, set->attempt);
+        return still_unanswered(set, device, error);
+    }
+    pmc_device_pool_wait_briefly(&set->pool, until);
+    if (is_lent(set, device))
+        return still_unanswered(set, device, error);
+    return true;
+}
+
+static struct pmc_device_worker *wait_for_worker(struct pmc_device_set *set, int64_t until)
+{
+    struct pmc_device_worker *worker = pmc_device_pool_idle(&set->pool);
+    if (worker)
+        return worker;
+    pmc_device_pool_wait_briefly(&set->pool, until);
+    worker = pmc_device_pool_idle(&set->pool);
+    if (!worker && set->attempt->since && pmc_device_pool_may_answer(&set->pool, NULL))
+        pmc_late_calls_await(&set->late, set->attempt);
+    return worker;
+}
+
+/* They are copied, since the call may outlive its caller. */
+static bool copy_arguments(struct pmc_device_call *call, const struct pmc_call_arguments *arguments)
+{
+    const struct pmc_transfer *transfer = &arguments->transfer;
+    struct pmc_batch *batch = &call->batch;
+    if (!pmc_batch_resize(batch, transfer->count))
         return false;
+    for (size_t i = 0; i < transfer->count; i++) {
+        batch->indexes[i] = transfer->indexes[i];
+        batch->values[i] = transfer->values ? transfer->values[i] : 0;
+    }
+    batch->nic_addr = transfer->nic_addr;
+    call->setting = arguments->setting;
+    return true;
+}
+
+static bool give_late_result(struct pmc_device_set *set, const struct pmc_late_call *late,
+                             int64_t until, struct pmc_error *error)
+{
+    if (late->worker)
+        pmc_late_calls_await(&set->late, set->attempt);
+    if (!late->succeeded) {
+        *error = late->error;
+        return false;
+    }
+    set->attempt->late_results++;
+    /* What the call left behind may be with another caller's worker by now. */
+    return wait_until_returned(set, late->arguments.transfer.device, until, error);
+}
+
+static bool call(struct pmc_device_set *set, const struct pmc_call_arguments *arguments,
+                 int64_t until, struct pmc_error *error)
+{
+    struct pmc_device *device = arguments->transfer.device;
+    const struct pmc_late_call *late = pmc_late_calls_find(&set->late, set->attempt, arguments);
+    if (late)
+        return give_late_result(set, late, until, error);
+
+    if (!wait_until_returned(set, device, until, error))
+        return false;
+    struct pmc_device_worker *worker = wait_for_worker(set, until);
+    if (!worker)
+        return still_unanswered(set, device, error);
+    if (!copy_arguments(worker->call, arguments))
+        return pmc_fail_memory(error);
+    if (!pmc_device_pool_post(&set->pool, worker, arguments->task, device, error))
+        return false;
+
     if (!pmc_worker_wait(worker->thread, until)) {
-        set->lister = device ? NULL : worker;
-        return unanswered(set, device, "did not answer in time", error);
+        if (!device)
+            set->lister = worker;
+        unanswered(set, device, "did not answer in time", error);
+        if (set->attempt->since)
+            pmc_late_calls_add(&set->late, set->attempt, arguments, worker, error);
+        return false;
     }
     if (!worker->call->succeeded)
         *error = worker->call->error;
     return worker->call->succeeded;
 }
 
-/* Listing a class asks nothing of a driver, so the loop's thread may do it. */
-static bool has_nothing(const struct pmc_device_list *list)
+/* For a task that needs nothing but the device, or with NULL the list. */
+static bool call_on(struct pmc_device_set *set, pmc_device_task *task, struct pmc_device *device,
+                    int64_t until, struct pmc_error *error)
 {
-    if (!list->folder || list->devices)
-        return false;
-    DIR *folder = opendir(list->folder);
-    if (!folder)
-        return errno == ENOENT;
-    const struct dirent *entry;
-    while ((entry = readdir(folder)) && entry->d_name[0] == '.') {
-    }
-    bool empty = !entry;
-    closedir(folder);
-    return empty;
+    const struct pmc_call_arguments arguments = {.task = task, .transfer.device = device};
+    return call(set, &arguments, until, error);
 }
 
-static bool discover(struct pmc_device_set *set, pmc_device_task *task, int64_t until,
-                     struct pmc_error *error)
+static bool discover(struct pmc_device_set *set, int64_t until, struct pmc_error *error)
 {
-    if (!list_is_lent(set) && has_nothing(set->pool.list))
-        return true;
-    struct pmc_device_worker *worker = worker_for(set, NULL, until, error);
-    return worker && call(set, worker, task, NULL, until, error);
+    const struct pmc_device_list *list = set->pool.list;
+    if (!wait_until_returned(set, NULL, until, error))
+        return false;
+    bool filter_changed = list->listed && list->filter != set->pool.filter;
+    if (filter_changed || set->source->may_have_changed(list))
+        return call_on(set, pmc_task_discover, NULL, until, error);
+    return true;
+}
+
+int pmc_device_set_notifications(struct pmc_device_set *set)
+{
+    if (!set->source->notifications || list_is_lent(set))
+        return -1;
+    return set->source->notifications(set->pool.list);
 }
 
 struct pmc_device *pmc_device_set_first(struct pmc_device_set *set)
@@ -125,32 +199,37 @@ struct pmc_device *pmc_device_set_first(struct pmc_device_set *set)
 bool pmc_device_set_answered(const struct pmc_device_set *set, const struct pmc_device *device,
                              struct pmc_error *error)
 {
-    return (device->turn != PMC_DEVICE_BUSY && device->round == set->pool.round) ||
-           unanswered(set, device, "did not answer in time", error);
+    if (device->use != PMC_DEVICE_BUSY && device->round == set->pool.round)
+        return true;
+    return unanswered(set, device, "did not answer in time", error);
 }
 
 static bool visit_all(struct pmc_device_set *set, bool reading, int64_t deadline,
                       struct pmc_error *error)
 {
-    int64_t until = share_of(deadline);
+    int64_t until = share_of(set, deadline);
     set->pool.round++;
-    if (!discover(set, reading ? pmc_task_discover_and_read : pmc_task_discover, until, error) ||
-        !pmc_device_pool_round(&set->pool, reading, until, error))
+    bool listed = reading && set->source->read_all
+                      ? call_on(set, pmc_task_discover_and_read, NULL, until, error)
+                      : discover(set, until, error);
+    if (!listed || !pmc_device_pool_round(&set->pool, reading, until, error))
         return false;
-    const struct pmc_device *device = set->pool.list->devices;
-    while (device && !pmc_device_set_answered(set, device, error))
-        device = device->hh.next;
-    return device || !set->pool.list->devices;
+
+    const struct pmc_device *first = set->pool.list->devices;
+    for (const struct pmc_device *device = first; device; device = device->hh.next)
+        if (pmc_device_set_answered(set, device, error))
+            return true;
+    return !first;
 }
 
 bool pmc_device_set_refresh(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error)
 {
     if (!set->configured)
         return visit_all(set, false, deadline, error);
-    int64_t until = share_of(deadline);
-    struct pmc_device_worker *worker = worker_for(set, set->configured, until, error);
-    return worker && (set->configured->fd >= 0 ||
-                      call(set, worker, pmc_task_open, set->configured, until, error));
+    int64_t until = share_of(set, deadline);
+    if (!wait_until_returned(set, set->configured, until, error))
+        return false;
+    return set->configured->fd >= 0 || call_on(set, pmc_task_open, set->configured, until, error);
 }
 
 bool pmc_device_set_read_all(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error)
@@ -177,20 +256,19 @@ struct pmc_device *pmc_device_set_find(struct pmc_device_set *set, const char *n
 {
     if (set->configured)
         return set->configured;
-    int64_t until = share_of(deadline);
-    if (!discover(set, pmc_task_discover, until, error))
+    int64_t until = share_of(set, deadline);
+    if (!discover(set, until, error))
         return NULL;
     struct pmc_device *device = set->pool.list->devices;
     while (device && strcmp(device->name, name) != 0)
         device = device->hh.next;
-    if (device) {
-        struct pmc_device_worker *worker = worker_for(set, device, until, error);
-        if (!worker || (device->stale & PMC_STALE_CATALOGUE &&
-                        !call(set, worker, pmc_task_enumerate, device, until, error)))
-            return NULL;
-        if (device->catalogue->count)
-            return device;
-    }
+    if (device && !wait_until_returned(set, device, until, error))
+        return NULL;
+    if (device && device->stale & PMC_STALE_CATALOGUE &&
+        !call_on(set, pmc_task_enumerate, device, until, error))
+        return NULL;
+    if (device && device->catalogue->count)
+        return device;
     no_such_device(set, name, error);
     return NULL;
 }
@@ -199,37 +277,20 @@ struct pmc_nic_state *pmc_device_set_transfer(struct pmc_device_set *set,
                                               const struct pmc_transfer *transfer, int64_t deadline,
                                               struct pmc_error *error)
 {
-    int64_t until = share_of(deadline);
-    struct pmc_device_worker *worker = worker_for(set, transfer->device, until, error);
-    if (!worker)
+    const struct pmc_call_arguments arguments = {
+        .task = transfer->values ? pmc_task_write : pmc_task_read, .transfer = *transfer};
+    if (!call(set, &arguments, share_of(set, deadline), error))
         return NULL;
-    struct pmc_batch *batch = &worker->call->batch;
-    if (!pmc_batch_resize(batch, transfer->count)) {
+    struct pmc_nic_state *nic = pmc_device_nic_state(transfer->device, transfer->nic_addr);
+    if (!nic)
         pmc_fail_memory(error);
-        return NULL;
-    }
-    /* Copied, since the call may outlive its caller. */
-    for (size_t i = 0; i < transfer->count; i++) {
-        batch->indexes[i] = transfer->indexes[i];
-        batch->values[i] = transfer->values ? transfer->values[i] : 0;
-    }
-    batch->nic_addr = transfer->nic_addr;
-    pmc_device_task *task = transfer->values ? pmc_task_write : pmc_task_read;
-    return call(set, worker, task, transfer->device, until, error)
-               ? pmc_device_nic_state(transfer->device, transfer->nic_addr)
-               : NULL;
+    return nic;
 }
 
-bool pmc_device_set_tell_driver(struct pmc_device_set *set, enum pmc_driver_setting setting,
-                                uint64_t job, uint64_t value, int64_t deadline,
-                                struct pmc_error *error)
+bool pmc_device_set_tell_driver(struct pmc_device_set *set, struct pmc_driver_setting setting,
+                                int64_t deadline, struct pmc_error *error)
 {
-    int64_t until = share_of(deadline);
-    struct pmc_device_worker *worker = worker_for(set, set->configured, until, error);
-    if (!worker)
-        return false;
-    worker->call->setting = setting;
-    worker->call->job = job;
-    worker->call->value = value;
-    return call(set, worker, pmc_task_tell_driver, set->configured, until, error);
+    const struct pmc_call_arguments arguments = {
+        .task = pmc_task_tell_driver, .transfer.device = set->configured, .setting = setting};
+    return call(set, &arguments, share_of(set, deadline), error);
 }

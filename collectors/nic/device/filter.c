@@ -59,15 +59,17 @@ static json_t *parse(json_t *section, struct pmc_error *error)
 
 struct pmc_nic_filter *pmc_nic_filter_new(json_t *section, struct pmc_error *error)
 {
+    json_t *parts = parse(section, error);
+    if (!parts)
+        return NULL;
     struct pmc_nic_filter *filter = malloc(sizeof *filter);
     if (!filter) {
+        json_decref(parts);
         pmc_fail_memory(error);
-    } else if ((filter->parts = parse(section, error))) {
-        filter->references = 1;
-        return filter;
+        return NULL;
     }
-    free(filter);
-    return NULL;
+    *filter = (struct pmc_nic_filter){.references = 1, .parts = parts};
+    return filter;
 }
 
 void pmc_nic_filter_assign(struct pmc_nic_filter **place, struct pmc_nic_filter *filter)
@@ -90,10 +92,12 @@ bool pmc_nic_filter_equals(const struct pmc_nic_filter *a, const struct pmc_nic_
 /* A dot after a number is left alone, as in the VLANs of "eth0.*" or the counters of "port1.*". */
 static bool is_like_a_regex(const char *glob)
 {
-    for (const char *dot = glob; (dot = strchr(dot, '.')); dot++)
-        if ((dot[1] == '*' || dot[1] == '+') &&
-            (dot == glob || isalpha((unsigned char)dot[-1]) || dot[-1] == '_' || dot[-1] == '-'))
+    for (const char *dot = strchr(glob, '.'); dot; dot = strchr(dot + 1, '.')) {
+        if (dot[1] != '*' && dot[1] != '+')
+            continue;
+        if (dot == glob || isalpha((unsigned char)dot[-1]) || dot[-1] == '_' || dot[-1] == '-')
             return true;
+    }
     return glob[0] == '^' || strpbrk(glob, "$|({+") || strstr(glob, "\\d");
 }
 
@@ -132,9 +136,11 @@ static bool matches(const json_t *globs, const char *name, const char *alias)
 bool pmc_nic_filter_admits(const struct pmc_nic_filter *filter, const char *part, const char *name,
                            const char *alias)
 {
-    const json_t *patterns = filter ? json_object_get(filter->parts, part) : NULL;
-    return !patterns || (matches(json_object_get(patterns, "include"), name, alias) &&
-                         !matches(json_object_get(patterns, "exclude"), name, alias));
+    if (!filter)
+        return true;
+    const json_t *patterns = json_object_get(filter->parts, part);
+    return matches(json_object_get(patterns, "include"), name, alias) &&
+           !matches(json_object_get(patterns, "exclude"), name, alias);
 }
 
 bool pmc_nic_filter_narrows(const struct pmc_nic_filter *filter, const char *part)

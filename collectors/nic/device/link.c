@@ -52,8 +52,13 @@ void pmc_link_free(struct pmc_link *list)
 size_t pmc_link_count_series(const struct pmc_link *list)
 {
     size_t count = 0;
-    for (; list; list = list->next)
-        count += 1 + list->has_state + (list->speed > 0);
+    for (const struct pmc_link *link = list; link; link = link->next) {
+        count++; /* its info */
+        if (link->has_state)
+            count++;
+        if (link->speed)
+            count++;
+    }
     return count;
 }
 

@@ -34,9 +34,10 @@ struct pmc_mmr {
 struct pmc_mmr_state {
     uint64_t raw;
     uint64_t total; /* the first content and all growth since */
-    uint32_t
-        retry_at;    /* in seconds, if the device has ever refused it; until then it is not asked */
-    int16_t failure; /* the errno of the last read, or 0 */
+    /* If the device has ever refused it: the second, on pmc_now's clock, of the next try. */
+    uint32_t retry_at;
+    int16_t failure;    /* the errno of the last read, or 0 */
+    uint8_t resets;     /* how often it fell without wrapping, modulo 256 */
     bool negative : 1;  /* `raw` is in two's complement */
     bool rewritten : 1; /* the next content does not follow from this one */
     bool all_ones : 1;  /* the last read was, and `raw` is from the one before */
@@ -54,35 +55,29 @@ static inline uint64_t pmc_mmr_mask(const struct pmc_mmr *mmr)
     return UINT64_MAX >> (64 - mmr->width);
 }
 
-/* How much a counter grew between two reads. A fall is a wrap if that is the shorter way round. */
-static inline uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before, uint64_t now)
+/* Whether a counter fell between two reads, and the shorter way round is not a wrap. */
+bool pmc_mmr_was_reset(const struct pmc_mmr *mmr, uint64_t before, uint64_t now);
+/* How much a counter grew between two reads. After a reset, that is its new content. */
+uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before, uint64_t now);
+
+/* Whether the last read gave a content that a total can follow. */
+static inline bool pmc_mmr_has_count(const struct pmc_mmr_state *state)
 {
-    if (mmr->clear_on_read)
-        return now;
-    if (now >= before)
-        return now - before;
-    uint64_t mask = mmr->may_be_32 && before <= UINT32_MAX ? UINT32_MAX : pmc_mmr_mask(mmr);
-    uint64_t wrapped = (now - before) & mask;
-    return !mmr->sticks && wrapped <= mask / 2 ? wrapped : now;
+    return !state->failure && !state->negative && !state->all_ones;
 }
+
+/* The rest of pmc_mmr_take. */
+void pmc_mmr_update(struct pmc_mmr_state *state, const struct pmc_mmr *mmr, uint64_t raw);
 
 /* Every read of a register ends here, so that no count is lost to another reader. */
 static inline void pmc_mmr_take(struct pmc_mmr_state *states, const struct pmc_mmr *mmr,
                                 uint64_t raw)
 {
     struct pmc_mmr_state *state = &states[mmr->slot];
-    /* A device that is in reset or unplugged reads as all ones, which is no count. */
-    state->all_ones = raw == UINT64_MAX && mmr->kind == PMC_MMR_COUNTER;
-    if (state->all_ones) {
-        state->rewritten |= state->failure == ENODATA;
-    } else {
-        raw &= pmc_mmr_mask(mmr);
-        state->total += state->rewritten ? 0 : pmc_mmr_growth(mmr, state->raw, raw);
-        state->raw = raw;
-        state->rewritten = false;
-    }
-    state->failure = 0;
-    state->negative = false;
+    /* Most of a NIC's statistics count errors, and stand still. */
+    if (raw == state->raw && pmc_mmr_has_count(state) && !state->rewritten && !mmr->clear_on_read)
+        return;
+    pmc_mmr_update(state, mmr, raw);
 }
 
 /* What the last read gave. */
@@ -106,3 +101,8 @@ static inline bool pmc_mmr_faulty(const struct pmc_mmr_state *state, const struc
 
 void pmc_mmr_fault(const struct pmc_mmr_state *state, const struct pmc_mmr *mmr,
                    struct pmc_error *error);
+
+/* A new {"mmr", "raw"}. */
+json_t *pmc_mmr_content(const char *name, uint64_t raw);
+/* A new row of a catalogue. */
+json_t *pmc_mmr_describe(const struct pmc_mmr *mmr, bool has_address);

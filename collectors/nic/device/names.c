@@ -10,8 +10,11 @@ struct pmc_name *pmc_names_find(const struct pmc_name *names, const char *text)
 struct pmc_name *pmc_names_add(struct pmc_name **names, const char *text, size_t number)
 {
     struct pmc_name *name = pmc_names_find(*names, text);
-    if (name || !(name = malloc(sizeof *name + strlen(text) + 1)))
+    if (name)
         return name;
+    name = malloc(sizeof *name + strlen(text) + 1);
+    if (!name)
+        return NULL;
     name->number = number;
     stpcpy(name->text, text);
     HASH_ADD_STR(*names, text, name);

@@ -16,26 +16,45 @@ void pmc_device_pool_close(struct pmc_device_pool *pool)
     pmc_nic_filter_assign(&pool->filter, NULL);
 }
 
-struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool)
+static struct pmc_device_worker *add_worker(struct pmc_device_pool *pool)
 {
-    for (size_t i = 0; i < pool->count; i++)
-        if (pmc_worker_wait(pool->workers[i].thread, 0))
-            return &pool->workers[i];
-    if (pool->count == PMC_WORKER_LIMIT)
+    struct pmc_device_call *call = calloc(1, sizeof *call);
+    if (!call)
         return NULL;
-
-    struct pmc_device_worker *worker = &pool->workers[pool->count];
-    if (!(worker->call = calloc(1, sizeof *worker->call)))
-        return NULL;
-    worker->call->list = pool->list;
+    call->list = pool->list;
     pool->list->references++;
-    worker->thread = pmc_worker_new(pool->list->source->name, worker->call, pmc_device_call_free);
-    if (!worker->thread) {
-        pmc_device_call_free(worker->call);
+    struct pmc_worker *thread =
+        pmc_worker_new(pool->list->source->name, call, pmc_device_call_free);
+    if (!thread) {
+        pmc_device_call_free(call);
         return NULL;
     }
-    pool->count++;
+    struct pmc_device_worker *worker = &pool->workers[pool->count++];
+    *worker = (struct pmc_device_worker){.thread = thread, .call = call};
     return worker;
+}
+
+struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        struct pmc_device_worker *worker = &pool->workers[i];
+        if (!worker->result_wanted && pmc_worker_wait(worker->thread, 0))
+            return worker;
+    }
+    return pool->count < PMC_WORKER_LIMIT ? add_worker(pool) : NULL;
+}
+
+bool pmc_device_pool_may_answer(const struct pmc_device_pool *pool, const struct pmc_device *device)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        const struct pmc_device_worker *worker = &pool->workers[i];
+        const struct pmc_device *its = worker->call->device;
+        if (device && its && its != device)
+            continue;
+        if (pmc_now() < worker->posted + PMC_DEVICE_WAIT && !pmc_worker_wait(worker->thread, 0))
+            return true;
+    }
+    return false;
 }
 
 void pmc_device_pool_wait_briefly(struct pmc_device_pool *pool, int64_t until)
@@ -55,11 +74,12 @@ bool pmc_device_pool_post(struct pmc_device_pool *pool, struct pmc_device_worker
     call->round = pool->round;
     worker->posted = pmc_now();
     if (device)
-        device->turn = PMC_DEVICE_BUSY;
-    if (!(errno = pmc_worker_post(worker->thread, pmc_device_call_run)))
+        device->use = PMC_DEVICE_BUSY;
+    errno = pmc_worker_post(worker->thread, pmc_device_call_run);
+    if (!errno)
         return true;
     if (device)
-        device->turn = PMC_DEVICE_IDLE;
+        device->use = PMC_DEVICE_IDLE;
     return pmc_fail(error, PMC_LIMIT, "raise the daemon's limit on tasks",
                     "cannot start a thread for %s: %m", pool->list->source->name);
 }
@@ -69,10 +89,12 @@ static bool post_round(struct pmc_device_pool *pool, struct pmc_device_worker *w
 {
     struct pmc_device_call *call = worker->call;
     pmc_device_call_clear_queue(call);
-    if (!(call->queue = calloc(count, sizeof *queue)))
+    call->queue = calloc(count, sizeof *queue);
+    if (!call->queue)
         return pmc_fail_memory(error);
-    for (; call->queued < count; call->queued++)
-        call->queue[call->queued] = pmc_device_hold(queue[call->queued]);
+    for (size_t i = 0; i < count; i++)
+        call->queue[i] = pmc_device_hold(queue[i]);
+    call->queued = count;
     call->reading = reading;
     return pmc_device_pool_post(pool, worker, pmc_task_round, NULL, error);
 }
@@ -83,14 +105,18 @@ static bool post_round(struct pmc_device_pool *pool, struct pmc_device_worker *w
  */
 static int64_t rank(const struct pmc_device *device)
 {
-    int64_t took = device->took;
-    return took < SLOW ? -1 : took < PMC_DEVICE_WAIT ? device->served : INT64_MAX / 2 + took;
+    int64_t duration = device->read_duration;
+    if (duration < SLOW)
+        return -1;
+    if (duration < PMC_DEVICE_WAIT)
+        return device->last_served;
+    return INT64_MAX / 2 + duration;
 }
 
 static int compare_ranks(const void *left, const void *right)
 {
-    int64_t a = rank(*(struct pmc_device *const *)left),
-            b = rank(*(struct pmc_device *const *)right);
+    int64_t a = rank(*(struct pmc_device *const *)left);
+    int64_t b = rank(*(struct pmc_device *const *)right);
     return (a > b) - (a < b);
 }
 
@@ -99,10 +125,11 @@ static size_t fill_queue(struct pmc_device_pool *pool, struct pmc_device **queue
     size_t count = 0;
     bool slow = false;
     for (struct pmc_device *device = pool->list->devices; device; device = device->hh.next) {
-        if (device->turn == PMC_DEVICE_BUSY || device->round == pool->round)
+        if (device->use == PMC_DEVICE_BUSY || device->round == pool->round)
             continue;
-        device->turn = pool->round;
-        slow |= device->took >= SLOW;
+        atomic_store_explicit(&device->use, pool->round, memory_order_release);
+        if (device->read_duration >= SLOW)
+            slow = true;
         queue[count++] = device;
     }
     if (slow)
@@ -113,9 +140,25 @@ static size_t fill_queue(struct pmc_device_pool *pool, struct pmc_device **queue
 static bool worth_waiting(struct pmc_device **queue, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (queue[i]->turn != PMC_DEVICE_IDLE && queue[i]->took < PMC_DEVICE_WAIT)
+        if (queue[i]->use != PMC_DEVICE_IDLE && queue[i]->read_duration < PMC_DEVICE_WAIT)
             return true;
     return false;
+}
+
+/* Adds a worker whenever the last one is slow, until every device of the queue has been begun. */
+static bool start_workers(struct pmc_device_pool *pool, bool reading, struct pmc_device **queue,
+                          size_t count, int64_t until, struct pmc_error *error)
+{
+    int64_t step = PMC_MIN(SLOW, (until - pmc_now()) / PMC_WORKER_LIMIT);
+    while (count && queue[count - 1]->use == pool->round && pmc_now() < until) {
+        struct pmc_device_worker *worker = pmc_device_pool_idle(pool);
+        if (!worker)
+            break;
+        if (!post_round(pool, worker, reading, queue, count, error))
+            return false;
+        pmc_worker_wait(worker->thread, PMC_MIN(until, worker->posted + step));
+    }
+    return true;
 }
 
 bool pmc_device_pool_round(struct pmc_device_pool *pool, bool reading, int64_t until,
@@ -125,25 +168,20 @@ bool pmc_device_pool_round(struct pmc_device_pool *pool, bool reading, int64_t u
     if (!queue)
         return pmc_fail_memory(error);
     size_t count = fill_queue(pool, queue);
-    int64_t began = pmc_now(), step = PMC_MIN(SLOW, (until - began) / PMC_WORKER_LIMIT);
-    bool posted = true;
-    for (struct pmc_device_worker *worker;
-         posted && count && queue[count - 1]->turn == pool->round && pmc_now() < until &&
-         (worker = pmc_device_pool_idle(pool));)
-        if ((posted = post_round(pool, worker, reading, queue, count, error)))
-            pmc_worker_wait(worker->thread, PMC_MIN(until, worker->posted + step));
+    int64_t began = pmc_now();
+    bool started = start_workers(pool, reading, queue, count, until, error);
 
     for (size_t i = 0; i < pool->count; i++)
         if (pool->workers[i].posted >= began && worth_waiting(queue, count))
             pmc_worker_wait(pool->workers[i].thread, until);
     for (size_t i = 0; i < count; i++) {
         struct pmc_device *device = queue[i];
-        if (device->turn == pool->round) /* no worker has begun it, so it is taken back */
-            atomic_compare_exchange_strong(&device->turn, &(uint64_t){pool->round},
-                                           PMC_DEVICE_IDLE);
-        else if (reading && device->turn == PMC_DEVICE_IDLE)
-            device->served = began;
+        uint64_t queued = pool->round;
+        if (device->use == queued) /* no worker has begun it, so it is taken back */
+            atomic_compare_exchange_strong(&device->use, &queued, PMC_DEVICE_IDLE);
+        else if (reading && device->use == PMC_DEVICE_IDLE)
+            device->last_served = began;
     }
     free(queue);
-    return posted;
+    return started;
 }

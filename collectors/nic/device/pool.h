@@ -12,7 +12,8 @@ enum { PMC_WORKER_LIMIT = 8 };
 struct pmc_device_worker {
     struct pmc_worker *thread;
     struct pmc_device_call *call;
-    int64_t posted; /* when its last call began */
+    int64_t posted;     /* when its last call began */
+    bool result_wanted; /* it gets no other call until that one's result has been taken */
 };
 
 /* Starts zeroed, but for `list`, which it borrows. */
@@ -28,6 +29,9 @@ void pmc_device_pool_close(struct pmc_device_pool *pool);
 
 /* A worker that has no call, made if need be; or NULL. */
 struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool);
+/* Whether a call that may hold a device, or with NULL any, is under way and not yet overdue. */
+bool pmc_device_pool_may_answer(const struct pmc_device_pool *pool,
+                                const struct pmc_device *device);
 /* Waits for the calls that are too young to be called stuck. */
 void pmc_device_pool_wait_briefly(struct pmc_device_pool *pool, int64_t until);
 /* Starts an idle worker on a task, and on a device that is not busy or on NULL. */

@@ -39,7 +39,8 @@ void pmc_registers_release(struct pmc_registers *catalogue)
 }
 
 /* Enters `scope` and `word` in a set, as word@1, word@2... if taken. Returns the set's copy. */
-static const char *claim(struct pmc_name **set, const char *scope, const char *word, size_t index)
+static const char *add_unique(struct pmc_name **set, const char *scope, const char *word,
+                              size_t index)
 {
     char key[2 * PMC_MMR_NAME_SIZE];
     size_t length = snprintf(key, sizeof key, "%.255s%.280s", scope, word);
@@ -59,7 +60,7 @@ static struct pmc_labels *label(struct pmc_registers *catalogue, const struct pm
     char scope[256];
     snprintf(scope, sizeof scope, "%s/%s/%s/%s/", or_empty(place->port), or_empty(place->queue),
              or_empty(place->row), or_empty(place->col));
-    const char *stat = claim(&catalogue->series, scope, place->stat, 0);
+    const char *stat = add_unique(&catalogue->series, scope, place->stat, 0);
     if (!stat)
         return NULL;
     if (place->row)
@@ -81,10 +82,16 @@ static int append(struct pmc_registers *catalogue, struct pmc_mmr *mmr,
         catalogue->capacity = capacity;
     }
     mmr->slot = catalogue->count;
-    mmr->ceiling = mmr->ceiling ? mmr->ceiling : pmc_mmr_mask(mmr);
-    mmr->name = claim(&catalogue->indexes, "", mmr->name, catalogue->count);
-    if (!mmr->name || (place->stat && !(mmr->labels = label(catalogue, place))))
+    if (!mmr->ceiling)
+        mmr->ceiling = pmc_mmr_mask(mmr);
+    mmr->name = add_unique(&catalogue->indexes, "", mmr->name, catalogue->count);
+    if (!mmr->name)
         return ENOMEM;
+    if (place->stat) {
+        mmr->labels = label(catalogue, place);
+        if (!mmr->labels)
+            return ENOMEM;
+    }
     catalogue->mmrs[catalogue->count++] = *mmr;
     return 0;
 }
@@ -105,6 +112,7 @@ int pmc_registers_add(struct pmc_registers *catalogue, struct pmc_mmr mmr,
 
 void pmc_registers_seal(struct pmc_registers *catalogue)
 {
+    catalogue->traffic_series = pmc_traffic_count(catalogue->traffic);
     pmc_names_clear(&catalogue->series);
 }
 

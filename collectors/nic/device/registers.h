@@ -17,6 +17,7 @@ struct pmc_registers {
     struct pmc_mmr *mmrs;
     size_t count, capacity;
     struct pmc_traffic *traffic;
+    size_t traffic_series;
     struct pmc_name *indexes; /* by name */
 
     struct pmc_name *series; /* the labels that are taken, while it is being built */

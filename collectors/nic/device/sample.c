@@ -25,15 +25,22 @@ void pmc_device_sample_close(struct pmc_device_sample *sample)
     pmc_device_release(sample->device);
 }
 
+static bool is_unchanged(struct pmc_device_sample *sample)
+{
+    const struct pmc_device *device = sample->device;
+    if (device->removed || sample->nic->dropped)
+        return false;
+    if (device->source->discover)
+        return device->source->has_its_name(device, &sample->batch);
+    return device->fd >= 0;
+}
+
 bool pmc_device_sample_read(struct pmc_device_sample *sample, struct pmc_mmr_state *states)
 {
     struct pmc_device *device = sample->device;
-    const struct pmc_source *source = device->source;
     struct pmc_batch *batch = &sample->batch;
     pthread_mutex_lock(&device->lock);
-    bool read = !device->removed && !sample->nic->dropped &&
-                (source->discover ? source->has_its_name(device, batch) : device->fd >= 0) &&
-                source->read(device, batch) == 0;
+    bool read = is_unchanged(sample) && device->source->read(device, batch) == 0;
     for (size_t i = 0; read && i < batch->count; i++)
         states[i] = batch->states[device->catalogue->mmrs[batch->indexes[i]].slot];
     pthread_mutex_unlock(&device->lock);

@@ -28,7 +28,11 @@ struct pmc_batch {
 };
 
 /* What a driver that has its own permissions and verbosity can be told. */
-enum pmc_driver_setting { PMC_DRIVER_PERMIT, PMC_DRIVER_VERBOSE, PMC_DRIVER_STOP_ENFORCING };
+struct pmc_driver_setting {
+    enum { PMC_DRIVER_PERMIT, PMC_DRIVER_VERBOSE, PMC_DRIVER_STOP_ENFORCING } what;
+    uint64_t job;
+    uint64_t value; /* the job's level, or whether to be verbose */
+};
 
 struct pmc_source {
     const char *name;
@@ -39,11 +43,15 @@ struct pmc_source {
     int (*read)(const struct pmc_device *device, struct pmc_batch *batch);
 
     /* A source that discovers its devices: */
-    const char *folder;                     /* under sysfs: while it is empty, no thread starts */
+    const char *folder;                     /* under sysfs, or NULL */
     const struct pmc_traffic_rule *traffic; /* or NULL */
     bool only_traffic;                      /* it does not feed pmc_nic_stat */
     /* Brings the list up to date, through pmc_device_list_see. */
     int (*discover)(struct pmc_device_list *list);
+    /* On the loop's thread, so it asks no driver: whether `discover` might change the list. */
+    bool (*may_have_changed)(const struct pmc_device_list *list);
+    /* Optional: a descriptor that changes make readable, for as long as the list lives; or -1. */
+    int (*notifications)(const struct pmc_device_list *list);
     /* The driver of the device that has this name, or "". */
     const char *(*driver)(const struct pmc_device_list *list, const char *name,
                           char out[PMC_DRIVER_NAME_SIZE]);
@@ -69,9 +77,8 @@ struct pmc_source {
     /* Optional: prepares a device whose `fd` was just opened. */
     bool (*open)(struct pmc_device *device, struct pmc_error *error);
     int (*write)(const struct pmc_device *device, struct pmc_batch *batch);
-    /* Optional. `value` is a level, or whether to be verbose. */
-    int (*tell)(const struct pmc_device *device, enum pmc_driver_setting setting, uint64_t job,
-                uint64_t value);
+    /* Optional. */
+    int (*tell)(const struct pmc_device *device, const struct pmc_driver_setting *setting);
     /* Optional, on the loop's thread: a register's content from its fields. */
     bool (*encode)(const struct pmc_device *device, const struct pmc_mmr *mmr, json_t *fields,
                    uint64_t *raw, struct pmc_error *error);

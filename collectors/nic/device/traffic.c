@@ -10,7 +10,7 @@ struct pmc_traffic {
     struct pmc_traffic *fallback; /* of the same, by a later rule */
     const struct pmc_traffic_rule *rule;
     struct pmc_labels *port; /* NULL for the whole device */
-    bool withheld;           /* it would count another's traffic again */
+    bool withheld;           /* the device's own, which its ports count too */
     size_t offered, parts;   /* how many the device has, and how many of them pass the filter */
     uint32_t slots[8];
 };
@@ -44,7 +44,8 @@ static struct pmc_traffic *sum_for(struct pmc_traffic **list, const struct pmc_t
             continue;
         if (is_on(*list, port))
             break;
-        (*list)->withheld |= !(*list)->port;
+        if (!(*list)->port)
+            (*list)->withheld = true;
     }
     while (*list && (*list)->rule < rule)
         list = &(*list)->fallback;
@@ -52,16 +53,21 @@ static struct pmc_traffic *sum_for(struct pmc_traffic **list, const struct pmc_t
         return *list;
 
     struct pmc_traffic *sum = calloc(1, sizeof *sum);
-    if (!sum || (port && !(sum->port = pmc_labels_new("port", port)))) {
+    if (!sum)
+        return NULL;
+    sum->port = port ? pmc_labels_new("port", port) : NULL;
+    if (port && !sum->port) {
         free(sum);
         return NULL;
     }
     sum->rule = rule;
-    if ((sum->fallback = *list)) {
+    sum->fallback = *list;
+    if (sum->fallback) {
         sum->next = sum->fallback->next;
         sum->fallback->next = NULL;
     }
-    return *list = sum;
+    *list = sum;
+    return sum;
 }
 
 bool pmc_traffic_offer(struct pmc_traffic **list, const struct pmc_traffic_rule *rules,
@@ -136,7 +142,8 @@ size_t pmc_traffic_count(const struct pmc_traffic *list)
 {
     size_t count = 0;
     for (; list; list = list->next)
-        count += !list->withheld && list->parts == list->rule->parts;
+        if (!list->withheld && list->parts == list->rule->parts)
+            count++;
     return count;
 }
 
@@ -150,7 +157,8 @@ void pmc_traffic_collect(const struct pmc_traffic *list, const struct pmc_mmr_st
         for (size_t i = 0; i < sum->parts; i++) {
             const struct pmc_mmr_state *state = &states[sum->slots[i]];
             total += state->total;
-            whole = whole && !state->failure && !state->negative && !state->all_ones;
+            if (!pmc_mmr_has_count(state))
+                whole = false;
         }
         if (whole)
             scrape->count(scrape, &families[sum->rule->family], device, sum->port,

@@ -91,10 +91,12 @@ void pmc_worker_free(struct pmc_worker *worker)
 
 int pmc_worker_post(struct pmc_worker *worker, void (*task)(void *data))
 {
-    int number = worker->started ? 0 : pthread_create(&worker->thread, NULL, serve, worker);
-    if (number)
-        return number;
-    worker->started = true;
+    if (!worker->started) {
+        int number = pthread_create(&worker->thread, NULL, serve, worker);
+        if (number)
+            return number;
+        worker->started = true;
+    }
 
     /* Signalled outside the lock, or the thread would wake only to wait for it. */
     pthread_mutex_lock(&worker->lock);
@@ -108,7 +110,8 @@ bool pmc_worker_wait(struct pmc_worker *worker, int64_t deadline)
 {
     struct timespec limit = to_timespec(deadline);
     pthread_mutex_lock(&worker->lock);
-    for (int number = 0; worker->task && !number;)
+    int number = 0;
+    while (worker->task && !number)
         number = pthread_cond_timedwait(&worker->done, &worker->lock, &limit);
     bool idle = !worker->task;
     pthread_mutex_unlock(&worker->lock);

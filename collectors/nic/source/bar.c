@@ -1,6 +1,7 @@
 #include "bar.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -10,20 +11,29 @@
 
 #include "pmc/file.h"
 
-/* BAR N is the file resourceN or resourceN_wc, and line N of the file `resource` starts with its
- * address. */
+/* BAR N is the file resourceN or resourceN_wc. Line N of the file `resource` has its address. */
 static bool pci_address(const char *file, uint64_t *address)
 {
-    char path[PATH_MAX], table[512], *name;
-    if (!realpath(file, path) || strncmp(name = strrchr(path, '/'), "/resource", 9) != 0 ||
-        name[9] < '0' || name[9] > '5' ||
-        !pmc_read_text(table, sizeof table, "%.*s/resource", (int)(name - path), path))
+    char path[PATH_MAX], table[512];
+    if (!realpath(file, path))
         return false;
+    char *slash = strrchr(path, '/');
+    if (fnmatch("/resource[0-5]*", slash, 0) != 0)
+        return false;
+    int bar = slash[strlen("/resource")] - '0';
+    *slash = '\0';
+    if (!pmc_read_text(table, sizeof table, "%s/resource", path))
+        return false;
+
     const char *line = table;
-    for (char bar = '0'; line && bar < name[9]; bar++)
-        line = strchr(line + 1, '\n');
-    *address = line ? strtoull(line, NULL, 16) : 0;
-    return line;
+    for (int i = 0; i < bar; i++) {
+        line = strchr(line, '\n');
+        if (!line)
+            return false;
+        line++;
+    }
+    *address = strtoull(line, NULL, 16);
+    return true;
 }
 
 bool pmc_bar_page_offset(const struct pmc_device *device, size_t *offset, struct pmc_error *error)

@@ -123,9 +123,12 @@ static int add(struct pmc_registers *catalogue, struct pmc_mmr mmr, const void *
     if (row >= ROWS)
         return pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){0});
 
-    mmr.class = kind_of(mmr.name) == PMC_MMR_CONTROL ? PMC_TILE_SETUP
-                : strcasestr(mmr.name, "FILTER")     ? PMC_TILE_FILTERING
-                                                     : PMC_TILE_STATIC;
+    if (kind_of(mmr.name) == PMC_MMR_CONTROL)
+        mmr.class = PMC_TILE_SETUP;
+    else if (strcasestr(mmr.name, "FILTER"))
+        mmr.class = PMC_TILE_FILTERING;
+    else
+        mmr.class = PMC_TILE_STATIC;
     struct pmc_mmr_place place = {
         .stat = mmr.name, .row = PMC_DECIMAL(row), .col = PMC_DECIMAL(column)};
     char text[PMC_MMR_NAME_SIZE];
@@ -144,12 +147,13 @@ static int add_run(struct pmc_registers *catalogue, const struct chip *chip,
     for (unsigned i = 0; i < run->count && !number; i++) {
         char name[PMC_MMR_NAME_SIZE];
         snprintf(name, sizeof name, "%s%s", prefix, run->name);
-        for (char *mark; (mark = strchr(name, '#'));)
+        for (char *mark = strchr(name, '#'); mark; mark = strchr(mark, '#'))
             *mark = '0' + i;
         struct pmc_mmr mmr = {
             .name = name, .address = base + run->address + i * run->stride, .kind = kind_of(name)};
         mmr.width = mmr.kind == PMC_MMR_COUNTER ? chip->width_of(name) : 64;
-        number = pmc_registers_find(catalogue, name) ? 0 : add(catalogue, mmr, chip);
+        if (!pmc_registers_find(catalogue, name))
+            number = add(catalogue, mmr, chip);
     }
     return number;
 }
@@ -192,12 +196,15 @@ bool pmc_cray_load(struct pmc_registers *catalogue, enum pmc_chip chip, const ch
                                         .kind_of = kind_of,
                                         .add = add,
                                         .data = &chips[chip]};
-    if (map && !(pmc_map_parse(catalogue, map, length, &rules, error) &&
-                 check_chip(catalogue, chip, error)))
+    if (map && !pmc_map_parse(catalogue, map, length, &rules, error))
+        return false;
+    if (!check_chip(catalogue, chip, error))
         return false;
     int number = add_built_in(catalogue, &chips[chip]);
-    return !number || pmc_fail(error, PMC_INVALID, "shorten the map",
-                               "no room for the built-in registers: %s", strerror(number));
+    if (!number)
+        return true;
+    return pmc_fail(error, PMC_INVALID, "shorten the map", "no room for the built-in registers: %s",
+                    strerror(number));
 }
 
 json_t *pmc_cray_contexts(enum pmc_chip chip)

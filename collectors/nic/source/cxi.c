@@ -25,10 +25,12 @@ static bool is_gauge(const char *name)
     static const char *const counters[] = {
         "*_octets*", "*_payload_data_*",           "*_cntr",
         "*_ovf_cnt", "lpe_sts_*_match_attempts_*", "lpe_sts_load_stats_*load_*"};
-    bool gauge = strstr(name, "_sts_") || strstr(name, "_cfg_");
-    for (size_t i = 0; gauge && i < PMC_COUNT(counters); i++)
-        gauge = fnmatch(counters[i], name, 0) != 0;
-    return gauge;
+    if (!strstr(name, "_sts_") && !strstr(name, "_cfg_"))
+        return false;
+    for (size_t i = 0; i < PMC_COUNT(counters); i++)
+        if (fnmatch(counters[i], name, 0) == 0)
+            return false;
+    return true;
 }
 
 static int add(struct pmc_registers *catalogue, PMC_UNUSED const char *path, struct pmc_mmr mmr)
@@ -51,13 +53,16 @@ static int read_links(const struct pmc_device *device, PMC_UNUSED struct pmc_bat
     const char *link = PMC_SYSFS_TEXT(device, "device/properties/link");
     long speed = strtol(PMC_SYSFS_TEXT(device, "device/properties/speed"), NULL, 10);
     bool up = strcmp(link, "1") == 0;
+    const char *state = NULL;
+    if (up)
+        state = "up";
+    else if (strcmp(link, "0") == 0)
+        state = "down";
     char driver[PMC_DRIVER_NAME_SIZE];
     const struct pmc_link_facts facts = {
         .driver = pmc_sysfs_driver_at(device->path, driver),
         .firmware = PMC_SYSFS_TEXT(device, "device/uc/qspi_blob_version"),
-        .state = up                       ? "up"
-                 : strcmp(link, "0") == 0 ? "down"
-                                          : NULL,
+        .state = state,
         .up = up,
         .speed = up && speed > 0 ? speed : 0,
     };
@@ -69,6 +74,7 @@ const struct pmc_source pmc_cxi = {
     .folder = "class/cxi",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
+    .may_have_changed = pmc_sysfs_may_have_changed,
     .driver = pmc_sysfs_driver,
     .has_its_name = pmc_sysfs_has_its_name,
     .enumerate = enumerate,

@@ -17,9 +17,10 @@ static int take_state(const struct nlmsghdr *message, void *data)
     unsigned number = state ? mnl_attr_get_u8(state) : 0;
     facts->state = states[number < PMC_COUNT(states) ? number : 0];
     facts->up = link->ifi_flags & IFF_RUNNING;
-    facts->link_layer = link->ifi_type == ARPHRD_ETHER        ? "Ethernet"
-                        : link->ifi_type == ARPHRD_INFINIBAND ? "InfiniBand"
-                                                              : NULL;
+    if (link->ifi_type == ARPHRD_ETHER)
+        facts->link_layer = "Ethernet";
+    else if (link->ifi_type == ARPHRD_INFINIBAND)
+        facts->link_layer = "InfiniBand";
     return 0;
 }
 
@@ -40,8 +41,8 @@ int pmc_ethernet_link_read(const struct pmc_device *device, struct pmc_batch *ba
 
     struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
     if (pmc_interfaces_ethtool(interfaces, device, &driver) == 0) {
-        driver.driver[sizeof driver.driver - 1] = driver.fw_version[sizeof driver.fw_version - 1] =
-            '\0';
+        driver.driver[sizeof driver.driver - 1] = '\0';
+        driver.fw_version[sizeof driver.fw_version - 1] = '\0';
         facts.driver = driver.driver;
         facts.firmware = strcmp(driver.fw_version, "N/A") != 0 ? driver.fw_version : NULL;
     }

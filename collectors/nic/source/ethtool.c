@@ -59,8 +59,10 @@ static int read_stats(const struct pmc_device *device, struct pmc_batch *batch)
     struct ethtool_stats *stats = interfaces->buffer;
     *stats = (struct ethtool_stats){.cmd = ETHTOOL_GSTATS, .n_stats = expected};
     int number = command(interfaces, device);
-    if (number || stats->n_stats != expected)
-        return number ? number : ESTALE;
+    if (number)
+        return number;
+    if (stats->n_stats != expected)
+        return ESTALE;
 
     for (size_t i = 0; i < catalogue->count; i++)
         pmc_mmr_take(batch->states, &catalogue->mmrs[i], stats->data[catalogue->mmrs[i].address]);
@@ -70,6 +72,8 @@ static int read_stats(const struct pmc_device *device, struct pmc_batch *batch)
 const struct pmc_source pmc_ethtool = {
     .name = "ethtool",
     .discover = pmc_interfaces_discover,
+    .may_have_changed = pmc_interfaces_may_have_changed,
+    .notifications = pmc_interfaces_notifications,
     .driver = pmc_interfaces_driver,
     .has_its_name = pmc_interfaces_has_its_name,
     .enumerate = enumerate,

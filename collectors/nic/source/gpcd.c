@@ -71,13 +71,12 @@ static int write_batch(const struct pmc_device *device, struct pmc_batch *batch)
     return transfer(device, WRITE, batch);
 }
 
-static int tell(const struct pmc_device *device, enum pmc_driver_setting setting, uint64_t job,
-                uint64_t value)
+static int tell(const struct pmc_device *device, const struct pmc_driver_setting *setting)
 {
-    if (setting == PMC_DRIVER_PERMIT)
-        return ask(device, PERMIT, &(struct gpcd_permission){value, job});
-    if (setting == PMC_DRIVER_VERBOSE)
-        return ask(device, VERBOSE, &(int){value ? 1 : -1});
+    if (setting->what == PMC_DRIVER_PERMIT)
+        return ask(device, PERMIT, &(struct gpcd_permission){setting->value, setting->job});
+    if (setting->what == PMC_DRIVER_VERBOSE)
+        return ask(device, VERBOSE, &(int){setting->value ? 1 : -1});
     return ask(device, STOP_ENFORCING, NULL);
 }
 

@@ -185,6 +185,7 @@ const struct pmc_source pmc_infiniband = {
     .folder = "class/infiniband",
     .traffic = traffic,
     .discover = pmc_sysfs_discover,
+    .may_have_changed = pmc_sysfs_may_have_changed,
     .driver = pmc_sysfs_driver,
     .has_its_name = pmc_sysfs_has_its_name,
     .enumerate = enumerate,

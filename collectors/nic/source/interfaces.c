@@ -6,13 +6,15 @@
 #include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
 static void mark_stale(const struct pmc_device_list *list, const struct nlattr *ifindex)
 {
-    struct pmc_device *device =
-        ifindex ? pmc_device_list_get(list, mnl_attr_get_u32(ifindex)) : NULL;
+    if (!ifindex)
+        return;
+    struct pmc_device *device = pmc_device_list_get(list, mnl_attr_get_u32(ifindex));
     if (device)
         device->stale = PMC_STALE_ALL;
 }
@@ -82,19 +84,39 @@ static int take_change(const struct nlmsghdr *message, void *list)
 {
     const struct nlattr *header =
         pmc_netlink_attribute(message, sizeof(struct genlmsghdr), ETHTOOL_A_CHANNELS_HEADER);
-    const struct nlattr *ifindex =
-        header ? pmc_netlink_find(mnl_attr_get_payload(header), mnl_attr_next(header),
-                                  ETHTOOL_A_HEADER_DEV_INDEX)
-               : NULL;
+    if (!header)
+        return ESTALE;
+    const struct nlattr *ifindex = pmc_netlink_find(
+        mnl_attr_get_payload(header), mnl_attr_next(header), ETHTOOL_A_HEADER_DEV_INDEX);
     mark_stale(list, ifindex);
     return ifindex ? 0 : ESTALE;
 }
 
 static int subscribe(struct pmc_interfaces *interfaces)
 {
+    struct mnl_socket *socket = pmc_netlink_open(NETLINK_ROUTE);
+    if (!socket)
+        return errno;
+    int number = pmc_netlink_subscribe(socket, RTNLGRP_LINK);
+    if (number) {
+        pmc_netlink_close(socket);
+        return number;
+    }
+    interfaces->changes = socket;
     interfaces->monitor = open_monitor();
-    interfaces->changes = pmc_netlink_open(NETLINK_ROUTE);
-    return interfaces->changes ? pmc_netlink_subscribe(interfaces->changes, RTNLGRP_LINK) : errno;
+    return 0;
+}
+
+/* Returns ENOBUFS if notifications were lost, or the links have yet to be dumped. */
+static int take_notifications(struct pmc_interfaces *interfaces, struct pmc_device_list *list)
+{
+    if (interfaces->monitor && pmc_netlink_drain(interfaces->monitor, take_change, list) != 0)
+        for (struct pmc_device *device = list->devices; device; device = device->hh.next)
+            device->stale = PMC_STALE_ALL;
+    int number = pmc_netlink_drain(interfaces->changes, take_link, list);
+    if (!number && !list->listed)
+        return ENOBUFS;
+    return number;
 }
 
 int pmc_interfaces_discover(struct pmc_device_list *list)
@@ -103,30 +125,50 @@ int pmc_interfaces_discover(struct pmc_device_list *list)
     if (!interfaces)
         return errno;
     int number = interfaces->changes ? 0 : subscribe(interfaces);
-    if (interfaces->monitor && pmc_netlink_drain(interfaces->monitor, take_change, list) != 0)
-        for (struct pmc_device *device = list->devices; device; device = device->hh.next)
-            device->stale = PMC_STALE_ALL;
     if (!number)
-        number = pmc_netlink_drain(interfaces->changes, take_link, list);
-    if (!number && !list->listed)
-        number = ENOBUFS;
+        number = take_notifications(interfaces, list);
     for (int attempt = 0; attempt < 4 && number == ENOBUFS; attempt++)
         number = dump(interfaces, list);
     if (number) {
-        pmc_interfaces_free(interfaces);
-        list->private = NULL;
+        /* What is left of an answer would pass for the next one. */
+        pmc_netlink_close(interfaces->requests);
+        interfaces->requests = NULL;
         list->listed = false;
     }
     return number;
 }
 
+static int descriptor_of(const struct mnl_socket *socket)
+{
+    return socket ? mnl_socket_get_fd(socket) : -1;
+}
+
+bool pmc_interfaces_may_have_changed(const struct pmc_device_list *list)
+{
+    if (!list->listed)
+        return true;
+    const struct pmc_interfaces *interfaces = list->private;
+    struct pollfd sockets[] = {{.fd = descriptor_of(interfaces->changes), .events = POLLIN},
+                               {.fd = descriptor_of(interfaces->monitor), .events = POLLIN}};
+    return poll(sockets, PMC_COUNT(sockets), 0) != 0;
+}
+
+int pmc_interfaces_notifications(const struct pmc_device_list *list)
+{
+    const struct pmc_interfaces *interfaces = list->private;
+    return interfaces ? descriptor_of(interfaces->changes) : -1;
+}
+
 struct pmc_interfaces *pmc_interfaces_open(void **private)
 {
-    struct pmc_interfaces *interfaces = *private =
-        *private ? *private : calloc(1, sizeof *interfaces);
-    if (interfaces && !interfaces->requests)
+    if (!*private)
+        *private = calloc(1, sizeof(struct pmc_interfaces));
+    struct pmc_interfaces *interfaces = *private;
+    if (!interfaces)
+        return NULL;
+    if (!interfaces->requests)
         interfaces->requests = pmc_netlink_open(NETLINK_ROUTE);
-    return interfaces && interfaces->requests ? interfaces : NULL;
+    return interfaces->requests ? interfaces : NULL;
 }
 
 void pmc_interfaces_free(void *private)

@@ -1,6 +1,6 @@
 /*
  * The network interfaces, for the sources that are built on them.
- * They are dumped once. After that, notifications wait in a socket until they are asked for.
+ * They are dumped once, and then follow the kernel's notifications.
  */
 #pragma once
 
@@ -24,6 +24,8 @@ int pmc_interfaces_ethtool(const struct pmc_interfaces *interfaces, const struct
                            void *command);
 /* Brings a list up to date, with each ifindex as an id. Returns 0 or an errno. */
 int pmc_interfaces_discover(struct pmc_device_list *list);
+bool pmc_interfaces_may_have_changed(const struct pmc_device_list *list);
+int pmc_interfaces_notifications(const struct pmc_device_list *list);
 const char *pmc_interfaces_driver(const struct pmc_device_list *list, const char *name,
                                   char out[PMC_DRIVER_NAME_SIZE]);
 bool pmc_interfaces_has_its_name(const struct pmc_device *device, struct pmc_batch *batch);

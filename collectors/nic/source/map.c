@@ -7,7 +7,8 @@
 #include "pmc/file.h"
 #include "pmc/text.h"
 
-#define LINE_FORM "write NAME ADDRESS [width=BITS] [kind=KIND] [clear-on-read], or # for a comment"
+#define LINE_FORM  "write NAME ADDRESS [width=BITS] [kind=KIND] [clear-on-read], or # for a comment"
+#define SEPARATORS " \t\f\v,;|=\"'"
 
 enum { WORD_LIMIT = 32 };
 
@@ -25,11 +26,10 @@ static void split(char *text, struct map_line *line)
         if (at[0] == '\xc2' && at[1] == '\xa0')
             at[0] = at[1] = ' ';
     *line = (struct map_line){.has_equals = strchr(text, '=')};
-    for (char *rest, *word; line->count < WORD_LIMIT; text = NULL) {
-        if (!(word = strtok_r(text, " \t\f\v,;|=\"'", &rest)))
-            break;
+    char *rest;
+    for (char *word = strtok_r(text, SEPARATORS, &rest); word && line->count < WORD_LIMIT;
+         word = strtok_r(NULL, SEPARATORS, &rest))
         line->words[line->count++] = word;
-    }
 }
 
 static bool is_rule(const struct map_line *line)
@@ -58,8 +58,11 @@ static bool has_address(const struct map_line *line)
 static bool is_prose(const struct map_line *line)
 {
     const char *last = line->words[line->count - 1];
-    return !line->has_equals && (last[strlen(last) - 1] == ':' ||
-                                 (line->count > 2 && strcasecmp(last, "clear-on-read") != 0));
+    if (line->has_equals)
+        return false;
+    if (last[strlen(last) - 1] == ':')
+        return true;
+    return line->count > 2 && strcasecmp(last, "clear-on-read") != 0;
 }
 
 /* A spreadsheet's row of totals, such as "Total,4096", reads as a register too. */
@@ -75,8 +78,9 @@ static bool parse_name(const char *name, struct pmc_error *error)
     size_t length = 0;
     while (isalnum((unsigned char)name[length]) || (name[length] && strchr("_.-", name[length])))
         length++;
-    return (!name[length] && length <= PMC_MAP_NAME_LIMIT) ||
-           pmc_fail(error, PMC_INVALID, "use at most 127 of A-Za-z0-9_.-",
+    if (!name[length] && length <= PMC_MAP_NAME_LIMIT)
+        return true;
+    return pmc_fail(error, PMC_INVALID, "use at most 127 of A-Za-z0-9_.-",
                     "%.140s is not a register's name", name);
 }
 
@@ -104,6 +108,15 @@ static bool parse_width(const char *word, struct pmc_mmr *mmr, struct pmc_error 
     return true;
 }
 
+static bool parse_kind(const char *word, struct pmc_mmr *mmr, struct pmc_error *error)
+{
+    int kind = pmc_choice_find(pmc_mmr_kinds, word, error);
+    if (kind < 0)
+        return false;
+    mmr->kind = kind;
+    return true;
+}
+
 static bool parse_options(const struct map_line *line, struct pmc_mmr *mmr, struct pmc_error *error)
 {
     enum { WIDTH, KIND, CLEAR_ON_READ };
@@ -120,13 +133,12 @@ static bool parse_options(const struct map_line *line, struct pmc_mmr *mmr, stru
             mmr->clear_on_read = true;
             continue;
         }
-        const char *value = ++i < line->count ? line->words[i] : "";
+        i++;
+        const char *value = i < line->count ? line->words[i] : "";
         if (option == WIDTH && !parse_width(value, mmr, error))
             return false;
-        int kind = option == KIND ? pmc_choice_find(pmc_mmr_kinds, value, error) : (int)mmr->kind;
-        if (kind < 0)
+        if (option == KIND && !parse_kind(value, mmr, error))
             return false;
-        mmr->kind = kind;
     }
     return true;
 }
@@ -169,16 +181,19 @@ static bool parse_register(struct pmc_registers *catalogue, const struct map_lin
         return false;
 
     const struct pmc_mmr *earlier = pmc_registers_find(catalogue, mmr.name);
+    if (earlier && same_register(earlier, &mmr))
+        return true;
     if (earlier)
-        return same_register(earlier, &mmr) ||
-               pmc_fail(error, PMC_INVALID, "keep one of the two lines",
+        return pmc_fail(error, PMC_INVALID, "keep one of the two lines",
                         "%s is something else on line %u", mmr.name, earlier->line);
     int result = rules->add ? rules->add(catalogue, mmr, rules->data)
                             : pmc_registers_add(catalogue, mmr, (struct pmc_mmr_place){0});
     if (result == E2BIG)
         return pmc_fail(error, PMC_INVALID, "split the map between devices",
                         "a device can have %d registers at most", PMC_MMR_LIMIT);
-    return !result || pmc_fail_memory(error);
+    if (result)
+        return pmc_fail_memory(error);
+    return true;
 }
 
 static bool on_line(unsigned number, struct pmc_error *error)
@@ -190,7 +205,11 @@ static bool on_line(unsigned number, struct pmc_error *error)
 static char *take_line(char *text, struct map_line *line)
 {
     char *end = text + strcspn(text, "\r\n");
-    char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    char *next = end;
+    if (*next == '\r')
+        next++;
+    if (*next == '\n')
+        next++;
     *end = '\0';
     split(text, line);
     return next;
@@ -225,7 +244,9 @@ static bool parse_lines(struct pmc_registers *catalogue, char *text,
     if (doubtful)
         return pmc_fail(error, PMC_INVALID, LINE_FORM,
                         "line %u: it has no address, in decimal or after 0x", doubtful);
-    return !in_title || pmc_fail(error, PMC_INVALID, LINE_FORM, "it names no register");
+    if (in_title)
+        return pmc_fail(error, PMC_INVALID, LINE_FORM, "it names no register");
+    return true;
 }
 
 bool pmc_map_parse(struct pmc_registers *catalogue, const char *text, size_t length,
@@ -245,7 +266,9 @@ bool pmc_map_parse(struct pmc_registers *catalogue, const char *text, size_t len
 static int compare_addresses(const void *left, const void *right)
 {
     const struct pmc_mmr *a = *(struct pmc_mmr *const *)left, *b = *(struct pmc_mmr *const *)right;
-    return a->address != b->address ? (a->address > b->address ? 1 : -1) : (a > b) - (a < b);
+    if (a->address != b->address)
+        return a->address > b->address ? 1 : -1;
+    return (a > b) - (a < b); /* in the map's order */
 }
 
 bool pmc_map_link_aliases(struct pmc_registers *catalogue, struct pmc_error *error)

@@ -90,22 +90,29 @@ static int take_one(const struct nlmsghdr *message, void *data)
 static int read_one(const struct pmc_device *device, struct pmc_batch *batch)
 {
     const struct pmc_interfaces *interfaces = pmc_interfaces_open(&batch->private);
-    return interfaces
-               ? ask(interfaces, device->id, take_one, &(struct stats_query){device, batch->states})
-               : errno;
+    if (!interfaces)
+        return errno;
+    struct stats_query query = {device, batch->states};
+    return ask(interfaces, device->id, take_one, &query);
 }
 
 struct stats_dump {
     const struct pmc_device_list *list;
     uint64_t round;
+    struct pmc_device *next; /* the kernel mostly dumps them in the order of the list */
 };
 
 static int take_traffic(const struct nlmsghdr *message, void *data)
 {
-    const struct stats_dump *dump = data;
+    struct stats_dump *dump = data;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
-    struct pmc_device *device = pmc_device_list_get(dump->list, header->ifindex);
-    if (!device || device->turn == PMC_DEVICE_BUSY || device->stale)
+    struct pmc_device *device = dump->next;
+    if (!device || device->id != header->ifindex)
+        device = pmc_device_list_get(dump->list, header->ifindex);
+    if (!device)
+        return 0;
+    dump->next = device->hh.next;
+    if (device->use == PMC_DEVICE_BUSY || device->stale)
         return 0;
     struct pmc_nic_state *nic = pmc_device_nic_state(device, 0);
     if (nic && nic->live != nic->states) /* it is sampled, and so must be read under its lock */
@@ -117,7 +124,8 @@ static int take_traffic(const struct nlmsghdr *message, void *data)
 
 static int read_all(struct pmc_device_list *list, uint64_t round)
 {
-    int number = ask(list->private, 0, take_traffic, &(struct stats_dump){list, round});
+    struct stats_dump dump = {list, round, list->devices};
+    int number = ask(list->private, 0, take_traffic, &dump);
     /* An interface that a racing change made the dump skip is then read by itself. */
     return number == EAGAIN ? 0 : number;
 }
@@ -127,6 +135,8 @@ const struct pmc_source pmc_netdev = {
     .traffic = traffic,
     .only_traffic = true,
     .discover = pmc_interfaces_discover,
+    .may_have_changed = pmc_interfaces_may_have_changed,
+    .notifications = pmc_interfaces_notifications,
     .driver = pmc_interfaces_driver,
     .has_its_name = pmc_interfaces_has_its_name,
     .describe = describe,

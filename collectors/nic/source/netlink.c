@@ -49,7 +49,9 @@ static int receive(struct mnl_socket *socket, union buffer *buffer, int flags)
         errno = ENOBUFS;
         return -1;
     }
-    return length > 0 && sender.nl_pid != 0 ? 0 : length;
+    if (length > 0 && sender.nl_pid != 0)
+        return 0;
+    return length;
 }
 
 int pmc_netlink_ask(struct mnl_socket *socket, const union pmc_netlink_request *request,
@@ -61,19 +63,22 @@ int pmc_netlink_ask(struct mnl_socket *socket, const union pmc_netlink_request *
     /* The answer is read to its end whatever happens, or it would pass for the next one. */
     int number = 0;
     union buffer buffer;
-    for (int length; (length = receive(socket, &buffer, 0)) >= 0;) {
+    for (;;) {
+        int length = receive(socket, &buffer, 0);
+        if (length < 0)
+            return errno;
         for (const struct nlmsghdr *message = &buffer.header; mnl_nlmsg_ok(message, length);
              message = mnl_nlmsg_next(message, &length)) {
             if (message->nlmsg_flags & NLM_F_DUMP_INTR && !number)
                 number = EAGAIN;
             bool last = message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR;
             int result = last ? -*(int *)mnl_nlmsg_get_payload(message) : handle(message, data);
-            number = result ? result : number;
+            if (result)
+                number = result;
             if (last || !(message->nlmsg_flags & NLM_F_MULTI))
                 return number;
         }
     }
-    return errno;
 }
 
 int pmc_netlink_drain(struct mnl_socket *socket, pmc_netlink_handler *handle, void *data)
@@ -84,11 +89,13 @@ int pmc_netlink_drain(struct mnl_socket *socket, pmc_netlink_handler *handle, vo
         int length = receive(socket, &buffer, MSG_DONTWAIT);
         if (length < 0 && errno != ENOBUFS)
             return errno == EAGAIN ? number : errno;
-        number = length < 0 ? ENOBUFS : number;
+        if (length < 0)
+            number = ENOBUFS;
         for (const struct nlmsghdr *message = &buffer.header; mnl_nlmsg_ok(message, length);
              message = mnl_nlmsg_next(message, &length)) {
             int result = handle(message, data);
-            number = result ? result : number;
+            if (result)
+                number = result;
         }
     }
 }

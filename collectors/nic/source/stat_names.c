@@ -9,8 +9,39 @@
 
 #define QUEUE_HEADING "?x Queue#" /* vmxnet3 has one above each queue's names, which it repeats */
 
-static const char *const gauges[] = {"*ifindex", "*in_use*", "active_*", "watermark_*",
-                                     QUEUE_HEADING};
+/* The statistics that are no counts, in the drivers of Linux 6.12. */
+static const char *const gauges[] = {
+    "*ifindex", /* veth */
+    "*in_use*",
+    "*_available",   /* ena: connections that may still be tracked */
+    "*_utilization", /* ena */
+    "ena_srd_mode",
+    "?x_consumed_desc\\[*",             /* gve: posted, less completed */
+    "outbound_pci_stalled_@(rd|wr)",    /* mlx5: percentages of the last second */
+    "tc_transmit_queue_tc_*",           /* mlxsw: bytes in the queue */
+    "*@(fdir_atr|fdir_sb|lpi)_status*", /* i40e, ice */
+    "swapi_status",                     /* fm10k */
+    "mac_rules_@(used|avail)",
+    "*_@(producer|consumer)_index", /* bna: positions in a ring */
+    "?x_ring*_fbd_num",             /* hns: descriptors in a ring */
+    "ctx_num_lro_flows_active",     /* qlcnic */
+    "rx_fwd_rate",                  /* liquidio */
+    "PR*free_swqes",                /* ehea */
+    "@(sig_comp_iv|swqe_refill_th)",
+    "fw_enabled_*",                                            /* ibmveth */
+    "@(tx_boundary|irq|MSI|MSIX|serial_number|link_up|dca_*)", /* myri10ge */
+    "*_dma_bw_MBs",
+    "-* slice -*",
+    "\\[qbman\\] @(*pending*|buffer count)",  /* dpaa2 */
+    "@(bpool *|congested *)",                 /* dpaa */
+    "[RT]X Counter Rollover Status",          /* lan743x */
+    "?x_@(bucket?|frame_max|frame_min)_size", /* icssg: settings */
+    "max_tx_qlen",                            /* tc35815 */
+    "active_*",                               /* bnxt_re */
+    "watermark_*",
+    "db_fifo_register",
+    QUEUE_HEADING,
+};
 
 /*
  * How drivers start a name with a queue's number, and the one spelling that we give them all.
@@ -57,7 +88,7 @@ static const struct queue_form {
 enum pmc_mmr_kind pmc_stat_kind(const char *name)
 {
     for (size_t i = 0; i < PMC_COUNT(gauges); i++)
-        if (fnmatch(gauges[i], name, 0) == 0)
+        if (fnmatch(gauges[i], name, FNM_EXTMATCH) == 0)
             return PMC_MMR_GAUGE;
     return PMC_MMR_COUNTER;
 }
@@ -95,15 +126,20 @@ static const char *match(const char *form, const char *text, const char **number
 {
     for (; *form; form++) {
         if (*form == '#') {
-            *number = text + (*text == ' '); /* enetc pads it */
-            text = *number + (*digits = strspn(*number, "0123456789"));
+            if (*text == ' ') /* enetc pads it */
+                text++;
+            *number = text;
+            *digits = strspn(text, "0123456789");
             if (*digits == 0 || *digits > 5)
                 return NULL;
-        } else if (*form == '?' ? *text != 'r' && *text != 't' : *text != *form) {
-            return NULL;
-        } else {
-            text++;
+            text += *digits;
+            continue;
         }
+        bool is_direction = *text == 'r' || *text == 't';
+        bool same = *form == '?' ? is_direction : *text == *form;
+        if (!same)
+            return NULL;
+        text++;
     }
     return text;
 }
@@ -128,8 +164,9 @@ static bool split_start(const struct stat_listing *listing, struct stat_name *na
         const char *number = NULL;
         int digits = 0;
         const char *rest = match(form->form, name->text, &number, &digits);
-        if (!rest || !number ||
-            (form->like_a_size && !is_queue(listing, name->text, number, digits, rest)))
+        if (!rest || !number)
+            continue;
+        if (form->like_a_size && !is_queue(listing, name->text, number, digits, rest))
             continue;
         snprintf(name->queue, sizeof name->queue, "%.*s", digits, number);
         snprintf(name->stat, sizeof name->stat, "%s%s", form->stem, rest);

@@ -29,6 +29,21 @@ int pmc_sysfs_discover(struct pmc_device_list *list)
     return number;
 }
 
+bool pmc_sysfs_may_have_changed(const struct pmc_device_list *list)
+{
+    if (list->devices)
+        return true;
+    DIR *folder = opendir(list->folder);
+    if (!folder)
+        return errno != ENOENT;
+    const struct dirent *entry = readdir(folder);
+    while (entry && entry->d_name[0] == '.')
+        entry = readdir(folder);
+    bool has_device = entry;
+    closedir(folder);
+    return has_device;
+}
+
 bool pmc_sysfs_has_its_name(const struct pmc_device *device, PMC_UNUSED struct pmc_batch *batch)
 {
     struct stat status;
@@ -91,12 +106,14 @@ int pmc_sysfs_describe(struct pmc_registers *catalogue,
     const char *listing = catalogue->listing;
     size_t count = 0;
     for (size_t i = 0; i < catalogue->listing_length; i++)
-        count += listing[i] == '\0';
+        if (listing[i] == '\0')
+            count++;
     const char **paths = calloc(count + 1, sizeof *paths);
     if (!paths)
         return ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        paths[i] = i ? strchr(paths[i - 1], '\0') + 1 : listing;
+    paths[0] = listing;
+    for (size_t i = 1; i < count; i++)
+        paths[i] = paths[i - 1] + strlen(paths[i - 1]) + 1;
     qsort(paths, count, sizeof *paths, compare_paths);
 
     int number = 0;
@@ -126,9 +143,13 @@ static int read_number(int device, const char *path, uint64_t *magnitude, bool *
     if (strncmp(text, "N/A", 3) == 0) /* older kernels' way to refuse */
         return ENOSYS;
     text[strcspn(text, "@\n")] = '\0';
-    bool parsed = pmc_parse_u64(text + (text[0] == '-'), magnitude);
-    *negative = parsed && text[0] == '-' && *magnitude > 0;
-    return parsed && (!*negative || *magnitude - 1 <= INT64_MAX) ? 0 : EBADMSG;
+    bool has_minus = text[0] == '-';
+    if (!pmc_parse_u64(has_minus ? text + 1 : text, magnitude))
+        return EBADMSG;
+    if (has_minus && *magnitude > (uint64_t)INT64_MAX + 1)
+        return EBADMSG;
+    *negative = has_minus && *magnitude > 0;
+    return 0;
 }
 
 static void read_register(int device, const char *path, const struct pmc_mmr *mmr,
@@ -138,6 +159,7 @@ static void read_register(int device, const char *path, const struct pmc_mmr *mm
     bool refused = pmc_mmr_refused(state);
     if (refused && now < state->retry_at)
         return;
+    bool never_read = refused || state->failure == ENODATA;
     uint64_t magnitude = 0;
     bool negative = false;
     int number = read_number(device, path, &magnitude, &negative);
@@ -145,8 +167,7 @@ static void read_register(int device, const char *path, const struct pmc_mmr *mm
         pmc_mmr_take(states, mmr, magnitude);
     } else if (!number) {
         *state = (struct pmc_mmr_state){.raw = -magnitude, .total = state->total, .negative = true};
-    } else if ((refused || state->failure == ENODATA) &&
-               (number == EINVAL || number == EOPNOTSUPP || number == ENOSYS)) {
+    } else if (never_read && (number == EINVAL || number == EOPNOTSUPP || number == ENOSYS)) {
         state->failure = number == EINVAL ? EOPNOTSUPP : number;
         state->retry_at = now + RETRY_SECONDS;
     } else {

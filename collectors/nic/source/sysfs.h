@@ -10,6 +10,8 @@
 
 /* Each entry of the source's folder is a device, with its inode as its id. */
 int pmc_sysfs_discover(struct pmc_device_list *list);
+/* sysfs announces no new counter and no change of a port, so any device may have changed. */
+bool pmc_sysfs_may_have_changed(const struct pmc_device_list *list);
 const char *pmc_sysfs_driver(const struct pmc_device_list *list, const char *name,
                              char out[PMC_DRIVER_NAME_SIZE]);
 bool pmc_sysfs_has_its_name(const struct pmc_device *device, struct pmc_batch *batch);

@@ -1,6 +1,6 @@
 /*
- * The settings of drivers that keep their own permissions and verbosity.
- * One that a driver cannot take now, because it is stuck or absent, is kept until it can.
+ * Keeps configured devices open, and tells their drivers of permissions and verbosity.
+ * A setting that a driver cannot take now, because it is stuck or absent, is kept until it can.
  */
 #include <string.h>
 
@@ -12,18 +12,28 @@
 #define VERBOSE        "verbose"
 #define STOP_ENFORCING "stop enforcing"
 
+#define FIRST_RETRY_DELAY   PMC_SECOND
+#define LONGEST_RETRY_DELAY PMC_MINUTE
+
+static struct pmc_driver_setting setting_of(const char *key, const json_t *value)
+{
+    struct pmc_driver_setting setting = {.value = json_integer_value(value)};
+    if (pmc_parse_u64(key, &setting.job))
+        setting.what = PMC_DRIVER_PERMIT;
+    else if (strcmp(key, VERBOSE) == 0)
+        setting.what = PMC_DRIVER_VERBOSE;
+    else
+        setting.what = PMC_DRIVER_STOP_ENFORCING;
+    return setting;
+}
+
 static bool send_pending(struct pmc_device_set *set, int64_t deadline, struct pmc_error *error)
 {
     const char *key;
     json_t *value;
     void *next;
     json_object_foreach_safe(set->driver_settings, next, key, value) {
-        uint64_t job = 0;
-        enum pmc_driver_setting setting = pmc_parse_u64(key, &job)    ? PMC_DRIVER_PERMIT
-                                          : strcmp(key, VERBOSE) == 0 ? PMC_DRIVER_VERBOSE
-                                                                      : PMC_DRIVER_STOP_ENFORCING;
-        if (!pmc_device_set_tell_driver(set, setting, job, json_integer_value(value), deadline,
-                                        error)) {
+        if (!pmc_device_set_tell_driver(set, setting_of(key, value), deadline, error)) {
             if (error->kind == PMC_TIMEOUT || error->kind == PMC_OFFLINE)
                 return false;
             pmc_log_error(PMC_WARN, error, "the driver refused", "setting", key);
@@ -36,20 +46,44 @@ static bool send_pending(struct pmc_device_set *set, int64_t deadline, struct pm
 bool pmc_nics_prepare(struct pmc_nics *nics, struct pmc_device_set *set, int64_t deadline,
                       struct pmc_error *error)
 {
+    set->needed = true;
     if (!set->driver_settings && set->source->tell)
         set->driver_settings = json_copy(nics->driver_settings);
-    bool well = pmc_device_set_refresh(set, deadline, error) && send_pending(set, deadline, error);
-    if (well) {
+    if (pmc_device_set_refresh(set, deadline, error) && send_pending(set, deadline, error)) {
         pmc_gaps_clear_all(&set->gaps);
         return true;
     }
-    pmc_gaps_set(&set->gaps, set->configured->name, error);
+
+    if (!set->gaps.count)
+        nics->retry_delay = FIRST_RETRY_DELAY;
+    pmc_repair_schedule(&nics->retry, nics->retry_delay);
+    bool may_yet_answer = nics->attempt.awaited == &set->late.waiters;
+    if (!may_yet_answer)
+        pmc_gaps_set(&set->gaps, set->configured->name, error);
     if (error->kind != PMC_TIMEOUT) {
         /* Whatever driver turns up will start from nothing. */
         json_decref(set->driver_settings);
         set->driver_settings = NULL;
     }
     return false;
+}
+
+void pmc_nics_retry(void *data)
+{
+    struct pmc_nics *nics = data;
+    nics->retry_delay = PMC_MIN(2 * nics->retry_delay, LONGEST_RETRY_DELAY);
+    for (size_t i = nics->discovering; i < nics->count; i++) {
+        struct pmc_error error;
+        if (nics->sets[i]->needed)
+            pmc_nics_prepare(nics, nics->sets[i], PMC_NO_DEADLINE, &error);
+    }
+}
+
+void pmc_nics_note_read(struct pmc_nics *nics, const struct pmc_device_set *set, bool succeeded)
+{
+    bool has_gap = set->gaps.count > 0;
+    if (set->configured && succeeded == has_gap)
+        pmc_repair_schedule(&nics->retry, 0);
 }
 
 static void change(struct pmc_nics *nics, const char *key, json_int_t value)
