@@ -74,19 +74,27 @@ static void collect_stats(struct pmc_device_set *set, const struct pmc_device *d
             note_port(set, device, port, "look for its driver's own counters in pmc_nic_stat",
                       "has no counter that is known to count its bytes");
     }
-    for (size_t i = 0, count = device->catalogue->count; i < count; i++) {
+
+    struct pmc_count counts[128];
+    size_t gathered = 0;
+    for (size_t i = 0; i < device->catalogue->count; i++) {
         const struct pmc_mmr *mmr = &mmrs[i];
         const struct pmc_mmr_state *state = &states[i];
         if (pmc_mmr_faulty(state, mmr))
             note_faulty(set, device, i);
         if (state->failure)
             continue;
-        if (state->negative)
+        if (state->negative) {
             scrape->real(scrape, &stat_family, device->labels, mmr->labels, (int64_t)state->raw);
-        else
-            scrape->count(scrape, &stat_family, device->labels, mmr->labels,
-                          pmc_mmr_raw(state, mmr));
+            continue;
+        }
+        counts[gathered++] = (struct pmc_count){mmr->labels, pmc_mmr_raw(state, mmr)};
+        if (gathered == PMC_COUNT(counts)) {
+            scrape->counts(scrape, &stat_family, device->labels, counts, gathered);
+            gathered = 0;
+        }
     }
+    scrape->counts(scrape, &stat_family, device->labels, counts, gathered);
 }
 
 /* Hands over a whole device, or none of it and returns how many series were left out. */

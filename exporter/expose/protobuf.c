@@ -153,6 +153,13 @@ static void add_count(struct pmc_scrape *scrape, const struct pmc_family *family
     add_real(scrape, family, outer, inner, (double)count);
 }
 
+static void add_counts(struct pmc_scrape *scrape, const struct pmc_family *family,
+                       struct pmc_labels *outer, const struct pmc_count *series, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        add_count(scrape, family, outer, series[i].inner, series[i].count);
+}
+
 static void add_seconds(struct pmc_scrape *scrape, const struct pmc_family *family,
                         struct pmc_labels *outer, struct pmc_labels *inner, uint64_t nanoseconds)
 {
@@ -259,6 +266,7 @@ const struct pmc_encoder pmc_protobuf_encoder = {
     .content_type = "application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; "
                     "encoding=delimited",
     .scrape = {.count = add_count,
+               .counts = add_counts,
                .seconds = add_seconds,
                .real = add_real,
                .histogram = add_histogram,

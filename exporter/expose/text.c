@@ -79,6 +79,36 @@ static void add_count(struct pmc_scrape *scrape, const struct pmc_family *family
         close_line(&line, pmc_put_decimal(close_labels(line.at), count));
 }
 
+/* Makes room once, and copies each line's name and outer labels from the first line in one piece.
+ */
+static void add_counts(struct pmc_scrape *scrape, const struct pmc_family *family,
+                       struct pmc_labels *outer, const struct pmc_count *series, size_t length)
+{
+    struct pmc_writer *writer = (struct pmc_writer *)scrape;
+    struct pmc_rendered object = pmc_labels_rendered(writer, scrape->object_labels);
+    size_t start_length = strlen(family->name) + 1 + pmc_labels_rendered(writer, outer).length;
+    size_t size = length * (start_length + object.length + LINE_MARGIN);
+    struct pmc_series lines;
+    char *at;
+
+    for (size_t i = 0; i < length; i++)
+        size += pmc_labels_rendered(writer, series[i].inner).length;
+    lines = pmc_series_open(scrape, family, outer, NULL, size);
+    if (!lines.at || !length)
+        return;
+    at = stpcpy(stpcpy(lines.at, family->name), "{");
+    at = pmc_rendered_put(at, lines.outer);
+    for (size_t i = 0; i < length; i++) {
+        if (i > 0)
+            at = mempcpy(at, lines.at, start_length);
+        at = pmc_rendered_put(at, pmc_labels_rendered(writer, series[i].inner));
+        at = close_labels(pmc_rendered_put(at, object));
+        at = pmc_put_decimal(at, series[i].count);
+        *at++ = '\n';
+    }
+    pmc_series_close(&lines, at);
+}
+
 static void add_seconds(struct pmc_scrape *scrape, const struct pmc_family *family,
                         struct pmc_labels *outer, struct pmc_labels *inner, uint64_t nanoseconds)
 {
@@ -191,6 +221,7 @@ static char *put_openmetrics_head(char *at, const struct pmc_family_buffer *buff
 #define TEXT_SERIES                                                                                \
     .syntax = PMC_LABELS_TEXT, .put_label = put_label,                                             \
     .scrape = {.count = add_count,                                                                 \
+               .counts = add_counts,                                                               \
                .seconds = add_seconds,                                                             \
                .real = add_real,                                                                   \
                .histogram = add_histogram,                                                         \

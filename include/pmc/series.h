@@ -74,6 +74,12 @@ struct pmc_native_histogram {
 /* Counts a finite value that is not negative. One past the highest bound joins the last bucket. */
 void pmc_native_histogram_add(struct pmc_native_histogram *histogram, double value);
 
+/* One series among many that share their family and their outer labels. */
+struct pmc_count {
+    struct pmc_labels *inner;
+    uint64_t count;
+};
+
 /* One scrape, for the loop's thread alone. Either label set may be NULL. */
 struct pmc_scrape {
     int64_t deadline; /* on pmc_now's clock: wait for nothing beyond it */
@@ -88,6 +94,9 @@ struct pmc_scrape {
 
     void (*count)(struct pmc_scrape *scrape, const struct pmc_family *family,
                   struct pmc_labels *outer, struct pmc_labels *inner, uint64_t count);
+    /* As `count` for each of them, and faster. */
+    void (*counts)(struct pmc_scrape *scrape, const struct pmc_family *family,
+                   struct pmc_labels *outer, const struct pmc_count *series, size_t length);
     /* Takes nanoseconds and shows them as seconds, exactly. */
     void (*seconds)(struct pmc_scrape *scrape, const struct pmc_family *family,
                     struct pmc_labels *outer, struct pmc_labels *inner, uint64_t nanoseconds);

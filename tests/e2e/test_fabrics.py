@@ -381,3 +381,12 @@ def test_slingshots_levels_are_gauges(sysfs, start):
         metrics = daemon.scrape()
     assert metrics.value("pmc_nic_mmr_value", mmr=names[0]) == 90
     assert [metrics.value("pmc_nic_mmr_total", mmr=name) for name in names[1:]] == [3, 3]
+
+
+def test_each_of_hundreds_of_statistics_is_served_once(sysfs, start):
+    files = {f"stat_{number}": number * (-1 if number % 100 == 99 else 10**9)
+             for number in range(259)}
+    sysfs.put("cxi/cxi0/device/telemetry", files)
+    metrics = start(flags=sysfs.flags).scrape()
+    assert len(metrics.select("pmc_nic_stat", source="cxi")) == len(files)
+    assert stats(metrics, source="cxi") == files

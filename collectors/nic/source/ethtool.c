@@ -13,6 +13,15 @@
  */
 enum { GUARD = 1 << 16, ROOM = PMC_INTERFACES_BUFFER_SIZE - GUARD };
 
+/*
+ * The kernel copies the values from the start of a page. x86 makes such a copy several times slower
+ * if it goes to just past the start of another, so commands sit half-way into theirs.
+ */
+static void *command_of(const struct pmc_interfaces *interfaces)
+{
+    return (char *)interfaces->buffer + 2048;
+}
+
 static struct pmc_interfaces *prepare(struct pmc_batch *batch)
 {
     struct pmc_interfaces *interfaces = pmc_interfaces_open(&batch->private);
@@ -29,10 +38,9 @@ static struct pmc_interfaces *prepare(struct pmc_batch *batch)
     return interfaces->buffer ? interfaces : NULL;
 }
 
-/* Sends the command that is in the buffer. */
-static int command(const struct pmc_interfaces *interfaces, const struct pmc_device *device)
+static int send_command(const struct pmc_interfaces *interfaces, const struct pmc_device *device)
 {
-    int number = pmc_interfaces_ethtool(interfaces, device, interfaces->buffer);
+    int number = pmc_interfaces_ethtool(interfaces, device, command_of(interfaces));
     return number == EFAULT ? E2BIG : number;
 }
 
@@ -41,9 +49,9 @@ static int enumerate(const struct pmc_device *device, struct pmc_batch *batch, F
     const struct pmc_interfaces *interfaces = prepare(batch);
     if (!interfaces)
         return errno;
-    struct ethtool_gstrings *names = interfaces->buffer;
+    struct ethtool_gstrings *names = command_of(interfaces);
     *names = (struct ethtool_gstrings){.cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS};
-    int number = command(interfaces, device);
+    int number = send_command(interfaces, device);
     if (!number)
         fwrite(names->data, ETH_GSTRING_LEN, names->len, listing);
     return number == EOPNOTSUPP ? 0 : number;
@@ -56,16 +64,18 @@ static int read_stats(const struct pmc_device *device, struct pmc_batch *batch)
         return errno;
     const struct pmc_registers *catalogue = device->catalogue;
     size_t expected = catalogue->listing_length / ETH_GSTRING_LEN;
-    struct ethtool_stats *stats = interfaces->buffer;
+    struct ethtool_stats *stats = command_of(interfaces);
     *stats = (struct ethtool_stats){.cmd = ETHTOOL_GSTATS, .n_stats = expected};
-    int number = command(interfaces, device);
+    int number = send_command(interfaces, device);
     if (number)
         return number;
     if (stats->n_stats != expected)
         return ESTALE;
 
-    for (size_t i = 0; i < catalogue->count; i++)
-        pmc_mmr_take(batch->states, &catalogue->mmrs[i], stats->data[catalogue->mmrs[i].address]);
+    struct pmc_mmr_state *states = batch->states;
+    const struct pmc_mmr *end = catalogue->mmrs + catalogue->count;
+    for (const struct pmc_mmr *mmr = catalogue->mmrs; mmr < end; mmr++)
+        pmc_mmr_take(states, mmr, stats->data[mmr->address]);
     return 0;
 }
 
