@@ -19,6 +19,11 @@ struct signals {
     struct pmc_daemon *daemon;
     int fd;
     bool ending;
+
+    /* For a reload that must wait. */
+    char sender[64];
+    struct pmc_waiter waiter;
+    struct pmc_timer reload;
 };
 
 /* Blocks them for every thread to come, and has them arrive on the loop. */
@@ -36,22 +41,40 @@ static int catch_signals(void)
     return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static void reload(void *data)
+{
+    struct signals *signals = data;
+    struct pmc_waiters *busy;
+    struct pmc_error error;
+
+    pmc_host_refresh(signals->daemon->host);
+    if (pmc_daemon_reload(signals->daemon, &busy, &error))
+        pmc_audit("caller", signals->sender, "action", "reload");
+    else if (busy)
+        pmc_waiters_add(busy, &signals->waiter);
+}
+
+/* In a turn of its own, so that it never runs inside the collector that woke it. */
+static void reload_soon(void *data)
+{
+    struct signals *signals = data;
+
+    pmc_loop_schedule(signals->daemon->host->loop, &signals->reload, pmc_now());
+}
+
 static void on_signal(void *data)
 {
     struct signals *signals = data;
     struct signalfd_siginfo caught;
-    struct pmc_error error;
-    char sender[64];
 
     if (read(signals->fd, &caught, sizeof caught) != sizeof caught)
         return;
     signals->ending = caught.ssi_signo != SIGHUP;
     if (signals->ending)
         return;
-    snprintf(sender, sizeof sender, "uid:%u,pid:%u", caught.ssi_uid, caught.ssi_pid);
-    pmc_host_refresh(signals->daemon->host);
-    if (pmc_daemon_reload(signals->daemon, &error))
-        pmc_audit("caller", sender, "action", "reload");
+    snprintf(signals->sender, sizeof signals->sender, "uid:%u,pid:%u", caught.ssi_uid,
+             caught.ssi_pid);
+    reload(signals);
 }
 
 /* The whole of systemd's notification protocol that we need. */
@@ -79,7 +102,12 @@ static void wake(PMC_UNUSED void *data)
 static bool serve(struct pmc_daemon *daemon, struct pmc_error *error)
 {
     const struct pmc_options *options = daemon->options;
-    struct signals signals = {.daemon = daemon, .fd = catch_signals()};
+    struct signals signals = {
+        .daemon = daemon,
+        .fd = catch_signals(),
+        .waiter = {.wake = reload_soon, .data = &signals},
+        .reload = {.fire = reload, .data = &signals},
+    };
     struct pmc_watch watch = {.ready = on_signal, .data = &signals};
     struct pmc_timer log_retry = {.fire = wake};
 
@@ -99,6 +127,8 @@ static bool serve(struct pmc_daemon *daemon, struct pmc_error *error)
         pmc_loop_turn(daemon->host->loop);
     }
     pmc_loop_schedule(daemon->host->loop, &log_retry, 0);
+    pmc_loop_schedule(daemon->host->loop, &signals.reload, 0);
+    pmc_waiter_cancel(&signals.waiter);
     pmc_log(PMC_INFO, "stopping");
     return true;
 }
@@ -128,7 +158,10 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
 
     daemon = pmc_daemon_new(&options, &error);
-    done = daemon && (options.config_check ? pmc_daemon_check : serve)(daemon, &error);
+    if (options.config_check)
+        done = daemon && pmc_daemon_check(daemon, &error);
+    else
+        done = daemon && serve(daemon, &error);
     pmc_daemon_free(daemon);
 
     if (!options.config_check && !done)

@@ -22,27 +22,35 @@ struct pmc_rights {
 };
 
 struct pmc_grant {
-    TAILQ_ENTRY(pmc_grant) link;
+    UT_hash_handle hh;
     struct pmc_access *access;
     char job[PMC_NAME_SIZE];
     json_t *filled; /* what the members below borrow from */
 
     int64_t uid; /* -1 for none */
     struct pmc_rights rights;
+    int64_t cpus; /* how many the job was allocated, or 0 if it is not said */
     int64_t ttl;
     bool token;
     struct pmc_digest token_digest;
-    int64_t expires;      /* or 0 */
-    struct pmc_timer end; /* set while it is in the list */
+    int64_t expires, paused_until; /* or 0 */
+    struct pmc_timer end, pause;   /* set to those while it is in the list */
 };
 
 struct pmc_access {
     struct pmc_registry *registry;
     struct pmc_nics *nics;
-    TAILQ_HEAD(, pmc_grant) grants;
+    struct pmc_grant *grants; /* by job, oldest first */
     bool enforcing;
     struct pmc_digest admin_token; /* empty for none */
+
+    /* Optional: told of a job's new grant, or NULL at its end, before its objects follow. */
+    void (*grant_changed)(void *data, const char *job, const struct pmc_grant *grant);
+    void *grant_changed_data;
 };
+
+#define pmc_grants_foreach(grant, access)                                                          \
+    for (const struct pmc_grant *(grant) = (access)->grants; (grant); (grant) = (grant)->hh.next)
 
 enum pmc_role { PMC_ROLE_ANONYMOUS, PMC_ROLE_JOB, PMC_ROLE_ADMIN };
 
@@ -69,11 +77,15 @@ struct pmc_grant *pmc_grant_find(const struct pmc_access *access, const char *jo
 struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct pmc_grant *old);
 json_t *pmc_grant_json(const struct pmc_grant *grant);
 
+/* grant_list.c */
+
 /*
  * Puts `in` in the list for `out`, which is freed; either may be NULL. It ends the objects that
- * lost their right, and tells drivers.
+ * lost their right, and tells drivers. If memory runs out, it frees `in` instead and returns false.
  */
-void pmc_grant_replace(struct pmc_grant *out, struct pmc_grant *in);
+bool pmc_grant_replace(struct pmc_grant *out, struct pmc_grant *in);
+/* Stops the job's groups and slices until `due`; 0 resumes. */
+void pmc_grant_pause(struct pmc_grant *grant, int64_t due);
 /* Frees every grant, and tells no one. Safe on a zeroed struct. */
 void pmc_grants_clear(struct pmc_access *access);
 /* Passes every grant, and lifted enforcement, to drivers that keep their own permissions. */

@@ -7,10 +7,9 @@
 /* How many grants name this user, and the last of them. */
 static size_t grants_of(const struct pmc_access *access, uid_t uid, const struct pmc_grant **last)
 {
-    const struct pmc_grant *grant;
     size_t count = 0;
 
-    TAILQ_FOREACH(grant, &access->grants, link) {
+    pmc_grants_foreach(grant, access) {
         if (grant->uid == uid) {
             *last = grant;
             count++;
@@ -39,14 +38,13 @@ bool pmc_caller_from_token(const struct pmc_access *access, const char *token, c
                            struct pmc_caller *caller, struct pmc_error *error)
 {
     struct pmc_digest digest = pmc_digest_of(token);
-    const struct pmc_grant *grant;
 
     if (pmc_digest_equal(&access->admin_token, &digest)) {
         *caller = (struct pmc_caller){.role = PMC_ROLE_ADMIN};
         snprintf(caller->name, sizeof caller->name, "token:admin,from:%s", peer);
         return true;
     }
-    TAILQ_FOREACH(grant, &access->grants, link) {
+    pmc_grants_foreach(grant, access) {
         if (grant->token && pmc_digest_equal(&digest, &grant->token_digest)) {
             *caller = (struct pmc_caller){.role = PMC_ROLE_JOB};
             memcpy(caller->job, grant->job, sizeof caller->job);
@@ -74,11 +72,9 @@ bool pmc_caller_holds(const struct pmc_access *access, const struct pmc_caller *
 
 bool pmc_caller_has_registers(const struct pmc_access *access, const struct pmc_caller *caller)
 {
-    const struct pmc_grant *grant;
-
     if (caller->role == PMC_ROLE_ADMIN || (caller->local && !access->enforcing))
         return true;
-    TAILQ_FOREACH(grant, &access->grants, link)
+    pmc_grants_foreach(grant, access)
         if (grant->rights.mmr != PMC_MMR_NONE &&
             (caller->local ? grant->uid == caller->uid : strcmp(grant->job, caller->job) == 0))
             return true;

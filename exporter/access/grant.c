@@ -5,7 +5,6 @@
 #include "access.h"
 #include "pmc/cgroup.h"
 #include "pmc/duration.h"
-#include "pmc/log.h"
 
 #define RIGHT(member, kind)                                                                        \
     .name = #member, .type = PMC_FIELD_##kind, .offset = offsetof(struct pmc_grant, rights.member)
@@ -22,18 +21,21 @@ const struct pmc_field pmc_grant_fields[] = {
     {RIGHT(mmr, CHOICE), .choices = pmc_mmr_levels, .fallback = "\"none\"",
      .help = "Which registers it may reach."},
     {RIGHT(write, BOOL), .fallback = "false", .help = "Whether it may write those registers."},
+    {PMC_FIELD(struct pmc_grant, cpus, INTEGER), .min = 1, .max = PMC_MAX_CPUS,
+     .help = "How many CPUs the job has here, for its report. The default is its cgroup's cpuset."},
     {PMC_FIELD(struct pmc_grant, ttl, DURATION), .min = 1, .help = "How long until it is revoked."},
     {PMC_FIELD(struct pmc_grant, token, BOOL), .fallback = "false",
      .help = "Whether to make a bearer token, which is shown once."},
     {0},
 };
 
-static void end(void *data)
+/* Looking up a name could make the loop wait for a directory server. */
+static bool explain_uid(struct pmc_error *error)
 {
-    struct pmc_grant *grant = data;
-
-    pmc_audit("caller", "daemon", "action", "revoke", "job", grant->job, "why", "its ttl ended");
-    pmc_grant_replace(grant, NULL);
+    if (strcmp(error->field, "uid") == 0)
+        pmc_error_hint(error, "give the user's number, as `id -u NAME` prints it; pmcctl grant "
+                              "--uid also takes a name");
+    return false;
 }
 
 static bool parse(struct pmc_grant *grant, const char *job, json_t *given, struct pmc_error *error)
@@ -45,7 +47,7 @@ static bool parse(struct pmc_grant *grant, const char *job, json_t *given, struc
                         "ids that start with " PMC_UID_JOB_PREFIX " stand for users with no grant");
     grant->filled = pmc_spec_parse(pmc_grant_fields, given, grant, error);
     if (!grant->filled)
-        return false;
+        return explain_uid(error);
 
     if (!json_object_get(grant->filled, "cpu")) {
         grant->rights.cpu = grant->rights.cgroup ? PMC_CPU_JOB : PMC_CPU_NONE;
@@ -66,7 +68,7 @@ struct pmc_grant *pmc_grant_new(struct pmc_access *access, const char *job, json
         pmc_fail_memory(error);
         return NULL;
     }
-    *grant = (struct pmc_grant){.access = access, .uid = -1, .end = {.fire = end, .data = grant}};
+    *grant = (struct pmc_grant){.access = access, .uid = -1};
     if (!parse(grant, job, given, error)) {
         pmc_grant_free(grant);
         return NULL;
@@ -81,6 +83,7 @@ void pmc_grant_free(struct pmc_grant *grant)
     if (!grant)
         return;
     pmc_loop_schedule(grant->access->registry->host->loop, &grant->end, 0);
+    pmc_loop_schedule(grant->access->registry->host->loop, &grant->pause, 0);
     json_decref(grant->filled);
     free(grant);
 }
@@ -89,10 +92,8 @@ struct pmc_grant *pmc_grant_find(const struct pmc_access *access, const char *jo
 {
     struct pmc_grant *grant;
 
-    TAILQ_FOREACH(grant, &access->grants, link)
-        if (strcmp(grant->job, job) == 0)
-            return grant;
-    return NULL;
+    HASH_FIND_STR(access->grants, job, grant);
+    return grant;
 }
 
 static struct pmc_rights overlap(const struct pmc_rights *a, const struct pmc_rights *b)
@@ -114,10 +115,11 @@ struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct 
     struct pmc_rights rights = overlap(&grant->rights, &old->rights);
     bool sooner = grant->expires && (!old->expires || grant->expires < old->expires);
     const struct pmc_grant *briefer = sooner ? grant : old;
-    json_t *fields = json_pack("{s:O*, s:s*, s:s, s:s, s:b, s:O*, s:b}", "uid",
+    json_t *fields = json_pack("{s:O*, s:s*, s:s, s:s, s:b, s:O*, s:O*, s:b}", "uid",
                                grant->uid == old->uid ? json_object_get(old->filled, "uid") : NULL,
                                "cgroup", rights.cgroup, "cpu", pmc_cpu_levels[rights.cpu], "mmr",
-                               pmc_mmr_levels[rights.mmr], "write", rights.write, "ttl",
+                               pmc_mmr_levels[rights.mmr], "write", rights.write, "cpus",
+                               json_object_get(old->filled, "cpus"), "ttl",
                                json_object_get(briefer->filled, "ttl"), "token",
                                pmc_digest_equal(&grant->token_digest, &old->token_digest));
     struct pmc_grant *both = NULL;
@@ -127,8 +129,10 @@ struct pmc_grant *pmc_grant_overlap(const struct pmc_grant *grant, const struct 
         both = pmc_grant_new(old->access, old->job, fields, &ignored);
     if (both && both->token)
         both->token_digest = old->token_digest;
-    if (both)
+    if (both) {
         both->expires = briefer->expires;
+        both->paused_until = old->paused_until;
+    }
     json_decref(fields);
     return both;
 }
@@ -141,40 +145,4 @@ json_t *pmc_grant_json(const struct pmc_grant *grant)
     json_object_set_new(shown, "expires_in_seconds",
                         pmc_timer_json(&(struct pmc_timer){.due = grant->expires}));
     return shown;
-}
-
-void pmc_grant_replace(struct pmc_grant *out, struct pmc_grant *in)
-{
-    const struct pmc_grant *either = in ? in : out;
-    struct pmc_access *access = either->access;
-
-    if (out)
-        TAILQ_REMOVE(&access->grants, out, link);
-    if (in) {
-        TAILQ_INSERT_TAIL(&access->grants, in, link);
-        pmc_loop_schedule(access->registry->host->loop, &in->end, in->expires);
-    }
-    pmc_registry_changed(access->registry, PMC_GRANTS, either->job);
-    pmc_access_prune_job(access, either->job, !in);
-    pmc_nics_permit(access->nics, either->job, in ? in->rights.mmr : PMC_MMR_NONE);
-    pmc_grant_free(out);
-}
-
-void pmc_grants_clear(struct pmc_access *access)
-{
-    for (struct pmc_grant *grant = TAILQ_FIRST(&access->grants), *next; grant; grant = next) {
-        next = TAILQ_NEXT(grant, link);
-        pmc_grant_free(grant);
-    }
-    TAILQ_INIT(&access->grants);
-}
-
-void pmc_access_sync_drivers(const struct pmc_access *access)
-{
-    const struct pmc_grant *grant;
-
-    TAILQ_FOREACH(grant, &access->grants, link)
-        pmc_nics_permit(access->nics, grant->job, grant->rights.mmr);
-    if (!access->enforcing)
-        pmc_nics_stop_enforcing(access->nics);
 }

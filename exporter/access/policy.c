@@ -146,9 +146,9 @@ void pmc_access_prune_job(struct pmc_access *access, const char *job, bool revok
 
         if (!job[length] || job[length] == '.')
             HASH_FIND(hh, access->registry->jobs, job, length, owner);
-        for (struct pmc_entry *entry = owner ? LIST_FIRST(&owner->entries) : NULL, *next; entry;
+        for (struct pmc_entry *entry = owner ? TAILQ_FIRST(&owner->entries) : NULL, *next; entry;
              entry = next) {
-            next = LIST_NEXT(entry, job_link);
+            next = TAILQ_NEXT(entry, job_link);
             if (entry->listed)
                 prune_entry(access, entry, revoked && !job[length]);
         }

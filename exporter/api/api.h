@@ -10,6 +10,7 @@ enum pmc_audience {
     PMC_FOR_PROBES,   /* anyone, whatever the web config asks */
     PMC_FOR_ANYONE,   /* behind the web config's password or certificate */
     PMC_FOR_MEASURED, /* the object's owner, or a process that it measures under self_control */
+    PMC_FOR_USERS,    /* any user on the control socket, or a token; the handler checks whose it is */
     PMC_FOR_OWNER,    /* the object's job, or an admin */
     PMC_FOR_JOBS,     /* any job, or an admin; the handler holds the spec against the grant */
     PMC_FOR_READERS,  /* the same, with the register level that the job may read */
@@ -98,6 +99,10 @@ pmc_route_handler pmc_list_grants, pmc_get_grant, pmc_put_grant, pmc_delete_gran
     pmc_get_enforcement, pmc_put_enforcement;
 extern const struct pmc_field pmc_enforcement_fields[];
 /* admin.c */
-pmc_route_handler pmc_post_reload, pmc_get_pause, pmc_put_pause, pmc_delete_pause, pmc_get_log,
-    pmc_put_log;
-extern const struct pmc_field pmc_pause_fields[], pmc_log_fields[];
+pmc_route_handler pmc_post_reload, pmc_get_log, pmc_put_log;
+extern const struct pmc_field pmc_log_fields[];
+/* reports.c */
+pmc_route_handler pmc_list_reports, pmc_get_report;
+/* pause.c */
+pmc_route_handler pmc_get_pause, pmc_put_pause, pmc_delete_pause;
+extern const struct pmc_field pmc_pause_fields[];

@@ -114,6 +114,7 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb 
 {
     struct pmc_entry *entry = *made, *old = pmc_list_find(call->list, entry->object->name);
     struct pmc_key key = pmc_key_of_entry(entry);
+    struct pmc_change change = {.entry = entry, .value = verb};
     struct pmc_waiters *busy;
     bool same;
 
@@ -142,13 +143,12 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb 
     if (call->query.dry_run)
         return report(call, same ? old : entry);
 
+    change.apply = same ? apply_renewal : apply_arming;
+    if (pmc_entry_is_brief(entry) && pmc_entry_is_brief(old))
+        change.unsaved = change.apply;
     *made = NULL;
     call->entry = old;
-    return pmc_change_propose(call, key, pmc_record_of_entry(entry),
-                              (struct pmc_change){.apply = same ? apply_renewal : apply_arming,
-                                                  .entry = entry,
-                                                  .value = verb},
-                              error);
+    return pmc_change_propose(call, key, pmc_record_of_entry(entry), change, error);
 }
 
 /* Takes the spec, which is NULL if its maker filled the error. */

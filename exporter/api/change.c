@@ -7,6 +7,9 @@
 #include "pmc/log.h"
 #include "pmc/text.h"
 
+/* The ttl that `pmcctl stat` keeps renewing. */
+#define BRIEF (5 * PMC_MINUTE)
+
 /* A call whose handler has returned. With no `change.apply`, it only waits for its turn. */
 struct waiting_call {
     struct pmc_store_write write;
@@ -22,6 +25,16 @@ struct suspended_call {
     struct pmc_waiter waiter;
     struct pmc_deferred deferred;
 };
+
+bool pmc_is_brief(int64_t due)
+{
+    return due && due <= pmc_now() + BRIEF;
+}
+
+bool pmc_entry_is_brief(const struct pmc_entry *entry)
+{
+    return !entry || entry->object->needs.pid || pmc_is_brief(entry->expires);
+}
 
 void pmc_change_audit(const struct pmc_call *call, const char *method, const char *path)
 {
@@ -42,10 +55,10 @@ static bool conclude(struct pmc_call *call, struct pmc_change *change, enum pmc_
         pmc_fail_memory(error); /* stands if there is no document, and no better cause */
         answered = change->apply(call, change, error);
     } else {
-        if (change->cancel)
-            change->cancel(call);
         answered =
             result == PMC_WRITE_FAILED && change->unsaved && change->unsaved(call, change, error);
+        if (!answered && change->cancel)
+            change->cancel(call);
     }
     pmc_entry_free(change->entry);
     pmc_grant_free(change->grant);

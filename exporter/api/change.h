@@ -17,7 +17,7 @@ struct pmc_change {
     pmc_change_step *apply;
     /* Optional: in place of a 507, which `error` holds. */
     pmc_change_step *unsaved;
-    /* Optional: undoes what the handler did ahead, whenever `apply` will not be called. */
+    /* Optional: undoes what the handler did ahead, if the change is neither saved nor applied. */
     void (*cancel)(struct pmc_call *call);
 
     struct pmc_entry *entry;
@@ -41,6 +41,14 @@ bool pmc_change_propose(struct pmc_call *call, struct pmc_key key, json_t *recor
                         struct pmc_change change, struct pmc_error *error);
 /* The same for what has taken effect already: `apply` only answers. */
 bool pmc_change_await(struct pmc_call *call, struct pmc_change change, struct pmc_error *error);
+
+/*
+ * Whether what ends at `due`, or never for 0, is too brief to need saving. A change between brief
+ * things is applied even if it could not be saved, so that a node with no disk can be measured.
+ */
+bool pmc_is_brief(int64_t due);
+/* The same for an entry, which is also brief if it ends with a process. NULL is brief too. */
+bool pmc_entry_is_brief(const struct pmc_entry *entry);
 
 /* Writes the audit line of a call that has changed something. */
 void pmc_change_audit(const struct pmc_call *call, const char *method, const char *path);

@@ -121,7 +121,7 @@ bool pmc_guard(struct pmc_call *call, enum pmc_audience audience, struct pmc_err
         return true;
     if (!identify(call, error))
         return false;
-    if (audience > PMC_FOR_MEASURED && call->caller.role == PMC_ROLE_ANONYMOUS)
+    if (audience >= PMC_FOR_OWNER && call->caller.role == PMC_ROLE_ANONYMOUS)
         return refuse_anonymous(call, error);
 
     switch (audience) {
@@ -130,6 +130,9 @@ bool pmc_guard(struct pmc_call *call, enum pmc_audience audience, struct pmc_err
     case PMC_FOR_MEASURED:
     case PMC_FOR_OWNER:
         return admit_to_object(call, audience == PMC_FOR_MEASURED, error);
+    case PMC_FOR_USERS:
+        return call->caller.local || call->caller.role != PMC_ROLE_ANONYMOUS ||
+               refuse_anonymous(call, error);
     case PMC_FOR_JOBS:
         return true;
     case PMC_FOR_READERS:

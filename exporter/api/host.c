@@ -36,13 +36,12 @@ static json_t *describe_usage(struct pmc_registry *registry)
 static json_t *describe_caller(const struct pmc_call *call)
 {
     const struct pmc_access *access = &call->daemon->access;
-    const struct pmc_grant *grant;
     json_t *grants;
 
     if (call->caller.role == PMC_ROLE_ADMIN)
         return json_pack("{s:s}", "role", "admin");
     grants = json_array();
-    TAILQ_FOREACH(grant, &access->grants, link)
+    pmc_grants_foreach(grant, access)
         if (pmc_caller_holds(access, &call->caller, grant->job))
             json_array_append_new(grants, pmc_grant_json(grant));
     return json_pack("{s:s, s:o}", "role", "job", "grants", grants);
@@ -56,6 +55,7 @@ static json_t *run_checks(struct pmc_daemon *daemon)
     pmc_groups_check(daemon->groups, checks);
     pmc_slices_check(daemon->slices, checks);
     pmc_nics_check(daemon->nics, checks);
+    pmc_store_check(daemon->store, checks);
     return checks;
 }
 

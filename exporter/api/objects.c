@@ -33,13 +33,15 @@ static bool apply_delete(struct pmc_call *call, PMC_UNUSED struct pmc_change *ch
 bool pmc_delete_object(struct pmc_call *call, struct pmc_error *error)
 {
     struct pmc_key key = pmc_key_of_entry(call->entry);
+    struct pmc_change change = {.apply = apply_delete};
 
     if (call->entry->object->from_config)
         return pmc_fail(error, PMC_CONFLICT, "stop it, or change the configuration and reload",
                         "%s comes from the configuration", call->name);
+    if (pmc_entry_is_brief(call->entry))
+        change.unsaved = apply_delete;
     return pmc_change_must_wait(call, key) ||
-           pmc_change_propose(call, key, json_null(), (struct pmc_change){.apply = apply_delete},
-                              error);
+           pmc_change_propose(call, key, json_null(), change, error);
 }
 
 static bool apply_started(struct pmc_call *call, struct pmc_change *change, struct pmc_error *error)
@@ -80,10 +82,17 @@ static bool set_started(struct pmc_call *call, bool started, pmc_change_step *ap
     if (started && pmc_entry_state(entry) == PMC_FINISHED)
         return pmc_fail(error, PMC_CONFLICT, "read its final counts, or arm it anew",
                         "the target of %s has ended", call->name);
-    if (started && !entry->open && !(call->entry = entry = pmc_registry_retry(entry, error)))
-        return false;
+    if (started && !entry->open) {
+        struct pmc_waiters *busy;
+
+        entry = call->entry = pmc_registry_retry(entry, &busy, error);
+        if (!entry)
+            return busy && pmc_call_wait(call, busy, error);
+    }
     if (entry->started == started)
         return apply(call, &change, error);
+    if (pmc_entry_is_brief(entry))
+        change.unsaved = apply;
     if (!started) {
         entry->stopping = true;
         change.cancel = cancel_stop;

@@ -93,6 +93,7 @@ static void add_operation(json_t *paths, const char *path, const struct pmc_rout
         [PMC_FOR_PROBES] = "Open to everyone.",
         [PMC_FOR_ANYONE] = "Open to everyone who passes the web config.",
         [PMC_FOR_MEASURED] = "For its job, an admin, or its own processes under self_control.",
+        [PMC_FOR_USERS] = "For the job's user or token, or an admin.",
         [PMC_FOR_OWNER] = "For its job, or an admin.",
         [PMC_FOR_JOBS] = "For a job within its grant, or an admin.",
         [PMC_FOR_READERS] = "For a job with an mmr level, or an admin.",

@@ -51,9 +51,8 @@ static struct pmc_grant *find(const struct pmc_call *call, struct pmc_error *err
 bool pmc_list_grants(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
 {
     json_t *grants = json_array();
-    const struct pmc_grant *grant;
 
-    TAILQ_FOREACH(grant, &call->daemon->access.grants, link)
+    pmc_grants_foreach(grant, &call->daemon->access)
         json_array_append_new(grants, pmc_grant_json(grant));
     return pmc_reply(call, 200, json_pack("{s:o}", "permissions", grants));
 }
@@ -67,12 +66,7 @@ bool pmc_get_grant(struct pmc_call *call, struct pmc_error *error)
 
 static bool has_room(const struct pmc_access *access, struct pmc_error *error)
 {
-    const struct pmc_grant *grant;
-    size_t count = 0;
-
-    TAILQ_FOREACH(grant, &access->grants, link)
-        count++;
-    return count < PMC_GRANT_LIMIT ||
+    return HASH_COUNT(access->grants) < PMC_GRANT_LIMIT ||
            pmc_fail(error, PMC_LIMIT, "revoke some, and give new ones a ttl",
                     "there are %d grants, which is the limit", PMC_GRANT_LIMIT);
 }
@@ -99,9 +93,8 @@ static bool narrow_grant(struct pmc_call *call, struct pmc_change *change, struc
     struct pmc_grant *old = pmc_grant_find(&call->daemon->access, call->name);
     struct pmc_grant *less = old ? pmc_grant_overlap(change->grant, old) : NULL;
 
-    if (!less)
+    if (!less || !pmc_grant_replace(old, less))
         return false;
-    pmc_grant_replace(old, less);
     change->document = pmc_grant_json(less);
     return reply_unsaved(call, change, error);
 }
@@ -112,6 +105,7 @@ static bool apply_grant(struct pmc_call *call, struct pmc_change *change, struct
     struct pmc_grant *old = pmc_grant_find(&call->daemon->access, call->name);
     unsigned status = old ? 200 : 201;
     json_t *shown;
+    bool replaced;
 
     if (!old && !has_room(&call->daemon->access, error)) /* others were being saved with it */
         return false;
@@ -119,9 +113,12 @@ static bool apply_grant(struct pmc_call *call, struct pmc_change *change, struct
         return false;
     if (change->token[0])
         json_object_set_new(shown, "token", json_string(change->token));
-    pmc_grant_replace(old, change->grant);
+    replaced = pmc_grant_replace(old, change->grant);
     change->grant = NULL;
-    return pmc_reply(call, status, shown);
+    if (replaced)
+        return pmc_reply(call, status, shown);
+    json_decref(shown);
+    return false;
 }
 
 bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
@@ -139,6 +136,7 @@ bool pmc_put_grant(struct pmc_call *call, struct pmc_error *error)
         pmc_grant_free(change.grant);
         return false;
     }
+    change.grant->paused_until = old ? old->paused_until : 0;
     return pmc_change_propose(call, key, pmc_record_of_grant(change.grant), change, error);
 }
 

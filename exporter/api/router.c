@@ -209,7 +209,9 @@ static bool handle(struct pmc_call *call, const struct pmc_route *route, struct 
     if (call->request->too_large)
         return pmc_fail(error, PMC_TOO_LARGE, "send less; a glob can stand for many registers",
                         "the body is larger than the limit of 1 MiB");
-    pmc_host_refresh(call->daemon->host);
+    /* A scrape only reads, and leaves hotplug to its notification. */
+    if (route->path)
+        pmc_host_refresh(call->daemon->host);
     done = (!is_api || (query = parse_query(call, route->query, error))) &&
            pmc_guard(call, route->audience, error) &&
            (is_api ? handle_api(call, route, error) : route->handler(call, error));

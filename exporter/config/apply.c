@@ -57,6 +57,38 @@ bool pmc_config_check(const struct pmc_config *config, struct pmc_registry *regi
     return check_contexts(config, registry, warn, error);
 }
 
+static struct pmc_waiters *prepare_entry(struct pmc_kind_list *list, const char *name, json_t *spec)
+{
+    const struct pmc_entry *old = pmc_list_find(list, name);
+    struct pmc_waiters *busy = NULL;
+    struct pmc_error error;
+    struct pmc_entry *entry = pmc_entry_new(list, name, spec, true, &error);
+    bool stays_open = entry && old && old->open && json_equal(old->given, entry->given);
+
+    if (entry && !stays_open && pmc_entry_plan(entry, &error))
+        busy = pmc_entry_prepare(entry);
+    pmc_entry_free(entry);
+    return busy;
+}
+
+struct pmc_waiters *pmc_config_prepare(const struct pmc_config *config,
+                                       struct pmc_registry *registry)
+{
+    for (int kind = 0; kind < PMC_KINDS; kind++) {
+        struct pmc_kind_list *list = &registry->lists[kind];
+        json_t *section = list->kind->prepare ? config->sections[kind] : NULL, *spec;
+        const char *name;
+
+        json_object_foreach(section, name, spec) {
+            struct pmc_waiters *busy = prepare_entry(list, name, spec);
+
+            if (busy)
+                return busy;
+        }
+    }
+    return NULL;
+}
+
 static void keep_counts(struct pmc_entry *old, struct pmc_entry *entry)
 {
     const struct pmc_kind *kind = old->list->kind;

@@ -24,5 +24,8 @@ void pmc_config_free(struct pmc_config *config);
  */
 bool pmc_config_check(const struct pmc_config *config, struct pmc_registry *registry, bool warn,
                       struct pmc_error *error);
+/* For a checked configuration: NULL if applying it would be quick, or else what to wait for. */
+struct pmc_waiters *pmc_config_prepare(const struct pmc_config *config,
+                                       struct pmc_registry *registry);
 /* Brings the limits, the devices and the registry into line with a checked configuration. */
 void pmc_config_apply(struct pmc_config *config, struct pmc_registry *registry);

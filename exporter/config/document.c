@@ -6,6 +6,7 @@
 #include <yaml.h>
 
 #include "pmc/file.h"
+#include "spaces.h"
 
 enum { PATH_SIZE = sizeof((struct pmc_error *)0)->field };
 
@@ -213,12 +214,13 @@ bool pmc_document_parse(struct pmc_document *document, const char *path, const c
 {
     struct reader reader = {.document = document, .anchors = json_object(), .error = error};
     bool done = yaml_parser_initialize(&reader.parser);
+    size_t mark = length >= 3 ? pmc_byte_order_mark(text) : 0;
 
     pmc_fail_memory(error); /* stands unless a better cause is found */
     *document = (struct pmc_document){.path = path, .root = json_null(), .lines = json_object()};
     if (done) {
         yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
-        done = read_stream(&reader);
+        done = pmc_check_spaces(path, text + mark, length - mark, error) && read_stream(&reader);
     }
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);

@@ -34,6 +34,13 @@ static bool allows(void *access, const struct pmc_entry *entry, struct pmc_error
     return pmc_access_check_entry(access, entry, error);
 }
 
+static bool job_is_paused(void *access, const char *job)
+{
+    const struct pmc_grant *grant = pmc_grant_find(access, job);
+
+    return grant && grant->paused_until;
+}
+
 static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
 {
     void *modules[] = {
@@ -44,6 +51,7 @@ static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
 
     daemon->registry.host = daemon->host;
     daemon->registry.allows = allows;
+    daemon->registry.job_is_paused = job_is_paused;
     daemon->registry.allows_data = &daemon->access;
     for (int i = 0; i < PMC_KINDS; i++)
         daemon->registry.lists[i] = (struct pmc_kind_list){
@@ -54,7 +62,6 @@ static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
         };
     daemon->access =
         (struct pmc_access){.registry = &daemon->registry, .nics = daemon->nics, .enforcing = true};
-    TAILQ_INIT(&daemon->access.grants);
     return pmc_registry_init(&daemon->registry, error);
 }
 
@@ -95,6 +102,8 @@ void pmc_daemon_free(struct pmc_daemon *daemon)
     /* The totals are saved after the last scrape, and a new daemon need not wait for the rest. */
     pmc_server_free(daemon->server);
     pmc_store_close(daemon->store);
+    pmc_reports_free(daemon->reports);
+    pmc_background_free(daemon->disk);
     pmc_registry_clear(&daemon->registry);
     pmc_grants_clear(&daemon->access);
 
@@ -160,14 +169,28 @@ static bool start_server(struct pmc_daemon *daemon, pmc_handler *handler, struct
     return pmc_server_listen_unix(daemon->server, options->control_socket, error);
 }
 
+static bool open_state(struct pmc_daemon *daemon, struct pmc_error *error)
+{
+    const struct pmc_options *options = daemon->options;
+
+    daemon->disk = pmc_background_new(daemon->host->loop, "pmc-disk", error);
+    if (!daemon->disk)
+        return false;
+    if (options->state_file[0]) {
+        daemon->store = pmc_store_open(options->state_file, options->control_socket,
+                                       &daemon->access, daemon->disk, error);
+        if (!daemon->store)
+            return false;
+    }
+    daemon->reports = pmc_reports_new(options->state_file, &daemon->access, daemon->disk, error);
+    return daemon->reports != NULL;
+}
+
 bool pmc_daemon_start(struct pmc_daemon *daemon, pmc_handler *handler, struct pmc_error *error)
 {
     const struct pmc_kind_list *lists = daemon->registry.lists;
     struct pmc_config *config = load(daemon, &daemon->access.admin_token, error);
-    const char *state_file = daemon->options->state_file;
-    bool ready =
-        config && start_server(daemon, handler, error) &&
-        (!state_file[0] || (daemon->store = pmc_store_open(state_file, &daemon->access, error)));
+    bool ready = config && start_server(daemon, handler, error) && open_state(daemon, error);
 
     if (ready) {
         pmc_drop_capabilities(daemon->host, lists[PMC_GROUPS].enabled || lists[PMC_SLICES].enabled,
@@ -175,18 +198,24 @@ bool pmc_daemon_start(struct pmc_daemon *daemon, pmc_handler *handler, struct pm
         pmc_nics_set_verbose(daemon->nics, pmc_log_get_level() == PMC_DEBUG);
         pmc_config_apply(config, &daemon->registry);
         if (daemon->store)
-            pmc_store_restore(daemon->store);
+            pmc_store_restore(daemon->store, daemon->reports);
         pmc_registry_start(&daemon->registry);
     }
     pmc_config_free(config);
     return ready;
 }
 
-bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_error *error)
+bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_waiters **busy,
+                       struct pmc_error *error)
 {
     struct pmc_digest token;
     struct pmc_config *config = load(daemon, &token, error);
 
+    *busy = config ? pmc_config_prepare(config, &daemon->registry) : NULL;
+    if (*busy) {
+        pmc_config_free(config);
+        return false;
+    }
     /* The web config goes last: it takes effect as soon as it is found good. */
     daemon->reload_failed = !config || !pmc_server_reload(daemon->server, error);
     if (daemon->reload_failed) {
@@ -195,6 +224,7 @@ bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_error *error)
         daemon->access.admin_token = token;
         pmc_config_apply(config, &daemon->registry);
         pmc_access_sync_drivers(&daemon->access);
+        pmc_host_notify(daemon->host);
         pmc_log(PMC_INFO, "reloaded");
     }
     pmc_config_free(config);

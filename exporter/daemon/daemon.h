@@ -21,7 +21,9 @@ struct pmc_daemon {
 
     struct pmc_registry registry;
     struct pmc_access access;
+    struct pmc_background *disk;
     struct pmc_store *store; /* NULL with no state file */
+    struct pmc_reports *reports;
     struct pmc_server *server;
 
     struct pmc_exposition *exposition;
@@ -37,5 +39,9 @@ void pmc_daemon_free(struct pmc_daemon *daemon);
 bool pmc_daemon_check(struct pmc_daemon *daemon, struct pmc_error *error);
 /* Listens, and arms what the configuration and the state file hold. `handler` gets the daemon. */
 bool pmc_daemon_start(struct pmc_daemon *daemon, pmc_handler *handler, struct pmc_error *error);
-/* Reads the configuration, the web config and the token again. If any is bad, nothing changes. */
-bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_error *error);
+/*
+ * Reads the configuration, the web config and the token again. If any is bad, nothing changes. It
+ * also fails, with no error, if it sets `busy`: call it again once those have been woken.
+ */
+bool pmc_daemon_reload(struct pmc_daemon *daemon, struct pmc_waiters **busy,
+                       struct pmc_error *error);

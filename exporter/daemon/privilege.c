@@ -48,6 +48,9 @@ void pmc_drop_capabilities(const struct pmc_host *host, bool counts, bool has_de
         [CAP_SYS_PTRACE] = counts,
     };
 
+    /* Before Linux 5.11, BPF's maps are locked memory, and raising its limit takes a capability. */
+    if (counts)
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     cap_clear_flag(held, CAP_INHERITABLE);
     for (cap_value_t capability = 0; capability < (cap_value_t)PMC_COUNT(useful); capability++) {

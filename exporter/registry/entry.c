@@ -24,42 +24,79 @@ const char *const pmc_state_names[] = {
 /* The fields that say when an object runs, not what it measures. */
 static const char *const schedule_fields[] = {"start", "ttl"};
 
-static void end(void *data)
+static struct pmc_charge charge_of(const struct pmc_entry *entry)
 {
-    struct pmc_entry *entry = data;
+    const struct pmc_needs *needs = &entry->object->needs, *planned = &entry->planned;
+    size_t series = needs->series, descriptors = needs->descriptors;
 
-    pmc_registry_drop(entry, pmc_entry_state(entry) == PMC_FINISHED ? "its target ended"
-                                                                    : "its ttl ended");
-}
-
-static struct pmc_usage usage_of(const struct pmc_entry *entry)
-{
-    const struct pmc_needs *needs = &entry->object->needs;
-
-    return (struct pmc_usage){
-        .objects = 1,
-        .series = (needs->series + 1) * entry->series_weight, /* with its state */
-        .descriptors = needs->descriptors,
-        .events = needs->events,
-        .history_bytes = needs->history_bytes,
-        .sampling = needs->sampling,
-        .inherited = needs->inherited,
-        .spec_bytes = entry->spec_bytes + needs->spec_bytes,
+    if (entry->kept.series || entry->kept.descriptors) {
+        series = PMC_MAX(series, planned->series + entry->kept.series);
+        descriptors = PMC_MAX(descriptors, planned->descriptors + entry->kept.descriptors);
+    }
+    return (struct pmc_charge){
+        .amount.objects = 1,
+        .amount.series = (series + 1) * entry->series_weight, /* with its state */
+        .amount.descriptors = descriptors,
+        .amount.events = needs->events,
+        .amount.history_bytes = needs->history_bytes,
+        .amount.sampling = needs->sampling,
+        .amount.inherited = needs->inherited,
+        .amount.spec_bytes = entry->spec_bytes + needs->spec_bytes,
+        .discovered.objects = needs->discovers,
+        .discovered.series = (series - PMC_MIN(series, planned->series)) * entry->series_weight,
+        .discovered.descriptors = descriptors - PMC_MIN(descriptors, planned->descriptors),
     };
 }
 
 static void charge(struct pmc_entry *entry)
 {
-    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, usage_of(entry));
+    struct pmc_charge wanted = charge_of(entry);
+
+    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, &wanted);
 }
 
 static bool check_and_charge(struct pmc_entry *entry, bool job_quota, struct pmc_error *error)
 {
-    if (!pmc_budget_check(&entry->list->registry->budget, &entry->charge, usage_of(entry),
-                          entry->replaced, job_quota, error))
+    struct pmc_budget *budget = &entry->list->registry->budget;
+    struct pmc_charge wanted = charge_of(entry);
+
+    if (!pmc_budget_check_discovered(budget, &entry->charge, &wanted, entry->replaced, error) ||
+        !pmc_budget_check(budget, &entry->charge, &wanted, entry->replaced, job_quota, error))
         return false;
-    charge(entry);
+    pmc_budget_charge(budget, &entry->charge, &wanted);
     return true;
+}
+
+void pmc_entry_keep_room(struct pmc_entry *entry, size_t series, size_t descriptors)
+{
+    struct pmc_charge wanted;
+    struct pmc_error error;
+
+    entry->kept = (struct pmc_usage){.series = series, .descriptors = descriptors};
+    wanted = charge_of(entry);
+    /* The limits may have been lowered. */
+    if (!pmc_budget_check(&entry->list->registry->budget, &entry->charge, &wanted, NULL,
+                          pmc_entry_has_quota(entry), &error))
+        entry->kept = (struct pmc_usage){0};
+    charge(entry);
+}
+
+int64_t pmc_entry_uncounted(const struct pmc_entry *entry)
+{
+    int64_t ongoing = entry->uncounted_since ? pmc_now() - entry->uncounted_since : 0;
+
+    return entry->object->uncounted + ongoing;
+}
+
+static void update_uncounted(struct pmc_entry *entry)
+{
+    enum pmc_state state = pmc_entry_state(entry);
+    bool uncounted = state == PMC_PAUSED || (state == PMC_UNAVAILABLE && entry->started);
+
+    if (!entry->list->registry->counting)
+        return;
+    entry->object->uncounted = pmc_entry_uncounted(entry);
+    entry->uncounted_since = uncounted ? pmc_now() : 0;
 }
 
 bool pmc_entry_has_quota(const struct pmc_entry *entry)
@@ -91,13 +128,17 @@ static bool on_moved(void *entry, struct pmc_error *error)
 static void on_finished(void *data)
 {
     struct pmc_entry *entry = data;
+    const struct pmc_registry *registry = entry->list->registry;
     int64_t due = pmc_now() + FINISHED_RETENTION;
 
+    update_uncounted(entry);
     if (entry->open)
         charge(entry);
     if (!entry->expires || due < entry->expires)
         pmc_entry_end_at(entry, due);
     pmc_entry_changed(entry);
+    if (entry->listed && registry->ended)
+        registry->ended(registry->ended_data, entry, false);
 }
 
 static bool make_labels(struct pmc_entry *entry)
@@ -126,13 +167,14 @@ static bool join_job(struct pmc_entry *entry, const char *id)
     HASH_FIND_STR(registry->jobs, id, job);
     if (!job && (job = calloc(1, sizeof *job))) {
         snprintf(job->id, sizeof job->id, "%s", id);
+        TAILQ_INIT(&job->entries);
         HASH_ADD_STR(registry->jobs, id, job);
     }
     if (!job || !job->hh.tbl) {
         free(job);
         return false;
     }
-    LIST_INSERT_HEAD(&job->entries, entry, job_link);
+    TAILQ_INSERT_TAIL(&job->entries, entry, job_link);
     entry->job = job;
     entry->charge.job = &job->usage;
     return true;
@@ -140,8 +182,8 @@ static bool join_job(struct pmc_entry *entry, const char *id)
 
 static void leave_job(struct pmc_entry *entry)
 {
-    LIST_REMOVE(entry, job_link);
-    if (LIST_EMPTY(&entry->job->entries)) {
+    TAILQ_REMOVE(&entry->job->entries, entry, job_link);
+    if (TAILQ_EMPTY(&entry->job->entries)) {
         HASH_DEL(entry->list->registry->jobs, entry->job);
         free(entry->job);
     }
@@ -168,7 +210,6 @@ struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, js
         .given = json_copy(object->filled),
         .started = spec->start,
         .expires = spec->ttl ? pmc_now() + spec->ttl : 0,
-        .end = {.fire = end, .data = entry},
     };
     object->from_config = from_config;
     object->finished = on_finished;
@@ -189,7 +230,7 @@ void pmc_entry_free(struct pmc_entry *entry)
         return;
     pmc_object_free(entry->object);
     pmc_entry_end_at(entry, 0);
-    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, (struct pmc_usage){0});
+    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, &(struct pmc_charge){0});
     if (entry->job)
         leave_job(entry);
     pmc_labels_free(entry->labels);
@@ -222,6 +263,7 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
         return false;
     }
     entry->spec_bytes = json_dumpb(entry->given, NULL, 0, JSON_COMPACT);
+    entry->planned = entry->object->needs;
     entry->replaced = replaced ? &replaced->charge : NULL;
     entry->open =
         check_and_charge(entry, job_quota, error) &&
@@ -247,23 +289,42 @@ void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error 
         pmc_gaps_set(&object->gaps, "all", cause);
 }
 
-void pmc_entry_apply_state(struct pmc_entry *entry)
+static bool is_paused(const struct pmc_entry *entry)
 {
     const struct pmc_registry *registry = entry->list->registry;
-    bool paused = !registry->counting || (entry->list->kind->uses_pmu && registry->pause.due);
-    bool running = entry->open && entry->started && !entry->stopping && !paused;
+
+    if (!registry->counting)
+        return true;
+    if (!entry->list->kind->uses_pmu)
+        return false;
+    if (registry->pause.due)
+        return true;
+    return entry->job && registry->job_is_paused &&
+           registry->job_is_paused(registry->allows_data, entry->job->id);
+}
+
+void pmc_entry_apply_state(struct pmc_entry *entry)
+{
+    bool running = entry->open && entry->started && !entry->stopping && !is_paused(entry);
 
     if (running != entry->running)
         entry->list->kind->run(entry->object, running);
     entry->running = running;
+    update_uncounted(entry);
 }
 
 void pmc_entry_reset(struct pmc_entry *entry)
 {
+    struct pmc_object *object = entry->object;
+    size_t gaps;
+
     if (!entry->open)
         return;
-    entry->list->kind->reset(entry->object);
-    pmc_gaps_reset(&entry->object->gaps);
+    object->kind->reset(object);
+    gaps = object->gaps.count;
+    pmc_gaps_reset(&object->gaps);
+    entry->reset_ended_gap |= object->gaps.count < gaps;
+    entry->uncounted_at_reset = pmc_entry_uncounted(entry);
 }
 
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
@@ -339,6 +400,9 @@ void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old)
         entry->list->kind->inherit(entry->object, old->object);
     else if (old->saved)
         pmc_entry_restore(entry, old->saved);
+    entry->object->uncounted += pmc_entry_uncounted(old);
+    entry->uncounted_at_reset = old->uncounted_at_reset;
+    entry->reset_ended_gap = old->reset_ended_gap;
     gaps = pmc_gaps_save(&old->object->gaps, true);
     pmc_gaps_restore(&entry->object->gaps, gaps, true);
     json_decref(gaps);
@@ -379,6 +443,7 @@ json_t *pmc_entry_reading(struct pmc_entry *entry)
 {
     struct pmc_object *object = entry->object;
     json_t *gaps = json_array();
+    int64_t uncounted;
     json_t *reading = json_pack("{s:s, s:n, s:s, s:O}", "name", object->name, "state", "origin",
                                 object->from_config ? "config" : "api", "spec", object->filled);
 
@@ -387,7 +452,45 @@ json_t *pmc_entry_reading(struct pmc_entry *entry)
     /* Only now: reading is how an object may learn that it has begun or ended. */
     json_object_set_new(reading, "state", json_string(pmc_state_names[pmc_entry_state(entry)]));
     json_object_set_new(reading, "expires_in_seconds", pmc_timer_json(&entry->end));
+    uncounted = pmc_entry_uncounted(entry);
+    if (!object->reads_totals)
+        uncounted -= entry->uncounted_at_reset;
+    if (uncounted > 0)
+        json_object_set_new(reading, "uncounted_seconds",
+                            json_real((double)uncounted / PMC_SECOND));
     pmc_gaps_describe(&object->gaps, gaps);
     json_object_set_new(reading, "unavailable", gaps);
     return reading;
+}
+
+json_t *pmc_entry_totals(struct pmc_entry *entry)
+{
+    struct pmc_object *object = entry->object;
+    json_t *reading;
+
+    object->reads_totals = true;
+    reading = pmc_entry_reading(entry);
+    object->reads_totals = false;
+    if (entry->reset_ended_gap)
+        json_array_append_new(json_object_get(reading, "unavailable"),
+                              json_pack("{s:s, s:s, s:s, s:s, s:s, s:s}", "kind",
+                                        object->kind->name, "name", object->name, "item",
+                                        "before_reset", "reason", "lost", "detail",
+                                        "counts were lost before it was last reset", "hint",
+                                        "take these totals as a lower bound"));
+    return reading;
+}
+
+bool pmc_entry_collect(struct pmc_entry *entry, struct pmc_scrape *scrape)
+{
+    const struct pmc_kind_list *list = entry->list;
+    bool success;
+
+    scrape->object_labels = entry->user_labels;
+    success = !entry->open || list->kind->collect(entry->object, scrape);
+    pmc_gaps_collect(&entry->object->gaps, scrape);
+    scrape->count(scrape, list->state_family, entry->labels,
+                  list->registry->state_labels[pmc_entry_state(entry)], 1);
+    scrape->object_labels = NULL;
+    return success;
 }

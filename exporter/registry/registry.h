@@ -30,7 +30,7 @@ extern const char *const pmc_state_names[];
 struct pmc_job {
     UT_hash_handle hh;
     char id[PMC_NAME_SIZE];
-    LIST_HEAD(, pmc_entry) entries;
+    TAILQ_HEAD(, pmc_entry) entries;
     struct pmc_usage usage;
 };
 
@@ -44,11 +44,13 @@ struct pmc_entry {
     struct pmc_labels *user_labels; /* the spec's `labels`, or NULL */
 
     struct pmc_job *job; /* or NULL */
-    LIST_ENTRY(pmc_entry) job_link;
+    TAILQ_ENTRY(pmc_entry) job_link;
     struct pmc_charge charge; /* from when it is opened, so that what it holds is always counted */
     const struct pmc_charge *replaced; /* only while it is being opened */
     size_t series_weight;              /* how many series of the budget each of its own counts as */
     size_t spec_bytes;
+    struct pmc_needs planned; /* its needs before it was opened, and so before it found targets */
+    struct pmc_usage kept;    /* during start-up: what it had discovered before */
 
     bool listed;                 /* in the registry */
     bool open;                   /* false: this host cannot count it, and its gaps say why */
@@ -56,9 +58,14 @@ struct pmc_entry {
     bool stopping;               /* held still while its stop is being saved */
     bool running;                /* started, open and not paused */
     bool admin_override;         /* an admin armed it for a job, beyond that job's grant */
+    bool reported; /* its final counts are in its job's report */
     enum pmc_error_kind failure; /* why it is not open */
     int64_t expires;             /* or 0 */
     struct pmc_timer end;        /* set while it is listed */
+
+    int64_t uncounted_since;    /* while it should count and does not; else 0 */
+    int64_t uncounted_at_reset; /* the object's `uncounted` then */
+    bool reset_ended_gap;       /* so its totals are too low, though its reading is whole */
 
     json_t *saved; /* counts from before a restart, until it can be opened */
 };
@@ -82,12 +89,20 @@ struct pmc_registry {
     struct pmc_kind_list lists[PMC_KINDS];
     struct pmc_labels *state_labels[PMC_STATES];
     struct pmc_timer pause; /* set while paused */
+    struct pmc_waiter retry_waiter;
+    struct pmc_timer retry; /* set while an unavailable entry is worth trying again */
+    int64_t wall_offset; /* from pmc_now's clock to the wall clock, for deadlines that are saved */
 
     bool counting; /* false until all is restored, so that totals go on from where they were */
 
     /* Optional: whether an entry lies within its job's rights. */
     bool (*allows)(void *data, const struct pmc_entry *entry, struct pmc_error *error);
+    bool (*job_is_paused)(void *data, const char *job); /* optional too */
     void *allows_data;
+
+    /* Optional: told when a listed entry has finished, and again when it is `leaving` unasked. */
+    void (*ended)(void *data, struct pmc_entry *entry, bool leaving);
+    void *ended_data;
 
     /* Optional: told of each change that is to outlast a restart. */
     void (*changed)(void *data, const char *section, const char *name);
@@ -124,6 +139,10 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
 void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error *cause);
 /* Starts or stops the object to agree with `started` and the pause. */
 void pmc_entry_apply_state(struct pmc_entry *entry);
+/* For an entry that is back from before a restart, when it had discovered this much. */
+void pmc_entry_keep_room(struct pmc_entry *entry, size_t series, size_t descriptors);
+/* For how long it should have counted and did not, since it was armed. */
+int64_t pmc_entry_uncounted(const struct pmc_entry *entry);
 /* Zeroes the reading, which from then on lacks nothing. */
 void pmc_entry_reset(struct pmc_entry *entry);
 /* Sets when a listed entry is removed; 0 is never. */
@@ -142,6 +161,10 @@ void pmc_entry_restore(struct pmc_entry *entry, json_t *saved);
 void pmc_entry_mark_lost(struct pmc_entry *entry);
 enum pmc_state pmc_entry_state(const struct pmc_entry *entry);
 json_t *pmc_entry_reading(struct pmc_entry *entry);
+/* A reading of all that it has counted, as if it had never been reset. */
+json_t *pmc_entry_totals(struct pmc_entry *entry);
+/* Values, gaps and state. False if a read failed. */
+bool pmc_entry_collect(struct pmc_entry *entry, struct pmc_scrape *scrape);
 
 /* registry.c: all of them */
 
@@ -154,6 +177,8 @@ void pmc_registry_start(struct pmc_registry *registry);
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due);
 
 struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const char *plural);
+/* NULL if no entry names the job. */
+struct pmc_job *pmc_registry_job(const struct pmc_registry *registry, const char *id);
 struct pmc_entry *pmc_list_find(const struct pmc_kind_list *list, const char *name);
 /* Values, gaps and states. False if any read failed. */
 bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape);
@@ -163,12 +188,22 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape);
  * runs out, it frees `in` instead and returns false.
  */
 bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
-/* `section` is a kind's plural or the like, and `name` may be NULL. */
-void pmc_registry_changed(struct pmc_registry *registry, const char *section, const char *name);
 /* Removes an entry unasked, and logs why. */
 void pmc_registry_drop(struct pmc_entry *entry, const char *why);
-/* Checks and opens an unavailable entry afresh. Returns the one that has taken its place. */
-struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_error *error);
+/*
+ * Checks and opens an unavailable entry afresh, and returns the one that has taken its place. With
+ * NULL, either `busy` says what to wait for first, or it is NULL too and the error is filled.
+ */
+struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_waiters **busy,
+                                     struct pmc_error *error);
+
+/* `section` is a kind's plural or the like, and `name` may be NULL. */
+static inline void pmc_registry_changed(const struct pmc_registry *registry, const char *section,
+                                        const char *name)
+{
+    if (registry->changed)
+        registry->changed(registry->changed_data, section, name);
+}
 
 static inline struct pmc_usage pmc_registry_usage(const struct pmc_registry *registry)
 {

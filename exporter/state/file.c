@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exporter/common/disk.h"
 #include "exporter/common/paths.h"
 #include "pmc/duration.h"
 #include "pmc/log.h"
@@ -19,10 +18,8 @@
 /* Below this, a new snapshot costs little more than a line in a journal, and leaves one file. */
 enum { SMALL_SNAPSHOT = 16 << 10 };
 
-/* A path beside the snapshot's, valid to the end of the enclosing block. */
-#define SIBLING(file, suffix) sibling((char[PATH_MAX]){0}, file, suffix)
-
-static char *sibling(char out[PATH_MAX], const struct pmc_state_file *file, const char *suffix)
+char *pmc_state_file_sibling(char out[PATH_MAX], const struct pmc_state_file *file,
+                             const char *suffix)
 {
     snprintf(out, PATH_MAX, "%s%s", file->path, suffix);
     return out;
@@ -43,7 +40,7 @@ static bool not_saved(const struct pmc_state_file *file, struct pmc_error *error
         error, PMC_NOT_SAVED,
         errno == ENOSPC || errno == EDQUOT
             ? "make room there"
-            : "let the daemon write there, or give it another --state.file, or an empty one",
+            : "let the daemon write there, or give it another --state.file, such as one in /run",
         "cannot write %s: %m", file->path);
 }
 
@@ -52,7 +49,7 @@ static bool lock(struct pmc_state_file *file, struct pmc_error *error)
     int fd;
 
     pmc_make_parents(file->path, 0700); /* if this fails, open says why */
-    fd = open(SIBLING(file, ".lock"), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    fd = open(PMC_SIBLING(file, ".lock"), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
         return not_saved(file, error);
     if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -83,7 +80,7 @@ bool pmc_state_file_set_aside(struct pmc_state_file *file, struct pmc_error *err
         return pmc_fail(error, PMC_NOT_SAVED, "move it away, or choose another --state.file",
                         "%s can be neither used nor set aside: %m", file->path);
     snprintf(journal, sizeof journal, "%s.journal", kept);
-    rename(SIBLING(file, ".journal"), journal);
+    rename(PMC_SIBLING(file, ".journal"), journal);
     pmc_log(PMC_ERROR, "the state file cannot be used, and has been set aside", "file", kept,
             "detail", error->detail);
     return true;
@@ -104,50 +101,20 @@ static bool lock_late(struct pmc_state_file *file, struct pmc_error *error)
     return false;
 }
 
-/* Writes at `offset`, which is the end of the file, or else 0 for a new one. */
-static bool write_durably(const char *path, size_t offset, const char *text, size_t length)
-{
-    ssize_t written = 0;
-    int fd, failure;
-
-    if (!offset)
-        unlink(path);
-    fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (offset ? 0 : O_CREAT | O_EXCL), 0600);
-    if (fd < 0)
-        return false;
-    for (size_t done = 0; done < length && written >= 0; done += written)
-        written = pwrite(fd, text + done, length - done, (off_t)(offset + done));
-    failure = written >= 0 && fsync(fd) == 0 ? 0 : errno;
-    if (failure)
-        (void)!(offset ? ftruncate(fd, (off_t)offset) : unlink(path));
-    close(fd);
-    errno = failure;
-    return !failure;
-}
-
-static bool sync_folder(const struct pmc_state_file *file)
-{
-    int fd = open(dirname(SIBLING(file, "")), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* A folder may be closed to reading, and some file systems cannot sync one. */
-    bool done = fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL;
-
-    if (fd >= 0)
-        close(fd);
-    return done;
-}
-
 /* `heading` and what `print` makes of the image, for the caller to free; or NULL. */
 static char *render(const char *heading, void (*print)(const struct pmc_image *, FILE *),
                     const struct pmc_image *image, size_t *length)
 {
     char *text = NULL;
     FILE *out = open_memstream(&text, length);
+    bool failed;
 
     if (!out)
         return NULL;
     fputs(heading, out);
     print(image, out);
-    if (!(ferror(out) | fclose(out)))
+    failed = ferror(out);
+    if (fclose(out) == 0 && !failed)
         return text;
     free(text);
     return NULL;
@@ -162,28 +129,57 @@ static bool append(struct pmc_state_file *file, const struct pmc_image *image)
     if (!file->journal_size)
         snprintf(heading, sizeof heading, "%08x\n", file->checksum);
     text = render(heading, pmc_image_print_changes, image, &length);
-    done = text && write_durably(SIBLING(file, ".journal"), file->journal_size, text, length) &&
-           (file->journal_size || sync_folder(file));
+    done = text &&
+           pmc_disk_write(PMC_SIBLING(file, ".journal"), file->journal_size, text, length, true) &&
+           (file->journal_size || pmc_disk_sync_folder(file->path));
     file->journal_size += length;
     free(text);
     return done;
 }
 
+/* If this fails, the stamp that is left names another snapshot, or none. */
+static void write_stamp(struct pmc_state_file *file)
+{
+    char text[128];
+    int length;
+
+    file->stamp = pmc_now();
+    length = snprintf(text, sizeof text, "{\"checksum\":%u,\"stamp\":%lld,\"wall_offset\":%lld}\n",
+                      file->checksum, (long long)file->stamp, (long long)file->wall_offset);
+    pmc_disk_write(PMC_SIBLING(file, ".stamp"), 0, text, length, false);
+}
+
+static void read_stamp(struct pmc_state_file *file)
+{
+    json_t *json = json_load_file(PMC_SIBLING(file, ".stamp"), 0, NULL);
+    json_int_t checksum, stamp, wall_offset;
+
+    if (json_unpack(json, "{s:I, s:I, s:I}", "checksum", &checksum, "stamp", &stamp, "wall_offset",
+                    &wall_offset) == 0 &&
+        checksum == file->checksum) {
+        file->stamp = stamp;
+        file->wall_offset = wall_offset;
+    }
+    json_decref(json);
+}
+
 /* The journal goes only once the snapshot that holds its changes is safe. */
 static bool rewrite(struct pmc_state_file *file, const struct pmc_image *image)
 {
-    const char *draft = SIBLING(file, ".new");
+    const char *draft = PMC_SIBLING(file, ".new");
     size_t length = 0;
     char *text = render("", pmc_image_print, image, &length);
-    bool done = text && write_durably(draft, 0, text, length) && rename(draft, file->path) == 0 &&
-                sync_folder(file) &&
-                (unlink(SIBLING(file, ".journal")) == 0 ? sync_folder(file) : errno == ENOENT);
+    bool done = text && pmc_disk_write(draft, 0, text, length, true) &&
+                rename(draft, file->path) == 0 && pmc_disk_sync_folder(file->path) &&
+                (unlink(PMC_SIBLING(file, ".journal")) == 0 ? pmc_disk_sync_folder(file->path)
+                                                            : errno == ENOENT);
 
     if (done) {
         file->modified = modified(file->path);
         file->checksum = libdeflate_crc32(0, text, length);
         file->size = length;
         file->journal_size = 0;
+        write_stamp(file);
     }
     free(text);
     return done;
@@ -200,26 +196,6 @@ bool pmc_state_file_write(struct pmc_state_file *file, const struct pmc_image *i
         return true;
     file->size = 0;
     return rewrite(file, image) || not_saved(file, error);
-}
-
-/* The whole file, for the caller to free. On failure errno says why. */
-static char *read_whole(const char *path, size_t *length)
-{
-    FILE *in = fopen(path, "re");
-    struct stat about;
-    char *text = in && fstat(fileno(in), &about) == 0 ? malloc(about.st_size + 1) : NULL;
-
-    if (text) {
-        *length = fread(text, 1, about.st_size, in);
-        text[*length] = '\0';
-    }
-    if (text && ferror(in)) {
-        free(text);
-        text = NULL;
-    }
-    if (in)
-        fclose(in);
-    return text;
 }
 
 static bool unreadable(const char *path, struct pmc_error *error)
@@ -267,9 +243,9 @@ static bool replay_lines(const char *line, const char *end, json_t *snapshot,
 
 static bool replay(const struct pmc_state_file *file, json_t *snapshot, struct pmc_error *error)
 {
-    const char *path = SIBLING(file, ".journal");
+    const char *path = PMC_SIBLING(file, ".journal");
     size_t length;
-    char *text = read_whole(path, &length), *lines;
+    char *text = pmc_disk_read(path, &length), *lines;
     bool sound = true;
 
     if (!text)
@@ -292,13 +268,14 @@ bool pmc_state_file_open(struct pmc_state_file *file, json_t **snapshot, struct 
     if (!lock(file, error)) {
         if (error->kind == PMC_CONFLICT)
             return false;
-        pmc_log_error(PMC_WARN, error, "changes over the API will be refused");
+        pmc_log_error(PMC_WARN, error, "nothing can be saved, so lasting changes will be refused");
     }
-    if (!(text = read_whole(file->path, &length)))
+    if (!(text = pmc_disk_read(file->path, &length)))
         return errno == ENOENT || errno == ENOTDIR || file->lock < 0 ||
                unreadable(file->path, error);
     file->modified = modified(file->path);
     file->checksum = libdeflate_crc32(0, text, length);
+    read_stamp(file);
     *snapshot = parse(text, length, error);
     free(text);
 
@@ -312,30 +289,4 @@ bool pmc_state_file_open(struct pmc_state_file *file, json_t **snapshot, struct 
     json_decref(*snapshot);
     *snapshot = NULL;
     return error->kind == PMC_INVALID && pmc_state_file_set_aside(file, error);
-}
-
-bool pmc_state_file_put_totals(struct pmc_state_file *file, json_t *totals, struct pmc_error *error)
-{
-    json_t *all = json_pack("{s:I, s:o}", "snapshot", (json_int_t)file->modified, "totals", totals);
-    char *text = json_dumps(all, JSON_COMPACT);
-    bool done = text ? write_durably(SIBLING(file, ".totals"), 0, text, strlen(text)) ||
-                           not_saved(file, error)
-                     : pmc_fail_memory(error);
-
-    json_decref(all);
-    free(text);
-    return done;
-}
-
-json_t *pmc_state_file_take_totals(struct pmc_state_file *file)
-{
-    const char *path = SIBLING(file, ".totals");
-    json_t *all = file->lock >= 0 ? json_load_file(path, 0, NULL) : NULL, *totals = NULL;
-
-    /* Every daemon, of any release, rewrites the snapshot when it starts. */
-    if (file->lock >= 0 && unlink(path) == 0 &&
-        json_integer_value(json_object_get(all, "snapshot")) == file->modified)
-        totals = json_incref(json_object_get(all, "totals"));
-    json_decref(all);
-    return totals;
 }

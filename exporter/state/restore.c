@@ -8,11 +8,18 @@
 
 struct restoration {
     struct pmc_access *access;
+    struct pmc_reports *reports;
     bool rebooted;
+    int64_t wall_offset; /* the one with which the deadlines were saved */
     json_t *totals;
     json_t *ended; /* the ids of the jobs whose grants were dropped, as keys */
     bool lossless;
 };
+
+static int64_t due_of(const struct restoration *restoration, int64_t deadline)
+{
+    return deadline ? PMC_MAX(deadline - restoration->wall_offset, 1) : 0;
+}
 
 static bool has_passed(int64_t due)
 {
@@ -31,25 +38,40 @@ static void note_dropped(struct restoration *restoration, const char *kind, cons
     restoration->lossless &= why->kind != PMC_INVALID;
 }
 
+static bool add_grant(const struct restoration *restoration, const struct pmc_grant_record *record,
+                      struct pmc_error *error)
+{
+    struct pmc_grant *grant = pmc_grant_new(restoration->access, record->job, record->spec, error);
+
+    if (!grant)
+        return false;
+    memcpy(grant->token_digest.hex, record->token_digest, strlen(record->token_digest));
+    grant->expires = due_of(restoration, record->expires);
+    grant->paused_until = restoration->rebooted ? 0 : due_of(restoration, record->paused_until);
+
+    /* With totals, it ends in the loop's first turn instead, so that the job's report gets them. */
+    if (has_passed(grant->expires) && !restoration->totals)
+        ended("its ttl ended", error);
+    /* After a boot, the same cgroup path may come to mean another job. */
+    else if (restoration->rebooted && grant->rights.cgroup)
+        ended("its cgroup belonged to an earlier boot", error);
+    else if (pmc_grant_find(restoration->access, record->job))
+        ended("it stands twice", error);
+    else
+        return pmc_grant_replace(NULL, grant) || pmc_fail_memory(error);
+    pmc_grant_free(grant);
+    return false;
+}
+
 static void restore_grant(struct restoration *restoration, const struct pmc_grant_record *record)
 {
     struct pmc_error error;
-    struct pmc_grant *grant = pmc_grant_new(restoration->access, record->job, record->spec, &error);
 
-    /* After a boot, the same cgroup path may come to mean another job. */
-    if (grant && (!has_passed(record->expires) || ended("its ttl ended", &error)) &&
-        (!restoration->rebooted || !grant->rights.cgroup ||
-         ended("its cgroup belonged to an earlier boot", &error)) &&
-        (!pmc_grant_find(restoration->access, record->job) || ended("it stands twice", &error))) {
-        memcpy(grant->token_digest.hex, record->token_digest, strlen(record->token_digest));
-        grant->expires = record->expires;
-        pmc_grant_replace(NULL, grant);
+    if (add_grant(restoration, record, &error))
         return;
-    }
     note_dropped(restoration, "grant", record->job, &error);
     json_object_set_new(restoration->ended, record->job, json_true());
     pmc_nics_permit(restoration->access->nics, record->job, PMC_MMR_NONE);
-    pmc_grant_free(grant);
 }
 
 static struct pmc_entry *new_entry(const struct restoration *restoration,
@@ -65,9 +87,9 @@ static struct pmc_entry *new_entry(const struct restoration *restoration,
         return NULL;
     entry->started = record->started;
     entry->admin_override = record->admin_override;
-    entry->expires = record->expires;
+    entry->expires = due_of(restoration, record->expires);
 
-    if (has_passed(record->expires))
+    if (has_passed(entry->expires))
         ended("its ttl ended", error);
     else if (entry->job && json_object_get(restoration->ended, entry->job->id))
         ended("its grant ended", error);
@@ -174,6 +196,7 @@ static void restore_object(struct restoration *restoration, json_t *json, bool f
     struct pmc_kind_list *list;
     struct pmc_entry *entry;
     struct pmc_error error;
+    bool restored;
 
     if (!pmc_object_record_unpack(json, &record))
         return;
@@ -188,30 +211,40 @@ static void restore_object(struct restoration *restoration, json_t *json, bool f
     /* One that finished at the very exit is in the snapshot too. */
     if (!record.spec || (finished && entry))
         return;
-    if (finished ? !restore_finished(restoration, list, &record, NULL, &error)
-                 : !restore_live(restoration, list, &record, &error))
-        note_dropped(restoration, list->kind->name, record.name, &error);
+    if (finished)
+        restored = restore_finished(restoration, list, &record, NULL, &error);
+    else
+        restored = restore_live(restoration, list, &record, &error);
+    if (restored)
+        return;
+    note_dropped(restoration, list->kind->name, record.name, &error);
+    /* What had finished is in its job's report already, and a process's counts are its caller's. */
+    if (!finished && record.pid_started < 0)
+        pmc_reports_note_lost(restoration->reports, json_string_value(json_object_get(record.spec, "job")), record.name, &error);
 }
 
-bool pmc_restore(json_t *json, json_t *totals, struct pmc_access *access, const char *boot)
+bool pmc_restore(const struct pmc_stored *stored, const char *boot, struct pmc_access *access, struct pmc_reports *reports)
 {
-    struct restoration restoration = {.access = access, .lossless = true};
+    struct restoration restoration = {.access = access, .reports = reports, .lossless = true};
     struct pmc_grant_record grant;
     struct pmc_snapshot snapshot;
+    int64_t paused_until;
     const char *key;
     json_t *item;
     size_t i;
 
-    if (!pmc_snapshot_unpack(json, &snapshot))
+    if (!pmc_snapshot_unpack(stored->snapshot, &snapshot))
         return false;
     restoration.ended = json_object();
     restoration.rebooted = strcmp(snapshot.boot, boot) != 0;
-    restoration.totals = restoration.rebooted ? NULL : totals;
+    restoration.totals = restoration.rebooted ? NULL : stored->totals;
+    restoration.wall_offset = restoration.rebooted ? access->registry->wall_offset : stored->wall_offset;
+    paused_until = due_of(&restoration, snapshot.paused_until);
     access->enforcing = snapshot.enforcing;
     if (!access->enforcing)
         pmc_log(PMC_WARN, PMC_ENFORCEMENT_IS_OFF);
-    if (!has_passed(snapshot.paused_until) && !restoration.rebooted)
-        pmc_registry_pause(access->registry, snapshot.paused_until);
+    if (!has_passed(paused_until) && !restoration.rebooted)
+        pmc_registry_pause(access->registry, paused_until);
 
     json_array_foreach(snapshot.grants, i, item)
         if (pmc_grant_record_unpack(item, &grant))
@@ -223,7 +256,7 @@ bool pmc_restore(json_t *json, json_t *totals, struct pmc_access *access, const 
         restore_object(&restoration, pmc_saved_totals_finished_record(item), true);
     pmc_access_prune(access);
     if (!restoration.rebooted)
-        pmc_saved_totals_restore(totals, access);
+        pmc_saved_totals_restore(stored->totals, access);
     json_decref(restoration.ended);
     return restoration.lossless;
 }

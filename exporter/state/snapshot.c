@@ -20,11 +20,11 @@ struct pmc_key pmc_key_of_entry(const struct pmc_entry *entry)
     return pmc_key_of(entry->list->kind->plural, entry->object->name);
 }
 
-json_t *pmc_record_of_deadline(int64_t due)
+json_t *pmc_record_of_deadline(const struct pmc_registry *registry, int64_t due)
 {
     if (!due)
         return json_null();
-    return json_integer((pmc_wall_clock() + (due - pmc_now())) / PMC_MILLISECOND);
+    return json_integer((due + registry->wall_offset) / PMC_MILLISECOND);
 }
 
 /* Takes both. A record that lacked a member would give too much, so it is all or nothing. */
@@ -47,7 +47,8 @@ json_t *pmc_record_of_any_entry(const struct pmc_entry *entry)
     if (object->needs.pid)
         record =
             with_member(record, "pid_started", json_integer((json_int_t)object->needs.pid_started));
-    return with_member(record, "expires", pmc_record_of_deadline(entry->expires));
+    return with_member(record, "expires",
+                       pmc_record_of_deadline(entry->list->registry, entry->expires));
 }
 
 json_t *pmc_record_of_entry(const struct pmc_entry *entry)
@@ -62,11 +63,17 @@ json_t *pmc_record_of_entry(const struct pmc_entry *entry)
 
 json_t *pmc_record_of_grant(const struct pmc_grant *grant)
 {
+    const struct pmc_registry *registry;
+    json_t *record;
+
     if (!grant)
         return json_null();
-    return with_member(json_pack("{s:s, s:O, s:s*}", "job", grant->job, "spec", grant->filled,
-                                 "token_sha256", grant->token ? grant->token_digest.hex : NULL),
-                       "expires", pmc_record_of_deadline(grant->expires));
+    registry = grant->access->registry;
+    record = json_pack("{s:s, s:O, s:s*}", "job", grant->job, "spec", grant->filled, "token_sha256",
+                       grant->token ? grant->token_digest.hex : NULL);
+    record = with_member(record, "expires", pmc_record_of_deadline(registry, grant->expires));
+    return with_member(record, PMC_KEY_PAUSE,
+                       pmc_record_of_deadline(registry, grant->paused_until));
 }
 
 json_t *pmc_record_of(struct pmc_access *access, const char *key)
@@ -77,7 +84,7 @@ json_t *pmc_record_of(struct pmc_access *access, const char *key)
     if (strcmp(key, PMC_KEY_ENFORCING) == 0)
         return json_boolean(access->enforcing);
     if (!slash)
-        return pmc_record_of_deadline(access->registry->pause.due);
+        return pmc_record_of_deadline(access->registry, access->registry->pause.due);
     memcpy(section, key, slash - key);
     if (strcmp(section, PMC_GRANTS) == 0)
         return pmc_record_of_grant(pmc_grant_find(access, slash + 1));
@@ -89,7 +96,7 @@ static bool unpack_deadline(json_int_t stored, int64_t *due)
 {
     if (stored < 0 || stored >= LATEST)
         return false;
-    *due = stored ? PMC_MAX(pmc_now() + (stored * PMC_MILLISECOND - pmc_wall_clock()), 1) : 0;
+    *due = stored * PMC_MILLISECOND;
     return true;
 }
 
@@ -108,12 +115,14 @@ bool pmc_snapshot_unpack(json_t *json, struct pmc_snapshot *snapshot)
 
 bool pmc_grant_record_unpack(json_t *json, struct pmc_grant_record *record)
 {
-    json_int_t expires = 0;
+    json_int_t expires = 0, paused_until = 0;
 
     *record = (struct pmc_grant_record){.token_digest = ""};
-    return json_unpack(json, "{s:s, s:o, s?s, s?I !}", "job", &record->job, "spec", &record->spec,
-                       "token_sha256", &record->token_digest, "expires", &expires) == 0 &&
+    return json_unpack(json, "{s:s, s:o, s?s, s?I, s?I !}", "job", &record->job, "spec",
+                       &record->spec, "token_sha256", &record->token_digest, "expires", &expires,
+                       PMC_KEY_PAUSE, &paused_until) == 0 &&
            unpack_deadline(expires, &record->expires) &&
+           unpack_deadline(paused_until, &record->paused_until) &&
            strlen(record->token_digest) < PMC_SECRET_SIZE;
 }
 

@@ -27,9 +27,9 @@ json_t *pmc_record_of_entry(const struct pmc_entry *entry);
 json_t *pmc_record_of_any_entry(const struct pmc_entry *entry);
 json_t *pmc_record_of_grant(const struct pmc_grant *grant);
 /* For a time on pmc_now's clock, or 0. It is kept on the wall clock, which outlasts a boot. */
-json_t *pmc_record_of_deadline(int64_t due);
+json_t *pmc_record_of_deadline(const struct pmc_registry *registry, int64_t due);
 
-/* What is read back. Pointers borrow from the JSON, and deadlines are on pmc_now's clock, or 0. */
+/* What is read back. Pointers borrow from the JSON, and deadlines are on the wall clock, or 0. */
 
 struct pmc_snapshot {
     const char *boot;
@@ -41,7 +41,7 @@ struct pmc_snapshot {
 struct pmc_grant_record {
     const char *job, *token_digest;
     json_t *spec;
-    int64_t expires;
+    int64_t expires, paused_until;
 };
 
 struct pmc_object_record {

@@ -35,6 +35,7 @@ struct pmc_needs {
     size_t history_bytes;
     size_t sampling;  /* microseconds of CPU time in each second */
     size_t inherited; /* the copies of its counters on all tasks but the first */
+    bool discovers;   /* it finds its own targets, and grows through pmc_object_resize */
 };
 
 /* The fields of every kind. Each kind's spec struct starts with this, and its table with those. */
@@ -71,12 +72,15 @@ struct pmc_object {
      */
     bool from_config;
     bool stays_stopped; /* for `inherit` and `restore`: no `run` will follow for now */
+    bool reads_totals;  /* for `read`: give the counts since it was armed, whatever was reset */
 
     /* The kind's to set. */
     void *self;
     struct pmc_needs needs;
     struct pmc_history *history; /* its samples, or NULL */
     struct pmc_gaps gaps;
+    /* For how long it should have counted and did not. The owner adds pauses and restarts. */
+    int64_t uncounted;
     /*
      * The last is entered through pmc_object_finish, with one exception: the owner sets it before
      * `plan` to bring back an object whose target has ended. Then `plan` and `open` neither look
@@ -156,7 +160,9 @@ bool pmc_name_check_owner(const char *name, const char *job, struct pmc_error *e
 
 /*
  * For a kind whose series and descriptors come and go, in `open` or later: sets those two `needs`
- * to new totals, unless that passes a limit. Shrinking always works. It takes constant time.
+ * to new totals, unless that would take room that is kept for others. Shrinking always works. It
+ * takes constant time. At start-up, grow no sooner than `restore` or `run`: until then the other
+ * objects are still coming back.
  */
 bool pmc_object_resize(struct pmc_object *object, size_t series, size_t descriptors,
                        struct pmc_error *error);

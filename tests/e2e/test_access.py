@@ -60,9 +60,11 @@ ROUTES = {
     "DELETE /api/v1/permissions/{job}": ADMINS,
     "GET /api/v1/enforcement": ADMINS,
     "PUT /api/v1/enforcement": ADMINS,
-    "GET /api/v1/pause": ADMINS,
-    "PUT /api/v1/pause": ADMINS,
-    "DELETE /api/v1/pause": ADMINS,
+    "GET /api/v1/reports": ADMINS,
+    "GET /api/v1/reports/{job}": OWNERS,
+    "GET /api/v1/pause": WRITERS,  # a job's is its own pause
+    "PUT /api/v1/pause": WRITERS,
+    "DELETE /api/v1/pause": WRITERS,
     "GET /api/v1/log": ADMINS,
     "PUT /api/v1/log": ADMINS,
 }
@@ -121,12 +123,14 @@ def test_every_route_against_every_caller(start, token_flag, fpga, caller):
                 daemon.put(f"{kind}/42.a", {**specs[kind], "job": 42}).expect(200, 201)
                 body = {"PUT": specs[kind], "PATCH": {"add": ["R"]}}.get(method, body)
             grant(daemon, 9)
-            url = path.format(name="42.a", job=9, source="mmio", device="fpga", mmr="R")
+            job = 42 if "reports" in path else 9
+            url = path.format(name="42.a", job=job, source="mmio", device="fpga", mmr="R")
             answer = client.request(method, url + "?event=cs" * url.endswith("encode"), body)
             status = answer.status
 
             expected = {200, 201, 204} if caller in allowed else \
                 {401} if caller in ("tcp", "wrong token") else \
+                {404} if job == 42 and "{job}" in path else \
                 {404} if caller in JOBS and "{name}" in path and method != "PUT" else {403}
             if route == "GET /api/v1/metrics" and caller in allowed:
                 expected.add(422)  # past the guard, on a host with no table for its CPU
@@ -370,3 +374,7 @@ def test_lifted_enforcement_neither_narrows_nor_widens_a_grants_writes(start, tm
         alice.arm(f"contexts/42.{nic_addr}", device="gpcd/gpcd0", mmrs=flits, nic_addr=nic_addr)
         alice.post(f"contexts/42.{nic_addr}/write", {"values": {flits: "7"}}).expect(status)
     assert (chip.get(address), chip.get(address, nic_addr=1)) == (7, 0)
+
+
+def test_a_users_name_in_a_grant_gets_the_way_to_its_number(daemon):
+    assert "id -u" in daemon.put("permissions/42", {"uid": "nobody"}).problem(400)["hint"]

@@ -377,7 +377,7 @@ def test_past_the_series_limit_the_cgroups_already_there_go_on(arm, cgroup):
 
 def test_a_dry_run_lists_the_matches_and_their_series_even_in_place_of_a_full_group(arm, cgroup):
     paths = {cgroup.child(str(number)).create().path for number in range(8)}
-    daemon = arm("*", config={"limits": {"series": 40}})
+    daemon = arm("*", config={"limits": {"series": 48}})
     spec = {"events": "cs", "cgroups": f"{cgroup.path}/*"}
     report = daemon.put("groups/g?dry_run=true", spec).expect(200)
     assert set(report["matches"]) == paths and report["series"] >= 3 * len(paths)
@@ -483,7 +483,7 @@ def visit(cgroup, names):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("backend", ["bpf"])
 def test_memory_is_flat_after_100000_cgroups_have_come_and_gone(arm, cgroup):
-    daemon = arm("*", config={"limits": {"series": 3000}})
+    daemon = arm("*", config={"limits": {"series": 4000}})
 
     def memory_after(numbers):
         visit(cgroup, [f"brief{number}" for number in numbers])

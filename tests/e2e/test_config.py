@@ -172,3 +172,20 @@ def test_an_unavailable_entry_stays_stopped_across_a_reload(start):
     daemon.configure({"contexts": {"a": {"device": "netdev/lo", "mmrs": ["rx_bytes"]}}})
     daemon.post("/-/reload").expect(200)
     assert daemon.read("contexts/a")["state"] == "stopped"
+
+
+@pytest.mark.parametrize("line", ["    events:\u00a0[cs]", "    events:\u00a0cs",
+                                  "  \u00a0 events: [cs]", "    events: [cs,\u00a0faults]",
+                                  "    events: [cs]\u00a0"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_no_break_space_is_named_with_its_line(new_daemon, line, ending):
+    lines = ["# it's:\u00a0fine here", "groups:", "  a:", line, "    cpus: 0", ""]
+    status, output = new_daemon(ending.join(lines)).refusal("--config.check")
+    assert status == 1 and "config.yml:4: a no-break space (U+00A0)" in output
+
+
+def test_a_no_break_space_within_a_value_is_kept(start):
+    daemon = start("slices: {}\ngroups:\n  a:\n    events: cs\n    labels:\n"
+                   "      plain: 10\u00a0km\n      quoted: 'it''s:\u00a0x'\n")
+    assert daemon.read("groups/a")["spec"]["labels"] == {"plain": "10\u00a0km",
+                                                         "quoted": "it's:\u00a0x"}

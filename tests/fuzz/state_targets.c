@@ -1,8 +1,9 @@
-/* Fuzz targets for specs, the configuration and the state file. */
+/* Fuzz targets for specs, the configuration, the state file and reports. */
 #include <assert.h>
 
 #include "exporter/config/document.h"
 #include "exporter/daemon/daemon.h"
+#include "exporter/report/lines.h"
 #include "exporter/state/snapshot.h"
 #include "targets.h"
 
@@ -61,3 +62,14 @@ static void fuzz_state(const char *text, size_t length)
 }
 
 FUZZ_TARGET(state, fuzz_state);
+
+static void fuzz_report(const char *text, size_t length)
+{
+    json_t *report = pmc_lines_merge(text, length, 1);
+
+    assert(json_is_array(json_object_get(report, "groups")));
+    assert(json_is_string(json_object_get(report, "series")));
+    json_decref(report);
+}
+
+FUZZ_TARGET(report, fuzz_report);
