@@ -116,9 +116,11 @@ static void raise_peak(struct pmc_history *history, size_t index, int64_t number
     size_t slot = span % PMC_PEAKS;
     double *peaks = pmc_history_peaks(history, slot);
 
-    for (size_t i = 0; history->spans[slot] != span && i < history->count; i++)
-        peaks[i] = NAN;
-    history->spans[slot] = span;
+    if (history->spans[slot] != span) {
+        history->spans[slot] = span;
+        for (size_t i = 0; i < history->count; i++)
+            peaks[i] = NAN;
+    }
     if (isnan(peaks[index]) || peaks[index] < rate)
         peaks[index] = rate;
 }
@@ -137,7 +139,7 @@ static void record(struct pmc_history *history, size_t index, int64_t number, do
         return;
     tally->rates[tally->waiting++] = rate;
     if (tally->waiting == PMC_COUNT(tally->rates))
-        pmc_history_settle(history, index);
+        pmc_history_update_histogram(history, index);
     raise_peak(history, index, number, *kept);
 }
 

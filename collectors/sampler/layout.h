@@ -45,8 +45,8 @@ struct pmc_history {
     struct pmc_history_tally tallies[];
 };
 
-/* Brings a series' histogram up to date. Locked. */
-static inline void pmc_history_settle(struct pmc_history *history, size_t index)
+/* Adds the rates that are waiting to a series' histogram. Locked. */
+static inline void pmc_history_update_histogram(struct pmc_history *history, size_t index)
 {
     struct pmc_history_tally *tally = &history->tallies[index];
     struct pmc_history_series *series = &history->series[index];
@@ -71,4 +71,9 @@ static inline double *pmc_history_row(const struct pmc_history *history, int64_t
 static inline int64_t pmc_history_oldest(const struct pmc_history *history)
 {
     return PMC_MAX(history->first, history->newest - history->room + 1);
+}
+
+static inline bool pmc_history_holds(const struct pmc_history *history, int64_t number)
+{
+    return number >= pmc_history_oldest(history) && number <= history->newest;
 }

@@ -35,7 +35,7 @@ void pmc_history_read(struct pmc_history *history, size_t series, int64_t first,
         pthread_mutex_lock(&history->lock);
         for (size_t end = PMC_MIN(i + PERIODS_AT_ONCE, count); i < end; i++) {
             int64_t number = first + (int64_t)i;
-            bool kept = number >= pmc_history_oldest(history) && number <= history->newest;
+            bool kept = pmc_history_holds(history, number);
 
             rates[i] = kept ? pmc_history_row(history, number)[series] : NAN;
         }
@@ -62,7 +62,7 @@ void pmc_history_collect(struct pmc_history *history, struct pmc_scrape *scrape)
         const struct pmc_history_series *series = &history->series[i];
 
         pthread_mutex_lock(&history->lock);
-        pmc_history_settle(history, i);
+        pmc_history_update_histogram(history, i);
         struct pmc_native_histogram histogram = series->histogram;
         double peak = peak_of(history, i, number);
         bool shown = series->name && series->measured;

@@ -49,7 +49,7 @@ json_t *pmc_history_save(struct pmc_history *history)
 
     for (size_t i = 0; i < history->count; i++) {
         pthread_mutex_lock(&history->lock);
-        pmc_history_settle(history, i);
+        pmc_history_update_histogram(history, i);
         struct pmc_history_series series = history->series[i];
         pthread_mutex_unlock(&history->lock);
 
@@ -99,24 +99,26 @@ bool pmc_history_restore(struct pmc_history *history, json_t *saved)
 }
 
 static void copy_series(struct pmc_history *history, size_t index, struct pmc_history *old,
-                        json_t *position)
+                        size_t from)
 {
-    struct pmc_history_series *series = &history->series[index];
-    size_t from = json_integer_value(position);
-
     for (int64_t number = history->first; number && number <= history->newest; number++)
-        pmc_history_row(history, number)[index] =
-            position ? pmc_history_row(old, number)[from] : NAN;
+        pmc_history_row(history, number)[index] = pmc_history_row(old, number)[from];
     for (size_t slot = 0; slot < PMC_PEAKS; slot++)
-        pmc_history_peaks(history, slot)[index] =
-            position ? pmc_history_peaks(old, slot)[from] : NAN;
-    if (position) {
-        pmc_history_settle(old, from);
-        series->histogram = old->series[from].histogram;
-        series->measured = old->series[from].measured;
-    }
-    history->tallies[index] =
-        position ? old->tallies[from] : (struct pmc_history_tally){.open = NAN};
+        pmc_history_peaks(history, slot)[index] = pmc_history_peaks(old, slot)[from];
+    pmc_history_update_histogram(old, from);
+    history->series[index].histogram = old->series[from].histogram;
+    history->series[index].measured = old->series[from].measured;
+    history->tallies[index] = old->tallies[from];
+}
+
+/* For a series that the old history did not have. */
+static void blank_series(struct pmc_history *history, size_t index)
+{
+    for (int64_t number = history->first; number && number <= history->newest; number++)
+        pmc_history_row(history, number)[index] = NAN;
+    for (size_t slot = 0; slot < PMC_PEAKS; slot++)
+        pmc_history_peaks(history, slot)[index] = NAN;
+    history->tallies[index] = (struct pmc_history_tally){.open = NAN};
 }
 
 bool pmc_history_inherit(struct pmc_history *history, struct pmc_history *old)
@@ -135,8 +137,14 @@ bool pmc_history_inherit(struct pmc_history *history, struct pmc_history *old)
     history->first = pmc_history_oldest(old);
     history->newest = old->newest;
     memcpy(history->spans, old->spans, sizeof old->spans);
-    for (size_t i = 0; i < history->count; i++)
-        copy_series(history, i, old, get(positions, &history->series[i]));
+    for (size_t i = 0; i < history->count; i++) {
+        json_t *position = get(positions, &history->series[i]);
+
+        if (position)
+            copy_series(history, i, old, json_integer_value(position));
+        else
+            blank_series(history, i);
+    }
     pthread_mutex_unlock(&old->lock);
     json_decref(positions);
     return true;

@@ -283,6 +283,16 @@ static bool slice_collect(struct pmc_object *object, struct pmc_scrape *scrape)
     return true;
 }
 
+json_t *pmc_slice_earlier_totals(const struct pmc_object *object)
+{
+    const struct pmc_slice *slice = object->self;
+
+    pmc_pool_lock(slice->slices->pool);
+    json_t *cpus = pmc_results_describe_earlier(slice->results);
+    pmc_pool_unlock(slice->slices->pool);
+    return cpus;
+}
+
 static void slice_explain(struct pmc_object *object, json_t *report)
 {
     const struct pmc_slice *slice = object->self;

@@ -123,6 +123,26 @@ void pmc_results_describe(const struct pmc_results *results, json_t *reading)
     json_object_set_new(reading, "recent", recent);
 }
 
+json_t *pmc_results_describe_earlier(const struct pmc_results *results)
+{
+    json_t *cpus = json_object();
+
+    for (size_t i = 0; i < results->count; i++) {
+        const struct pmc_sums *sums = &results->cpus[i].earlier;
+
+        if (sums->runs == 0)
+            continue;
+        json_t *object = json_object();
+        put_count(object, "runs", sums->runs);
+        put_count(object, "tsc_ticks", sums->ticks);
+        put_count(object, "instructions", sums->counts[PMC_INSTRUCTIONS]);
+        put_count(object, "cycles", sums->counts[PMC_CYCLES]);
+        put_count(object, "preempted", sums->preempted);
+        json_object_set_new(cpus, PMC_DECIMAL(results->cpus[i].cpu), object);
+    }
+    return cpus;
+}
+
 static void collect_cpu(const struct pmc_results *results,
                         const struct pmc_cpu_results *cpu_results, struct pmc_scrape *scrape)
 {

@@ -7,6 +7,10 @@
 
 enum { STEPS_PER_DECADE = 30, FEWEST_RECENT = 64, MOST_RECENT = 1024, RECENT_PER_CPU = 4 };
 
+/* The least that lies between a CPU's earlier totals and its present ones, once it has had that. */
+#define SHORTEST_WINDOW (30 * PMC_SECOND)
+enum { FEWEST_RUNS_IN_WINDOW = 3 };
+
 /* Bounds of three digits, from one grid, so that those of different slices and hosts add up. */
 static void lay_out(struct pmc_buckets *buckets, double lowest)
 {
@@ -82,6 +86,16 @@ static void sum_up(struct pmc_sums *sums, const struct pmc_run *run)
         sums->counts[i] += run->counts[i];
 }
 
+static void move_window(struct pmc_cpu_results *cpu_results, int64_t now)
+{
+    if (now - cpu_results->later_at < SHORTEST_WINDOW ||
+        cpu_results->total.runs - cpu_results->later.runs < FEWEST_RUNS_IN_WINDOW)
+        return;
+    cpu_results->earlier = cpu_results->later;
+    cpu_results->later = cpu_results->total;
+    cpu_results->later_at = now;
+}
+
 void pmc_results_add(struct pmc_results *results, struct pmc_cpu_results *cpu_results,
                      const struct pmc_run *run)
 {
@@ -94,6 +108,7 @@ void pmc_results_add(struct pmc_results *results, struct pmc_cpu_results *cpu_re
     if (run->preempted)
         return;
 
+    move_window(cpu_results, run->began);
     cpu_results->last_ticks = run->ticks;
     if (results->run_spec->workload->run)
         add_to_histogram(&results->duration, run->ticks / results->hertz);

@@ -26,6 +26,9 @@ struct pmc_cpu_results {
     struct pmc_labels *labels; /* NULL, and nothing shown, until the CPU is first used */
     struct pmc_sums total;
     struct pmc_sums reading; /* since the last reset */
+    /* Two copies of the totals. When the later is old enough, it becomes the earlier. */
+    struct pmc_sums earlier, later;
+    int64_t later_at;
     uint64_t last_ticks;
     bool unreachable; /* the latest run could not be had there */
 };
@@ -64,4 +67,6 @@ bool pmc_results_restore(struct pmc_results *results, json_t *saved);
 
 /* Adds `cpus` and `recent` to a reading. */
 void pmc_results_describe(const struct pmc_results *results, json_t *reading);
+/* See pmc_slice_earlier_totals. */
+json_t *pmc_results_describe_earlier(const struct pmc_results *results);
 void pmc_results_collect(const struct pmc_results *results, struct pmc_scrape *scrape);

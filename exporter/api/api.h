@@ -81,6 +81,8 @@ static inline void pmc_trim_after(size_t bytes)
 /* metrics.c, page.c, host.c, openapi.c */
 pmc_route_handler pmc_get_metrics, pmc_get_page, pmc_get_status, pmc_get_probe;
 pmc_route_handler pmc_get_host, pmc_get_openapi;
+/* overview.c */
+pmc_route_handler pmc_get_overview;
 /* objects.c */
 pmc_route_handler pmc_list_objects, pmc_get_object, pmc_delete_object, pmc_start_object,
     pmc_stop_object, pmc_reset_object, pmc_restart_object;

@@ -116,6 +116,8 @@ const struct pmc_route pmc_routes[] = {
      .summary = "What this host can count, and how to get the rest."},
     {"GET", API "/status", PMC_FOR_ANYONE, pmc_get_status,
      .summary = "What the status page needs beside the metrics."},
+    {"GET", API "/overview", PMC_FOR_ANYONE, pmc_get_overview,
+     .summary = "For the status page: what each object measures and lacks, and its recent peaks."},
     {"GET", API "/pmus", PMC_FOR_ANYONE, pmc_list_pmus, .summary = "Lists the PMUs."},
     {"GET", API "/events", PMC_FOR_ANYONE, pmc_list_events,
      "Searches the events.", .query = events_query},

@@ -33,6 +33,7 @@ function scrapePath() {
 async function scrapeNow(status) {
   const answer = await get(scrapePath(), SCRAPE_HEADERS);
   const scrape = readScrape(answer, latest, continuous);
+  await addOverview(scrape);
   costs = [costs[1], answer.cost];
   const rest = Math.max(PERIOD, REST_FACTOR * Math.min(...costs),
     status.scrapes_per_second && 1000 / status.scrapes_per_second);
@@ -49,6 +50,8 @@ async function readCatalogue() {
   const began = Date.now();
   if (await refreshCatalogue())
     pollsToCatalogue = Math.max(CATALOGUE_POLLS, CATALOGUE_REST * (Date.now() - began) / PERIOD);
+  presetsView.items = presetsView.read();
+  draw();
 }
 
 async function poll() {

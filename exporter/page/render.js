@@ -4,8 +4,8 @@
  * A view's read(scrape) gives its items, once for each scrape. draw(items) gives the elements for
  * those that pass the filter, and problems(item), if it is there, what the summary says of one.
  */
-const VIEWS =
-  [armedView, topdownView, cgroupsView, groupsView, slicesView, nicsView, registersView];
+const VIEWS = [armedView, topdownView, cgroupsView, groupsView, slicesView, nicsView,
+  registersView, presetsView];
 
 function draw() {
   let found = 0;
@@ -27,23 +27,38 @@ function render(scrape, status) {
   draw();
 }
 
-actions.expand = name => {
-  if (!expandedLists.delete(name)) expandedLists.add(name);
+/* A list opens below what the reader is looking at, and closes with its button still in view. */
+actions.expand = (button, name) => {
+  const wasExpanded = expandedLists.delete(name), position = scrollY;
+  if (!wasExpanded) expandedLists.add(name);
   draw();
+  if (wasExpanded) button.scrollIntoView({block: "nearest"});
+  else scrollTo(scrollX, position);
 };
 
-actions.sort = (group, order) => {
+actions.sort = (_button, group, order) => {
   sortOrders.set(group, order);
   draw();
 };
 
-actions.filter = text => {
+function applyFilter(text) {
   if (byId("filter").value !== text) byId("filter").value = text;
   setFilter(text);
   draw();
-  const query = text ? `?${new URLSearchParams({q: text})}` : "";
-  history.replaceState(null, "", location.href.replace(/[?#].*|$/, query));
-};
+}
 
-byId("filter").oninput = event => actions.filter(event.target.value);
-setFilter(byId("filter").value = new URLSearchParams(location.search).get("q") ?? "");
+const filterInAddress = () => new URLSearchParams(location.search).get("q") ?? "";
+
+/* A link, or the first letter typed, is a step that Back undoes. Later letters belong to it. */
+function changeFilter(text, isStep) {
+  const query = text ? `?${new URLSearchParams({q: text})}` : "";
+  const address = location.href.replace(/[?#].*|$/, () => query);
+  if (isStep && text !== filterInAddress()) history.pushState(null, "", address);
+  else history.replaceState(null, "", address);
+  applyFilter(text);
+}
+
+actions.filter = (_link, text) => changeFilter(text, true);
+byId("filter").oninput = event => changeFilter(event.target.value, !filterInAddress());
+onpopstate = () => applyFilter(filterInAddress());
+applyFilter(filterInAddress());

@@ -101,3 +101,8 @@ json_t *pmc_history_name_of(const struct pmc_history *history, size_t series);
 /* Fills `rates` for so many periods from number `first` on, with NAN for those not measured. */
 void pmc_history_read(struct pmc_history *history, size_t series, int64_t first, size_t count,
                       double *rates);
+/*
+ * Each series' highest rate in each finished 10 s of the last 10 minutes, as a new object. It takes
+ * its series from `room`. NULL for a ring alone, or for one with more series than that.
+ */
+json_t *pmc_history_recent_peaks(struct pmc_history *history, int64_t wall, size_t *room);

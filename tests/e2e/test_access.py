@@ -53,6 +53,7 @@ ROUTES = {
     "GET /api/v1/encode": EVERYONE,
     "GET /api/v1/presets": EVERYONE,
     "GET /api/v1/status": EVERYONE,
+    "GET /api/v1/overview": EVERYONE,
     "GET /api/v1/openapi.json": EVERYONE,
     "GET /api/v1/permissions": ADMINS,
     "GET /api/v1/permissions/{job}": ADMINS,

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import shutil
 import signal
@@ -14,10 +15,10 @@ from support.daemon import NOTHING_ARMED
 from support.gpcd import Gpcd
 from support.nics import Bar, add_veth, send_frames
 from support.slices import CPU_LIST, CPUS, after_runs, flip_bit
-from support.system import eventually, program, run
+from support.system import BUILD, eventually, program, run
 
 pytest.importorskip("selenium")
-from selenium.webdriver import Keys  # noqa: E402
+from selenium.webdriver import ActionChains, Keys  # noqa: E402
 from support.browser import Browser  # noqa: E402
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs chromedriver")
@@ -45,6 +46,34 @@ window.standIn = url => {
     lines.push(`pmc_nic_receive_bytes_total{source="netdev",device="eth${i}"} ${n * i * 1e6}`,
                `pmc_group_state{group="g${i}",state="running"} 1`);
   return new Response(lines.join("\\n") + "\\n");
+};"""
+
+
+PODS = """
+const web = 'group="c",cgroup="/kubepods/pod1/a",namespace="shop",pod="web-7d9f",container="nginx"';
+const train = 'group="c",cgroup="/kubepods/pod2/b",namespace="batch",pod="train-0",container="x"';
+window.standIn = url => !url.includes("/metrics") ? undefined : new Response([
+  'pmc_exporter_build_info{version="1"} 1',
+  ...[web, train].map(labels => `pmc_group_events_total{${labels},event="cpu-clock"} 1`),
+  `pmc_group_waited_for_ratio{${web},neighbour="/system.slice/backup.service"} 0.02`,
+  `pmc_group_waited_for_ratio{${web},neighbour="/kubepods/pod2/b",neighbour_namespace="batch",` +
+    'neighbour_pod="train-0"} 0.35', ""].join("\\n"));"""
+
+# A slice with a period of 1m, as its daemon has it after `runs` on each of four CPUs. CPU 2 has
+# been twice as slow for the last three, which its totals alone would not show.
+RARE_RUNS = """
+const [runs] = arguments, earlier = Math.max(0, runs - 3), cpus = [0, 1, 2, 3];
+window.standIn = url => {
+  if (url.includes("/overview"))
+    return Response.json({time_seconds: Date.now() / 1000, unavailable: [], objects: [
+      {kind: "slice", name: "rare", spec: {period: "1m"}, earlier_totals: Object.fromEntries(
+        cpus.map(cpu => [cpu, {runs: earlier, tsc_ticks: earlier * 1e6}]))}]});
+  if (url.includes("/metrics"))
+    return new Response(['pmc_exporter_build_info{version="1"} 1', "pmc_tsc_frequency_hertz 1e9",
+      `pmc_slice_info{slice="rare",workload="crc32",iterations="${runs}"} 1`,
+      ...cpus.flatMap(cpu => [`pmc_slice_runs_total{slice="rare",cpu="${cpu}"} ${runs}`,
+        `pmc_slice_tsc_ticks_total{slice="rare",cpu="${cpu}"} ${
+          (cpu === 2 ? 2 * runs - earlier : runs) * 1e6}`]), ""].join("\\n"));
 };"""
 
 
@@ -91,7 +120,7 @@ def test_it_says_what_the_host_can_count_and_the_remedy_for_the_rest(start, visi
                                                     preset["hint"].replace("`", ""))
     metrics = daemon.tcp.get("/some/where").body.decode()
     for name in "ipc", "software", "system":
-        row = page.wait_for("#armed .row", f"{name} ")
+        row = page.texts("#armed .row")[page.texts("#armed b").index(name)]
         assert ("Not measured" in row) == (f'name="{name}"' in metrics)
     assert page.get_log("browser") == []
 
@@ -298,6 +327,166 @@ def test_a_burst_between_two_polls_shows_as_a_peak(daemon, visit):
             daemon.scrape().value("pmc_group_peak_rate", group="bursts"), rel=0.006)
 
     eventually(agrees)
+
+
+@pytest.mark.root
+def test_a_page_opened_five_minutes_later_shows_how_high_a_burst_was_and_when(start, visit,
+                                                                              tmp_path):
+    daemon = start(env={"LD_PRELOAD": str(BUILD / "tests/standins/later.so"),
+                        "PMC_LATER": str(tmp_path / "later")})
+    daemon.arm("groups/bursts", events="syscalls:sys_enter_getppid", period="100ms")
+    run(program("getppid"), 100_000)
+    ended = time.time()
+
+    def samples():
+        history = daemon.read("groups/bursts/history")
+        return [each for each in zip(history["series"][0]["values"], history["times"]) if each[0]
+                ] if history["times"] and history["times"][-1] > ended + 0.1 else None
+
+    rate, moment = max(eventually(samples))
+    (tmp_path / "later").write_bytes(bytes(300))
+    page = visit(daemon)
+    step = [math.ceil(moment / 10) * 10 + offset for offset in (-10, 0)]
+    figure, *times = page.evaluate("""[quantity(arguments[0], "/s"), ...arguments[1].map(
+        seconds => new Date(1000 * seconds).toTimeString().slice(0, 8))]""", rate, step)
+    when = "\u2013".join(times)
+    assert when in page.wait_for("#groups .tile", f"peak {figure} for 100ms in the last 5 min")
+    scale, left, right = page.texts("#groups .plot span")
+    assert scale == figure and re.fullmatch(r"\d\d:\d\d:\d\d", right) and left != right
+
+    plot = page.find_element("css selector", "#groups .plot")
+    box = page.evaluate("document.querySelector('#groups .steps').getAttribute('d')")
+    middle = next((float(start) + float(end)) / 2 for start, top, end
+                  in re.findall(r"M([\d.]+) 1V([\d.]+)H([\d.]+)", box) if float(top) == 0)
+    ActionChains(page).move_to_element_with_offset(
+        plot, round((middle / 100 - 0.5) * plot.rect["width"]), 0).perform()
+    assert page.texts("#readout") == [f"peak {figure} for 100ms at {when}"]
+
+    assert daemon.tcp.get("groups/bursts/history").status == 401
+    peaks = daemon.tcp.read("overview")["objects"][0]["peaks"]
+    assert len([value for value in peaks["series"][0]["values"] if value]) <= 3
+
+
+@pytest.mark.root
+def test_the_pointer_shows_a_charts_value(daemon, visit):
+    daemon.arm("groups/clock", events="cpu-clock", cpus=str(CPUS[0]))
+    page = visit(daemon)
+    plot = page.find_element("css selector", "#groups .plot")
+
+    def readout():
+        for inset in 0, 1:
+            ActionChains(page, duration=0).move_to_element_with_offset(
+                plot, int(plot.rect["width"] / 2) - 2 - inset, 0).perform()
+        return re.fullmatch(r"(0\.9\d|1\.0\d) CPUs at [\d:]{8}", page.texts("#readout")[0])
+
+    eventually(readout, 30)
+    ActionChains(page, duration=0).move_to_element(page.find_element("tag name", "h1")).perform()
+    assert not page.find_element("id", "readout").is_displayed()
+
+
+def test_a_slow_core_is_judged_from_what_the_daemon_has_kept(daemon, visit):
+    page = visit(daemon)
+    page.execute_script(RARE_RUNS, 2)
+    assert "No faults" not in page.wait_for("#summary", "Too few runs to judge: rare (CPU 0")
+    page.execute_script(RARE_RUNS, 1000)
+    slow = page.wait_for("#summary", "Slow core: rare (CPU 2, 2.0\u00d7")
+    assert "No faults" not in slow and "Too few" not in slow
+    assert page.after_one_poll(lambda: page.execute_script("breakContinuity()"),
+                               "#summary") == [slow]
+
+
+@pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+def test_it_says_when_a_real_slice_has_too_few_runs(daemon, visit):
+    daemon.arm("slices/rare", workload="crc32", period="1d", cpus=CPU_LIST, counter="none")
+    daemon.arm("slices/often", workload="crc32", iterations=100, period="10ms", cpus=CPU_LIST,
+               counter="none")
+    after_runs(daemon, "often", 3)
+    page = visit(daemon)
+    assert "often" not in page.wait_for("#summary p", "Too few runs to judge: rare")
+    assert "No faults" not in page.texts("#summary")[0]
+
+
+@pytest.mark.root
+def test_each_copy_of_the_command_arms_a_new_group(daemon, visit):
+    page = visit(daemon)
+    page.press("software")
+    box = page.find_element("id", "search")
+
+    def copy_and_run(copy):
+        copy()
+        page.execute_script("window.pasted = ''; document.onpaste = event => {"
+                            "pasted = event.clipboardData.getData('text'); event.preventDefault()}")
+        box.send_keys(Keys.CONTROL, "v")
+        return json.loads(run("sh", "-c", page.evaluate("pasted").removeprefix("sudo ")))["name"]
+
+    def by_hand():
+        page.execute_script("document.activeElement.blur(); getSelection().selectAllChildren(curl)")
+        ActionChains(page).key_down(Keys.CONTROL).send_keys("c").key_up(Keys.CONTROL).perform()
+
+    def by_button():
+        page.find_element("id", "copy").send_keys(" ")
+
+    names = []  # with no poll between them, from which the page could learn what was run
+    page.after_one_poll(lambda: names.extend(map(copy_and_run, [by_button, by_button, by_hand])),
+                        "#curl")
+    assert len(set(names)) == len(daemon.read("groups")["groups"]) == 3
+
+    offered = re.search(r"groups/(\S+)", page.texts("#curl")[0])[1]
+    assert offered not in names
+    daemon.arm(f"groups/{offered}", events="cs")
+    eventually(lambda: offered not in page.texts("#curl")[0])
+
+
+@pytest.mark.root
+def test_a_gap_has_its_cause_and_remedy_and_an_armed_row_its_spec(cgroup, daemon, visit):
+    cgroup.child("web.service").create()
+    daemon.arm("groups/each", cgroups=[f"{cgroup.path}/*", "slurm"], events="page-faults,cs")
+    daemon.arm("groups/sampled", preset="software", period="250ms")
+    daemon.kill()
+    page = visit(daemon.start())
+    gap, = daemon.read("groups/sampled")["unavailable"]
+    explained = f"{gap['detail']}. Remedy: {gap['hint']}".replace("`", "")
+    page.wait_for("#summary", "Not measured (lost)", explained)
+    page.wait_for("#armed .row", "sampled", explained, "period 250ms", "context-switches")
+    page.wait_for("#armed .row", "each", "page-faults", f"cgroups {cgroup.path}/*, slurm")
+
+
+def test_pods_have_their_names_and_say_whom_they_wait_for(daemon, visit):
+    page = visit(daemon, width=360)
+    page.execute_script(PODS)
+    page.wait_for("#cgroups tbody th", "shop/web-7d9f/nginx", "waits 35% for batch/train-0, "
+                  "2% for backup.service")
+    page.wait_for("#summary", "Waits for a neighbour: shop/web-7d9f/nginx (35% for batch/train-0)")
+    page.find_element("link text", "shop/web-7d9f/nginx").click()
+    assert len(page.texts("#cgroups tbody tr")) == 1
+
+
+def test_back_clears_the_filter_and_the_filter_finds_presets(start, visit):
+    page = visit(start())
+    page.wait_for("#presets button", "software")
+    page.find_element("id", "filter").send_keys("topdown")
+    assert "topdown" in page.texts("#presets button") and page.texts("#unmatched") == [""]
+    assert "software" not in page.texts("#presets button")
+    page.back()
+    assert page.evaluate("filter.value") == "" and "software" in page.texts("#presets button")
+    page.forward()
+    assert page.evaluate("filter.value") == "topdown"
+
+
+def test_opening_and_closing_a_long_list_keeps_the_place(daemon, visit):
+    page = visit(daemon, height=600)
+    page.execute_script(LARGE_HOST)
+    page.wait_for("#nics", "and 192 more")
+    page.execute_script("document.querySelector('#nics .more').scrollIntoView({block: 'center'})")
+    place = "document.querySelector('#nics .tile').getBoundingClientRect().top"
+    before = page.evaluate(place)
+    page.find_element("css selector", "#nics .more").send_keys(Keys.ENTER)
+    assert len(page.texts("#nics .tile")) == 200
+    assert page.after_one_poll(lambda: None, "#nics .more") == ["Show fewer"]
+    assert page.evaluate(place) == pytest.approx(before, abs=2) and page.in_view("#nics .more")
+    page.execute_script("document.querySelector('#nics .tile:last-child').scrollIntoView()")
+    page.switch_to.active_element.send_keys(Keys.ENTER)
+    assert len(page.texts("#nics .tile")) == 8 and page.in_view("#nics .more")
 
 
 def test_it_shows_registers_a_failed_reload_and_a_pause(start, visit, tmp_path):

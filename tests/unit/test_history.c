@@ -241,6 +241,34 @@ static void saved_histograms_come_back_and_damaged_ones_do_not(void **state PMC_
     json_decref(saved);
 }
 
+static void a_burst_is_in_the_recent_peaks_once_its_step_is_over(void **state PMC_UNUSED)
+{
+    size_t room = 5;
+
+    test.origin = test.origin / 100 * 100; /* a step is 100 periods */
+    pmc_history_free(test.history);
+    test.history = new_history("a", "b");
+    pmc_history_start(test.history, at(90));
+    for (int number = 91; number <= 110; number++)
+        add(number, number == 100 ? 70 : number == 101 ? 900 : 1);
+
+    json_t *peaks = pmc_history_recent_peaks(test.history, at(199).wall, &room);
+    json_t *values = json_object_get(json_array_get(json_object_get(peaks, "series"), 0), "values");
+    assert_int_equal(json_integer_value(json_object_get(peaks, "end_seconds")) * PMC_SECOND,
+                     at(100).wall);
+    assert_int_equal(json_array_size(values), 60);
+    assert_true(json_is_null(json_array_get(values, 58)));
+    assert_true(json_real_value(json_array_get(values, 59)) == 700);
+    json_decref(peaks);
+
+    peaks = pmc_history_recent_peaks(test.history, at(3100).wall, &room);
+    values = json_object_get(json_array_get(json_object_get(peaks, "series"), 0), "values");
+    assert_true(json_real_value(json_array_get(values, 29)) == 700);
+    assert_true(json_real_value(json_array_get(values, 30)) == 9000);
+    json_decref(peaks);
+    assert_null(pmc_history_recent_peaks(test.history, at(3100).wall, &room)); /* one is left */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +279,7 @@ int main(void)
         TEST(a_step_of_the_clock_makes_no_spike),
         TEST(the_ring_keeps_the_latest_and_shows_a_stuck_reader_as_null),
         TEST(the_peak_is_of_the_last_window_and_the_histogram_of_all),
+        TEST(a_burst_is_in_the_recent_peaks_once_its_step_is_over),
         TEST(a_successor_takes_over_the_series_of_the_same_name),
         TEST(saved_histograms_come_back_and_damaged_ones_do_not),
     };

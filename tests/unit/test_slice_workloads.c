@@ -7,7 +7,8 @@
 
 #include <cmocka.h>
 
-#include "collectors/slice/workload/measure.h"
+#include "collectors/slice/results.h"
+#include "pmc/duration.h"
 
 static const atomic_bool never;
 
@@ -101,6 +102,36 @@ static void a_run_that_leaves_its_cpu_is_marked_and_still_judged(void **state PM
     assert_false(result.counted);
 }
 
+/* The runs between a CPU's earlier totals and its present ones, after so many of this period. */
+static json_int_t runs_in_window(int64_t period, int runs)
+{
+    const struct pmc_run_spec run_spec = {&pmc_workloads[PMC_WORKLOAD_NOP], .iterations = 1,
+                                          .counter = PMC_COUNTER_NONE};
+    struct pmc_cpus cpus = {0};
+
+    pmc_cpus_add(&cpus, 7);
+    struct pmc_results *results = pmc_results_new(&run_spec, &cpus, "s", NULL);
+    results->hertz = 1e9;
+    for (int i = 0; i < runs; i++)
+        pmc_results_add(results, results->cpus,
+                        &(struct pmc_run){.began = PMC_MINUTE + i * period, .ticks = 1000});
+
+    json_t *earlier = pmc_results_describe_earlier(results);
+    json_int_t before = json_integer_value(json_object_get(json_object_get(earlier, "7"), "runs"));
+    json_decref(earlier);
+    pmc_results_free(results);
+    return runs - before;
+}
+
+static void the_window_has_half_a_minute_and_three_runs_or_up_to_twice_that(void **state PMC_UNUSED)
+{
+    for (int runs = 40; runs < 200; runs++) {
+        assert_in_range(runs_in_window(PMC_SECOND, runs), 30, 60);
+        assert_in_range(runs_in_window(PMC_MINUTE, runs), 3, 6);
+    }
+    assert_int_equal(runs_in_window(PMC_MINUTE, 2), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +141,7 @@ int main(void)
         cmocka_unit_test(monte_carlo_cannot_fail_by_chance),
         cmocka_unit_test(an_endless_run_ends_when_cancelled),
         cmocka_unit_test(the_cost_of_reading_is_subtracted_but_never_below_zero),
+        cmocka_unit_test(the_window_has_half_a_minute_and_three_runs_or_up_to_twice_that),
         cmocka_unit_test(a_run_that_leaves_its_cpu_is_marked_and_still_judged),
     };
 

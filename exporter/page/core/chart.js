@@ -16,19 +16,34 @@ function stretches(points, line) {
   return runs.filter(run => run.length);
 }
 
-/* A line for each of a point's values, from zero to their common peak, newest on the right. */
-function timeChart(points) {
-  const peak = highest(points.flatMap(point => point.values)) || 1, now = points.at(-1).time;
-  const span = Math.max(SHORTEST_CHART, now - points[0].time);
-  const x = time => (100 - 100 * (now - time) / span).toFixed(2);
-  const y = value => (1 - Math.max(0, value / peak)).toFixed(3);
+/* The times that a tile's chart runs between, and the value at its top. */
+function chartExtent({points, steps = []}) {
+  const end = points.at(-1).time;
+  return {end, start: Math.min(end - SHORTEST_CHART, points[0].time, steps[0]?.from ?? end),
+    top: highest([...points.flatMap(point => point.values), ...steps.map(step => step.value)])};
+}
+
+/*
+ * A line for each of a point's values, newest on the right. Behind them, where the object has a
+ * period, is a bar for the highest sample of each step.
+ */
+function timeChart(tile) {
+  const {points, steps = [], unit} = tile, {start, end, top} = chartExtent(tile);
+  const x = time => Math.min(100, 100 * (time - start) / (end - start)).toFixed(2);
+  const y = value => (1 - Math.max(0, value / (top || 1))).toFixed(3);
   const trace = run => `M${run.map(([time, value]) => `${x(time)} ${y(value)}`).join("L")}h0`;
-  return drawing("chart", 100, points[0].values.map((_, line) => {
+  const bar = ({from, to, value}) => `M${x(from)} 1V${y(value)}H${x(to)}V1Z`;
+  const lines = points[0].values.map((_, line) => {
     const runs = stretches(points, line);
     return element("g", {}, element("path", {class: "line", d: runs.map(trace).join("")}),
       element("path", {class: "area",
         d: runs.map(run => `${trace(run)}V1H${x(run[0][0])}Z`).join("")}));
-  }));
+  });
+  const bars = steps.length > 0 && element("path", {class: "steps", d: steps.map(bar).join("")});
+  return element("div", {class: "plot", "data-tile": tile.id},
+    element("span", {class: "scale"}, top > 0 && quantity(top, unit)),
+    drawing("chart", 100, bars, lines),
+    element("span", {}, timeOfDay(start)), element("span", {}, timeOfDay(end)));
 }
 
 /* `cpus` are {cpu, value, tone}. One path holds all bars of a tone, however many there are. */

@@ -60,5 +60,5 @@ document.addEventListener("click", event => {
   if (!source || event.ctrlKey || event.metaKey) return;
   const [name, ...values] = JSON.parse(source.dataset.action);
   event.preventDefault();
-  actions[name](...values);
+  actions[name](source, ...values);
 });

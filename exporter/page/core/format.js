@@ -23,6 +23,8 @@ function duration(seconds) {
   return first < 0 ? "0 s" : parts.slice(first, first + 2).join(" ");
 }
 
+const timeOfDay = time => new Date(time).toLocaleTimeString("en-GB");
+
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const dotted = (...parts) => parts.flat().filter(Boolean).join(" \u00b7 ");
 

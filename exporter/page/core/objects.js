@@ -18,7 +18,8 @@ function ownerKey(labels) {
 function gapProblems(gaps) {
   return [...by(gaps, "reason")].map(([reason, samples]) => ({
     tone: ["no_pmu", "unsupported"].includes(reason) ? "note" : "warning",
-    what: `Not measured (${reason})`, detail: some(samples.map(({labels}) => labels.item), 4),
+    reason, what: `Not measured (${reason})`,
+    detail: some(samples.map(({labels}) => labels.item), 4),
     items: samples.map(({labels}) => labels.item)}));
 }
 
@@ -62,6 +63,15 @@ const labelText = labels => Object.entries(labels).map(pair => pair.join("=")).j
 /* The user's own labels, and those parts of the spec that are not defaults. */
 const objectFacts = ({info, labels}) => Object.entries({...info, ...labels})
   .filter(([name, value]) => Object.hasOwn(labels, name) || !/^(all|include|none)$/.test(value));
+
+/* What it measures and how often, as [field, text]. A preset's events are known from its series. */
+function specFacts({kept, kind, counts}) {
+  const spec = kept?.spec ?? {}, named = spec.events || spec.sets || kind !== "group";
+  const text = value => Array.isArray(value) ?
+    value.map(text).join(value.some(Array.isArray) ? "; " : ", ") : value;
+  return [...!named && counts?.size ? [["events", some([...counts], 16)]] : [],
+    ...Object.entries(spec).map(([field, value]) => [field, text(value)])];
+}
 
 const objectText = object => !object ? "" : object.text ??= [object.kind, object.name, object.state,
   ...objectFacts(object).map(pair => pair.join("=")), ...object.problems.map(({what}) => what),

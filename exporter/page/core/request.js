@@ -4,20 +4,21 @@ const REQUEST_TIMEOUT = 30000, LONGEST_RETRY = 4000;
 
 const sleep = delay => new Promise(wake => setTimeout(wake, delay));
 
-/* The body as `text`, the `time` at which the answer began, and the `cost` of it all. */
+/* The body as `text`, when the answer began (`time`, and `wall` by the clock), and its `cost`. */
 async function getOnce(path, headers) {
   const began = Date.now();
-  let response, time, text;
+  let response, time, wall, text;
   try {
     // The page's own address may hold a password, which fetch refuses.
     response = await fetch(new URL(path, location.origin + location.pathname),
       {headers, cache: "no-store", signal: AbortSignal.timeout(REQUEST_TIMEOUT)});
     time = performance.now();
+    wall = Date.now();
     text = await response.text();
   } catch {
     throw new Error("the daemon does not answer");
   }
-  if (response.ok) return {text, time, cost: Date.now() - began};
+  if (response.ok) return {text, time, wall, cost: Date.now() - began};
   const detail = parseJson(text)?.detail ?? `the answer is HTTP ${response.status}`;
   throw Object.assign(new Error(String(detail).slice(0, 300)), {status: response.status});
 }

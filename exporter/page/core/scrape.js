@@ -44,7 +44,8 @@ function readScrape(answer, before, continuous) {
   const time = answer.time - 1000 * (sumOfValues(family("scrape_collector_duration_seconds")) ?? 0);
   const objects = readObjects(family), ownerOf = labels => objects.get(ownerKey(labels));
   const running = name => family(name).filter(({labels}) => isRunning(ownerOf(labels)));
-  const scrape = {time, continuous, samples, objects, family, running, ownerOf};
+  const scrape = {time, wall: answer.wall, continuous, samples, objects, family, running,
+    ownerOf};
   for (const object of objects.values()) {
     object.signature = labelText({...object.info, ...object.labels});
     object.counts = new Set();

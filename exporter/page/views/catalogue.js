@@ -2,22 +2,32 @@
 
 const MOST_FOUND = 50, SEARCH_DELAY = 200;
 
-function lackingRow(presets) {
-  const [{reason, detail, hint}] = presets;
-  return div("row", badge("warning", reason), bold(presets.map(({name}) => name).join(", ")),
+function lackingRow(lacking) {
+  const [{reason, detail, hint}] = lacking;
+  return div("row", badge("warning", reason), bold(lacking.map(({name}) => name).join(", ")),
     element("p", {}, prose(detail)), hint && element("p", {}, small("Remedy: ", prose(hint))));
 }
 
-async function showPresets() {
-  const {presets} = await getJson("presets", "presets");
-  const lacking = presets.filter(preset => !preset.available);
-  if (lacking.some(({name}) => isChosen("preset", name))) choose("preset", chosen.preset);
-  show("presets",
-    div("wrap", presets.sort((a, b) => b.available - a.available)
-      .map(({name, description, available}) =>
-        choice("preset", name, {title: description, disabled: !available && ""}))),
-    [...gather(lacking, preset => preset.hint).values()].map(lackingRow));
+let presets = [], presetsFailure;
+
+async function fetchPresets() {
+  presets = (await getJson("presets", "presets")).presets
+    .map(preset => ({...preset, text: dotted("preset", preset.name, preset.description)}))
+    .sort((a, b) => b.available - a.available);
+  if (presets.some(({name, available}) => !available && isChosen("preset", name)))
+    choose("preset", chosen.preset);
 }
+
+function drawPresets(shown) {
+  if (presetsFailure) return small(`Not known: ${presetsFailure}.`);
+  const lacking = shown.filter(preset => !preset.available);
+  return shown.length > 0 && [
+    div("wrap", shown.map(({name, description, available}) =>
+      choice("preset", name, {title: description, disabled: !available && ""}))),
+    [...gather(lacking, preset => preset.hint).values()].map(lackingRow)];
+}
+
+const presetsView = {id: "presets", read: () => presets, draw: drawPresets};
 
 function eventRow({name, pmu, description, available}) {
   return div("row", !available && badge("note", "not on this host"),
@@ -56,10 +66,11 @@ byId("search").oninput = search;
 async function refreshCatalogue() {
   search();
   try {
-    await showPresets();
-    return true;
+    await fetchPresets();
+    presetsFailure = undefined;
   } catch (error) {
-    show("presets", small(`Not known: ${error.message}.`));
-    return false;
+    presets = [];
+    presetsFailure = error.message;
   }
+  return !presetsFailure;
 }

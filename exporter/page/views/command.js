@@ -1,6 +1,6 @@
 /* The command that arms what was chosen from the catalogue. */
 
-let chosen = {}, chosenName;
+let chosen = {}, chosenName, wasCopied = false;
 let controlSocket = "", takenNames = new Set();
 
 const isChosen = (field, name) => [chosen[field]].flat().includes(name);
@@ -33,26 +33,41 @@ function showCommand() {
   byId("copy").hidden = !chosenName;
 }
 
+function renameCommand() {
+  const stem = chosen.preset ?? chosen.events?.[0];
+  chosenName = stem && freshName(stem);
+  wasCopied = false;
+  show("copy", "Copy");
+  showCommand();
+}
+
 /* Chooses a preset in place of all else, or adds an event. Either is dropped if it was chosen. */
 function choose(field, name) {
   const events = (chosen.events ?? []).filter(event => event !== name);
   if (field === "preset") chosen = isChosen(field, name) ? {} : {preset: name};
   else chosen = {events: isChosen(field, name) ? events : [...events, name]};
-  const stem = chosen.preset ?? chosen.events?.[0];
-  chosenName = stem && freshName(stem);
   for (const button of document.querySelectorAll("button[aria-pressed]"))
     button.ariaPressed = isChosen(button.name, button.textContent);
-  show("copy", "Copy");
-  showCommand();
+  renameCommand();
   if (chosen.preset) byId("curl").scrollIntoView({block: "nearest", behavior: "smooth"});
 }
-actions.choose = choose;
+actions.choose = (_button, field, name) => choose(field, name);
 
 function updateCommand({objects}, status) {
   controlSocket = status.control_socket;
   takenNames = new Set([...objects.values()].map(({name}) => name));
-  showCommand();
+  if (takenNames.has(chosenName)) renameCommand();
+  else showCommand();
 }
+
+/* By the button or by hand. The last copy may have been run since the last poll. */
+byId("curl").oncopy = () => {
+  if (wasCopied) {
+    renameCommand();
+    getSelection().selectAllChildren(byId("curl"));
+  }
+  wasCopied = Boolean(chosenName);
+};
 
 /* Browsers give navigator.clipboard only to HTTPS and localhost, and most nodes are neither. */
 byId("copy").onclick = () => {

@@ -71,6 +71,7 @@ function groupTiles(scrape) {
         feedsTopdown: Boolean(scale) && topdown.length > 0,
         note: dotted(group, set && `set ${set}`, isMean && scopes > 1 && `mean of ${scopes}`),
         peak: scaled(highest((peak || []).map(({value}) => value)), scale),
+        steps: scale && peakSteps(owner, {event: title, set}, scale),
         cpus: [...measureBy(measure, "cpu")].map(([cpu, value]) => ({cpu, value}))};
     }));
 }

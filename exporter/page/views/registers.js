@@ -10,6 +10,7 @@ function registerTiles({running, ownerOf}) {
     ...registers("total").map(([key, samples]) => ({
       ...tile(samples, samples.length > 1 && `sum of ${samples.length}`), unit: "/s",
       values: [sumOfRates(samples)],
+      steps: peakSteps(ownerOf(samples[0].labels), {mmr: samples[0].labels.mmr}),
       // The peaks of several tiles came at different moments, and do not add up.
       peak: peaks.get(key)?.length === 1 ? peaks.get(key)[0].value : undefined,
       asides: [peaks.get(key)?.length > 1 &&

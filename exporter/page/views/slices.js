@@ -1,20 +1,15 @@
 /* Slices: each CPU's run time, errors and preempted runs, with the outliers marked and first. */
 
-const SLICE_WINDOW = 60000;  // one poll holds too few runs to judge a core by
 const FEWEST_RUNS = 3;
 const SLOW = 1.25;           // times the median CPU's run time, as in the PmcSlowCore alert
 const OFTEN_PREEMPTED = .25; // of its runs, beyond the median CPU's share
 const SLICE_TOTALS =
   ["runs", "tsc_ticks", "instructions", "cycles", "errors", "preempted", "skipped"];
 
-let sliceWindows = new Map();  // by slice and CPU: its totals at each poll that found them changed
-
-/* What each total gained over the window, or over the last run if runs are rarer than that. */
-function recentGains(window, totals, time) {
-  if (SLICE_TOTALS.some(name => totals[name] !== window.at(-1)?.[name]))
-    window.push({...totals, time});
-  while (window.length > 2 && time - window[1].time > SLICE_WINDOW) window.shift();
-  return Object.fromEntries(SLICE_TOTALS.map(name => [name, totals[name] - window[0][name]]));
+/* The daemon keeps each CPU's totals of half a minute and three runs ago, or more. */
+function recentGains(owner, cpu, totals) {
+  const earlier = owner.kept?.earlier_totals?.[cpu] ?? {};
+  return Object.fromEntries(SLICE_TOTALS.map(name => [name, totals[name] - (earlier[name] ?? 0)]));
 }
 
 function markOutliers(cpus) {
@@ -25,6 +20,7 @@ function markOutliers(cpus) {
     cpu.isSlow = cpu.recent.runs >= FEWEST_RUNS && cpu.slowdown > SLOW;
     cpu.isPreempted = cpu.recent.preempted >= FEWEST_RUNS &&
       cpu.preemptedShare > usualShare + OFTEN_PREEMPTED;
+    cpu.isUnjudged = cpu.recent.runs < FEWEST_RUNS && !cpu.isPreempted;
     cpu.tone = cpu.errors ? "bad" : cpu.isSlow || cpu.isPreempted ? "warning" : undefined;
   }
 }
@@ -32,7 +28,10 @@ function markOutliers(cpus) {
 function outlierProblems(cpus) {
   const problem = (what, found, describe) => found.length > 0 &&
     {tone: "warning", what, detail: some(found.map(cpu => `CPU ${cpu.cpu}, ${describe(cpu)}`), 3)};
+  const unjudged = cpus.filter(cpu => cpu.isUnjudged).map(({cpu}) => `CPU ${cpu}`);
   return [
+    cpus.length > 1 && unjudged.length > 0 &&
+      {tone: "note", what: "Too few runs to judge", detail: some(unjudged, 3), isUnknown: true},
     problem("Slow core", cpus.filter(cpu => cpu.isSlow).sort((a, b) => b.time - a.time),
       cpu => `${cpu.slowdown.toFixed(1)}\u00d7 the median`),
     problem("Often preempted", cpus.filter(cpu => cpu.isPreempted),
@@ -40,7 +39,7 @@ function outlierProblems(cpus) {
   ].filter(Boolean);
 }
 
-function sliceCpus(owner, samples, windowOf, {time, family}) {
+function sliceCpus(owner, samples, {family}) {
   const hertz = family("tsc_frequency_hertz")[0]?.value ?? 1;
   const gaps = new Set(owner.problems.filter(({what}) => what.includes("offline"))
     .flatMap(({items}) => items));
@@ -48,7 +47,7 @@ function sliceCpus(owner, samples, windowOf, {time, family}) {
     const totals = Object.fromEntries(list.map(({family: name, value}) =>
       [name.replace(/^slice_|_total$/g, ""), value]));
     const measured = isRunning(owner) && !gaps.has(`cpu${cpu}`);
-    const recent = measured ? recentGains(windowOf(cpu), totals, time) : {};
+    const recent = measured ? recentGains(owner, cpu, totals) : {};
     return {cpu, recent, errors: totals.errors, preempted: totals.preempted,
       time: divide(recent.tsc_ticks / hertz, recent.runs),
       ipc: divide(recent.instructions, recent.cycles),
@@ -77,19 +76,12 @@ function sliceTile(owner, cpus, timeUnit) {
 }
 
 function sliceTiles(scrape) {
-  const past = scrape.continuous ? sliceWindows : new Map();
   const timeUnit = scrape.family("tsc_frequency_hertz").length ? "s" : "ticks";
   const samples = [...SLICE_TOTALS.map(name => `slice_${name}_total`), "slice_clock_hertz"]
     .flatMap(scrape.family);
-  sliceWindows = new Map();
   return [...by(samples, "slice")].map(([slice, list]) => {
     const owner = scrape.ownerOf({slice});
-    const windowOf = cpu => {
-      const key = `${owner.generation} ${timeUnit} ${cpu}`, window = past.get(key) ?? [];
-      sliceWindows.set(key, window);
-      return window;
-    };
-    return sliceTile(owner, sliceCpus(owner, list, windowOf, scrape), timeUnit);
+    return sliceTile(owner, sliceCpus(owner, list, scrape), timeUnit);
   });
 }
 
@@ -111,4 +103,5 @@ function cpuTable({title, unit, cpus}) {
 const slicesView = {id: "slices", read: withHistory(sliceTiles),
   problems: tile => problemsOf(tile.title, tile.outliers),
   draw: tiles => drawTiles("slices", 6, [...tiles].sort((a, b) => a.observes - b.observes),
-    tile => drawTile(tile, !tile.observes && cpuTable(tile)))};
+    tile => drawTile(tile, problemLines(tile.outliers.filter(({isUnknown}) => isUnknown)),
+      !tile.observes && cpuTable(tile)))};

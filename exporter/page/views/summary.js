@@ -15,6 +15,13 @@ function daemonProblems({family}, status) {
   ].filter(Boolean);
 }
 
+/* Where causes differ, each name leads to its own. */
+function sharedCause(problems) {
+  const causes = gather(problems.flatMap(({causes = []}) => causes),
+    cause => keyOf(cause, "detail", "hint"));
+  return causes.size === 1 && causeLine([...causes.values()][0][0]);
+}
+
 function summaryLine(problems) {
   const {what, name, detail} = problems[0], rest = problems.length - MOST_NAMED;
   if (name === undefined)
@@ -23,7 +30,7 @@ function summaryLine(problems) {
     problems.slice(0, MOST_NAMED).map((problem, i) => [i > 0 && ", ",
       filterLink(problem.name, problem.name),
       problem.detail && problem.detail !== "all" && [" ", small(`(${problem.detail})`)]]),
-    rest > 0 && [" ", filterLink(what, `and ${rest} more`)]);
+    rest > 0 && [" ", filterLink(what, `and ${rest} more`)], sharedCause(problems));
 }
 
 /* `problems` are those of objects and NICs, each with the `name` of what has it. */
@@ -32,8 +39,10 @@ function showSummary(scrape, status, problems) {
   const lines = [...gather(all, ({what}) => what).values()]
     .sort((a, b) => severity(b) - severity(a));
   const fine = severity(all) < TONES.indexOf("warning");
-  show("summary", div(`card ${fine ? "good" : toneOf(all)}`,
-    fine && element("p", {}, bold("No faults"), !all.length && ": all that is armed is measured."),
+  const isKnown = !all.some(({isUnknown}) => isUnknown);
+  show("summary", div(`card ${fine && isKnown ? "good" : toneOf(all)}`,
+    fine && isKnown &&
+      element("p", {}, bold("No faults"), !all.length && ": all that is armed is measured."),
     lines.map(summaryLine)));
 }
 

@@ -54,7 +54,7 @@ function readTopdown({running, ownerOf}) {
 
 const drawTopdown = ({key, group, pmu, shares, scopes, problems}) => div("card",
   bold(group), " ", small(dotted(pmu, "share of issue slots")),
-  stackedBar(shares, true), topdownLegend(shares), problemLines(problems),
+  stackedBar(shares, true), topdownLegend(shares), explainedLines(problems),
   shortened(`topdown ${key}`, 4, scopes, shown =>
     div("scopes", shown.map(scope => [small(scope.name), stackedBar(scope.shares)]))));
 
