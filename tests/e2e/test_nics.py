@@ -362,6 +362,15 @@ def test_packets_that_found_the_ring_full_are_drops(start, driver):
         assert daemon.scrape().value("pmc_nic_receive_drops_total", device="lo") == 31
 
 
+def test_a_counter_that_steps_back_adds_nothing_to_the_traffic(start, driver):
+    driver.set(dropped=1_000_000, missed=0)
+    daemon = start(env=driver.env)
+    for content, total in [(1_000_000, 1_000_000), (999_990, 1_000_000), (999_995, 1_000_005),
+                           (3, 1_000_008)]:
+        driver.set(dropped=content)
+        assert daemon.scrape().value("pmc_nic_receive_drops_total", device="lo") == total
+
+
 def test_a_regular_expression_among_the_globs_gets_a_warning(new_daemon):
     doubtful, fine = ["^(veth|tap).*$", "docker.*", "br-[0-9]+"], ["eth0.*", "cali*", "[!e]*"]
     config = {**NOTHING_ARMED, "nics": {"devices": {"exclude": doubtful + fine}}}

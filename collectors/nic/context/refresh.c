@@ -46,7 +46,7 @@ static void mark_missed_counts(struct pmc_context *context, const struct pmc_con
     if (is_stuck(entry->mmr, state)) {
         pmc_mmr_fault(state, entry->mmr, &cause);
         mark_total(context, entry, &cause);
-    } else if (state->resets != entry->last.resets && !is_stuck(entry->mmr, &entry->last)) {
+    } else if (state->falls != entry->last.falls && !is_stuck(entry->mmr, &entry->last)) {
         pmc_error_set(&cause, PMC_LOST,
                       "if it is a level, name it in `gauges`; if it wrapped, give the context a "
                       "shorter `period`; if it was cleared, reset the context",
@@ -79,9 +79,9 @@ static void rebase(struct pmc_context_entry *entry, const struct pmc_mmr_state *
         last->total = 0;
     else
         last->total = state->total - pmc_mmr_growth(entry->mmr, last->raw, state->raw);
-    last->resets = state->resets;
-    if (pmc_mmr_was_reset(entry->mmr, last->raw, state->raw))
-        last->resets--;
+    last->falls = state->falls;
+    if (pmc_mmr_fell(entry->mmr, last->raw, state->raw))
+        last->falls--;
 }
 
 /* Moves to states whose totals started anew. Only the same device's contents follow from ours. */

@@ -26,7 +26,7 @@ static uint64_t wrap_mask(const struct pmc_mmr *mmr, uint64_t before)
     return mmr->may_be_32 && before <= UINT32_MAX ? UINT32_MAX : pmc_mmr_mask(mmr);
 }
 
-bool pmc_mmr_was_reset(const struct pmc_mmr *mmr, uint64_t before, uint64_t now)
+bool pmc_mmr_fell(const struct pmc_mmr *mmr, uint64_t before, uint64_t now)
 {
     if (now >= before || mmr->clear_on_read)
         return false;
@@ -36,11 +36,19 @@ bool pmc_mmr_was_reset(const struct pmc_mmr *mmr, uint64_t before, uint64_t now)
 
 uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before, uint64_t now)
 {
-    if (mmr->clear_on_read || pmc_mmr_was_reset(mmr, before, now))
+    if (mmr->clear_on_read)
         return now;
     if (now >= before)
         return now - before;
-    return (now - before) & wrap_mask(mmr, before);
+    if (!pmc_mmr_fell(mmr, before, now))
+        return (now - before) & wrap_mask(mmr, before);
+    /*
+     * A driver's sum steps back when a queue or a member leaves it. Taking that for a clearing
+     * would count its whole past again. Counters that stick are cleared often, so any fall there is
+     * one.
+     */
+    bool stepped_back = mmr->width == 64 && !mmr->sticks && now > before / 2;
+    return stepped_back ? 0 : now;
 }
 
 void pmc_mmr_update(struct pmc_mmr_state *state, const struct pmc_mmr *mmr, uint64_t raw)
@@ -59,8 +67,8 @@ void pmc_mmr_update(struct pmc_mmr_state *state, const struct pmc_mmr *mmr, uint
     raw &= pmc_mmr_mask(mmr);
     if (!state->rewritten) {
         state->total += pmc_mmr_growth(mmr, state->raw, raw);
-        if (pmc_mmr_was_reset(mmr, state->raw, raw))
-            state->resets++;
+        if (pmc_mmr_fell(mmr, state->raw, raw))
+            state->falls++;
     }
     state->raw = raw;
     state->rewritten = false;

@@ -37,7 +37,7 @@ struct pmc_mmr_state {
     /* If the device has ever refused it: the second, on pmc_now's clock, of the next try. */
     uint32_t retry_at;
     int16_t failure;    /* the errno of the last read, or 0 */
-    uint8_t resets;     /* how often it fell without wrapping, modulo 256 */
+    uint8_t falls;      /* how often it fell without wrapping, modulo 256 */
     bool negative : 1;  /* `raw` is in two's complement */
     bool rewritten : 1; /* the next content does not follow from this one */
     bool all_ones : 1;  /* the last read was, and `raw` is from the one before */
@@ -55,9 +55,9 @@ static inline uint64_t pmc_mmr_mask(const struct pmc_mmr *mmr)
     return UINT64_MAX >> (64 - mmr->width);
 }
 
-/* Whether a counter fell between two reads, and the shorter way round is not a wrap. */
-bool pmc_mmr_was_reset(const struct pmc_mmr *mmr, uint64_t before, uint64_t now);
-/* How much a counter grew between two reads. After a reset, that is its new content. */
+/* Whether a counter fell between two reads. It wrapped instead if that is the shorter way round. */
+bool pmc_mmr_fell(const struct pmc_mmr *mmr, uint64_t before, uint64_t now);
+/* How much a counter grew between two reads. If it was cleared, that is its new content. */
 uint64_t pmc_mmr_growth(const struct pmc_mmr *mmr, uint64_t before, uint64_t now);
 
 /* Whether the last read gave a content that a total can follow. */
