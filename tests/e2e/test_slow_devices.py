@@ -91,6 +91,24 @@ def test_a_device_that_is_always_slow_is_read_and_written_once_for_each_request(
     assert values(daemon.post("contexts/c/stop").expect(200)) == {FLITS: 7}
 
 
+@pytest.mark.root
+@pytest.mark.parametrize("collector, family", [("ethtool", "pmc_nic_stat"),
+                                               ("mmr", "pmc_nic_mmr_total")])
+def test_a_request_on_a_slow_device_costs_a_scrape_nothing(network, start, tmp_path, collector,
+                                                           family):
+    driver = Driver(tmp_path)
+    add_veth("a", "b")
+    daemon = start(env=driver.env)
+    daemon.arm("contexts/c", device="ethtool/a", mmrs="rx_queue_0_drops")
+    driver.requests()
+    driver.set(a=700)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        answer = pool.submit(daemon.get, "devices/ethtool/a/mmrs/rx_queue_0_drops")
+        eventually((driver.folder / "log").read_text)
+        assert daemon.scrape(f"?collect[]={collector}").select(family, device="a")
+        answer.result().expect(200)
+
+
 @pytest.mark.parametrize("action", ["start", "stop", "reset"])
 def test_a_change_that_could_not_read_the_device_marks_the_totals(daemon, chip, action):
     daemon.arm("contexts/c", **SPEC, start=action != "start")

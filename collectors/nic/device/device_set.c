@@ -86,7 +86,11 @@ static bool wait_until_returned(struct pmc_device_set *set, const struct pmc_dev
         pmc_late_calls_await(&set->late, set->attempt);
         return still_unanswered(set, device, error);
     }
-    pmc_device_pool_wait_briefly(&set->pool, until);
+    if (!set->attempt->since) {
+        pmc_device_pool_wait_for_left(&set->pool, device, until);
+        if (is_lent(set, device))
+            pmc_device_pool_wait_briefly(&set->pool, until);
+    }
     if (is_lent(set, device))
         return still_unanswered(set, device, error);
     return true;
@@ -156,8 +160,10 @@ static bool call(struct pmc_device_set *set, const struct pmc_call_arguments *ar
         if (!device)
             set->lister = worker;
         unanswered(set, device, "did not answer in time", error);
-        if (set->attempt->since)
+        if (set->attempt->since) {
+            pmc_device_pool_leave_early(&set->pool, worker->posted);
             pmc_late_calls_add(&set->late, set->attempt, arguments, worker, error);
+        }
         return false;
     }
     if (!worker->call->succeeded)
@@ -204,6 +210,23 @@ bool pmc_device_set_answered(const struct pmc_device_set *set, const struct pmc_
     return unanswered(set, device, "did not answer in time", error);
 }
 
+static bool run_round(struct pmc_device_set *set, bool reading, int64_t until,
+                      struct pmc_error *error)
+{
+    struct pmc_device_pool *pool = &set->pool;
+    int64_t began = pmc_now();
+    if (!pmc_device_pool_round(pool, reading, until, error))
+        return false;
+    if (set->attempt->since) {
+        pmc_device_pool_leave_early(pool, began);
+        return true;
+    }
+    /* Or a job could keep a slow device out of every scrape, by reading it without a pause. */
+    if (pmc_device_pool_wait_for_left(pool, NULL, until))
+        return pmc_device_pool_round(pool, reading, until, error);
+    return true;
+}
+
 static bool visit_all(struct pmc_device_set *set, bool reading, int64_t deadline,
                       struct pmc_error *error)
 {
@@ -212,7 +235,7 @@ static bool visit_all(struct pmc_device_set *set, bool reading, int64_t deadline
     bool listed = reading && set->source->read_all
                       ? call_on(set, pmc_task_discover_and_read, NULL, until, error)
                       : discover(set, until, error);
-    if (!listed || !pmc_device_pool_round(&set->pool, reading, until, error))
+    if (!listed || !run_round(set, reading, until, error))
         return false;
 
     const struct pmc_device *first = set->pool.list->devices;

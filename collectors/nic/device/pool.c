@@ -44,17 +44,44 @@ struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool)
     return pool->count < PMC_WORKER_LIMIT ? add_worker(pool) : NULL;
 }
 
+static bool may_hold(const struct pmc_device_worker *worker, const struct pmc_device *device)
+{
+    return !device || !worker->call->device || worker->call->device == device;
+}
+
 bool pmc_device_pool_may_answer(const struct pmc_device_pool *pool, const struct pmc_device *device)
 {
     for (size_t i = 0; i < pool->count; i++) {
         const struct pmc_device_worker *worker = &pool->workers[i];
-        const struct pmc_device *its = worker->call->device;
-        if (device && its && its != device)
-            continue;
-        if (pmc_now() < worker->posted + PMC_DEVICE_WAIT && !pmc_worker_wait(worker->thread, 0))
+        bool overdue = pmc_now() >= worker->posted + PMC_DEVICE_WAIT;
+        if (may_hold(worker, device) && !overdue && !pmc_worker_wait(worker->thread, 0))
             return true;
     }
     return false;
+}
+
+void pmc_device_pool_leave_early(struct pmc_device_pool *pool, int64_t since)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        struct pmc_device_worker *worker = &pool->workers[i];
+        if (worker->posted >= since && !pmc_worker_wait(worker->thread, 0))
+            worker->left_early = true;
+    }
+}
+
+bool pmc_device_pool_wait_for_left(struct pmc_device_pool *pool, const struct pmc_device *device,
+                                   int64_t until)
+{
+    bool found = false;
+    for (size_t i = 0; i < pool->count; i++) {
+        struct pmc_device_worker *worker = &pool->workers[i];
+        if (!worker->left_early || !may_hold(worker, device))
+            continue;
+        pmc_worker_wait(worker->thread, PMC_MIN(until, worker->posted + PMC_DEVICE_WAIT));
+        worker->left_early = false;
+        found = true;
+    }
+    return found;
 }
 
 void pmc_device_pool_wait_briefly(struct pmc_device_pool *pool, int64_t until)
@@ -73,6 +100,7 @@ bool pmc_device_pool_post(struct pmc_device_pool *pool, struct pmc_device_worker
     call->task = task;
     call->round = pool->round;
     worker->posted = pmc_now();
+    worker->left_early = false;
     if (device)
         device->use = PMC_DEVICE_BUSY;
     errno = pmc_worker_post(worker->thread, pmc_device_call_run);

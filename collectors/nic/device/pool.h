@@ -13,6 +13,7 @@ struct pmc_device_worker {
     struct pmc_worker *thread;
     struct pmc_device_call *call;
     int64_t posted;     /* when its last call began */
+    bool left_early;    /* its caller waited only briefly, so that call may be slow and yet sound */
     bool result_wanted; /* it gets no other call until that one's result has been taken */
 };
 
@@ -32,6 +33,11 @@ struct pmc_device_worker *pmc_device_pool_idle(struct pmc_device_pool *pool);
 /* Whether a call that may hold a device, or with NULL any, is under way and not yet overdue. */
 bool pmc_device_pool_may_answer(const struct pmc_device_pool *pool,
                                 const struct pmc_device *device);
+/* Says of the calls that began since then, and have not ended, that their caller left early. */
+void pmc_device_pool_leave_early(struct pmc_device_pool *pool, int64_t since);
+/* Waits for such calls that may hold a device, or with NULL for all. False if there were none. */
+bool pmc_device_pool_wait_for_left(struct pmc_device_pool *pool, const struct pmc_device *device,
+                                   int64_t until);
 /* Waits for the calls that are too young to be called stuck. */
 void pmc_device_pool_wait_briefly(struct pmc_device_pool *pool, int64_t until);
 /* Starts an idle worker on a task, and on a device that is not busy or on NULL. */
