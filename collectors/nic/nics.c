@@ -63,7 +63,7 @@ void pmc_nics_free(struct pmc_nics *nics)
 
 void pmc_nics_begin_request(struct pmc_nics *nics, int64_t arrived, enum pmc_arming arming)
 {
-    pmc_attempt_begin(&nics->attempt, arrived);
+    pmc_attempt_begin(&nics->attempt, arrived, PMC_ATTEMPT_WAIT);
     nics->arming = arming;
 }
 

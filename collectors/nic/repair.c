@@ -1,11 +1,8 @@
 #include "repair.h"
 
-/* The most that one try waits for devices. Each call gets half of what is left. */
-#define ATTEMPT_WAIT (300 * PMC_MILLISECOND)
-
-void pmc_attempt_begin(struct pmc_attempt *attempt, int64_t since)
+void pmc_attempt_begin(struct pmc_attempt *attempt, int64_t since, int64_t wait)
 {
-    *attempt = (struct pmc_attempt){.since = since, .deadline = pmc_now() + ATTEMPT_WAIT};
+    *attempt = (struct pmc_attempt){.since = since, .deadline = pmc_now() + wait};
 }
 
 struct pmc_waiters *pmc_attempt_end(struct pmc_attempt *attempt)
@@ -27,7 +24,7 @@ static void fire(void *data)
     pmc_waiter_cancel(&repair->waiter);
     if (!repair->since)
         repair->since = pmc_now();
-    pmc_attempt_begin(repair->attempt, repair->since);
+    pmc_attempt_begin(repair->attempt, repair->since, PMC_ATTEMPT_WAIT);
     repair->run(repair->data);
     struct pmc_waiters *awaited = pmc_attempt_end(repair->attempt);
     if (awaited) {

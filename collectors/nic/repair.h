@@ -4,6 +4,9 @@
 
 #include "collectors/nic/device/late.h"
 
+/* The most that one try waits for devices. Each call gets half of what is left. */
+#define PMC_ATTEMPT_WAIT (300 * PMC_MILLISECOND)
+
 /* Embedded in its owner, who fills the first four members and zeroes the rest. */
 struct pmc_repair {
     struct pmc_loop *loop;
@@ -23,5 +26,5 @@ void pmc_repair_cancel(struct pmc_repair *repair);
 
 /* A try of a repair or of a request goes between these. The second gives what to wait for, or NULL.
  */
-void pmc_attempt_begin(struct pmc_attempt *attempt, int64_t since);
+void pmc_attempt_begin(struct pmc_attempt *attempt, int64_t since, int64_t wait);
 struct pmc_waiters *pmc_attempt_end(struct pmc_attempt *attempt);

@@ -69,6 +69,22 @@ def test_others_are_served_while_each_request_of_a_job_waits_for_its_device(daem
     assert daemon.scrape().value("pmc_nic_mmr_total", mmr=FLITS) == 31
 
 
+@pytest.mark.root
+def test_a_jobs_report_has_a_contexts_total_whatever_was_reset_or_hangs(daemon, chip):
+    daemon.put("permissions/42", {"uid": USER, "mmr": "nic"}).expect(201)
+    job = daemon.as_user(USER)
+    job.arm("contexts/42.c", **SPEC)
+    chip.set(FLITS_AT, 5)
+    job.post("contexts/42.c/reset").expect(200)
+    chip.set(FLITS_AT, 7)
+    assert values(job.read("reports/42")["contexts"][0]) == {FLITS: 7}
+
+    chip.switch(hanging=True)
+    daemon.delete("permissions/42").expect(204)
+    [reading] = daemon.read("reports/42")["contexts"]
+    assert values(reading) == {FLITS: 7} and reading["unavailable"][0]["reason"] == "timeout"
+
+
 def test_requests_queue_for_a_slow_device_and_a_hung_one_times_out(daemon, chip):
     chip.switch(delay=200)
     with concurrent.futures.ThreadPoolExecutor(3) as pool:

@@ -25,8 +25,11 @@ static void mark_if_mistimed(struct pmc_context *context)
     context->mistimed = false;
 }
 
-static json_t *value_of(const struct pmc_context_entry *entry)
+static json_t *value_of(const struct pmc_context_entry *entry, bool since_armed)
 {
+    /* A report is final, so it has what was counted up to the last good read, beside the gap. */
+    if (since_armed && entry->has_last && pmc_context_counts(entry))
+        return pmc_json_count(entry->total);
     if (entry->missing)
         return NULL;
     if (pmc_context_counts(entry))
@@ -36,10 +39,10 @@ static json_t *value_of(const struct pmc_context_entry *entry)
     return entry->last.negative ? json_integer(entry->last.raw) : pmc_json_count(entry->last.raw);
 }
 
-static json_t *describe(const struct pmc_context_entry *entry)
+static json_t *describe(const struct pmc_context_entry *entry, bool since_armed)
 {
-    json_t *row =
-        json_pack("{s:o, s:o*}", "mmr", pmc_json_text(entry->name), "value", value_of(entry));
+    json_t *row = json_pack("{s:o, s:o*}", "mmr", pmc_json_text(entry->name), "value",
+                            value_of(entry, since_armed));
     if (entry->missing) {
         const struct pmc_error cause = {.kind = entry->why};
         json_object_set_new(row, "reason", json_string(pmc_error_reason(&cause)));
@@ -62,7 +65,7 @@ void pmc_context_read(struct pmc_object *object, json_t *reading)
 
     json_t *mmrs = json_array();
     for (size_t i = 0; i < context->count; i++)
-        json_array_append_new(mmrs, describe(&context->entries[i]));
+        json_array_append_new(mmrs, describe(&context->entries[i], object->reads_totals));
     json_object_set_new(reading, "mmrs", mmrs);
 }
 

@@ -5,8 +5,8 @@
 
 /* A read that was made ahead serves its request while that is being saved, and no longer. */
 #define READ_AHEAD_LIFETIME (3 * PMC_SECOND)
-/* For a device that was quick a moment ago. A call waits for half of it. */
-#define SHORT_DEADLINE (300 * PMC_MILLISECOND)
+/* For a read that a job has caused, and that cannot be tried again. A call waits half of this. */
+#define ONLY_TRY_WAIT (800 * PMC_MILLISECOND)
 
 enum { LASTING_GAP_LIMIT = 256 };
 
@@ -225,25 +225,35 @@ bool pmc_context_read_ahead(struct pmc_object *context, bool to_start, struct pm
     return true;
 }
 
+static struct pmc_device *fetch_briefly(struct pmc_context *context, struct pmc_error *error)
+{
+    struct pmc_nics *nics = context->object->module;
+    if (nics->attempt.since)
+        return fetch(context, PMC_NO_DEADLINE, error);
+    pmc_attempt_begin(&nics->attempt, pmc_now(), ONLY_TRY_WAIT);
+    struct pmc_device *device = fetch(context, PMC_NO_DEADLINE, error);
+    pmc_attempt_end(&nics->attempt);
+    return device;
+}
+
 bool pmc_context_catch_up(struct pmc_context *context)
 {
     const struct pmc_nics *nics = context->object->module;
     const struct pmc_context_read_ahead *ahead = &context->ahead;
     if (ahead->request && ahead->request == nics->attempt.since)
         return false;
-    if (!ahead->request || pmc_now() > ahead->time + READ_AHEAD_LIFETIME) {
-        pmc_context_refresh(context, PMC_NO_DEADLINE);
-        return true;
-    }
-    if (ahead->slow)
+    bool was_read_ahead = ahead->request && pmc_now() < ahead->time + READ_AHEAD_LIFETIME;
+    if (was_read_ahead && ahead->slow)
         return false;
 
-    /* The request has waited for the disk since, so a quick device is read again. */
+    /* A request may have waited for the disk since, so a quick device is read again. */
     struct pmc_error error;
-    struct pmc_device *device = fetch(context, pmc_now() + SHORT_DEADLINE, &error);
+    struct pmc_device *device = was_read_ahead || context->object->job
+                                    ? fetch_briefly(context, &error)
+                                    : fetch(context, PMC_NO_DEADLINE, &error);
     if (device)
         take_entries(context, device);
-    else if (error.kind == PMC_TIMEOUT)
+    else if (was_read_ahead && error.kind == PMC_TIMEOUT)
         return false;
     else
         miss_entries(context, &error);
