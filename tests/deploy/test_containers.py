@@ -1,14 +1,12 @@
-"""The image, run alone, by Compose and as the DaemonSet, counts a cgroup of its host's."""
+"""The image, run alone and by Compose, counts a cgroup of its host's."""
 
 import contextlib
 import os
 import subprocess
 
 import pytest
-import yaml
 
 from support.client import Client
-from support.kubernetes import Pod
 from support.system import REPOSITORY, eventually, program, run
 
 pytestmark = pytest.mark.root
@@ -71,21 +69,3 @@ def test_compose_runs_the_exporter(podman, cgroup):
             assert_it_counts(cgroup)
         finally:
             api.terminate()
-
-
-@pytest.fixture
-def daemonset(podman, tmp_path):
-    _, settings, daemons = yaml.safe_load_all((CONTAINER / "daemonset.yml").read_text())
-    (container,) = daemons["spec"]["template"]["spec"]["containers"]
-    container.update(image="localhost/pmc_exporter", imagePullPolicy="Never")
-    del container["resources"]  # the tests' cgroups have no controllers
-    (tmp_path / "daemonset.yml").write_text(yaml.safe_dump_all([settings, daemons]))
-    podman("kube", "play", tmp_path / "daemonset.yml")
-
-
-def test_the_daemonset_runs_the_exporter_and_counts_each_container(daemonset, cgroup):
-    assert_it_counts(cgroup)
-    pod = Pod("shop", "web")
-    run("sleep", "0.01", preexec_fn=cgroup.child(pod.cgroup).create().enter)
-    assert SCRAPER.scrape().value("pmc_group_events_total", event="context-switches",
-                                  pod_uid=pod.uid, container_id=pod.container_id) > 0

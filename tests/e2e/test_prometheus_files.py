@@ -7,7 +7,7 @@ import yaml
 
 from support.kubernetes import KubeStateMetrics, Pod
 from support.prometheus import SHIPPED, Prometheus, hastened, promtool, shipped_rules
-from support.system import eventually, run
+from support.system import FORKY_SERVERS, eventually, run
 
 RULE_TESTS = pathlib.Path(__file__).parent / "rules"
 
@@ -16,6 +16,11 @@ RULE_TESTS = pathlib.Path(__file__).parent / "rules"
                                          ("agent.yml", ["--agent"])])
 def test_promtool_accepts_the_configuration(name, flags):
     promtool("check", "config", "--lint-fatal", *flags, SHIPPED / name)
+
+
+def test_promtool_accepts_the_job_for_kubernetes():
+    # Debian 12's build has no discovery for Kubernetes, and the password's file is the user's.
+    run(FORKY_SERVERS / "promtool", "check", "config", "--syntax-only", SHIPPED / "kubernetes.yml")
 
 
 @pytest.mark.parametrize("name, key", [("rules", "record"), ("alerts", "alert")])

@@ -83,18 +83,12 @@ def test_the_units_filter_allows_every_system_call_that_the_daemon_makes(cgroup,
     assert {"perf_event_open", "bpf"} <= calls and calls - unit.system_calls() == set()
 
 
-def test_the_containers_get_the_units_capabilities_but_for_devices(tmp_path):
+def test_the_containers_get_the_units_capabilities_but_for_devices():
     compose = yaml.safe_load((CONTAINER / "compose.yml").read_text())["services"]
-    _, settings, daemons = yaml.safe_load_all((CONTAINER / "daemonset.yml").read_text())
-    (pod,) = daemons["spec"]["template"]["spec"]["containers"]
     wanted = unit.capabilities() - {"CAP_DAC_OVERRIDE", "CAP_SYS_RAWIO"}
-    for added in compose["exporter"]["cap_add"], pod["securityContext"]["capabilities"]["add"]:
-        assert {f"CAP_{name}" for name in added} == wanted
+    assert {f"CAP_{name}" for name in compose["exporter"]["cap_add"]} == wanted
 
-    config = tmp_path / "config.yml"
-    config.write_text(settings["data"]["pmc_exporter.yml"])
-    for flags in compose["exporter"]["command"], pod["args"]:
-        run(BUILD / "pmc_exporter", "--config.check", f"--config.file={config}",
-            *[flag.replace("/host/", "/") for flag in flags])
+    run(BUILD / "pmc_exporter", "--config.check",
+        *[flag.replace("/host/", "/") for flag in compose["exporter"]["command"]])
     for volume in (volume for entry in compose.values() for volume in entry["volumes"]):
         assert not volume.startswith(".") or (CONTAINER / volume.split(":")[0]).exists()

@@ -1,9 +1,17 @@
-"""Pods' cgroups as containerd lays them out, and a stand-in for kube-state-metrics."""
+"""The chart, pods' cgroups as containerd lays them out, and a stand-in for kube-state-metrics."""
 
 import hashlib
 import http.server
 import threading
 import uuid
+
+import yaml
+
+from support.system import REPOSITORY
+
+CHART = REPOSITORY / "deploy/helm/pmc-exporter"
+VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
+CHART_CONFIG = {"groups": VALUES["groups"], **VALUES["config"]}
 
 
 class Pod:
