@@ -5,8 +5,10 @@ import json
 import re
 
 import pytest
+import yaml
 
-from support.grafana import DASHBOARDS
+from support.grafana import DASHBOARDS, fill
+from support.prometheus import promtool
 
 each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS.values(), ids=list(DASHBOARDS))
 
@@ -30,3 +32,22 @@ def test_every_variable_and_link_leads_somewhere(dashboard):
     assert set(re.findall(r"/d/([\w-]+)", text)) <= {other["uid"] for other in DASHBOARDS.values()}
     assert all(panel["datasource"]["uid"] == "${datasource}"
                for panel in dashboard["panels"] if panel["type"] != "row")
+
+
+def test_top_down_weighs_each_cpu_by_how_busy_it_was(tmp_path):
+    """One CPU does three quarters of the work, and a third is idle."""
+    series = []
+    for where in 'group="host"', 'group="box",cgroup="/a"', 'group="7.topdown",job_id="7"':
+        for cpu, (slots, retiring) in enumerate([(180, 0.75), (60, 0.25), (0, 0)]):
+            labels = f'instance="n1",{where},cpu="{cpu}"'
+            series += [{"series": f'pmc_group_metric{{{labels},metric="retiring"}}',
+                        "values": f"{retiring}x5"},
+                       {"series": f'pmc_group_events_total{{{labels},event="slots"}}',
+                        "values": f"0+{slots}x5"}]
+    variables = {"instance": "n1", "group": "host", "pmu": "", "__rate_interval": "2m"}
+    cases = [{"expr": f'max({fill(panel["targets"][0]["expr"], variables)})', "eval_time": "5m",
+              "exp_samples": [{"labels": "{}", "value": 0.625}]}
+             for panel in DASHBOARDS["topdown"]["panels"][:4]]
+    (tmp_path / "test.yml").write_text(yaml.safe_dump(
+        {"tests": [{"interval": "1m", "input_series": series, "promql_expr_test": cases}]}))
+    promtool("test", "rules", tmp_path / "test.yml")
