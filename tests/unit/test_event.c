@@ -298,11 +298,11 @@ static void an_encoding_says_what_its_driver_leaves_to_the_reader(void **state)
     } cases[] = {
         {"cycles", .always_advances = true},
         {"instructions:uk", .always_advances = true},
-        {"instructions:u"},
-        {"branch-misses"},
-        {"cpu-clock"},
+        {"instructions:u", .width = 0},
+        {"branch-misses", .width = 0},
+        {"cpu-clock", .width = 0},
         {"msr/event=1/", .always_advances = true},
-        {"msr/event=4/"}, /* SMIs */
+        {"msr/event=4/", .width = 0}, /* SMIs */
         {"msr/event=6/", .width = 48, .always_advances = true},
         {"power/energy-pkg/", .always_advances = true},
         {"amd_df/config=7/", .width = 48},

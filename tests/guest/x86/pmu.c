@@ -62,6 +62,7 @@ struct pmu {
     const struct layout *layout;
     bool small_core;
     struct pmu *sibling; /* NULL without SMT */
+    struct pmu *package; /* its first CPU, which keeps the energy and the CHAs for all of them */
     struct steering steering;
     uint64_t select[GENERAL], fixed_control, global_control;
     uint64_t offcore[2], load_latency, frontend;
@@ -199,7 +200,7 @@ static void catch_up(struct pmu *pmu, int64_t now)
     pmu->now = now;
 }
 
-struct pmu *pmu_at(int cpu, int threads, int64_t nanoseconds)
+struct pmu *pmu_at(int cpu, int cores, int threads, int64_t nanoseconds)
 {
     static struct pmu pmus[MAX_CPUS];
 
@@ -207,10 +208,12 @@ struct pmu *pmu_at(int cpu, int threads, int64_t nanoseconds)
         pmus[i].layout = chosen_layout();
         pmus[i].small_core = pmus[i].layout->hybrid && i > 0;
         pmus[i].sibling = threads == 2 ? &pmus[i ^ 1] : NULL;
+        pmus[i].package = &pmus[i - i % (cores * threads)];
         pmus[i].steering = unsteered;
         pmus[i].global_control = UINT64_MAX; /* before Zen 4, AMD has none to write */
     }
     catch_up(&pmus[cpu], nanoseconds);
+    catch_up(pmus[cpu].package, nanoseconds);
     return &pmus[cpu];
 }
 
@@ -300,7 +303,7 @@ static uint64_t *intel_register(struct pmu *pmu, uint32_t msr)
     case 0x38f:
         return &pmu->global_control;
     case CHA_BLOCKS ... CHA_BLOCKS + 16 * CHAS - 1:
-        return cha_register(pmu, msr - CHA_BLOCKS);
+        return cha_register(pmu->package, msr - CHA_BLOCKS);
     default:
         return NULL;
     }
@@ -347,7 +350,7 @@ bool pmu_read_msr(struct pmu *pmu, uint32_t msr, uint64_t *value)
         return true;
     case 0x611:
     case 0xc001029b: /* the package's energy */
-        *value = pmu->count[ENERGY];
+        *value = pmu->package->count[ENERGY];
         return true;
     default:
         if (stored)

@@ -30,11 +30,11 @@ enum still {
     STILL_APERF = 1 << 1,
     STILL_MPERF = 1 << 2,
     STILL_IRPERF = 1 << 3,
-    STILL_ENERGY = 1 << 4,
+    STILL_ENERGY = 1 << 4, /* on a package's first CPU */
 };
 
-/* One CPU's PMU, with its counters brought up to this time. A core has one or two `threads`. */
-struct pmu *pmu_at(int cpu, int threads, int64_t nanoseconds);
+/* One CPU's PMU, with its counters brought up to this time. A package has `cores` of `threads`. */
+struct pmu *pmu_at(int cpu, int cores, int threads, int64_t nanoseconds);
 
 /* These return false for a register that is not the PMU's. */
 bool pmu_read_msr(struct pmu *pmu, uint32_t msr, uint64_t *value);
