@@ -1,6 +1,7 @@
 #include "pmc/field.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,8 +123,9 @@ static json_t *read_number(const struct pmc_field *field, json_t *value, void *m
     const char *text = json_string_value(value); /* YAML's .05 is no number to JSON */
     char *end = NULL;
     double number = text ? strtod(text, &end) : json_number_value(value);
+    bool is_number = text ? end != text && !*end && !isnan(number) : json_is_number(value);
 
-    if (text ? end == text || *end || isnan(number) : !json_is_number(value))
+    if (!is_number)
         return pmc_field_mismatch(value, "a number", error);
     if (number < (double)field->min || number > (double)field->max)
         return refuse_range(field, number, error);
@@ -169,10 +171,15 @@ static json_t *read_name(const struct pmc_field *field, json_t *text, void *memb
 static json_t *read_cgroup(const struct pmc_field *field, json_t *text, void *member,
                            struct pmc_error *error)
 {
-    char *path = pmc_cgroup_canonical(json_string_value(text), error);
-    json_t *canonical = json_string(path);
-    json_t *read = canonical ? read_text(field, canonical, member, error) : NULL;
+    json_t *canonical, *read;
+    char *path;
 
+    /* Tidying may shorten it to the field's limit, but takes long on a very long one. */
+    if (json_string_length(text) > PATH_MAX)
+        return refuse(error, "shorten it", "the text is longer than %d bytes", PMC_TEXT_LIMIT);
+    path = pmc_cgroup_canonical(json_string_value(text), error);
+    canonical = json_string(path);
+    read = canonical ? read_text(field, canonical, member, error) : NULL;
     json_decref(canonical);
     free(path);
     return read;
@@ -212,8 +219,10 @@ static json_t *read_choices(const struct pmc_field *field, json_t *list, void *m
     *(unsigned *)member = bits;
     if (__builtin_popcount(bits) == 1)
         return json_string(field->choices[__builtin_ctz(bits)]);
-    for (chosen = json_array(); bits; bits &= bits - 1)
-        json_array_append_new(chosen, json_string(field->choices[__builtin_ctz(bits)]));
+    chosen = json_array();
+    for (int choice = 0; field->choices[choice]; choice++)
+        if (bits & 1U << choice)
+            json_array_append_new(chosen, json_string(field->choices[choice]));
     return chosen;
 }
 
@@ -372,9 +381,12 @@ json_t *pmc_field_read(const struct pmc_field *field, json_t *value, void *membe
     json_t *formed, *read;
 
     pmc_fail_memory(error); /* stands if jansson returns NULL, and nothing below says otherwise */
-    formed = type->form == AS_TEXT   ? text_of(value, error)
-             : type->form == AS_LIST ? list_of(value)
-                                     : json_incref(value);
+    if (type->form == AS_TEXT)
+        formed = text_of(value, error);
+    else if (type->form == AS_LIST)
+        formed = list_of(value);
+    else
+        formed = json_incref(value);
     read = formed ? type->read(field, formed, member, error) : NULL;
     json_decref(formed);
     return read;

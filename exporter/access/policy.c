@@ -31,7 +31,8 @@ bool pmc_access_check_name(const struct pmc_access *access, const char *job, con
     for (const char *dot = name + strlen(job); (dot = strchr(dot + 1, '.'));) {
         char longer[PMC_NAME_SIZE] = "";
 
-        if (pmc_grant_find(access, memcpy(longer, name, dot - name)))
+        memcpy(longer, name, dot - name);
+        if (pmc_grant_find(access, longer))
             return pmc_fail(error, PMC_FORBIDDEN, "use no further dot after your id",
                             "the name %s is kept for another job", name);
     }
@@ -142,15 +143,16 @@ void pmc_access_prune_job(struct pmc_access *access, const char *job, bool revok
 {
     /* A grant for 42.1 also takes names from the job 42. */
     for (size_t length = strlen(job); length > 0; length--) {
+        bool whole_id = job[length] == '\0';
         struct pmc_job *owner = NULL;
 
-        if (!job[length] || job[length] == '.')
+        if (whole_id || job[length] == '.')
             HASH_FIND(hh, access->registry->jobs, job, length, owner);
         for (struct pmc_entry *entry = owner ? TAILQ_FIRST(&owner->entries) : NULL, *next; entry;
              entry = next) {
             next = TAILQ_NEXT(entry, job_link);
             if (entry->listed)
-                prune_entry(access, entry, revoked && !job[length]);
+                prune_entry(access, entry, revoked && whole_id);
         }
     }
 }

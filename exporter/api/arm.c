@@ -12,8 +12,10 @@ static bool choose_job(const struct pmc_call *call, const char **job, struct pmc
                         "the spec's job is %s, and the query's is %s", *job, call->query.job);
     if (!*job)
         *job = call->query.job;
-    return call->caller.role == PMC_ROLE_ADMIN ||
-           (*job = pmc_caller_job(&call->daemon->access, &call->caller, *job, error));
+    if (call->caller.role == PMC_ROLE_ADMIN)
+        return true;
+    *job = pmc_caller_job(&call->daemon->access, &call->caller, *job, error);
+    return *job != NULL;
 }
 
 /* Settles whose object it is, and leaves the spec, with that, in its one spelling. */
@@ -115,7 +117,6 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb 
     struct pmc_entry *entry = *made, *old = pmc_list_find(call->list, entry->object->name);
     struct pmc_key key = pmc_key_of_entry(entry);
     struct pmc_change change = {.entry = entry, .value = verb};
-    struct pmc_waiters *busy;
     bool same;
 
     if (!check_owner(call, entry->object, error))
@@ -131,15 +132,20 @@ static bool arm_entry(struct pmc_call *call, struct pmc_entry **made, enum verb 
     }
 
     same = old && pmc_entry_matches(old, entry);
-    if (same)
+    if (same) {
         entry->admin_override = old->admin_override;
-    else if (verb == CLONE && old)
-        return pmc_fail(error, PMC_CONFLICT, "choose another name, or delete it first",
-                        "%s already exists", old->object->name);
-    else if ((busy = pmc_entry_prepare(entry)))
-        return pmc_call_wait(call, busy, error);
-    else if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
-        return false;
+    } else {
+        struct pmc_waiters *busy;
+
+        if (verb == CLONE && old)
+            return pmc_fail(error, PMC_CONFLICT, "choose another name, or delete it first",
+                            "%s already exists", old->object->name);
+        busy = pmc_entry_prepare(entry);
+        if (busy)
+            return pmc_call_wait(call, busy, error);
+        if (!pmc_entry_open(entry, old, call->caller.role != PMC_ROLE_ADMIN, error))
+            return false;
+    }
     if (call->query.dry_run)
         return report(call, same ? old : entry);
 
@@ -156,10 +162,11 @@ static bool arm(struct pmc_call *call, const char *name, json_t *spec, enum verb
                 struct pmc_error *error)
 {
     struct pmc_entry *entry = NULL;
-    bool done = spec && assign_job(call, spec, error) &&
-                (entry = pmc_entry_new(call->list, name, call->body, false, error)) &&
-                arm_entry(call, &entry, verb, error);
+    bool done;
 
+    if (spec && assign_job(call, spec, error))
+        entry = pmc_entry_new(call->list, name, call->body, false, error);
+    done = entry && arm_entry(call, &entry, verb, error);
     pmc_entry_free(entry);
     json_decref(spec);
     return done;

@@ -27,7 +27,7 @@ static bool parse_time(const char *text, const char *field, int64_t now, int64_t
         *time = llround(seconds * 1e6) * PMC_MICROSECOND;
         return true;
     }
-    if (pmc_duration_parse(text + (*text == '-'), time, error)) {
+    if (pmc_duration_parse(text[0] == '-' ? text + 1 : text, time, error)) {
         *time = PMC_MAX(now - *time, 0);
         return true;
     }
@@ -62,13 +62,14 @@ static bool narrow(struct pmc_history_extent *extent, const struct pmc_query *qu
     return false;
 }
 
-/* Several times as fast as printf. */
-static void put_thousandths(FILE *out, uint64_t number)
+/* Writes number / unit, for a unit that is a power of ten. Several times as fast as printf. */
+static void put_fraction(FILE *out, uint64_t number, uint64_t unit)
 {
-    char text[PMC_DECIMAL_SIZE + 4], *point = pmc_put_decimal(text, number / 1000), *end = point;
+    char text[2 * PMC_DECIMAL_SIZE], *point = pmc_put_decimal(text, number / unit), *end = point;
 
-    if (number % 1000) {
-        end = pmc_put_decimal(point, 1000 + number % 1000);
+    if (number % unit) {
+        /* The unit's leading 1 keeps the fraction's zeros, and then gives way to the point. */
+        end = pmc_put_decimal(point, unit + number % unit);
         *point = '.';
     }
     fwrite(text, 1, end - text, out);
@@ -77,18 +78,23 @@ static void put_thousandths(FILE *out, uint64_t number)
 /* Periods are whole milliseconds, and so are their ends. */
 static void put_seconds(FILE *out, int64_t time)
 {
-    put_thousandths(out, time / PMC_MILLISECOND);
+    put_fraction(out, time / PMC_MILLISECOND, 1000);
 }
 
 /* With seven digits or more. */
 static void put_rate(FILE *out, double rate)
 {
-    if (!isfinite(rate))
+    uint64_t unit = 1000;
+
+    if (!isfinite(rate)) {
         fputs("null", out);
-    else if ((rate >= 1000 || rate == floor(rate)) && rate < 1e15)
-        put_thousandths(out, llround(rate * 1000));
-    else
+    } else if (rate == 0 || (rate >= 1e-9 && rate < 1e15)) {
+        while (rate > 0 && rate < 1000 && rate * (double)unit < 1e8)
+            unit *= 10;
+        put_fraction(out, llround(rate * (double)unit), unit);
+    } else {
         fprintf(out, "%.9g", rate);
+    }
 }
 
 static void put_series(FILE *out, json_t *name, const double *rates, size_t count)
@@ -156,8 +162,10 @@ bool pmc_get_history(struct pmc_call *call, struct pmc_error *error)
         return false;
 
     FILE *out = open_memstream(&text, &length);
-    bool written = out && put_history(out, history, extent);
-    if (!out || fclose(out) || !written) {
+    if (!out)
+        return pmc_fail_memory(error);
+    bool written = put_history(out, history, extent);
+    if (fclose(out) != 0 || !written) {
         free(text);
         return pmc_fail_memory(error);
     }

@@ -27,7 +27,7 @@ static json_t *describe_limits(struct pmc_registry *registry)
 
 static json_t *describe_usage(struct pmc_registry *registry)
 {
-    struct pmc_usage usage = pmc_registry_usage(registry);
+    struct pmc_usage usage = registry->budget.everyone;
 
     return json_pack("{s:I, s:I, s:I}", "series", (json_int_t)usage.series, "objects",
                      (json_int_t)usage.objects, "descriptors", (json_int_t)usage.descriptors);

@@ -95,11 +95,8 @@ static bool run_collector(struct pmc_daemon *daemon, size_t collector, struct pm
 
 static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrape *scrape)
 {
-    size_t room = daemon->host->limits.series, used = 0;
-
-    if (chosen >> PMC_KINDS)
-        used = pmc_registry_usage(&daemon->registry).series;
-    room -= PMC_MIN(used, room);
+    struct pmc_budget *budget = &daemon->registry.budget;
+    size_t offered = pmc_budget_room_for_nics(budget), room = offered;
 
     for (size_t i = 0; daemon->options->collectors[i]; i++) {
         struct pmc_labels *labels = daemon->collector_labels[i];
@@ -112,6 +109,7 @@ static void collect(struct pmc_daemon *daemon, uint32_t chosen, struct pmc_scrap
         scrape->count(scrape, &success, labels, NULL, succeeded);
         scrape->seconds(scrape, &duration, labels, NULL, pmc_now() - began);
     }
+    pmc_budget_note_nics(budget, offered - room, chosen == daemon->options->enabled);
     scrape->count(scrape, &build, daemon->build_labels, NULL, 1);
     scrape->count(scrape, &reloaded, NULL, NULL, !daemon->reload_failed);
     scrape->count(scrape, &enforcing, NULL, NULL, daemon->access.enforcing);

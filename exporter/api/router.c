@@ -31,9 +31,13 @@ static bool split(const char *encoded, struct path *path)
     if (encoded[0] != '/' || length >= PATH_LIMIT)
         return false;
     memcpy(path->text, encoded, length + 1);
-    for (char *segment; (segment = strsep(&rest, "/")); path->segments[count++] = segment)
+    while (rest) {
+        char *segment = strsep(&rest, "/");
+
         if (count == SEGMENT_LIMIT || !pmc_url_decode(segment))
             return false;
+        path->segments[count++] = segment;
+    }
     path->segments[count] = NULL;
     return true;
 }
@@ -43,22 +47,34 @@ static bool starts(const char *pattern, const char *word)
     return strncmp(pattern, word, strlen(word)) == 0;
 }
 
+static const char **placeholder(struct pmc_call *call, const char *pattern)
+{
+    if (starts(pattern, "{source}"))
+        return &call->source;
+    if (starts(pattern, "{device}"))
+        return &call->device;
+    if (starts(pattern, "{mmr}"))
+        return &call->mmr;
+    return &call->name;
+}
+
 /* Matches one segment against the start of `pattern`, and keeps what a {placeholder} stands for. */
 static bool match_segment(struct pmc_call *call, const char *pattern, const char *segment)
 {
-    struct pmc_kind_list *list = pmc_registry_list(&call->daemon->registry, segment);
+    bool is_kind = starts(pattern, "{kind}");
+    struct pmc_kind_list *list;
 
-    if (pattern[0] != '{' || starts(pattern, "{kind}")) {
-        call->list = list ? list : call->list;
-        if (pattern[0] == '{')
-            return list;
-        return strcspn(pattern, "/") == strlen(segment) && starts(pattern, segment);
+    if (pattern[0] == '{' && !is_kind) {
+        *placeholder(call, pattern) = segment;
+        return segment[0] != '\0';
     }
-    *(starts(pattern, "{source}")   ? &call->source
-      : starts(pattern, "{device}") ? &call->device
-      : starts(pattern, "{mmr}")    ? &call->mmr
-                                    : &call->name) = segment;
-    return segment[0];
+    /* A route may also name its kind outright. */
+    list = pmc_registry_list(&call->daemon->registry, segment);
+    if (list)
+        call->list = list;
+    if (is_kind)
+        return list != NULL;
+    return strcspn(pattern, "/") == strlen(segment) && starts(pattern, segment);
 }
 
 static bool match(struct pmc_call *call, const struct pmc_route *route, const struct path *path)
@@ -70,9 +86,12 @@ static bool match(struct pmc_call *call, const struct pmc_route *route, const st
     call->name = NULL;
     if (!pattern)
         return strcmp(call->request->path, call->daemon->options->telemetry_path) == 0;
-    for (; *pattern == '/' && *segment; pattern += 1 + strcspn(pattern + 1, "/"))
-        if (!match_segment(call, pattern + 1, *segment++))
+    for (; *pattern == '/' && *segment; segment++) {
+        pattern++;
+        if (!match_segment(call, pattern, *segment))
             return false;
+        pattern += strcspn(pattern, "/");
+    }
     return !*pattern && !*segment;
 }
 

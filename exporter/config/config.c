@@ -110,12 +110,13 @@ struct pmc_config *pmc_config_load(const char *path, const struct pmc_host *host
         pmc_fail_memory(error);
         return NULL;
     }
-    if ((path && !pmc_document_load(&config->document, path, error)) ||
-        !(parse(config, host, error) || pmc_document_locate(&config->document, error))) {
-        pmc_config_free(config);
-        return NULL;
+    if (!path || pmc_document_load(&config->document, path, error)) {
+        if (parse(config, host, error))
+            return config;
+        pmc_document_locate(&config->document, error);
     }
-    return config;
+    pmc_config_free(config);
+    return NULL;
 }
 
 void pmc_config_free(struct pmc_config *config)

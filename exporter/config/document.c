@@ -156,8 +156,10 @@ static json_t *read_collection(struct reader *reader, const char *path, int dept
 {
     bool is_list = reader->event.type == YAML_SEQUENCE_START_EVENT;
     json_t *value = is_list ? json_array() : json_object();
+    bool done = is_list ? read_sequence(reader, value, path, depth + 1)
+                        : read_mapping(reader, value, path, depth + 1);
 
-    if ((is_list ? read_sequence : read_mapping)(reader, value, path, depth + 1))
+    if (done)
         return value;
     json_decref(value);
     return NULL;

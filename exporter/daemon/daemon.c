@@ -160,8 +160,10 @@ static bool start_server(struct pmc_daemon *daemon, pmc_handler *handler, struct
     daemon->registry.budget.descriptors =
         descriptors - PMC_MIN(descriptors, connections + closing + OWN_DESCRIPTORS);
     pmc_counters_set_closing_room(daemon->counters, closing);
-    if (!web || !(daemon->server =
-                      pmc_server_new(daemon->host->loop, web, connections, handler, daemon, error)))
+    if (web)
+        daemon->server =
+            pmc_server_new(daemon->host->loop, web, connections, handler, daemon, error);
+    if (!daemon->server)
         return false;
     for (const char *const *address = options->listen_addresses; *address; address++)
         if (!pmc_server_listen_tcp(daemon->server, *address, error))

@@ -97,11 +97,19 @@ static bool take_flag(struct pmc_options *options, char ***at, struct pmc_error 
     }
 
     text = (const char **)((char *)options + flag->offset);
-    while (flag->offset == AT(listen_addresses) && *text)
-        if (++text == options->listen_addresses + PMC_LISTENER_LIMIT)
+    if (flag->offset == AT(listen_addresses)) {
+        while (*text)
+            text++;
+        if (text == options->listen_addresses + PMC_LISTENER_LIMIT)
             return pmc_fail(error, PMC_INVALID, "use :PORT for all of them",
                             "there are more than %d listen addresses", PMC_LISTENER_LIMIT);
-    *text = equals ? equals + 1 : *++*at;
+    }
+    if (equals) {
+        *text = equals + 1;
+    } else {
+        ++*at;
+        *text = **at;
+    }
     return *text || pmc_fail(error, PMC_INVALID, "see --help", "%s needs a value", flag->name);
 }
 
@@ -121,8 +129,12 @@ static bool take_arguments(struct pmc_options *options, char **argv, struct pmc_
         collector = pmc_choice_find(options->collectors, enable ? enable : disable, error);
         if (collector < 0)
             return pmc_fail_within(error, "%.80s", *at);
-        on |= 1U << collector;
-        off = enable ? off & ~(1U << collector) : off | 1U << collector;
+        if (enable) {
+            on |= 1U << collector;
+            off &= ~(1U << collector);
+        } else {
+            off |= 1U << collector;
+        }
     }
     options->enabled = (options->disable_defaults ? on : UINT32_MAX) & ~off;
     return true;
@@ -155,8 +167,8 @@ static void set_defaults(struct pmc_options *options)
     pmc_default_state(options->default_state, sizeof options->default_state, geteuid());
     for (size_t i = 0; i < PMC_KINDS; i++)
         options->collectors[i] = pmc_kinds[i].kind->collector;
-    for (size_t i = 0; (options->collectors[PMC_KINDS + i] = pmc_nic_collector(i)); i++)
-        continue;
+    for (size_t i = 0; pmc_nic_collector(i); i++)
+        options->collectors[PMC_KINDS + i] = pmc_nic_collector(i);
 }
 
 bool pmc_options_parse(struct pmc_options *options, int argc, char **argv, struct pmc_error *error)
@@ -167,7 +179,7 @@ bool pmc_options_parse(struct pmc_options *options, int argc, char **argv, struc
     int level;
 
     set_defaults(options);
-    if (!take_arguments(options, argv + (argc > 0), error) ||
+    if (!take_arguments(options, argc > 0 ? argv + 1 : argv, error) ||
         !check_telemetry_path(options->telemetry_path, error))
         return false;
     if (!options->listen_addresses[0])

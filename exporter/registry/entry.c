@@ -17,76 +17,8 @@ enum { LABEL_BYTES_PER_SERIES = 256 };
         (b) = held;                                                                                \
     } while (0)
 
-const char *const pmc_state_names[] = {
-    "pending", "running", "stopped", "paused", "finished", "unavailable", NULL,
-};
-
 /* The fields that say when an object runs, not what it measures. */
 static const char *const schedule_fields[] = {"start", "ttl"};
-
-static struct pmc_charge charge_of(const struct pmc_entry *entry)
-{
-    const struct pmc_needs *needs = &entry->object->needs, *planned = &entry->planned;
-    size_t series = needs->series, descriptors = needs->descriptors;
-
-    if (entry->kept.series || entry->kept.descriptors) {
-        series = PMC_MAX(series, planned->series + entry->kept.series);
-        descriptors = PMC_MAX(descriptors, planned->descriptors + entry->kept.descriptors);
-    }
-    return (struct pmc_charge){
-        .amount.objects = 1,
-        .amount.series = (series + 1) * entry->series_weight, /* with its state */
-        .amount.descriptors = descriptors,
-        .amount.events = needs->events,
-        .amount.history_bytes = needs->history_bytes,
-        .amount.sampling = needs->sampling,
-        .amount.inherited = needs->inherited,
-        .amount.spec_bytes = entry->spec_bytes + needs->spec_bytes,
-        .discovered.objects = needs->discovers,
-        .discovered.series = (series - PMC_MIN(series, planned->series)) * entry->series_weight,
-        .discovered.descriptors = descriptors - PMC_MIN(descriptors, planned->descriptors),
-    };
-}
-
-static void charge(struct pmc_entry *entry)
-{
-    struct pmc_charge wanted = charge_of(entry);
-
-    pmc_budget_charge(&entry->list->registry->budget, &entry->charge, &wanted);
-}
-
-static bool check_and_charge(struct pmc_entry *entry, bool job_quota, struct pmc_error *error)
-{
-    struct pmc_budget *budget = &entry->list->registry->budget;
-    struct pmc_charge wanted = charge_of(entry);
-
-    if (!pmc_budget_check_discovered(budget, &entry->charge, &wanted, entry->replaced, error) ||
-        !pmc_budget_check(budget, &entry->charge, &wanted, entry->replaced, job_quota, error))
-        return false;
-    pmc_budget_charge(budget, &entry->charge, &wanted);
-    return true;
-}
-
-void pmc_entry_keep_room(struct pmc_entry *entry, size_t series, size_t descriptors)
-{
-    struct pmc_charge wanted;
-    struct pmc_error error;
-
-    entry->kept = (struct pmc_usage){.series = series, .descriptors = descriptors};
-    wanted = charge_of(entry);
-    /* The limits may have been lowered. */
-    if (!pmc_budget_check(&entry->list->registry->budget, &entry->charge, &wanted, NULL,
-                          pmc_entry_has_quota(entry), &error))
-        entry->kept = (struct pmc_usage){0};
-    charge(entry);
-}
-
-int64_t pmc_entry_uncounted(const struct pmc_entry *entry)
-{
-    int64_t ongoing = entry->uncounted_since ? pmc_now() - entry->uncounted_since : 0;
-
-    return entry->object->uncounted + ongoing;
-}
 
 static void update_uncounted(struct pmc_entry *entry)
 {
@@ -97,11 +29,6 @@ static void update_uncounted(struct pmc_entry *entry)
         return;
     entry->object->uncounted = pmc_entry_uncounted(entry);
     entry->uncounted_since = uncounted ? pmc_now() : 0;
-}
-
-bool pmc_entry_has_quota(const struct pmc_entry *entry)
-{
-    return !entry->admin_override && !entry->object->from_config;
 }
 
 bool pmc_entry_check_rights(const struct pmc_entry *entry, struct pmc_error *error)
@@ -117,7 +44,7 @@ static bool on_resized(void *data, struct pmc_error *error)
 
     /* What is only planned is checked when it is opened. */
     return !entry->charge.amount.objects ||
-           check_and_charge(entry, pmc_entry_has_quota(entry), error);
+           pmc_entry_try_charge(entry, pmc_entry_has_quota(entry), error);
 }
 
 static bool on_moved(void *entry, struct pmc_error *error)
@@ -133,7 +60,7 @@ static void on_finished(void *data)
 
     update_uncounted(entry);
     if (entry->open)
-        charge(entry);
+        pmc_entry_charge(entry);
     if (!entry->expires || due < entry->expires)
         pmc_entry_end_at(entry, due);
     pmc_entry_changed(entry);
@@ -156,7 +83,24 @@ static bool make_labels(struct pmc_entry *entry)
     }
     entry->series_weight = 1 + bytes / LABEL_BYTES_PER_SERIES;
     entry->labels = pmc_labels_new(object->kind->name, object->name, "job_id", object->job);
-    return entry->labels && (!spec->labels || (entry->user_labels = pmc_labels_from(pairs)));
+    if (spec->labels)
+        entry->user_labels = pmc_labels_from(pairs);
+    return entry->labels && (entry->user_labels || !spec->labels);
+}
+
+static struct pmc_job *add_job(struct pmc_registry *registry, const char *id)
+{
+    struct pmc_job *job = calloc(1, sizeof *job);
+
+    if (!job)
+        return NULL;
+    snprintf(job->id, sizeof job->id, "%s", id);
+    TAILQ_INIT(&job->entries);
+    HASH_ADD_STR(registry->jobs, id, job);
+    if (job->hh.tbl)
+        return job;
+    free(job);
+    return NULL;
 }
 
 static bool join_job(struct pmc_entry *entry, const char *id)
@@ -165,15 +109,10 @@ static bool join_job(struct pmc_entry *entry, const char *id)
     struct pmc_job *job;
 
     HASH_FIND_STR(registry->jobs, id, job);
-    if (!job && (job = calloc(1, sizeof *job))) {
-        snprintf(job->id, sizeof job->id, "%s", id);
-        TAILQ_INIT(&job->entries);
-        HASH_ADD_STR(registry->jobs, id, job);
-    }
-    if (!job || !job->hh.tbl) {
-        free(job);
+    if (!job)
+        job = add_job(registry, id);
+    if (!job)
         return false;
-    }
     TAILQ_INSERT_TAIL(&job->entries, entry, job_link);
     entry->job = job;
     entry->charge.job = &job->usage;
@@ -266,10 +205,10 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
     entry->planned = entry->object->needs;
     entry->replaced = replaced ? &replaced->charge : NULL;
     entry->open =
-        check_and_charge(entry, job_quota, error) &&
+        pmc_entry_try_charge(entry, job_quota, error) &&
         kind->open(entry->object, replaced && replaced->open ? replaced->object : NULL, error);
     entry->replaced = NULL;
-    charge(entry);
+    pmc_entry_charge(entry);
     return entry->open;
 }
 
@@ -282,7 +221,7 @@ void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error 
     object->self = NULL;
     object->history = NULL;
     object->needs = (struct pmc_needs){0};
-    charge(entry);
+    pmc_entry_charge(entry);
     entry->failure = cause->kind;
     /* Gaps that the kind left behind may explain it item by item, but not a budget's refusal. */
     if (object->gaps.count == 0 || cause->kind == PMC_LIMIT)
@@ -426,71 +365,4 @@ void pmc_entry_mark_lost(struct pmc_entry *entry)
     pmc_error_set(&cause, PMC_LOST, "reset it, or arm it anew, for a reading that is whole",
                   "the counts from before a restart of the daemon were not kept");
     pmc_gaps_set_lasting(&entry->object->gaps, "totals", &cause);
-}
-
-enum pmc_state pmc_entry_state(const struct pmc_entry *entry)
-{
-    if (!entry->open)
-        return PMC_UNAVAILABLE;
-    if (entry->object->phase == PMC_PHASE_FINISHED)
-        return PMC_FINISHED;
-    if (!entry->running)
-        return entry->started && !entry->stopping ? PMC_PAUSED : PMC_STOPPED;
-    return entry->object->phase == PMC_PHASE_PENDING ? PMC_PENDING : PMC_RUNNING;
-}
-
-json_t *pmc_entry_reading(struct pmc_entry *entry)
-{
-    struct pmc_object *object = entry->object;
-    json_t *gaps = json_array();
-    int64_t uncounted;
-    json_t *reading = json_pack("{s:s, s:n, s:s, s:O}", "name", object->name, "state", "origin",
-                                object->from_config ? "config" : "api", "spec", object->filled);
-
-    if (entry->open)
-        object->kind->read(object, reading);
-    /* Only now: reading is how an object may learn that it has begun or ended. */
-    json_object_set_new(reading, "state", json_string(pmc_state_names[pmc_entry_state(entry)]));
-    json_object_set_new(reading, "expires_in_seconds", pmc_timer_json(&entry->end));
-    uncounted = pmc_entry_uncounted(entry);
-    if (!object->reads_totals)
-        uncounted -= entry->uncounted_at_reset;
-    if (uncounted > 0)
-        json_object_set_new(reading, "uncounted_seconds",
-                            json_real((double)uncounted / PMC_SECOND));
-    pmc_gaps_describe(&object->gaps, gaps);
-    json_object_set_new(reading, "unavailable", gaps);
-    return reading;
-}
-
-json_t *pmc_entry_totals(struct pmc_entry *entry)
-{
-    struct pmc_object *object = entry->object;
-    json_t *reading;
-
-    object->reads_totals = true;
-    reading = pmc_entry_reading(entry);
-    object->reads_totals = false;
-    if (entry->reset_ended_gap)
-        json_array_append_new(json_object_get(reading, "unavailable"),
-                              json_pack("{s:s, s:s, s:s, s:s, s:s, s:s}", "kind",
-                                        object->kind->name, "name", object->name, "item",
-                                        "before_reset", "reason", "lost", "detail",
-                                        "counts were lost before it was last reset", "hint",
-                                        "take these totals as a lower bound"));
-    return reading;
-}
-
-bool pmc_entry_collect(struct pmc_entry *entry, struct pmc_scrape *scrape)
-{
-    const struct pmc_kind_list *list = entry->list;
-    bool success;
-
-    scrape->object_labels = entry->user_labels;
-    success = !entry->open || list->kind->collect(entry->object, scrape);
-    pmc_gaps_collect(&entry->object->gaps, scrape);
-    scrape->count(scrape, list->state_family, entry->labels,
-                  list->registry->state_labels[pmc_entry_state(entry)], 1);
-    scrape->object_labels = NULL;
-    return success;
 }

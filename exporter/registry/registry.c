@@ -139,7 +139,8 @@ bool pmc_list_collect(struct pmc_kind_list *list, struct pmc_scrape *scrape)
 
 bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
 {
-    struct pmc_kind_list *list = (in ? in : out)->list;
+    const struct pmc_entry *either = in ? in : out;
+    struct pmc_kind_list *list = either->list;
 
     if (in) {
         HASH_ADD_KEYPTR(hh, list->by_name, in->object->name, strlen(in->object->name), in);
@@ -153,7 +154,7 @@ bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in)
         else
             TAILQ_INSERT_TAIL(&list->entries, in, link);
     }
-    pmc_registry_changed(list->registry, list->kind->plural, (in ? in : out)->object->name);
+    pmc_registry_changed(list->registry, list->kind->plural, either->object->name);
     if (out) {
         HASH_DEL(list->by_name, out);
         TAILQ_REMOVE(&list->entries, out, link);
@@ -187,6 +188,7 @@ struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_waiters
 {
     struct pmc_entry *fresh = pmc_entry_new(entry->list, entry->object->name, entry->given,
                                             entry->object->from_config, error);
+    bool allowed;
 
     *busy = NULL;
     if (!fresh)
@@ -194,9 +196,10 @@ struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_waiters
     fresh->started = entry->started;
     fresh->admin_override = entry->admin_override;
     fresh->expires = entry->expires;
-    if (!pmc_entry_plan(fresh, error) || !pmc_entry_check_rights(fresh, error) ||
-        (*busy = pmc_entry_prepare(fresh)) ||
-        !pmc_entry_open(fresh, entry, pmc_entry_has_quota(fresh), error)) {
+    allowed = pmc_entry_plan(fresh, error) && pmc_entry_check_rights(fresh, error);
+    if (allowed)
+        *busy = pmc_entry_prepare(fresh);
+    if (!allowed || *busy || !pmc_entry_open(fresh, entry, pmc_entry_has_quota(fresh), error)) {
         pmc_entry_free(fresh);
         return NULL;
     }

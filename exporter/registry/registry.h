@@ -58,7 +58,7 @@ struct pmc_entry {
     bool stopping;               /* held still while its stop is being saved */
     bool running;                /* started, open and not paused */
     bool admin_override;         /* an admin armed it for a job, beyond that job's grant */
-    bool reported; /* its final counts are in its job's report */
+    bool reported;               /* its final counts are in its job's report */
     enum pmc_error_kind failure; /* why it is not open */
     int64_t expires;             /* or 0 */
     struct pmc_timer end;        /* set while it is listed */
@@ -115,10 +115,38 @@ struct pmc_registry {
 
 /* Visits each entry of a list; the body may remove or replace it. */
 #define pmc_entries_foreach(entry, list)                                                           \
-    for (struct pmc_entry * (entry) = TAILQ_FIRST(&(list)->entries), *next;                        \
-         (entry) && (next = TAILQ_NEXT(entry, link), true); (entry) = next)
+    for (struct pmc_entry * (entry) = TAILQ_FIRST(&(list)->entries),                               \
+                            *next = pmc_entry_after(entry);                                        \
+         (entry); (entry) = next, next = pmc_entry_after(entry))
 
-/* entry.c: one object */
+static inline struct pmc_entry *pmc_entry_after(const struct pmc_entry *entry)
+{
+    return entry ? TAILQ_NEXT(entry, link) : NULL;
+}
+
+/* charge.c */
+
+/* Whether its job's quotas bind it, if it has a job. */
+bool pmc_entry_has_quota(const struct pmc_entry *entry);
+/* Charges what it needs now, whatever the limits. */
+void pmc_entry_charge(struct pmc_entry *entry);
+/* The same within the limits, and within its job's quotas if `job_quota`. */
+bool pmc_entry_try_charge(struct pmc_entry *entry, bool job_quota, struct pmc_error *error);
+/* For an entry that is back from before a restart, when it had discovered this much. */
+void pmc_entry_keep_room(struct pmc_entry *entry, size_t series, size_t descriptors);
+
+/* reading.c */
+
+/* For how long it should have counted and did not, since it was armed. */
+int64_t pmc_entry_uncounted(const struct pmc_entry *entry);
+enum pmc_state pmc_entry_state(const struct pmc_entry *entry);
+json_t *pmc_entry_reading(struct pmc_entry *entry);
+/* A reading of all that it has counted, as if it had never been reset. */
+json_t *pmc_entry_totals(struct pmc_entry *entry);
+/* Values, gaps and state. False if a read failed. */
+bool pmc_entry_collect(struct pmc_entry *entry, struct pmc_scrape *scrape);
+
+/* entry.c: the life of one object */
 
 /* Validates each field of the spec, and nothing more. */
 struct pmc_entry *pmc_entry_new(struct pmc_kind_list *list, const char *name, json_t *given,
@@ -128,8 +156,6 @@ void pmc_entry_free(struct pmc_entry *entry);
 bool pmc_entry_plan(struct pmc_entry *entry, struct pmc_error *error);
 /* Whether a planned entry lies within its job's rights, if those bind it. */
 bool pmc_entry_check_rights(const struct pmc_entry *entry, struct pmc_error *error);
-/* Whether its job's quotas bind it, if it has a job. */
-bool pmc_entry_has_quota(const struct pmc_entry *entry);
 /* For a planned entry: NULL if opening it would be quick, or else what to wait for. */
 struct pmc_waiters *pmc_entry_prepare(struct pmc_entry *entry);
 /* Checks the budget, with a job's quotas if `job_quota`, and opens. `replaced` may be NULL. */
@@ -139,10 +165,6 @@ bool pmc_entry_open(struct pmc_entry *entry, const struct pmc_entry *replaced, b
 void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error *cause);
 /* Starts or stops the object to agree with `started` and the pause. */
 void pmc_entry_apply_state(struct pmc_entry *entry);
-/* For an entry that is back from before a restart, when it had discovered this much. */
-void pmc_entry_keep_room(struct pmc_entry *entry, size_t series, size_t descriptors);
-/* For how long it should have counted and did not, since it was armed. */
-int64_t pmc_entry_uncounted(const struct pmc_entry *entry);
 /* Zeroes the reading, which from then on lacks nothing. */
 void pmc_entry_reset(struct pmc_entry *entry);
 /* Sets when a listed entry is removed; 0 is never. */
@@ -159,12 +181,6 @@ void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old);
 /* Takes over what the kind saved before a restart, or keeps it until the entry can be opened. */
 void pmc_entry_restore(struct pmc_entry *entry, json_t *saved);
 void pmc_entry_mark_lost(struct pmc_entry *entry);
-enum pmc_state pmc_entry_state(const struct pmc_entry *entry);
-json_t *pmc_entry_reading(struct pmc_entry *entry);
-/* A reading of all that it has counted, as if it had never been reset. */
-json_t *pmc_entry_totals(struct pmc_entry *entry);
-/* Values, gaps and state. False if a read failed. */
-bool pmc_entry_collect(struct pmc_entry *entry, struct pmc_scrape *scrape);
 
 /* registry.c: all of them */
 
@@ -203,9 +219,4 @@ static inline void pmc_registry_changed(const struct pmc_registry *registry, con
 {
     if (registry->changed)
         registry->changed(registry->changed_data, section, name);
-}
-
-static inline struct pmc_usage pmc_registry_usage(const struct pmc_registry *registry)
-{
-    return registry->budget.everyone;
 }

@@ -41,6 +41,15 @@ char *pmc_line_of_gap(const char *item, const struct pmc_error *cause)
     return line_of(json_pack("{s:o}", "gap", describe_gap(item, cause)));
 }
 
+char *pmc_line_of_no_room(const char *item)
+{
+    struct pmc_error cause;
+
+    pmc_error_set(&cause, PMC_LIMIT, "arm less for one job",
+                  "%s is left out, because the report would be too large", item);
+    return pmc_line_of_gap(item, &cause);
+}
+
 /* Passes the lines that are comments, or else those that are not. */
 static const char *skip_lines(const char *at, const char *end, bool comments)
 {
@@ -98,6 +107,56 @@ char *pmc_line_of_entry(struct pmc_entry *entry)
     json_object_del(reading, "expires_in_seconds");
     return line_of(json_pack("{s:s, s:o, s:o}", "kind", entry->list->kind->plural, "reading",
                              reading, "families", families_of(entry)));
+}
+
+/* Takes the line. */
+static bool put_line(FILE *out, char *line)
+{
+    bool done = line && fputs(line, out) >= 0;
+
+    free(line);
+    return done;
+}
+
+static bool put_entries(FILE *out, const struct pmc_job *job, size_t room)
+{
+    struct pmc_entry *entry;
+
+    TAILQ_FOREACH(entry, &job->entries, job_link) {
+        char *line;
+
+        if (!entry->listed || entry->reported)
+            continue;
+        line = pmc_line_of_entry(entry);
+        if (line && strlen(line) <= room) {
+            room -= strlen(line);
+        } else {
+            free(line);
+            line = pmc_line_of_no_room(entry->object->name);
+        }
+        if (!put_line(out, line))
+            return false;
+    }
+    return true;
+}
+
+char *pmc_lines_of_job(const struct pmc_job *job, size_t room, bool running)
+{
+    double now = (double)pmc_wall_clock() / PMC_SECOND;
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    bool whole;
+
+    if (!out)
+        return NULL;
+    whole = (!job || put_entries(out, job, room)) &&
+            put_line(out, pmc_line_of_members(json_pack("{s:b, s:f}", "running", running,
+                                                        "end_time_seconds", now)));
+    if (fclose(out) == 0 && whole)
+        return text;
+    free(text);
+    return NULL;
 }
 
 struct merger {

@@ -18,6 +18,9 @@
 char *pmc_line_of_members(json_t *members);
 char *pmc_line_of_entry(struct pmc_entry *entry);
 char *pmc_line_of_gap(const char *item, const struct pmc_error *cause);
+char *pmc_line_of_no_room(const char *item);
+/* Those of the job's entries that fit in `room` bytes, and the time. `job` may be NULL. */
+char *pmc_lines_of_job(const struct pmc_job *job, size_t room, bool running);
 
 /*
  * A new report from its lines, of which the malformed are left out. If none says when the job

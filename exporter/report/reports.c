@@ -15,7 +15,7 @@
 enum { REPORT_LIMIT = 4 << 20, EARLY_LIMIT = 1 << 20 };
 
 /* A scheduler makes the job's cgroup some time after the grant, and removes it before the end. */
-#define FIRST_LOOK_AT_CPUSET (250 * PMC_MILLISECOND)
+#define FIRST_LOOK_AT_CPUSET  (250 * PMC_MILLISECOND)
 #define RAREST_LOOK_AT_CPUSET PMC_MINUTE
 
 struct report {
@@ -79,15 +79,6 @@ static void append(struct report *report, char *lines, bool sync)
     pmc_archive_append(report->file, lines, sync);
 }
 
-static char *line_of_no_room(const char *item)
-{
-    struct pmc_error cause;
-
-    pmc_error_set(&cause, PMC_LIMIT, "arm less for one job",
-                  "%s is left out, because the report would be too large", item);
-    return pmc_line_of_gap(item, &cause);
-}
-
 static void add_early(struct report *report, struct pmc_entry *entry)
 {
     char *line;
@@ -99,12 +90,15 @@ static void add_early(struct report *report, struct pmc_entry *entry)
     entry->reported = line && !report->full && pmc_entry_state(entry) == PMC_FINISHED;
     if (report->full) {
         free(line);
-        line = line_of_no_room("what ended early");
+        line = pmc_line_of_no_room("what ended early");
     }
     append(report, line, true);
 }
 
-/* Now, and not when they are removed: a crash would lose them. A process's is for its caller. */
+/*
+ * Finished groups are taken at once, since a crash would lose them. Those on a process are not:
+ * `pmcctl stat` reads and deletes its own.
+ */
 static void take_finished(void *data)
 {
     struct report *report = data;
@@ -116,6 +110,12 @@ static void take_finished(void *data)
             add_early(report, entry);
 }
 
+/* Its kind is in the middle of a call. This timer comes before the state file's, which drops it. */
+static void take_finished_soon(struct report *report)
+{
+    pmc_loop_schedule(report->reports->loop, &report->take_finished, 1);
+}
+
 static void on_entry_ended(void *data, struct pmc_entry *entry, bool leaving)
 {
     struct pmc_reports *reports = data;
@@ -123,42 +123,16 @@ static void on_entry_ended(void *data, struct pmc_entry *entry, bool leaving)
 
     if (report && leaving)
         add_early(report, entry);
-    else if (report) /* its kind is in the middle of a call, and cannot be read yet */
-        pmc_loop_schedule(reports->loop, &report->take_finished, 1);
+    else if (report)
+        take_finished_soon(report);
 }
 
-/* The job's objects as they are now, oldest first, and the time. */
 static char *final_lines(const struct report *report, bool running)
 {
     const struct pmc_job *job = pmc_registry_job(report->reports->access->registry, report->job);
-    size_t size = report->retained.size, length;
-    char *text = NULL, *line;
-    FILE *out = open_memstream(&text, &length);
-    struct pmc_entry *entry;
-    bool whole = true;
 
-    if (!out)
-        return NULL;
-    for (entry = job ? TAILQ_FIRST(&job->entries) : NULL; entry; entry = TAILQ_NEXT(entry, job_link)) {
-        if (!entry->listed || entry->reported)
-            continue;
-        line = size < REPORT_LIMIT ? pmc_line_of_entry(entry) : NULL;
-        if (!line || size + strlen(line) > REPORT_LIMIT) {
-            free(line);
-            line = line_of_no_room(entry->object->name);
-        }
-        whole = whole && line && fputs(line, out) >= 0;
-        size += line ? strlen(line) : 0;
-        free(line);
-    }
-    line = pmc_line_of_members(
-        json_pack("{s:b, s:o}", "running", running, "end_time_seconds", seconds(pmc_wall_clock())));
-    whole = whole && line && fputs(line, out) >= 0;
-    free(line);
-    if (fclose(out) == 0 && whole)
-        return text;
-    free(text);
-    return NULL;
+    return pmc_lines_of_job(job, REPORT_LIMIT - PMC_MIN(report->retained.size, REPORT_LIMIT),
+                            running);
 }
 
 static void set_cpus(struct report *report, int64_t cpus)
@@ -257,7 +231,8 @@ static void retain(struct report *report)
         pmc_log(PMC_ERROR, "out of memory", "kind", "report", "name", report->job);
 }
 
-/* A grant that is being restored may be from before reports. Then only its ttl says when it began. */
+/* A grant that is being restored may be from before reports. Then only its ttl says when it began.
+ */
 static json_t *start_time(const struct pmc_grant *grant)
 {
     if (grant->access->registry->counting)
@@ -383,7 +358,8 @@ void pmc_reports_free(struct pmc_reports *reports)
     reports->access->grant_changed = NULL;
     reports->access->registry->ended = NULL;
     pmc_background_finish(reports->archive.disk);
-    HASH_ITER(hh, reports->by_job, report, next) {
+    HASH_ITER(hh, reports->by_job, report, next)
+    {
         pmc_archive_close(report->file);
         forget(report);
     }
@@ -420,9 +396,10 @@ json_t *pmc_reports_list(const struct pmc_reports *reports)
 
     for (const struct report *report = reports->by_job; report; report = report->hh.next)
         if (!report->running)
-            json_array_append_new(list, json_pack("{s:s, s:o*, s:o}", "job", report->job, "uid",
-                                                  report->uid >= 0 ? json_integer(report->uid) : NULL,
-                                                  "end_time_seconds", seconds(report->last_written)));
+            json_array_append_new(list,
+                                  json_pack("{s:s, s:o*, s:o}", "job", report->job, "uid",
+                                            report->uid >= 0 ? json_integer(report->uid) : NULL,
+                                            "end_time_seconds", seconds(report->last_written)));
     return list;
 }
 

@@ -25,6 +25,7 @@ char *pmc_state_file_sibling(char out[PATH_MAX], const struct pmc_state_file *fi
     return out;
 }
 
+/* Something that changes with the file's time, and is 0 only if there is no file. */
 static int64_t modified(const char *path)
 {
     struct stat about;
@@ -163,6 +164,13 @@ static void read_stamp(struct pmc_state_file *file)
     json_decref(json);
 }
 
+static bool remove_journal(const struct pmc_state_file *file)
+{
+    if (unlink(PMC_SIBLING(file, ".journal")) != 0)
+        return errno == ENOENT;
+    return pmc_disk_sync_folder(file->path);
+}
+
 /* The journal goes only once the snapshot that holds its changes is safe. */
 static bool rewrite(struct pmc_state_file *file, const struct pmc_image *image)
 {
@@ -171,8 +179,7 @@ static bool rewrite(struct pmc_state_file *file, const struct pmc_image *image)
     char *text = render("", pmc_image_print, image, &length);
     bool done = text && pmc_disk_write(draft, 0, text, length, true) &&
                 rename(draft, file->path) == 0 && pmc_disk_sync_folder(file->path) &&
-                (unlink(PMC_SIBLING(file, ".journal")) == 0 ? pmc_disk_sync_folder(file->path)
-                                                            : errno == ENOENT);
+                remove_journal(file);
 
     if (done) {
         file->modified = modified(file->path);

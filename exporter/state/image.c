@@ -29,9 +29,19 @@ static struct pmc_image_row *add_row(struct pmc_image *image, const char *key)
     return NULL;
 }
 
+/* `text` is NULL for a removal, and `row` for a key that the image lacks. */
+static bool holds(const struct pmc_image_row *row, const char *text)
+{
+    const char *held = row ? row->text : NULL;
+
+    if (held && text)
+        return strcmp(held, text) == 0;
+    return held == text;
+}
+
 bool pmc_image_set(struct pmc_image *image, const char *key, json_t *record, bool proposed)
 {
-    bool removal = json_is_null(record), same;
+    bool removal = json_is_null(record);
     char *text = removal ? NULL : json_dumps(record, JSON_COMPACT | JSON_ENCODE_ANY);
     struct pmc_image_row *row;
 
@@ -39,10 +49,15 @@ bool pmc_image_set(struct pmc_image *image, const char *key, json_t *record, boo
     if (!text && !removal)
         return false;
     HASH_FIND_STR(image->rows, key, row);
-    same = row && row->text ? text && strcmp(text, row->text) == 0 : removal;
-    if (same || (!row && !(row = add_row(image, key)))) {
+    if (holds(row, text)) {
         free(text);
-        return same;
+        return true;
+    }
+    if (!row)
+        row = add_row(image, key);
+    if (!row) {
+        free(text);
+        return false;
     }
 
     row->proposed = proposed;
@@ -62,10 +77,12 @@ bool pmc_image_set(struct pmc_image *image, const char *key, json_t *record, boo
 void pmc_image_end_write(struct pmc_image *image, bool saved)
 {
     for (struct pmc_image_row *row; (row = image->changed);) {
-        bool undo = row->proposed && !saved;
-
-        free(undo ? row->text : row->before);
-        row->text = undo ? row->before : row->text;
+        if (row->proposed && !saved) {
+            free(row->text);
+            row->text = row->before;
+        } else {
+            free(row->before);
+        }
         row->before = NULL;
         row->proposed = row->changed = false;
         image->changed = row->next_changed;
@@ -96,8 +113,10 @@ static void print_list(const struct pmc_image *image, bool grants, FILE *out)
     const char *separator = "";
 
     for (const struct pmc_image_row *row = image->rows; row; row = row->hh.next) {
-        if (row->text && strchr(row->key, '/') &&
-            grants == (strncmp(row->key, PMC_GRANTS "/", sizeof PMC_GRANTS) == 0)) {
+        bool is_grant = strncmp(row->key, PMC_GRANTS "/", strlen(PMC_GRANTS "/")) == 0;
+        bool is_object = !is_grant && strchr(row->key, '/');
+
+        if (row->text && (grants ? is_grant : is_object)) {
             fprintf(out, "%s%s", separator, row->text);
             separator = ",";
         }

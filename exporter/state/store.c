@@ -54,7 +54,7 @@ struct pmc_store {
 static void write_soon(struct pmc_store *store)
 {
     if (!store->writing)
-        pmc_loop_schedule(store->loop, &store->next_write, 1);
+        pmc_loop_schedule(store->loop, &store->next_write, pmc_now());
 }
 
 static struct pmc_store_write *find_write(const struct pmc_store *store, const struct pmc_key *key)
@@ -159,12 +159,12 @@ static bool begin_batch(struct pmc_store *store)
     return whole && (store->image.changed || store->behind);
 }
 
-static void end_batch(struct pmc_store *store)
+static void note_outcome(struct pmc_store *store)
 {
-    pmc_image_end_write(&store->image, store->saved);
     store->behind = !store->saved && has_file(store);
-    store->unsaved &= !store->saved;
-    if (!store->saved) {
+    if (store->saved) {
+        store->unsaved = false;
+    } else {
         store->file.size = 0;
         store->failure = store->error;
     }
@@ -173,12 +173,23 @@ static void end_batch(struct pmc_store *store)
     if (!store->unsaved && store->warned)
         pmc_log(PMC_INFO, "the state file is up to date again");
     store->warned = store->unsaved;
+}
 
+static enum pmc_write_result result_of(const struct pmc_store *store,
+                                       const struct pmc_store_write *write)
+{
+    if (write->stale)
+        return PMC_WRITE_STALE;
+    return store->saved ? PMC_WRITE_SAVED : PMC_WRITE_FAILED;
+}
+
+static void end_batch(struct pmc_store *store)
+{
+    pmc_image_end_write(&store->image, store->saved);
+    note_outcome(store);
     for (; store->batch; store->batch--) {
         struct pmc_store_write *write = TAILQ_FIRST(&store->writes);
-        enum pmc_write_result result = write->stale   ? PMC_WRITE_STALE
-                                       : store->saved ? PMC_WRITE_SAVED
-                                                      : PMC_WRITE_FAILED;
+        enum pmc_write_result result = result_of(store, write);
         struct pmc_key key = write->key;
         bool on_disk = result == PMC_WRITE_SAVED && key.text[0];
 

@@ -137,3 +137,8 @@ def test_the_openapi_document_and_the_manual_list_the_routers_routes(daemon):
         manual |= {(method.lower(), path.replace("KIND", kind)) for method in methods.split(", ")
                    for kind in ("groups", "slices", "contexts")}
     assert manual == {(method, path) for path in paths for method in paths[path]}
+
+
+def test_a_very_long_cgroup_path_is_refused_before_it_is_tidied(daemon):
+    spec = {"events": "cs", "cgroup": "/sys/fs/cgroup" * 70000}
+    assert "longer than 1024 bytes" in daemon.put("groups/a", spec).problem(400)["detail"]
