@@ -5,14 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+static size_t count_digits(uint64_t number)
+{
+    size_t digits = 1;
+
+    for (uint64_t bound = 10; digits < 20 && number >= bound; bound *= 10)
+        digits++;
+    return digits;
+}
+
+/* Two digits at a time, since every series has a number and each division waits for the last. */
 char *pmc_put_decimal(char *out, uint64_t number)
 {
-    char *end = out + 1;
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    char *end = out + count_digits(number), *at = end;
 
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
-        end++;
-    for (char *at = end; at > out; number /= 10)
-        *--at = '0' + number % 10;
+    for (; number >= 10; number /= 100) {
+        at -= 2;
+        memcpy(at, &pairs[2 * (number % 100)], 2);
+    }
+    if (at > out)
+        *out = (char)('0' + number);
     return end;
 }
 

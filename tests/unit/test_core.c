@@ -1,6 +1,7 @@
 /* The core's parsers and text helpers. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -209,6 +210,28 @@ static void timers_fire_once_in_the_order_of_their_times(PMC_UNUSED void **state
     pmc_loop_free(loop);
 }
 
+static void check_decimal(uint64_t number)
+{
+    char expected[PMC_DECIMAL_SIZE];
+
+    snprintf(expected, sizeof expected, "%llu", (unsigned long long)number);
+    assert_string_equal(PMC_DECIMAL(number), expected);
+}
+
+static void numbers_are_written_as_printf_does(PMC_UNUSED void **state)
+{
+    uint64_t power = 1;
+
+    for (uint64_t number = 0; number < 11000; number++)
+        check_decimal(number);
+    for (int zeros = 1; zeros < 20; zeros++) {
+        power *= 10;
+        check_decimal(power - 1);
+        check_decimal(power);
+    }
+    check_decimal(UINT64_MAX);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,6 +239,7 @@ int main(void)
         cmocka_unit_test(any_set_of_cpus_survives_its_notation),
         cmocka_unit_test(durations_are_prometheuss),
         cmocka_unit_test(numbers_are_whole_or_refused),
+        cmocka_unit_test(numbers_are_written_as_printf_does),
         cmocka_unit_test(cgroup_paths_stay_under_the_root),
         cmocka_unit_test(stray_bytes_become_utf8_and_stay_distinct),
         cmocka_unit_test(near_names_come_closest_first),
