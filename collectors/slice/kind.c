@@ -266,7 +266,7 @@ static void slice_read(struct pmc_object *object, json_t *reading)
     pmc_schedule_review(slice);
     put_means(slice, reading);
     pmc_pool_lock(slice->slices->pool);
-    pmc_results_describe(slice->results, reading);
+    pmc_results_describe(slice->results, object->reads_totals, reading);
     pmc_pool_unlock(slice->slices->pool);
     /* Runs went on meanwhile, and the gaps and the log must account for all that is shown. */
     pmc_schedule_review(slice);

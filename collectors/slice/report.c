@@ -74,9 +74,9 @@ static void put_pace(json_t *object, const char *key, const struct pmc_results *
 }
 
 static json_t *cpu_json(const struct pmc_results *results,
-                        const struct pmc_cpu_results *cpu_results)
+                        const struct pmc_cpu_results *cpu_results, bool totals)
 {
-    const struct pmc_sums *sums = &cpu_results->reading;
+    const struct pmc_sums *sums = totals ? &cpu_results->total : &cpu_results->reading;
     json_t *object = json_pack("{si}", "cpu", cpu_results->cpu);
 
     put_count(object, "runs", sums->runs);
@@ -109,14 +109,14 @@ static json_t *run_json(const struct pmc_results *results, const struct pmc_run 
     return object;
 }
 
-void pmc_results_describe(const struct pmc_results *results, json_t *reading)
+void pmc_results_describe(const struct pmc_results *results, bool totals, json_t *reading)
 {
     json_t *cpus = json_array(), *recent = json_array();
     size_t oldest = results->written - PMC_MIN(results->written, results->room);
 
     for (size_t i = 0; i < results->count; i++)
         if (results->cpus[i].labels)
-            json_array_append_new(cpus, cpu_json(results, &results->cpus[i]));
+            json_array_append_new(cpus, cpu_json(results, &results->cpus[i], totals));
     for (size_t i = oldest; i < results->written; i++)
         json_array_append_new(recent, run_json(results, &results->recent[i % results->room]));
     json_object_set_new(reading, "cpus", cpus);

@@ -65,8 +65,9 @@ void pmc_results_reset(struct pmc_results *results);
 json_t *pmc_results_save(const struct pmc_results *results);
 bool pmc_results_restore(struct pmc_results *results, json_t *saved);
 
-/* Adds `cpus` and `recent` to a reading. */
-void pmc_results_describe(const struct pmc_results *results, json_t *reading);
+/* Adds `cpus` and `recent` to a reading. With `totals`, `cpus` also has what came before a reset.
+ */
+void pmc_results_describe(const struct pmc_results *results, bool totals, json_t *reading);
 /* See pmc_slice_earlier_totals. */
 json_t *pmc_results_describe_earlier(const struct pmc_results *results);
 void pmc_results_collect(const struct pmc_results *results, struct pmc_scrape *scrape);

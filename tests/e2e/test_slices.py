@@ -181,6 +181,15 @@ def test_reset_clears_the_reading_and_leaves_the_totals(daemon):
         cpu["tsc_ticks"] for cpu in before["cpus"])
 
 
+def test_a_jobs_report_has_the_runs_from_before_a_reset(daemon):
+    daemon.put("permissions/42", {"uid": 50001, "cpu": "system"}).expect(201)
+    daemon.arm("slices/42.s", period="10ms", cpus=str(CPUS[0]), job=42)
+    after_runs(daemon, "42.s", 3)
+    runs = daemon.post("slices/42.s/stop").expect(200)["cpus"][0]["runs"]
+    assert daemon.post("slices/42.s/reset").expect(200)["cpus"][0]["runs"] == 0
+    assert daemon.read("reports/42")["slices"][0]["cpus"][0]["runs"] == runs
+
+
 def test_a_reading_holds_no_time_from_before_its_reset(daemon):
     daemon.arm("slices/s", period="200ms", cpus=str(CPUS[0]))
     time.sleep(0.1)
