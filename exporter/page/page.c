@@ -8,7 +8,10 @@
 #define TEXT(text)    ".ascii \"" text "\"\n"
 #define INCLUDE(file) ".incbin \"exporter/page/" file "\"\n"
 
-/* One document with one script, in which each file uses only those above it. */
+/*
+ * One document with one script, in which each file uses only those above it. core/ parses scrapes
+ * and draws lists and charts, and views/ has a file for each part of the page.
+ */
 extern const char pmc_status_page[];
 // clang-format off
 __asm__(".pushsection .rodata\n"

@@ -332,8 +332,8 @@ def test_a_burst_between_two_polls_shows_as_a_peak(daemon, visit):
 @pytest.mark.root
 def test_a_page_opened_five_minutes_later_shows_how_high_a_burst_was_and_when(start, visit,
                                                                               tmp_path):
-    daemon = start(env={"LD_PRELOAD": str(BUILD / "tests/standins/later.so"),
-                        "PMC_LATER": str(tmp_path / "later")})
+    daemon = start(env={"LD_PRELOAD": str(BUILD / "tests/standins/wall_clock.so"),
+                        "PMC_WALL_CLOCK": str(tmp_path / "later")})
     daemon.arm("groups/bursts", events="syscalls:sys_enter_getppid", period="100ms")
     run(program("getppid"), 100_000)
     ended = time.time()
@@ -344,7 +344,7 @@ def test_a_page_opened_five_minutes_later_shows_how_high_a_burst_was_and_when(st
                 ] if history["times"] and history["times"][-1] > ended + 0.1 else None
 
     rate, moment = max(eventually(samples))
-    (tmp_path / "later").write_bytes(bytes(300))
+    (tmp_path / "later").write_text("300")
     page = visit(daemon)
     step = [math.ceil(moment / 10) * 10 + offset for offset in (-10, 0)]
     figure, *times = page.evaluate("""[quantity(arguments[0], "/s"), ...arguments[1].map(
