@@ -32,12 +32,13 @@ slices:
 # Which NICs and statistics to export: by default, all.
 # nics:
   # devices: {include: ["*"], exclude: ["cali*"]}
+  # drivers: {exclude: [veth]}
   # stats: {exclude: ["*xdp*"]}
 
-# The defaults. workload_share is of each CPU, and a rate of 0 is no limit.
+# The defaults. workload_share is of each CPU.
 # limits:
   # series: 200000
   # objects: 4096
   # objects_per_job: 16
+  # cgroups_per_user: 256
   # workload_share: 0.05
-  # scrapes_per_second: 0
