@@ -13,12 +13,14 @@ FUZZ_OBJECTS := $(call objects,$(FUZZ_SOURCES) $(sort $(wildcard $(FUZZ_PMCCTL))
 fuzz: ## Fuzz each parser for FUZZ_SECONDS
 	@deploy/packages install build lint
 	@$(SUBMAKE) $(call sanitized,fuzz,$(ADDRESS)$(COMMA)fuzzer-no-link) $(BUILD)/fuzz/fuzzer
-	@for target in $(FUZZ_TARGETS); do \
-		corpus=$(BUILD)/fuzz/corpus/$$target; mkdir -p $$corpus; \
-		FUZZ_TARGET=$$target $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 $(ARGS) \
-			-artifact_prefix=$(BUILD)/fuzz/$$target- $$corpus tests/fuzz/inputs/$$target \
+	@$(SUBMAKE) $(addprefix fuzz-run-,$(FUZZ_TARGETS))
+
+fuzz-run-%:
+	@corpus=$(BUILD)/fuzz/corpus/$*; mkdir -p $$corpus; \
+		FUZZ_TARGET=$* $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 $(ARGS) \
+			-artifact_prefix=$(BUILD)/fuzz/$*- $$corpus tests/fuzz/inputs/$* \
 			2>$$corpus.log || { tail -n 60 $$corpus.log; exit 1; }; \
-		echo "$$target: $$(tail -n 1 $$corpus.log)"; done
+		echo "$*: $$(tail -n 1 $$corpus.log)"
 
 $(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzzer.c) $(FUZZ_OBJECTS) $(LIBRARY)
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(DAEMON_LIBS)
