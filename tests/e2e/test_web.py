@@ -213,7 +213,8 @@ def test_what_cannot_be_honoured_safely_is_refused_by_name(guarded, web, complai
 @pytest.mark.root
 @pytest.mark.parametrize("auth_type, certificate, password, is_paced", [
     ("NoClientCert", None, True, False), ("VerifyClientCertIfGiven", "client", False, False),
-    ("VerifyClientCertIfGiven", None, False, True), ("RequireAnyClientCert", "client", False, True)])
+    ("VerifyClientCertIfGiven", None, False, True),
+    ("RequireAnyClientCert", "client", False, True)])
 def test_a_password_or_a_verified_certificate_is_not_paced(guarded, pki, auth_type, certificate,
                                                            password, is_paced):
     authority = {} if password else {"client_ca_file": "ca.crt"}
