@@ -116,6 +116,8 @@ def test_the_package_upgrades_with_everything_still_armed(podman, cgroup, commit
     admin.arm("groups/each", events=[GETPPID], cgroups="services")
     assert admin.read("groups/each")["backend"] == "bpf"  # under the unit's real restrictions
 
+    host.run("setpriv --reuid=1234 pmcctl --socket=/run/pmc_exporter/control.sock list")
+
     host.run("dpkg --purge pmc-exporter")
     assert host.run("find /etc /var/lib /run -name 'pmc_exporter*'") == ""
 
@@ -158,3 +160,16 @@ def test_the_manuals_commands_make_a_service_of_the_tarball(podman, cgroup):
     host.admin.arm("groups/each", events=[GETPPID], cgroups=cgroup.path)
     run(program("getppid"), 5000, preexec_fn=cgroup.enter)
     assert calls("each") == 5000 and host.admin.read("groups/each")["backend"] == "bpf"
+
+
+def test_totals_outlive_restarts_of_a_service_whose_state_folder_is_read_only(podman, cgroup):
+    host = Host(podman)
+    host.install(BUILD)
+    host.admin.arm("groups/calls", events=[GETPPID], cgroup=cgroup.path)
+    host.run("""systemctl stop pmc_exporter
+                mount --bind -o ro /var/lib/private/pmc_exporter /var/lib/private/pmc_exporter""")
+    for total in 1000, 2000, 3000:
+        host.serve("systemctl restart pmc_exporter")
+        run(program("getppid"), 1000, preexec_fn=cgroup.enter)
+        assert calls("calls") == total
+    host.admin.put("groups/new", {"events": ["page-faults"]}).expect(507)
