@@ -25,7 +25,7 @@ def run_in(guest, name, command):
 
 
 def test_bpf_gives_each_cgroup_exactly_its_own_work(oldest, start):
-    daemon = start(oldest, prefix="ulimit -l unlimited;")
+    daemon = start(oldest)
     for name, event in ("calls", GETPPID), ("work", "instructions:u"):
         reading = daemon.arm(f"groups/{name}", events=[event], cgroups="/job*")
         assert reading["backend"] == "bpf", reading.get("fallback")
