@@ -243,10 +243,10 @@ def test_the_grant_whose_cgroup_holds_the_caller_goes_before_slurms_variable(dae
 
 
 @pytest.mark.parametrize("words, said", [
-    ("-p 1,2", "one process"), ("-p 1 --pid 2", "one process"), ("-a -p 1", "exclude each other"),
+    ("--pid 1,x true", "no pid"), ("-a -p 1", "exclude each other"),
     ("-I 5 true", "too short"), ("-I soon true", "-I"), ("-r 0 true", "from 1 to 1000"),
     ("-r 2 -a", "give a command"), ("-r2 -I100 true", "leave -I out"),
-    ("-x, --json true", "exclude each other"), ("--topdown -p ipc true", "a preset too"),
+    ("-x, --json true", "exclude each other"), ("-a --timeout 5", "too short"),
     ("-aZ true", "no option is called -Z")])
 def test_options_that_do_not_go_together_are_refused(words, said):
     with readings({}) as server:

@@ -102,6 +102,8 @@ const struct pmc_option pmc_slice_options[] = {
 const struct pmc_option pmc_context_options[] = {
     {"device", "device", "DEVICE", "SOURCE/DEVICE; see `pmcctl devices`", LETTER('d'), AS(DEVICE)},
     {"mmrs", "mmrs", "MMR,...", "Registers, by name or glob", LETTER('m'), AS(LIST)},
+    {"gauges", "gauges", "MMR,...", "Those of them that are levels, and can fall", AS(LIST)},
+    {"counters", "counters", "MMR,...", "Those of them that only rise", AS(LIST)},
     {"nic_addr", "nic-addr", "N", "The address of another NIC on the fabric", AS(NUMBER)},
     {0},
 };
@@ -117,6 +119,7 @@ const struct pmc_option pmc_grant_options[] = {
     {"uid", "uid", "USER", "Who holds it on the control socket: a name or a number", AS(USER)},
     {"cgroup", "cgroup", "CGROUP", "The job's cgroup, which need not exist yet", AS(TEXT)},
     {"cpu", "cpu", "none|job|system", "Which CPU counters it may use", AS(TEXT)},
+    {"cpus", "cpus", "N", "How many CPUs it has on this node, for its report", AS(NUMBER)},
     {"mmr", "mmr", "none|nic|local|all", "Which registers it may read", AS(TEXT)},
     {"write", "write", NULL, "Let it write those registers too", AS(TRUE)},
     {"ttl", "ttl", "DURATION", "End it after this long", AS(DURATION)},

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "document.h"
+#include "exporter/pmcctl/reading/document.h"
 
 /* The number that varies is looked for among a name's last few: rack2n07:10762 has three. */
 enum { PLACES = 5, MAX_DIGITS = 18 };

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "document.h"
+#include "exporter/pmcctl/reading/document.h"
 #include "node_range.h"
 
 /* Two nodes that differ do not tell which is the odd one. */

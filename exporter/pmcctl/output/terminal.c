@@ -31,12 +31,12 @@ size_t pmc_print_text(FILE *out, const char *text)
     return columns;
 }
 
-void pmc_print_field(FILE *out, const char *separator, const char *text)
+void pmc_print_cell(FILE *out, const char *separator, const char *text)
 {
     char *copy = strdup(text ?: ""), *rest = copy;
     const char *quote = copy && (strstr(copy, separator) || strchr(copy, '"')) ? "\"" : "";
 
-    fprintf(out, "%s%s", separator, quote);
+    fputs(quote, out);
     while (rest) {
         pmc_print_text(out, strsep(&rest, "\""));
         fputs(rest ? "\"\"" : quote, out);
@@ -53,6 +53,14 @@ static int put_json(const char *bytes, size_t length, void *out)
         else
             fputc(bytes[i], out);
     return 0;
+}
+
+void pmc_print_json_text(FILE *out, const char *text)
+{
+    json_t *string = json_string(text);
+
+    json_dump_callback(string, put_json, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(string);
 }
 
 void pmc_print_json(FILE *out, const json_t *document, size_t layout)

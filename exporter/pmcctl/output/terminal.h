@@ -3,15 +3,17 @@
 
 #include <stdio.h>
 
-#include "document.h"
+#include "exporter/pmcctl/reading/document.h"
 #include "pmc/error.h"
 
 enum { PMC_EXIT_FAILURE = 1, PMC_EXIT_USAGE = 2 };
 
 /* Writes text with whatever is not printable as \xNN; returns its columns. `out` may be NULL. */
 size_t pmc_print_text(FILE *out, const char *text);
-/* Writes the separator, then the text or nothing for NULL, quoted as in CSV if it has to be. */
-void pmc_print_field(FILE *out, const char *separator, const char *text);
+/* Writes the text, or nothing for NULL. As in CSV, it is quoted if it holds the separator. */
+void pmc_print_cell(FILE *out, const char *separator, const char *text);
+/* Writes the text as a JSON string. */
+void pmc_print_json_text(FILE *out, const char *text);
 /* `layout` is JSON_COMPACT or JSON_INDENT(n). */
 void pmc_print_json(FILE *out, const json_t *document, size_t layout);
 

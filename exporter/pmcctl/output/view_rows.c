@@ -1,5 +1,5 @@
 /* From a document to the rows of a view, and their order. */
-#include "document.h"
+#include "exporter/pmcctl/reading/document.h"
 #include "pmc/text.h"
 #include "views.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "document.h"
+#include "exporter/pmcctl/reading/document.h"
 #include "exporter/pmcctl/reading/answers.h"
 #include "exporter/pmcctl/reading/tree.h"
 

@@ -1,7 +1,7 @@
 /* From a reading's entries, one for each event, set and PMU, to one number for each event. */
 #pragma once
 
-#include "exporter/pmcctl/output/document.h"
+#include "document.h"
 
 /*
  * A new object {EVENT: total} of the entries' values. PMUs, sockets and CPUs

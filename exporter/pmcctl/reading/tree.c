@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "exporter/pmcctl/output/document.h"
+#include "document.h"
 
 struct tree {
     const json_t *metrics;

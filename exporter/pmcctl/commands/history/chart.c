@@ -215,7 +215,8 @@ void pmc_chart_print_csv(FILE *out, const json_t *series)
         json_t *heading =
             json_sprintf("%s%s%s", node ?: "", node ? " " : "", pmc_member_text(each, "key"));
 
-        pmc_print_field(out, ",", json_string_value(heading));
+        fputc(',', out);
+        pmc_print_cell(out, ",", json_string_value(heading));
         json_decref(heading);
     }
     while (fputc('\n', out) != EOF && next) {

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "exporter/pmcctl/reading/fold.h"
-#include "pmc/duration.h"
+#include "pmc/util.h"
 
 static const char *const amounts[] = {"value", "raw", "enabled_seconds", "running_seconds"};
 
@@ -12,15 +11,49 @@ static json_t *row_of(const json_t *reading, const char *list, size_t index)
     return json_array_get(json_object_get(reading, list), index);
 }
 
-static void subtract(json_t *row, const json_t *earlier, const char *key)
+/* Adds or subtracts, and keeps whole numbers exact. */
+static void combine(json_t *row, const json_t *other, const char *key, int sign)
 {
-    json_t *value = json_object_get(row, key);
+    const json_t *own = json_object_get(row, key), *theirs = json_object_get(other, key);
+    json_int_t whole;
 
-    if (json_is_integer(value))
-        json_integer_set(value, json_integer_value(value) -
-                                    json_integer_value(json_object_get(earlier, key)));
+    if (!own || !theirs)
+        return;
+    if (json_is_integer(own) && json_is_integer(theirs) &&
+        !__builtin_add_overflow(json_integer_value(own), sign * json_integer_value(theirs), &whole))
+        json_object_set_new(row, key, json_integer(whole));
     else
-        json_real_set(value, json_real_value(value) - pmc_member_number(earlier, key));
+        json_object_set_new(row, key,
+                            json_real(json_number_value(own) + sign * json_number_value(theirs)));
+}
+
+void pmc_stat_clear_amounts(json_t *entry)
+{
+    json_object_del(entry, "reason");
+    for (size_t i = 0; i < PMC_COUNT(amounts); i++)
+        json_object_set_new(entry, amounts[i], json_integer(0));
+}
+
+void pmc_stat_add_amounts(json_t *entry, const json_t *other)
+{
+    json_object_del(entry, "cpus");
+    json_object_set(entry, "reason", json_object_get(other, "reason"));
+    for (size_t i = 0; i < PMC_COUNT(amounts); i++) {
+        if (!json_object_get(other, amounts[i]))
+            json_object_del(entry, amounts[i]);
+        combine(entry, other, amounts[i], 1);
+    }
+}
+
+void pmc_stat_drop_values(json_t *reading)
+{
+    size_t index;
+    json_t *row;
+
+    json_array_foreach(json_object_get(reading, "events"), index, row)
+        json_object_del(row, "value");
+    json_array_foreach(json_object_get(reading, "metrics"), index, row)
+        json_object_del(row, "value");
 }
 
 json_t *pmc_stat_difference(const json_t *reading, const json_t *earlier)
@@ -30,7 +63,7 @@ json_t *pmc_stat_difference(const json_t *reading, const json_t *earlier)
 
     json_array_foreach(json_object_get(difference, "events"), index, row) {
         for (size_t i = 0; i < PMC_COUNT(amounts); i++)
-            subtract(row, row_of(earlier, "events", index), amounts[i]);
+            combine(row, row_of(earlier, "events", index), amounts[i], -1);
         json_object_del(row, "cpus");
         if (pmc_member_number(row, "enabled_seconds") > 0 &&
             pmc_member_number(row, "running_seconds") <= 0)
@@ -58,7 +91,8 @@ static json_t *average(json_t *mean, const json_t *readings, const char *list, s
         if (!sample)
             continue;
         is_whole &= json_is_integer(sample);
-        value += step / ++count; /* Welford's method */
+        count++;
+        value += step / count; /* Welford's method */
         squares += step * (json_number_value(sample) - value);
     }
     if (count > 0)
@@ -97,89 +131,31 @@ json_t *pmc_stat_mean(const json_t *readings)
     return mean;
 }
 
-/* What follows that event's name, such as ":u", "/name=x/" or ""; NULL if the row is of another. */
-static const char *modifiers(const json_t *event, const char *name)
+static void add_to_scopes(json_t *scopes, const json_t *reading, const char *list)
 {
-    const char *spelled = pmc_member_text(event, "event") ?: "";
-    size_t length = strcspn(spelled, ":/");
-
-    return length == strlen(name) && !strncmp(spelled, name, length) ? spelled + length : NULL;
-}
-
-bool pmc_stat_is_clock(const json_t *event)
-{
-    return modifiers(event, "task-clock") || modifiers(event, "cpu-clock");
-}
-
-/* The total of the event with that name and those modifiers, on one PMU if `pmu` names it. */
-static double total_of(const json_t *reading, const char *name, const char *suffix, const char *pmu)
-{
-    json_t *totals = pmc_fold(json_object_get(reading, "events"), pmu);
-    json_t *spelled = json_sprintf("%s%s", name, suffix);
-    double total = pmc_member_number(totals, json_string_value(spelled));
-
-    json_decref(spelled);
-    json_decref(totals);
-    return total;
-}
-
-double pmc_stat_ipc(const json_t *reading)
-{
-    double cycles = total_of(reading, "cycles", "", NULL);
-
-    return cycles > 0 ? total_of(reading, "instructions", "", NULL) / cycles : 0;
-}
-
-/* What the event's count is divided by. Its enabled time is the CPU time of its target. */
-static double divisor(const json_t *reading, const json_t *event, const char **unit)
-{
-    static const struct {
-        const char *event, *per, *unit;
-        double scale;
-    } ratios[] = {
-        {"instructions", "cycles", "insn per cycle", 1},
-        {"branch-misses", "branches", "% of all branches", 100},
-        {"cache-misses", "cache-references", "% of all cache refs", 100},
-    };
-    double elapsed = pmc_member_number(reading, "elapsed_seconds");
-    double enabled = pmc_member_number(event, "enabled_seconds");
-
-    for (size_t i = 0; i < PMC_COUNT(ratios); i++) {
-        const char *suffix = modifiers(event, ratios[i].event);
-        double per =
-            suffix ? total_of(reading, ratios[i].per, suffix, pmc_member_text(event, "pmu")) : 0;
-
-        *unit = ratios[i].unit;
-        if (per > 0)
-            return per / ratios[i].scale;
-    }
-    if (pmc_stat_is_clock(event)) {
-        *unit = "CPUs utilized";
-        return elapsed * PMC_SECOND;
-    }
-    if (modifiers(event, "cycles")) {
-        *unit = "GHz";
-        return enabled * PMC_SECOND;
-    }
-    if (modifiers(event, "duration_time") || modifiers(event, "user_time") ||
-        modifiers(event, "system_time"))
-        return 0;
-    *unit = "/sec";
-    return json_object_get(event, "unit") ? elapsed : enabled; /* joules give the host's watts */
-}
-
-void pmc_stat_add_rates(json_t *reading)
-{
-    json_t *event;
+    static const char *const members[] = {"cgroup", "place", "cpu_count"};
     size_t index;
+    json_t *row;
 
-    json_array_foreach(json_object_get(reading, "events"), index, event) {
-        const char *unit;
-        double per = divisor(reading, event, &unit);
+    json_array_foreach(json_object_get(reading, list), index, row) {
+        json_t *key = json_sprintf("%s %s", pmc_member_text(row, "place") ?: "",
+                                   pmc_member_text(row, "cgroup") ?: "");
+        json_t *scope = pmc_member_object(scopes, json_string_value(key));
 
-        if (per > 0 && json_object_get(event, "value"))
-            json_object_update_new(event, json_pack("{sf ss}", "rate",
-                                                    pmc_member_number(event, "value") / per,
-                                                    "rate_unit", unit));
+        for (size_t i = 0; i < PMC_COUNT(members); i++)
+            if (!json_object_get(scope, members[i]))
+                json_object_set(scope, members[i], json_object_get(row, members[i]));
+        json_array_append(
+            pmc_member_list(scope, json_object_get(row, "repeated") ? "repeats" : list), row);
+        json_decref(key);
     }
+}
+
+json_t *pmc_stat_scopes(const json_t *reading)
+{
+    json_t *scopes = json_object();
+
+    add_to_scopes(scopes, reading, "events");
+    add_to_scopes(scopes, reading, "metrics");
+    return scopes;
 }

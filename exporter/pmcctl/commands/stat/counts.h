@@ -1,7 +1,7 @@
-/* Arithmetic on the readings of `stat`: differences, means and rates. */
+/* Arithmetic on the readings of `stat`: sums, differences and means. */
 #pragma once
 
-#include "exporter/pmcctl/output/document.h"
+#include "exporter/pmcctl/reading/document.h"
 
 /* A new reading of what was counted since `earlier`, which may be NULL. */
 json_t *pmc_stat_difference(const json_t *reading, const json_t *earlier);
@@ -10,10 +10,16 @@ json_t *pmc_stat_difference(const json_t *reading, const json_t *earlier);
  * "deviation": the standard error of its mean, as a share of that mean.
  */
 json_t *pmc_stat_mean(const json_t *readings);
-/* Gives events a "rate" and a "rate_unit", as perf shows them. Needs "elapsed_seconds". */
-void pmc_stat_add_rates(json_t *reading);
+/* Leaves its events and metrics as not counted. */
+void pmc_stat_drop_values(json_t *reading);
 
-/* Instructions per cycle, or 0 if either was not counted. */
-double pmc_stat_ipc(const json_t *reading);
-/* Whether the row is of task-clock or cpu-clock, which count nanoseconds. */
-bool pmc_stat_is_clock(const json_t *event);
+/* Of an event's entry: its value, its raw count and its times. A sum lacks what any part lacks. */
+void pmc_stat_clear_amounts(json_t *entry);
+void pmc_stat_add_amounts(json_t *entry, const json_t *other);
+
+/*
+ * A new object with a value for each cgroup and place: its "cgroup", "place" and "cpu_count", and
+ * its own "events" and "metrics". The entries are the reading's own. Repeated ones are in
+ * "repeats".
+ */
+json_t *pmc_stat_scopes(const json_t *reading);

@@ -1,10 +1,8 @@
 #include "group.h"
 
-#include <limits.h>
-#include <stdlib.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
-#include "exporter/pmcctl/client/job.h"
 #include "pmc/duration.h"
 #include "pmc/event.h"
 
@@ -13,6 +11,13 @@
 #define TTL_RENEWED  "5m"
 
 enum { UNPROCESSABLE = 422 };
+
+/* The daemon's hint speaks of a spec's fields. */
+static void hint_at_all_cpus(json_t *problem)
+{
+    if (strstr(pmc_member_text(problem, "detail") ?: "", "counts for a whole package"))
+        json_object_set_new(problem, "hint", json_string("count the whole host, with -a"));
+}
 
 static void leave_out(struct pmc_stat_group *group, const char *item, const json_t *cause)
 {
@@ -24,9 +29,10 @@ static void leave_out(struct pmc_stat_group *group, const char *item, const json
                           json_pack("{ss sO* ss sO*}", "item", item, "reason",
                                     json_object_get(cause, "reason"), "detail", detail, "hint",
                                     json_object_get(cause, "hint")));
+    hint_at_all_cpus(json_array_get(group->left_out, json_array_size(group->left_out) - 1));
 }
 
-static bool names_anything(const json_t *spec)
+bool pmc_stat_spec_counts(const json_t *spec)
 {
     static const char *const fields[] = {"events", "sets", "preset", "metrics", "formulas"};
 
@@ -34,41 +40,6 @@ static bool names_anything(const json_t *spec)
         if (json_object_get(spec, fields[i]))
             return true;
     return false;
-}
-
-static void choose_events(struct pmc_stat_group *group, const json_t *host, bool of_process)
-{
-    json_t *check = pmc_list_find(json_object_get(host, "checks"), "name", "hardware_events");
-    bool has_pmu = json_is_true(json_object_get(check, "available"));
-
-    json_object_set_new(group->spec, "events",
-                        json_pack("[ssss s*s*]", of_process ? "task-clock" : "cpu-clock",
-                                  "context-switches", "cpu-migrations", "page-faults",
-                                  has_pmu ? "instructions" : NULL, has_pmu ? "cycles" : NULL));
-    if (!has_pmu)
-        leave_out(group, "instructions,cycles", check);
-}
-
-bool pmc_stat_group_prepare(struct pmc_stat_group *group, bool counts_child)
-{
-    struct pmc_fleet *fleet = group->fleet;
-    json_t *spec = group->spec;
-    struct pmc_error error;
-
-    group->left_out = json_array();
-    if (!pmc_fleet_call(fleet, "GET", "host", NULL))
-        return false;
-    if (!pmc_job_choose(spec, fleet->calls->document, &error)) {
-        pmc_http_call_fail(fleet->calls, &error);
-        return false;
-    }
-    if (!names_anything(spec))
-        choose_events(group, fleet->calls->document, counts_child || json_object_get(spec, "pid"));
-    if (!counts_child && !json_object_get(spec, "ttl"))
-        group->renewal = pmc_now() + PMC_MINUTE;
-    json_object_update_missing_new(spec, json_pack("{ss ss}", "aggregate", "host", "ttl",
-                                                   counts_child ? TTL_OF_CHILD : TTL_RENEWED));
-    return true;
 }
 
 static bool was_refused(const struct pmc_stat_group *group, const char *reason)
@@ -102,18 +73,55 @@ static bool lacks(struct pmc_stat_group *group, const char *item)
 /* The names in braces again, or NULL if there are none. */
 static json_t *as_set(const json_t *names)
 {
-    json_t *set = NULL, *name;
+    json_t *joined = NULL, *set, *name;
     size_t index;
 
     json_array_foreach(names, index, name) {
-        json_t *longer =
-            json_sprintf("%.*s%c%s}", set ? (int)json_string_length(set) - 1 : 0,
-                         json_string_value(set) ?: "", set ? ',' : '{', json_string_value(name));
+        json_t *longer = json_sprintf("%s%s%s", json_string_value(joined) ?: "", joined ? "," : "",
+                                      json_string_value(name));
 
-        json_decref(set);
-        set = longer;
+        json_decref(joined);
+        joined = longer;
     }
+    set = joined ? json_sprintf("{%s}", json_string_value(joined)) : NULL;
+    json_decref(joined);
     return set;
+}
+
+/* A new list of the names in an item's braces; NULL if it has none, or the daemon will refuse it.
+ */
+static json_t *names_in_braces(const char *item)
+{
+    struct pmc_error ignored;
+
+    return *item == '{' ? pmc_event_set_names(item, &ignored) : NULL;
+}
+
+/* Notes the names in a list, and takes out those that it repeats, which the daemon refuses. */
+static void take_names(struct pmc_stat_group *group, json_t *items)
+{
+    json_t *seen = json_object();
+
+    for (size_t i = 0; i < json_array_size(items);) {
+        const char *item = json_string_value(json_array_get(items, i));
+        json_t *names = names_in_braces(item);
+        size_t listed = json_array_size(names);
+        bool is_repeated = !names && json_object_get(seen, item);
+
+        json_object_set(seen, item, json_true());
+        if (names)
+            take_names(group, names);
+        else
+            json_array_append_new(group->asked, json_string(item));
+        if (json_array_size(names) < listed)
+            json_array_set_new(items, i, as_set(names));
+        json_decref(names);
+        if (is_repeated)
+            json_array_remove(items, i);
+        else
+            i++;
+    }
+    json_decref(seen);
 }
 
 /* Takes the events that this host lacks out of the list, and out of the sets in it. */
@@ -122,14 +130,11 @@ static void keep_supported(struct pmc_stat_group *group, json_t *items)
     for (size_t i = 0; i < json_array_size(items);) {
         const char *item = json_string_value(json_array_get(items, i));
         bool is_lacked = lacks(group, item);
-        struct pmc_error ignored;
-        json_t *names = is_lacked && *item == '{' ? pmc_event_set_names(item, &ignored) : NULL;
+        json_t *names = is_lacked ? names_in_braces(item) : NULL;
 
         if (names)
             keep_supported(group, names);
-        else
-            json_array_append_new(group->asked, json_string(item));
-        if (is_lacked && !names && !pmc_list_find(group->left_out, "item", item))
+        else if (is_lacked && !pmc_list_find(group->left_out, "item", item))
             leave_out(group, item, group->fleet->calls->problem);
 
         if (json_array_size(names))
@@ -147,7 +152,6 @@ static void drop_unsupported(struct pmc_stat_group *group)
 {
     json_t *rest = json_deep_copy(group->spec), *sets = json_object_get(rest, "sets");
 
-    group->asked = json_array();
     keep_supported(group, json_object_get(rest, "events"));
     for (size_t i = 0; i < json_array_size(sets);) {
         keep_supported(group, json_array_get(sets, i));
@@ -160,7 +164,7 @@ static void drop_unsupported(struct pmc_stat_group *group)
         json_object_del(rest, "events");
     if (!json_array_size(sets))
         json_object_del(rest, "sets");
-    if (names_anything(rest)) {
+    if (pmc_stat_spec_counts(rest)) {
         json_object_clear(group->spec);
         json_object_update(group->spec, rest);
     }
@@ -183,21 +187,45 @@ static bool put(struct pmc_stat_group *group)
     return pmc_fleet_call(group->fleet, "PUT", group->path, group->spec);
 }
 
+static void prepare(struct pmc_stat_group *group, bool counts_child)
+{
+    json_t *spec = group->spec, *set;
+    size_t index;
+
+    group->asked = json_array();
+    group->left_out = json_array();
+    take_names(group, json_object_get(spec, "events"));
+    json_array_foreach(json_object_get(spec, "sets"), index, set)
+        take_names(group, set);
+    if (!counts_child && !json_object_get(spec, "ttl"))
+        group->renewal = pmc_now() + PMC_MINUTE;
+    json_object_update_missing_new(spec, json_pack("{ss ss}", "aggregate", "host", "ttl",
+                                                   counts_child ? TTL_OF_CHILD : TTL_RENEWED));
+}
+
 bool pmc_stat_group_arm(struct pmc_stat_group *group, pid_t child)
 {
     const char *job = pmc_member_text(group->spec, "job");
+    char suffix[24] = "";
     bool armed;
 
-    snprintf(group->path, sizeof group->path, "groups/%s%sstat-%d", job ?: "", job ? "." : "",
-             child ?: getpid());
+    if (!group->asked)
+        prepare(group, child != 0);
+    if (group->number)
+        snprintf(suffix, sizeof suffix, "-%zu", group->number);
+    snprintf(group->path, sizeof group->path, "groups/%s%sstat-%d%s", job ?: "", job ? "." : "",
+             child ?: getpid(), suffix);
     if (child)
         json_object_update_new(group->spec, json_pack("{si sb}", "pid", child, "wait", true));
     armed = put(group);
-    if (is_lacking(group) && !group->asked) {
+    if (is_lacking(group)) {
         drop_unsupported(group);
         armed = put(group);
     }
-    return armed || (was_refused(group, "limit") && split_into_sets(group->spec) && put(group));
+    if (was_refused(group, "limit") && split_into_sets(group->spec))
+        armed = put(group);
+    hint_at_all_cpus(group->fleet->calls->problem);
+    return armed;
 }
 
 void pmc_stat_group_renew(struct pmc_stat_group *group)
@@ -206,37 +234,79 @@ void pmc_stat_group_renew(struct pmc_stat_group *group)
         group->renewal = pmc_now() + PMC_MINUTE;
 }
 
-/* Braces and wildcards give rows under names that the user did not list. */
-static bool comes_from(const json_t *row, const char *item, const json_t *asked)
+static bool comes_from(const json_t *row, const char *name)
 {
-    json_t *other;
-    size_t index;
-
-    if (!row || !strpbrk(item, "{*?["))
-        return pmc_member_is(row, "event", item);
-    json_array_foreach(asked, index, other)
-        if (pmc_member_is(row, "event", json_string_value(other)))
-            return false;
-    return true;
+    return pmc_member_is(row, "event", name) ||
+           !fnmatch(name, pmc_member_text(row, "event") ?: "", FNM_NOESCAPE);
 }
 
-/* Each in its place in the user's list, for scripts that go by position. */
-static void insert_left_out(const struct pmc_stat_group *group, json_t *rows)
+static bool was_asked_for(const struct pmc_stat_group *group, const json_t *row)
 {
-    size_t index, place = 0;
+    size_t index;
     json_t *name;
+
+    json_array_foreach(group->asked, index, name)
+        if (comes_from(row, json_string_value(name)))
+            return true;
+    return false;
+}
+
+/* Moves the rows of a name: one for each PMU of the first set that has it, or a pattern's matches.
+ */
+static bool move_rows(json_t *to, json_t *from, const char *name)
+{
+    size_t before = json_array_size(to);
+
+    for (size_t i = 0; i < json_array_size(from);) {
+        json_t *row = json_array_get(from, i), *first = json_array_get(to, before) ?: row;
+
+        if (comes_from(row, name) &&
+            pmc_member_number(row, "set") == pmc_member_number(first, "set")) {
+            json_array_append(to, row);
+            json_array_remove(from, i);
+        } else {
+            i++;
+        }
+    }
+    return json_array_size(to) > before;
+}
+
+static void repeat_rows(json_t *rows, const char *name)
+{
+    json_t *earlier = json_deep_copy(rows), *row;
+    size_t first = json_array_size(rows), index;
+
+    json_array_foreach(earlier, index, row)
+        if (pmc_member_is_true(row, "repeated"))
+            json_object_del(row, "event");
+    move_rows(rows, earlier, name);
+    for (size_t i = first; i < json_array_size(rows); i++)
+        json_object_set(json_array_get(rows, i), "repeated", json_true());
+    json_decref(earlier);
+}
+
+/* Each in its place in the user's list, for scripts that go by position. The rest follow. */
+static void order_rows(const struct pmc_stat_group *group, json_t *reading)
+{
+    json_t *rest = json_object_get(reading, "events"), *rows = json_array(), *name;
+    size_t index;
 
     json_array_foreach(group->asked, index, name) {
         const json_t *cause = pmc_list_find(group->left_out, "item", json_string_value(name));
 
+        /* Such as `slots`, which leads the top-down events. */
+        while (json_array_size(rest) && !was_asked_for(group, json_array_get(rest, 0))) {
+            json_array_append(rows, json_array_get(rest, 0));
+            json_array_remove(rest, 0);
+        }
         if (cause)
-            json_array_insert_new(
-                rows, place++,
-                json_pack("{sO sO*}", "event", name, "reason", json_object_get(cause, "reason")));
-        else
-            while (comes_from(json_array_get(rows, place), json_string_value(name), group->asked))
-                place++;
+            json_array_append_new(rows, json_pack("{sO sO*}", "event", name, "reason",
+                                                  json_object_get(cause, "reason")));
+        else if (!move_rows(rows, rest, json_string_value(name)))
+            repeat_rows(rows, json_string_value(name));
     }
+    json_array_extend(rows, rest);
+    json_object_set_new(reading, "events", rows);
 }
 
 json_t *pmc_stat_group_read(struct pmc_stat_group *group, const char *action)
@@ -248,7 +318,7 @@ json_t *pmc_stat_group_read(struct pmc_stat_group *group, const char *action)
     if (!pmc_fleet_call(group->fleet, action ? "POST" : "GET", path, NULL))
         return NULL;
     reading = json_incref(group->fleet->calls->document);
-    insert_left_out(group, json_object_get(reading, "events"));
+    order_rows(group, reading);
     json_array_extend(json_object_get(reading, "unavailable"), group->left_out);
     return reading;
 }

@@ -1,31 +1,107 @@
 #include "print.h"
 
 #include "counts.h"
-#include "exporter/pmcctl/client/show.h"
-
-enum { NAME_SIZE = 512 };
-
-static const char *why_absent(const json_t *row)
-{
-    return pmc_member_is(row, "reason", "no_pmu") || pmc_member_is(row, "reason", "unsupported")
-               ? "<not supported>"
-               : "<not counted>";
-}
+#include "events.h"
+#include "exporter/pmcctl/output/views.h"
+#include "exporter/pmcctl/reading/answers.h"
 
 static void derive_count(json_t *row)
 {
     pmc_view_group_values.derive(row);
+    json_object_set_new(row, "event", pmc_stat_event_name(NULL, row));
     if (!json_object_get(row, "value"))
-        json_object_set_new(row, "value", json_string(why_absent(row)));
+        json_object_set_new(row, "value", json_string(pmc_stat_why_absent(row)));
 }
 
 // clang-format off
 static const struct pmc_table_view counts_view = {"events", .derive = derive_count, .columns = {
-    NUMBER("TIME", "outer.time_seconds"), TEXT("EVENT", "event"), TEXT("SET", "set"),
-    TEXT("PMU", "pmu"), NUMBER("VALUE", "value"), TEXT("UNIT", "unit"),
-    COLUMN("+-", "deviation", PERCENT), COLUMN("MEASURED", "measured", PERCENT),
-    COLUMN("RATE", "rate", RATE), TEXT("", "rate_unit")}};
+    TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("PMU", "pmu"), NUMBER("VALUE", "value"),
+    TEXT("UNIT", "unit"), COLUMN("+-", "deviation", PERCENT),
+    COLUMN("MEASURED", "measured", PERCENT), COLUMN("RATE", "rate", RATE), TEXT("", "rate_unit")}};
 // clang-format on
+
+/* The tables of one reading so far. */
+struct tables {
+    const struct pmc_stat_format *format;
+    const struct pmc_invocation *invocation;
+    const json_t *reading;
+    bool any_shown;
+};
+
+/* Takes the rows, and puts their scope before the view's columns. */
+static void print_rows(struct tables *tables, const struct pmc_table_view *view, json_t *rows)
+{
+    static const char *const places[] = {
+        [PMC_STAT_WHOLE] = "",
+        [PMC_STAT_BY_CPU] = "CPU",
+        [PMC_STAT_BY_CORE] = "CORE",
+        [PMC_STAT_BY_SOCKET] = "SOCKET",
+    };
+    struct pmc_column columns[3 + PMC_VIEW_COLUMNS] = {NUMBER("TIME", "time"),
+                                                       TEXT(places[tables->format->split], "place"),
+                                                       TEXT("CGROUP", "cgroup")};
+    size_t index;
+    json_t *row;
+
+    memcpy(columns + 3, view->columns, sizeof view->columns);
+    for (struct pmc_column *column = columns; column->heading; column++)
+        if (column->format == PMC_CELL_NUMBER && pmc_setting(tables->invocation, "no-big-num"))
+            column->format = PMC_CELL_DIGITS;
+    json_array_foreach(rows, index, row)
+        json_object_set(row, "time", json_object_get(tables->reading, "time_seconds"));
+    if (json_array_size(rows) && tables->any_shown)
+        fputc('\n', tables->format->out);
+    tables->any_shown |= json_array_size(rows) > 0;
+    pmc_table_print(tables->format->out, columns, rows);
+    json_decref(rows);
+}
+
+static void print_view(struct tables *tables, const struct pmc_table_view *view)
+{
+    json_t *rows = json_array();
+
+    pmc_view_add_rows(rows, view, (json_t *)tables->reading, NULL);
+    print_rows(tables, view, rows);
+}
+
+/* Each scope has its own tree of metrics, and its own answers to the presets. */
+static void print_metrics(struct tables *tables, bool with_answers)
+{
+    json_t *scopes = pmc_stat_scopes(tables->reading), *rows = json_array(), *scope;
+    const char *key;
+
+    json_object_foreach(scopes, key, scope) {
+        size_t index = json_array_size(rows);
+
+        if (with_answers)
+            json_object_set_new(scope, "spec", json_pack("{sb}", "preset", true));
+        pmc_view_add_rows(rows, &pmc_view_group_metrics, scope, NULL);
+        for (; index < json_array_size(rows); index++) {
+            json_object_set(json_array_get(rows, index), "place", json_object_get(scope, "place"));
+            json_object_set(json_array_get(rows, index), "cgroup",
+                            json_object_get(scope, "cgroup"));
+        }
+    }
+    print_rows(tables, &pmc_view_group_metrics, rows);
+    json_decref(scopes);
+}
+
+/* Cgroups have no sum, since one may lie within another. */
+static void print_ipc(FILE *out, const json_t *reading)
+{
+    json_t *scopes = pmc_stat_scopes(reading);
+    json_t *only =
+        json_object_size(scopes) == 1 ? json_object_iter_value(json_object_iter(scopes)) : NULL;
+    json_t *totals = pmc_fold(json_object_get(only, "events"), NULL),
+           *answers = pmc_answers(totals);
+    const json_t *ipc = pmc_list_find(answers, "metric", "IPC");
+
+    if (ipc)
+        fprintf(out, ", %.2f instructions per cycle", pmc_member_number(ipc, "value"));
+    json_decref(answers);
+    json_decref(totals);
+    json_decref(scopes);
+}
 
 static void print_times(FILE *out, const json_t *reading)
 {
@@ -36,112 +112,45 @@ static void print_times(FILE *out, const json_t *reading)
     if (json_object_get(reading, "user_seconds"))
         fprintf(out, ", %.3f user, %.3f system", pmc_member_number(reading, "user_seconds"),
                 pmc_member_number(reading, "system_seconds"));
-    if (pmc_stat_ipc(reading) > 0)
-        fprintf(out, ", %.2f instructions per cycle", pmc_stat_ipc(reading));
+    print_ipc(out, reading);
     fputc('\n', out);
 }
 
-/* An event that has a row on each of several PMUs is named as perf names it: cpu_atom/cycles/. */
-static const char *event_name(char name[NAME_SIZE], const json_t *reading, const json_t *row)
+static void print_tables(const struct pmc_stat_format *format,
+                         const struct pmc_invocation *invocation, const json_t *reading)
 {
-    const char *event = pmc_member_text(row, "event"), *pmu = pmc_member_text(row, "pmu");
-    json_t *other;
-    size_t index;
+    bool is_interval = json_object_get(reading, "time_seconds");
+    bool metric_only = pmc_setting(invocation, "metric-only");
+    struct tables tables = {format, invocation, reading, .any_shown = false};
 
-    json_array_foreach(json_object_get(reading, "events"), index, other)
-        if (pmu && pmc_member_is(other, "event", event) && !pmc_member_is(other, "pmu", pmu)) {
-            if (strchr(event, '/'))
-                snprintf(name, NAME_SIZE, "%s [%s]", event, pmu);
-            else
-                snprintf(name, NAME_SIZE, "%s/%s/", pmu, event);
-            return name;
-        }
-    return event;
+    /* It stands apart from the command's own output, and from the interval before. */
+    if (format->out == stderr || (is_interval && ftell(format->out)))
+        fputc('\n', format->out);
+    print_metrics(&tables, metric_only || pmc_setting(invocation, "preset"));
+    if (!metric_only)
+        print_view(&tables, &counts_view);
+    else if (!tables.any_shown)
+        fputs("No metric was measured. Name some with -M, --preset or --formula.\n", format->out);
+    print_view(&tables, &pmc_view_unavailable);
+    if (!is_interval)
+        print_times(format->out, reading);
 }
 
-/* VALUE, UNIT, EVENT, with -r DEVIATION, then NANOSECONDS RUNNING, PERCENT RUNNING, RATE, UNIT. */
-static void print_event_fields(FILE *out, const json_t *reading, const json_t *row,
-                               const char *separator)
-{
-    const json_t *value = json_object_get(row, "value");
-    const char *unit = pmc_member_text(row, "rate_unit") ?: "", *prefix = "";
-    double enabled = pmc_member_number(row, "enabled_seconds"),
-           rate = pmc_member_number(row, "rate");
-    double running = pmc_member_number(row, "running_seconds");
-    bool is_clock = pmc_stat_is_clock(row);
-
-    if (!value)
-        fputs(why_absent(row), out);
-    else if (is_clock || json_is_real(value))
-        fprintf(out, "%.2f", json_number_value(value) / (is_clock ? 1e6 : 1));
-    else
-        fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    pmc_print_field(out, separator, is_clock ? "msec" : pmc_member_text(row, "unit"));
-    pmc_print_field(out, separator, event_name((char[NAME_SIZE]){0}, reading, row));
-    if (json_object_get(reading, "runs"))
-        fprintf(out, "%s%.2f%%", separator, 100 * pmc_member_number(row, "deviation"));
-    fprintf(out, "%s%.0f%s%.2f%s", separator, running * 1e9, separator,
-            enabled > 0 ? 100 * running / enabled : 100, separator);
-
-    for (const char *next = "KMG"; *unit == '/' && rate >= 1000 && *next; rate /= 1000)
-        prefix = next++;
-    if (*unit)
-        fprintf(out, "%.3f", rate);
-    fprintf(out, "%s%.1s%s\n", separator, prefix, unit);
-}
-
-/* The same fields, of which a metric fills the last two. */
-static void print_metric_fields(FILE *out, const json_t *reading, const json_t *row,
-                                const char *separator)
-{
-    bool is_ratio = pmc_member_is(row, "unit", "ratio");
-    const char *unit = is_ratio ? "%" : pmc_member_text(row, "unit");
-    const char *pmu = pmc_member_text(row, "pmu");
-    char name[NAME_SIZE];
-
-    for (int empty = json_object_get(reading, "runs") ? 6 : 5; empty; empty--)
-        fputs(separator, out);
-    if (json_object_get(row, "value"))
-        fprintf(out, "%.3f", pmc_member_number(row, "value") * (is_ratio ? 100 : 1));
-    snprintf(name, sizeof name, "%s%s%s%s%s", unit ?: "", unit ? "  " : "", pmu ?: "",
-             pmu ? "/" : "", pmc_member_text(row, "metric") ?: "");
-    pmc_print_field(out, separator, name);
-    fputc('\n', out);
-}
-
-static void print_fields(FILE *out, const json_t *reading, const char *separator)
-{
-    static const char *const lists[] = {"events", "metrics"};
-    size_t index;
-    json_t *row;
-
-    for (size_t i = 0; i < PMC_COUNT(lists); i++)
-        json_array_foreach(json_object_get(reading, lists[i]), index, row) {
-            if (json_object_get(reading, "time_seconds"))
-                fprintf(out, "%16.9f%s", pmc_member_number(reading, "time_seconds"), separator);
-            (i ? print_metric_fields : print_event_fields)(out, reading, row, separator);
-        }
-}
-
-void pmc_stat_print(FILE *out, const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
+void pmc_stat_print(struct pmc_stat_format *format, const struct pmc_invocation *invocation,
                     json_t *reading)
 {
-    const char *separator = pmc_setting_text(invocation, "field-separator");
     bool is_interval = json_object_get(reading, "time_seconds");
-    bool as_json = pmc_setting(invocation, "json");
+    bool as_fields = format->separator || pmc_setting(invocation, "json-output");
 
-    pmc_stat_add_rates(reading);
-    if (separator) {
-        print_fields(out, reading, strcmp(separator, "\\t") ? separator : "\t");
-    } else if (as_json) {
-        pmc_print_json(out, reading, is_interval ? JSON_COMPACT : JSON_INDENT(2));
-    } else {
-        fputs(out == stderr || (is_interval && ftell(out)) ? "\n" : "", out);
-        pmc_show_document(out, invocation, fleet, json_incref(reading),
-                          PMC_VIEWS(&counts_view, &pmc_view_group_metrics, &pmc_view_unavailable));
-        if (!is_interval)
-            print_times(out, reading);
-    }
-    fflush(out);
+    pmc_stat_add_rates(reading, as_fields);
+    if (as_fields && pmc_setting(invocation, "metric-only"))
+        pmc_stat_print_metric_fields(format, reading);
+    else if (as_fields)
+        pmc_stat_print_fields(format, reading);
+    else if (pmc_setting(invocation, "json"))
+        pmc_print_json(format->out, reading, is_interval ? JSON_COMPACT : JSON_INDENT(2));
+    else
+        print_tables(format, invocation, reading);
+    fflush(format->out);
     json_decref(reading);
 }

@@ -1,11 +1,12 @@
-/* What `stat` prints: tables, JSON, or the fields of `perf stat -x`. */
+/* What `stat` prints: tables, its reading, or perf's fields. */
 #pragma once
 
 #include "exporter/pmcctl/client/fleet.h"
+#include "fields.h"
 
 /*
  * Takes a reading with "elapsed_seconds". That of an interval also has "time_seconds", and that of
  * a whole command "user_seconds" and "system_seconds".
  */
-void pmc_stat_print(FILE *out, const struct pmc_invocation *invocation, struct pmc_fleet *fleet,
+void pmc_stat_print(struct pmc_stat_format *format, const struct pmc_invocation *invocation,
                     json_t *reading);

@@ -1,30 +1,29 @@
 /* pmcctl stat: counts a command, a process, a cgroup or the host, with the options of perf stat. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "counts.h"
 #include "exporter/pmcctl/commands/child.h"
 #include "exporter/pmcctl/commands/commands.h"
-#include "group.h"
+#include "groups.h"
 #include "pmc/duration.h"
-#include "pmc/text.h"
 #include "print.h"
 
-enum { MAX_REPEATS = 1000 };
-
-#define MIN_INTERVAL (10 * PMC_MILLISECOND)
-#define POLL_PERIOD  (100 * PMC_MILLISECOND) /* for the end of a process that is not our child */
+#define POLL_PERIOD (100 * PMC_MILLISECOND) /* for the end of a process that is not our child */
+#define NEVER       INT64_MAX
 
 struct measurement {
     const struct pmc_invocation *invocation;
-    FILE *out;
-    struct pmc_stat_group group;
+    struct pmc_stat_schedule schedule;
+    struct pmc_stat_format format;
+    struct pmc_stat_groups groups;
     struct pmc_child child; /* has no program if we count until a signal comes */
-    bool counts_child;
-    int64_t interval; /* or 0 */
-    json_int_t repeats;
 
-    int64_t started, printed; /* the run, and its latest interval */
+    int64_t started, printed; /* the count, and its latest interval */
+    bool ended_early;         /* before -D let the count start */
     json_t *previous;         /* the reading at that interval's end */
     json_t *runs;             /* each finished run's reading */
 };
@@ -34,10 +33,19 @@ static json_t *seconds(int64_t duration)
     return json_real((double)duration / PMC_SECOND);
 }
 
+static json_t *read_counts(struct measurement *measurement)
+{
+    json_t *reading = pmc_stat_groups_read(&measurement->groups);
+
+    if (measurement->ended_early)
+        pmc_stat_drop_values(reading);
+    return reading;
+}
+
 static bool print_interval(struct measurement *measurement)
 {
     int64_t now = pmc_now();
-    json_t *reading = pmc_stat_group_read(&measurement->group, NULL), *counts;
+    json_t *reading = read_counts(measurement), *counts;
 
     if (!reading)
         return false;
@@ -49,272 +57,312 @@ static bool print_interval(struct measurement *measurement)
         json_equal(json_object_get(reading, "unavailable"),
                    json_object_get(measurement->previous, "unavailable")))
         json_object_del(counts, "unavailable");
-    /* A metric covers the time since the last reset, and two of them cannot be subtracted. */
-    if (json_array_size(json_object_get(reading, "metrics"))) {
-        json_decref(reading);
-        reading = pmc_stat_group_read(&measurement->group, "reset");
-        json_object_del(reading, "events"); /* the next interval counts from zero */
-    }
     json_decref(measurement->previous);
     measurement->previous = reading;
     measurement->printed = now;
-    if (!reading) {
-        json_decref(counts);
-        return false;
+
+    /* A metric covers the time since the last reset, and two of them cannot be subtracted. */
+    if (json_array_size(json_object_get(reading, "metrics"))) {
+        json_object_del(reading, "events"); /* the next interval counts from zero */
+        if (!pmc_stat_groups_act(&measurement->groups, "reset")) {
+            json_decref(counts);
+            return false;
+        }
     }
-    pmc_stat_print(measurement->out, measurement->invocation, measurement->group.fleet, counts);
+    pmc_stat_print(&measurement->format, measurement->invocation, counts);
     return true;
+}
+
+static double time_seconds(struct timeval time)
+{
+    return time.tv_sec + time.tv_usec / 1e6;
 }
 
 static bool keep_run(struct measurement *measurement)
 {
     const struct rusage *usage = &measurement->child.usage;
     int64_t elapsed = pmc_now() - measurement->started;
-    json_t *reading = pmc_stat_group_read(&measurement->group, NULL);
+    json_t *reading = read_counts(measurement);
 
     pmc_child_reap(&measurement->child);
     json_object_set_new(reading, "elapsed_seconds", seconds(elapsed));
-    if (measurement->counts_child)
+    if (measurement->groups.plan.counts_child)
         json_object_update_new(reading,
-                               json_pack("{sf sf}", "user_seconds",
-                                         usage->ru_utime.tv_sec + usage->ru_utime.tv_usec / 1e6,
-                                         "system_seconds",
-                                         usage->ru_stime.tv_sec + usage->ru_stime.tv_usec / 1e6));
+                               json_pack("{sf sf}", "user_seconds", time_seconds(usage->ru_utime),
+                                         "system_seconds", time_seconds(usage->ru_stime)));
     return !json_array_append_new(measurement->runs, reading);
+}
+
+/* True if there were processes to count, and all have ended. */
+static bool processes_have_ended(const struct pmc_stat_groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        pid_t pid = (pid_t)pmc_member_number(groups->each[i].spec, "pid");
+
+        if (!pid || kill(pid, 0) == 0 || errno != ESRCH)
+            return false;
+    }
+    return true;
 }
 
 static bool has_ended(struct measurement *measurement, int64_t timeout)
 {
-    pid_t pid = pmc_member_number(measurement->group.spec, "pid");
-
     if (measurement->child.program)
         return pmc_child_wait(&measurement->child, timeout);
-    return pmc_signal_wait(PMC_MIN(timeout, POLL_PERIOD)) || ferror(measurement->out) ||
-           (pid && kill(pid, 0) && errno == ESRCH);
+    return pmc_signal_wait(PMC_MIN(timeout, POLL_PERIOD)) || ferror(measurement->format.out) ||
+           processes_have_ended(&measurement->groups);
 }
 
-/* False if a reading failed. A command may then still be running. */
-static bool count(struct measurement *measurement)
+/* True if the end comes before the deadline. */
+static bool ends_before(struct measurement *measurement, int64_t deadline)
 {
-    int64_t interval = measurement->interval, due = measurement->started + interval;
+    do {
+        int64_t left = deadline - pmc_now();
+
+        if (has_ended(measurement, PMC_MIN(left, PMC_MINUTE)))
+            return true;
+        pmc_stat_groups_renew(&measurement->groups);
+    } while (pmc_now() < deadline);
+    return false;
+}
+
+static void wait_for_child(struct pmc_child *child)
+{
+    while (child->pid && !pmc_child_wait(child, PMC_MINUTE))
+        continue;
+}
+
+static bool count_intervals(struct measurement *measurement)
+{
+    int64_t interval = measurement->schedule.interval, due = measurement->started + interval;
 
     measurement->printed = measurement->started;
-    while (!has_ended(measurement, interval ? PMC_MIN(due - pmc_now(), PMC_MINUTE) : PMC_MINUTE)) {
-        pmc_stat_group_renew(&measurement->group);
-        if (!interval || pmc_now() < due)
-            continue;
+    for (json_int_t done = 1;; done++) {
+        bool is_last = measurement->ended_early || ends_before(measurement, due);
+
         if (!print_interval(measurement))
             return false;
+        if (is_last || done == measurement->schedule.intervals)
+            return true;
         due += ((pmc_now() - due) / interval + 1) * interval;
     }
-    return interval ? print_interval(measurement) : keep_run(measurement);
+}
+
+/* As in perf, a command that --timeout ends has not failed. */
+static bool count_whole(struct measurement *measurement)
+{
+    int64_t limit = measurement->schedule.limit;
+    struct pmc_child *child = &measurement->child;
+
+    if (!measurement->ended_early &&
+        !ends_before(measurement, limit ? measurement->started + limit : NEVER) && child->pid) {
+        kill(child->pid, SIGTERM);
+        wait_for_child(child);
+        child->status = 0;
+    }
+    return keep_run(measurement);
+}
+
+/* False if a call failed. A command may then still be running. */
+static bool count(struct measurement *measurement)
+{
+    int64_t delay = measurement->schedule.delay;
+
+    measurement->ended_early = delay && ends_before(measurement, measurement->started + delay);
+    if (delay && !measurement->ended_early) {
+        if (!pmc_stat_groups_act(&measurement->groups, "start"))
+            return false;
+        measurement->started = pmc_now();
+    }
+    return measurement->schedule.interval ? count_intervals(measurement) : count_whole(measurement);
 }
 
 /* Any target but our child has been counted since some moment during arming. */
 static bool arm(struct measurement *measurement)
 {
-    json_t *zeroed;
+    struct pmc_stat_groups *groups = &measurement->groups;
+    bool is_delayed = measurement->schedule.delay > 0;
 
-    if (!pmc_stat_group_arm(&measurement->group,
-                            measurement->counts_child ? measurement->child.pid : 0))
-        return false;
-    if (measurement->counts_child)
-        return true;
-    zeroed = pmc_stat_group_read(&measurement->group, "reset");
-    json_decref(zeroed);
-    return zeroed;
+    if (groups->plan.counts_child)
+        return pmc_stat_groups_arm(groups, measurement->child.pid, is_delayed);
+    return pmc_stat_groups_arm(groups, 0, is_delayed) &&
+           (is_delayed || pmc_stat_groups_act(groups, "reset"));
 }
 
 /* False, having said why, if there is to be no further run. */
+static bool run_armed(struct measurement *measurement)
+{
+    struct pmc_child *child = &measurement->child;
+
+    measurement->started = pmc_now();
+    if (child->program && !pmc_child_release(child))
+        return false;
+    if (count(measurement))
+        return true;
+    pmc_show(measurement->format.out, measurement->invocation, measurement->groups.fleet, NULL);
+    return false;
+}
+
+/* The same. */
 static bool run_once(struct measurement *measurement)
 {
-    struct pmc_fleet *fleet = measurement->group.fleet;
     struct pmc_child *child = &measurement->child;
     struct pmc_error error;
-    bool counted;
+    bool counted = false;
 
-    if (child->program && !pmc_child_hold(child, &error))
-        return !pmc_print_error(&error);
-    if (!arm(measurement)) {
-        if (child->program)
-            pmc_child_cancel(child);
-        child->status = pmc_fleet_print_failures(fleet);
+    if (child->program && !pmc_child_hold(child, &error)) {
+        pmc_print_error(&error);
         return false;
     }
-    measurement->started = pmc_now();
-    counted = !child->program || pmc_child_release(child);
-    if (counted && !(counted = count(measurement))) {
-        pmc_show(measurement->out, measurement->invocation, fleet, NULL);
-        while (child->pid && !pmc_child_wait(child, PMC_MINUTE))
-            continue;
+    if (arm(measurement)) {
+        counted = run_armed(measurement);
+    } else {
+        if (child->program)
+            pmc_child_cancel(child);
+        child->status = pmc_fleet_print_failures(measurement->groups.fleet);
     }
+    pmc_stat_groups_remove(&measurement->groups);
+    wait_for_child(child);
     pmc_child_reap(child);
-    pmc_stat_group_remove(&measurement->group);
     return counted;
 }
 
-/* perf's users expect -C to mean all that runs there. A script that reads stderr is spared this. */
+/* perf's users expect -C to mean all that runs there. Among fields, the note is a comment. */
 static void explain_cpus(const struct measurement *measurement)
 {
-    if (measurement->out != stderr || !(pmc_setting(measurement->invocation, "json") ||
-                                        pmc_setting(measurement->invocation, "field-separator")))
-        fputs("pmcctl: only the command was counted, while it ran on those CPUs; with -a, all "
-              "that runs there is counted\n",
-              stderr);
+    const struct pmc_invocation *invocation = measurement->invocation;
+    bool shares_stream = measurement->format.out == stderr;
+
+    if (shares_stream && pmc_setting(invocation, "json"))
+        return;
+    fprintf(stderr,
+            "%spmcctl: only the command was counted while it ran on those CPUs; with -a all that "
+            "runs there is counted\n",
+            shares_stream && pmc_stat_prints_fields(invocation) ? "# " : "");
 }
 
 static int measure(struct measurement *measurement)
 {
     const struct pmc_invocation *invocation = measurement->invocation;
     struct pmc_child *child = &measurement->child;
+    struct pmc_fleet *fleet = measurement->groups.fleet;
+    struct pmc_error error;
     bool counted = true;
     int status = 0;
 
-    if (!pmc_stat_group_prepare(&measurement->group, measurement->counts_child))
-        return pmc_fleet_print_failures(measurement->group.fleet);
+    if (!pmc_fleet_call(fleet, "GET", "host", NULL))
+        return pmc_fleet_print_failures(fleet);
+    if (!pmc_stat_groups_prepare(&measurement->groups, invocation, &error))
+        return pmc_print_error(&error);
     pmc_child_init(child, invocation->program);
-    for (json_int_t run = 0; run < measurement->repeats && counted && !child->interrupted; run++) {
+    for (json_int_t run = 0; run < measurement->schedule.repeats; run++) {
         counted = run_once(measurement);
-        status = child->status ?: status;
+        if (child->status)
+            status = child->status;
+        if (!counted || child->interrupted)
+            break;
     }
     if (json_array_size(measurement->runs))
-        pmc_stat_print(measurement->out, invocation, measurement->group.fleet,
-                       pmc_stat_mean(measurement->runs));
-    if (counted && measurement->counts_child && json_object_get(measurement->group.spec, "cpus"))
+        pmc_stat_print(&measurement->format, invocation, pmc_stat_mean(measurement->runs));
+    if (counted && measurement->groups.plan.counts_child &&
+        json_object_get(invocation->given, "cpus"))
         explain_cpus(measurement);
-    return status ?: counted ? 0 : PMC_EXIT_FAILURE;
+    if (!status && !counted)
+        return PMC_EXIT_FAILURE;
+    return status;
 }
 
-static int measure_into(const char *path, struct measurement *measurement)
+/* Scripts tell the runs in a file apart by perf's line. */
+static FILE *open_file(const struct pmc_invocation *invocation, const char *path)
 {
-    FILE *out = measurement->out = fopen(path, "we");
-    int status = out ? measure(measurement) : 0;
-    struct pmc_error error;
+    bool appends = pmc_setting(invocation, "append");
+    FILE *out = fopen(path, appends ? "ae" : "we");
+    time_t now = time(NULL);
 
-    if (out && !(ferror(out) | fclose(out)))
-        return status;
-    pmc_error_set(&error, PMC_INTERNAL, "choose another --output", "cannot write %s: %m", path);
+    if (out && appends && !pmc_setting(invocation, "json") &&
+        !pmc_setting(invocation, "json-output"))
+        fprintf(out, "# started on %s\n", ctime_r(&now, (char[26]){0}));
+    return out;
+}
+
+/* A copy, so that closing it leaves the descriptor to the command and to our own errors. */
+static FILE *open_descriptor(const struct pmc_invocation *invocation, json_int_t number)
+{
+    int copy = fcntl((int)PMC_MIN(number, INT_MAX), F_DUPFD_CLOEXEC, 0);
+    FILE *out = copy < 0 ? NULL : fdopen(copy, pmc_setting(invocation, "append") ? "a" : "w");
+
+    if (!out && copy >= 0)
+        close(copy);
+    return out;
+}
+
+/* False, with errno, if anything that was written to it was lost. */
+static bool close_output(FILE *out)
+{
+    bool failed = ferror(out);
+
+    return fclose(out) == 0 && !failed;
+}
+
+static int measure_into_output(struct measurement *measurement)
+{
+    const struct pmc_invocation *invocation = measurement->invocation;
+    const char *path = pmc_setting_text(invocation, "output");
+    const json_t *descriptor = pmc_setting(invocation, "log-fd");
+    struct pmc_error error;
+    int status = 0;
+    FILE *out;
+
+    if (!descriptor && (!path || !strcmp(path, "-")))
+        return measure(measurement);
+    out = path ? open_file(invocation, path)
+               : open_descriptor(invocation, json_integer_value(descriptor));
+    if (out) {
+        measurement->format.out = out;
+        status = measure(measurement);
+        if (close_output(out))
+            return status;
+    }
+    pmc_error_set(&error, PMC_INTERNAL, path ? "choose another --output" : "open it for writing",
+                  "cannot write %s: %m", path ?: "to --log-fd");
     pmc_print_error(&error);
     return status ? status : PMC_EXIT_FAILURE;
 }
 
-/* perf takes a list of pids, but a group has one. */
-static bool take_pid(json_t *spec, const json_t *pids, struct pmc_error *error)
-{
-    uint64_t pid;
-
-    if (json_array_size(pids) > 1 ||
-        !pmc_parse_u64(json_string_value(json_array_get(pids, 0)), &pid) || pid > INT_MAX)
-        return pmc_fail(error, PMC_INVALID, "give one pid, or count their cgroup with -G",
-                        "-p: stat counts one process, with its threads and later children");
-    return !json_object_set_new(spec, "pid", json_integer(pid)) || pmc_fail_memory(error);
-}
-
-static bool take_target(struct measurement *measurement, struct pmc_error *error)
-{
-    const struct pmc_invocation *invocation = measurement->invocation;
-    json_t *spec = measurement->group.spec;
-    const json_t *pids = pmc_setting(invocation, "pid");
-    bool all = pmc_setting(invocation, "all-cpus");
-
-    if (pids && !take_pid(spec, pids, error))
-        return false;
-    if (all && pids)
-        return pmc_fail(error, PMC_INVALID, "keep one of them", "-a and -p exclude each other");
-    if (all || pids || json_object_get(spec, "cgroup"))
-        return true;
-    measurement->counts_child = invocation->program;
-    return invocation->program || json_object_get(spec, "cpus") ||
-           pmc_fail(error, PMC_INVALID, "give a command after --, or a target with -a, -p or -G",
-                    "COMMAND is missing");
-}
-
-/* A bare number is milliseconds, as in perf. */
-static bool take_interval(const char *text, int64_t *interval, struct pmc_error *error)
-{
-    char duration[PMC_DURATION_SIZE];
-
-    snprintf(duration, sizeof duration, "%s%s", text, text[strspn(text, "0123456789")] ? "" : "ms");
-    if (pmc_duration_parse(duration, interval, error) &&
-        (*interval >= MIN_INTERVAL ||
-         pmc_fail(error, PMC_INVALID, "give 10 milliseconds or more", "is too short")))
-        return true;
-    return pmc_fail_within(error, "-I");
-}
-
-static bool take_options(struct measurement *measurement, struct pmc_error *error)
-{
-    const struct pmc_invocation *invocation = measurement->invocation;
-    const char *interval = pmc_setting_text(invocation, "interval-print");
-    const json_t *repeat = pmc_setting(invocation, "repeat");
-
-    if (!take_target(measurement, error) ||
-        (interval && !take_interval(interval, &measurement->interval, error)))
-        return false;
-    if (pmc_setting(invocation, "topdown")) {
-        if (json_object_get(measurement->group.spec, "preset"))
-            return pmc_fail(error, PMC_INVALID, "keep one of them", "--topdown is a preset too");
-        json_object_set_new(measurement->group.spec, "preset", json_string("topdown"));
-    }
-    measurement->repeats = repeat ? json_integer_value(repeat) : 1;
-    if (measurement->repeats < 1 || measurement->repeats > MAX_REPEATS)
-        return pmc_fail(error, PMC_INVALID, "choose a number in that range",
-                        "-r must be from 1 to %d", MAX_REPEATS);
-    if (measurement->repeats > 1 && (interval || !invocation->program))
-        return pmc_fail(error, PMC_INVALID, "give a command, and leave -I out",
-                        "-r gives the means of a command's whole runs");
-    if (pmc_setting(invocation, "field-separator") && pmc_setting(invocation, "json"))
-        return pmc_fail(error, PMC_INVALID, "keep one of them", "-x and --json exclude each other");
-    return true;
-}
-
 static int run_stat(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    struct measurement measurement = {invocation, stderr,
-                                      .group = {fleet, .spec = invocation->values[PMC_IN_BODY]},
-                                      .runs = json_array()};
-    const char *output = pmc_setting_text(invocation, "output");
+    const char *separator = pmc_setting_text(invocation, "field-separator");
+    enum pmc_stat_split split = pmc_stat_split_of(invocation);
+    struct measurement measurement = {
+        .invocation = invocation,
+        .format = {stderr, separator && !strcmp(separator, "\\t") ? "\t" : separator,
+                   .split = split},
+        .groups = {fleet, .rows_by_event = split == PMC_STAT_BY_CPU},
+        .runs = json_array(),
+    };
     struct pmc_error error;
     int status;
 
-    if (!take_options(&measurement, &error) || !pmc_fleet_is_here(fleet, "stat", &error))
-        status = pmc_print_error(&error);
+    if (pmc_stat_plan_init(&measurement.groups.plan, invocation, &error) &&
+        pmc_stat_schedule_read(&measurement.schedule, invocation, &error) &&
+        pmc_fleet_is_here(fleet, "stat", &error))
+        status = measure_into_output(&measurement);
     else
-        status = output ? measure_into(output, &measurement) : measure(&measurement);
+        status = pmc_print_error(&error);
     json_decref(measurement.runs);
     json_decref(measurement.previous);
-    pmc_stat_group_free(&measurement.group);
+    pmc_stat_groups_free(&measurement.groups);
     return status;
 }
 
 // clang-format off
-static const struct pmc_option stat_options[] = {
-    {"preset", "preset", "PRESET", "A named list of events; see `pmcctl presets`", LETTER('p')},
-    {SETTING("all-cpus"), NULL, "Count all that runs on the host, or on the CPUs of -C",
-     LETTER('a'), LOCAL, AS(TRUE)},
-    {SETTING("pid"), "PID", "Count a running process; -p PID does too", .numbers_of = "-p",
-     LOCAL, AS(LIST)},
-    {"cgroup", "cgroup", "CGROUP", "Count a cgroup", LETTER('G')},
-    {SETTING("topdown"), NULL, "Show where the cycles go; the same as --preset topdown", LOCAL,
-     AS(TRUE)},
-    {SETTING("interval-print"), "MILLISECONDS", "Print the counts of each interval", LETTER('I'),
-     LOCAL},
-    {SETTING("repeat"), "N", "Run the command N times, and print the means", LETTER('r'), LOCAL,
-     AS(NUMBER)},
-    {SETTING("field-separator"), "TEXT", "Print the fields of `perf stat -x`", LETTER('x'), LOCAL},
-    {"job", "job", "JOB", "The grant to use: by default that of the job you are in", AS(NAME)},
-    {"ttl", "ttl", "DURATION", "The longest that the group may live", AS(DURATION)},
-    {SETTING("output"), "FILE", "Write the counts here, not to standard error", LETTER('o'), LOCAL},
-    {0},
-};
-
 const struct pmc_command pmc_command_stat = {
     "stat", "Count a command, a process, a cgroup or the host, as perf stat does",
     "stat -- make -j8\n"
     "stat -a -I 1000 -x, -e cycles,instructions\n"
-    "stat --topdown -- ./solver input\n"
+    "stat --preset topdown,flops -- ./solver input\n"
     "stat -p 4321 -- sleep 10\n"
-    "stat -e page-faults,context-switches --json -o counts.json -- ./solver input",
-    .options = {pmc_event_options, stat_options}, .program = "[-- COMMAND...]",
-    .run = run_stat};
+    "stat -a --per-socket -j -e page-faults,context-switches -o counts.json -- ./solver input",
+    .options = {pmc_event_options, pmc_stat_options}, .lacks = pmc_stat_lacked_options,
+    .program = "[-- COMMAND...]", .run = run_stat};
 // clang-format on
