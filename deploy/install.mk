@@ -10,7 +10,7 @@ EXAMPLES  := $(shell find deploy/prometheus deploy/grafana deploy/slurm -type f)
 INSTALLED := $(foreach program,$(PROGRAMS),$(program):bin/$(notdir $(program))) \
              $(BUILD)/pmc_exporter.service:lib/systemd/system/pmc_exporter.service \
              docs/man/pmc_exporter.8:share/man/man8/pmc_exporter.8 \
-             docs/man/pmcctl.1:share/man/man1/pmcctl.1 \
+             $(BUILD)/pmcctl.1:share/man/man1/pmcctl.1 \
              deploy/completion/pmcctl:share/bash-completion/completions/pmcctl \
              $(foreach page,$(wildcard docs/*.*),$(page):$(page:docs/%=share/doc/pmc-exporter/%)) \
              $(foreach file,$(EXAMPLES),$(file):$(file:deploy/%=share/pmc_exporter/%))
@@ -27,7 +27,7 @@ each = set -e; for entry in $(1); do \
 
 .PHONY: install uninstall deb
 
-install: all events-if-possible ## Install under PREFIX (/usr/local), keeping any settings that are there
+install: all $(BUILD)/pmcctl.1 events-if-possible ## Install under PREFIX (/usr/local), keeping any settings that are there
 	@rm -f $(BUILD)/pmc_exporter.service # an earlier install may have left it to root
 	@sed 's|@PREFIX@|$(PREFIX)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
 		deploy/systemd/pmc_exporter.service.in >$(BUILD)/pmc_exporter.service

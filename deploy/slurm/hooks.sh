@@ -9,6 +9,9 @@ if [ -e "$settings" ]; then
 fi
 job=${SLURM_JOB_ID:?is not set: this is for Slurm to run}
 uid=${SLURM_JOB_UID:?is not set: this is for Slurm to run}
+node=${SLURMD_NODENAME:-$(uname -n)}
+# A file for each job whose totals have yet to be handed over, with its user and its nodes.
+spool=${PMC_SPOOL:-/var/spool/pmc_exporter}
 
 # Only its complaints are worth a line in the log, and no job should wait long for it.
 ctl() {
@@ -67,15 +70,64 @@ find_version2_cgroup() {
     echo "${scope#"$version2"}/$name"
 }
 
+# Slurm gives the CPUs of all nodes, as in 8(x2),4. If they differ, the daemon reads the cpuset.
+allocated_cpus() {
+    echo "${SLURM_JOB_CPUS_PER_NODE:-}" | sed -n 's/^\([1-9][0-9]*\)\((x[0-9]*)\)\{0,1\}$/\1/p'
+}
+
+# As ctl, but it fails only if another try could help.
+try() {
+    said=$(ctl "$@" 2>&1) && return
+    echo "$said" >&2
+    case $said in
+    *"there is no report of job"* | *" has no series"*) return 0 ;;
+    esac
+    return 1
+}
+
+# JOB USER NODES. The daemon keeps the totals of a job whose grant has ended.
+hand_over() {
+    failed=0
+    if [ -n "${PMC_REPORTS:-}" ]; then
+        try report "$1" --save "$PMC_REPORTS" --node "$node" ${3:+--nodes "$3"} || failed=1
+    fi
+    if [ -n "${PMC_GATEWAY:-}" ]; then
+        try push "$1" --label "user=$2" --label "instance=$node" || failed=1
+    fi
+    return "$failed"
+}
+
+hand_over_again() {
+    read -r earlier_user earlier_nodes <"$spool/$1" || return 0 # another epilog was first
+    ctl revoke "$1" 2>/dev/null                                 # if the daemon was down then
+    if hand_over "$1" "$earlier_user" "$earlier_nodes"; then
+        rm -f "$spool/$1"
+    else
+        touch -c "$spool/$1" # the others go first next time
+        return 1
+    fi
+}
+
+# A few at a time, the oldest first, since the node takes no job until its epilog has ended.
+hand_over_earlier_jobs() {
+    # shellcheck disable=SC2012 # the names are job ids
+    for earlier in $(ls -tr "$spool" 2>/dev/null | head -n 20); do
+        [ "$earlier" = "$job" ] || hand_over_again "$earlier" || break
+    done
+}
+
 prolog() {
     if [ -n "$version1" ]; then
         cgroup=$(make_version1_cgroup) || return
     else
         cgroup=$(find_version2_cgroup) || return
     fi
-    ctl revoke "$job" 2>/dev/null # a requeued job must not find the groups of its last run
+    # A requeued job must not find the groups of its last run, nor be revoked for that run later.
+    [ ! -e "$spool/$job" ] || hand_over_again "$job" || rm -f "$spool/$job"
+    ctl revoke "$job" 2>/dev/null
+    cpus=$(allocated_cpus)
     ctl grant "$job" --uid "$uid" --cgroup "$cgroup" --cpu "${PMC_CPU:-job}" \
-        --mmr "${PMC_MMR:-none}" --ttl "${PMC_TTL:-30d}" || return
+        --mmr "${PMC_MMR:-none}" --ttl "${PMC_TTL:-30d}" ${cpus:+--cpus "$cpus"} || return
 
     # A group each, so that one that this node cannot count does not cost the others.
     for preset in ${PMC_PRESETS-ipc software}; do
@@ -86,8 +138,13 @@ prolog() {
 }
 
 epilog() {
-    [ -z "${PMC_GATEWAY:-}" ] || ctl push "$job" --label "user=${SLURM_JOB_USER:-$uid}" \
-        --label "instance=${SLURMD_NODENAME:-$(uname -n)}"
+    user=${SLURM_JOB_USER:-$uid}
+    nodes=${SLURM_JOB_NODELIST:-}
     ctl revoke "$job"
+    if ! hand_over "$job" "$user" "$nodes"; then
+        (umask 077 && mkdir -p "$spool" && echo "$user $nodes" >"$spool/$job") &&
+            echo "a later epilog will try again" >&2
+    fi
+    hand_over_earlier_jobs
     [ -z "$version1" ] || rmdir "$version1$version1_cgroup"
 }

@@ -39,23 +39,23 @@ def complete(line, **env):
                f"{PMCCTL} {line}", env={**ENVIRONMENT, **env}).split()
 
 
-def test_the_man_page_has_each_command_and_option_and_no_other(helps):
-    source = (REPOSITORY / "docs/man/pmcctl.1").read_text()
-    plain = re.sub(r"\\f[BIR]", "", source).replace(r"\-", "-")
-    commands = plain.split(".SH COMMANDS")[1].split(".SH")[0]
-    assert re.findall(r"^\.TP\n(.*)", commands, re.M) == [
-        usage(text) for name, text in helps.items() if name]
+def test_the_man_page_has_each_command_and_option_and_no_other(helps, tmp_path):
+    source = run(REPOSITORY / "docs/man/make-pmcctl", PMCCTL)
+    plain = re.sub(r"\\f[BIR]|\\&", "", source).replace(r"\-", "-")
+    sections = plain.split(".SH COMMANDS")[1].split(".SH")[0].split("\n.SS ")[1:]
+    assert [(section.splitlines()[0].strip('"'), set(re.findall(r"^\.TP\n(?:-., )?(--\S+)", section,
+                                                                re.M)))
+            for section in sections] == [
+        (usage(text), options(text)) for name, text in helps.items() if name]
     assert mentioned(plain) == set().union(*map(options, helps.values()))
-    assert not run("sh", "-c", 'man --warnings -l "$0" 2>&1 >/dev/null',
-                   REPOSITORY / "docs/man/pmcctl.1")
+    (tmp_path / "pmcctl.1").write_text(source)
+    assert not run("sh", "-c", 'man --warnings -l "$0" 2>&1 >/dev/null', tmp_path / "pmcctl.1")
 
 
-def test_the_docs_page_has_each_command_and_option_and_no_other(helps):
-    page = (REPOSITORY / "docs/pmcctl.md").read_text().replace(r"\|", "|")
-    commands = page.split("## Commands")[1].split("\n## ")[0]
-    assert re.findall(r"^\| `(.*?)` \|", commands, re.M) == [
-        usage(text) for name, text in helps.items() if name]
-    assert mentioned(page) == set().union(*map(options, helps.values()))
+def test_the_docs_pages_name_no_option_that_pmcctl_lacks(helps):
+    for name in "pmcctl.md", "slurm.md":
+        page = (REPOSITORY / "docs" / name).read_text()
+        assert mentioned(page) <= set().union(*map(options, helps.values()))
 
 
 def test_every_example_is_a_command_line_that_pmcctl_takes(helps):

@@ -1,5 +1,6 @@
 """pmcctl verify, against the real daemon and through a proxy that bends its answers."""
 
+import itertools
 import json
 import os
 import pathlib
@@ -10,13 +11,13 @@ import threading
 
 import pytest
 
-from support.pmcctl import Pmcctl, pmcctl_of, row, scripted_server
+from support.pmcctl import PMCCTL, Pmcctl, pmcctl_of, row, scripted_server
 from support.system import cgroup_root
 
 pytestmark = pytest.mark.root
 
 SOFTWARE = ["page_faults", "system_calls", "cgroup", "cgroups", "loopback"]
-HARDWARE = ["instructions", "multiplexing", "slice_rdpmc", "slice_read"]
+HARDWARE = ["instructions", "default_ipc", "multiplexing", "slice_rdpmc", "slice_read"]
 NO_PMU = 422, {"reason": "no_pmu", "detail": "there is no PMU", "hint": "get one"}
 
 
@@ -67,7 +68,8 @@ def test_each_check_fails_when_its_count_is_a_few_percent_off(daemon, factor, re
     loop = 200, {"events": [{"pmu": pmu, "value": 50_000_000 * factor} for pmu in ("big", "small")]}
     with proxy(daemon, bend, instructions=loop, slice_rdpmc=runs, slice_read=runs) as server:
         assert results(server, status=int(result == "failed")) == {
-            **dict.fromkeys(SOFTWARE + HARDWARE, result), "multiplexing": "skipped"}
+            **dict.fromkeys(SOFTWARE + HARDWARE, result), "multiplexing": "skipped",
+            "default_ipc": "skipped"}
 
 
 def test_estimates_that_are_not_scaled_and_a_daemon_that_breaks_are_failures(daemon):
@@ -118,3 +120,42 @@ def test_a_signal_leaves_no_cgroup_behind(daemon):
         assert process.wait(30) == -signal.SIGTERM
         assert server.requests[-1].command == "DELETE"
     assert not (cgroup_root() / f"pmcctl-verify-{process.pid}").exists()
+
+
+@pytest.mark.parametrize("instructions, cycles, result", [
+    (51e6, 4e6, "passed"), (0, 4e6, "failed"), (48e6, 4e6, "failed"), (51e6, 0, "failed"),
+    (2**48, 4e6, "failed"), (2**48, 2**48, "failed")])
+def test_the_default_pair_fails_if_it_stands_still_or_jumps(daemon, instructions, cycles, result):
+    readings = itertools.count()
+
+    def pair(request):
+        n = next(readings) if request.command == "GET" else 0
+        return 200, {"events": [
+            {"event": event, "cpus": [{"cpu": cpu, "value": 7e12 + n * step}
+                                      for cpu in os.sched_getaffinity(0)]}
+            for event, step in (("instructions", instructions), ("cycles", cycles))]}
+
+    with proxy(daemon, default_ipc=pair, **dict.fromkeys(SOFTWARE, NO_PMU)) as server:
+        assert results(server, status=int(result == "failed"))["default_ipc"] == result
+        assert {"preset": "ipc", "ttl": "5m"} in [json.loads(request.body or "null")
+                                                  for request in server.requests]
+
+
+@pytest.mark.parametrize("factor, result", [(1, "passed"), (0.9, "failed"), (2, "failed")])
+def test_in_a_container_the_cgroup_checks_count_its_own_cgroup(daemon, cgroup, factor, result):
+    """As in the chart's pod: namespaces of its own, and the host's hierarchy read-only."""
+    def bend(reading):
+        for each in reading.get("events", []):
+            each["value"] = each.get("value", 0) * factor
+
+    container = cgroup.child("pod/container").create()
+    script = (f"mount --bind {cgroup_root()} /sys/fs/cgroup && "
+              "mount -o remount,bind,ro /sys/fs/cgroup && "
+              f'exec unshare --cgroup --pid --fork {PMCCTL} "$@"')
+    with proxy(daemon, bend, page_faults=NO_PMU, system_calls=NO_PMU, loopback=NO_PMU) as server:
+        report = Pmcctl("--mount", "sh", "-c", script, "sh", "--url", server.url, binary="unshare",
+                        preexec_fn=container.enter).json("verify", status=int(result == "failed"))
+        specs = [json.loads(request.body) for request in server.requests if request.body]
+    checks = {check["name"]: check["result"] for check in report["checks"]}
+    assert (checks["cgroup"], checks["cgroups"]) == (result, result)
+    assert container.path in [spec.get("cgroup") for spec in specs]

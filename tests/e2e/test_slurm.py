@@ -4,11 +4,12 @@ Slurm itself does not run here. Version 1 is tested in the guest, which can moun
 """
 
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from support.pmcctl import GETPPID, Pushgateway
+from support.pmcctl import GETPPID, PMCCTL, Pmcctl, Pushgateway, pmcctl_of, row
 from support.system import BUILD, REPOSITORY, cgroup_root, eventually, free_port, program
 
 pytestmark = pytest.mark.root
@@ -20,7 +21,8 @@ class Node:
 
     def __init__(self, folder, daemon, cgroup):
         self.folder, self.cgroup = folder, cgroup
-        self.settings(PMC_SOCKET=daemon.address, PMC_PRESETS="software")
+        self.settings(PMC_SOCKET=daemon.address, PMC_PRESETS="software",
+                      PMC_SPOOL=folder / "spool")
         self.script("logger", f"cat >>{folder}/log")
         # The hooks see the test's cgroups and none that the host's own Slurm may have.
         self.script("find", f'shift; exec /usr/bin/find {cgroup.directory} "$@"')
@@ -151,3 +153,102 @@ def test_nothing_that_goes_wrong_drains_the_node(daemon, node):
         assert "SLURM_JOB_ID" in node.run(hook, SLURM_JOB_ID="")
     node.settings(PMC_TTL="it's")
     assert node.run("prolog") and node.run("epilog")
+
+
+def as_user(uid, daemon, *arguments, cgroup=None):
+    def enter():
+        if cgroup:
+            cgroup.enter()
+        os.setuid(uid)
+    binary = daemon.folder / "pmcctl"
+    return Pmcctl(*arguments, binary=binary if binary.exists() else shutil.copy(PMCCTL, binary),
+                  preexec_fn=enter)
+
+
+def spin(seconds, cgroup):
+    """Starts a process that uses so much CPU time."""
+    return subprocess.Popen(
+        ["/usr/bin/python3", "-Sc", f"import time\nwhile time.process_time() < {seconds}: pass"],
+        preexec_fn=cgroup.enter)
+
+
+def test_a_job_on_three_nodes_is_reported_and_pushed_though_gateway_and_daemon_fail(
+        node, start, cgroup):
+    gateway = Pushgateway(node.folder)
+    daemons = {name: start() for name in ("n1", "n2", "n3")}
+    reports = daemons["n1"].folder / "reports"
+    reports.mkdir()
+    nodes, jobs = {}, {}
+    for name, daemon in daemons.items():
+        (node.folder / name).mkdir()
+        nodes[name] = Node(node.folder / name, daemon, cgroup.child(name))
+        nodes[name].settings(PMC_GATEWAY=gateway.url, PMC_REPORTS=reports, PMC_EVENTS=GETPPID,
+                             PMC_CPU="system")
+        jobs[name] = cgroup.child(f"{name}/system.slice/slurmstepd.scope/job_42").create()
+
+    def run_on_all(hook, **env):
+        return [each.run(hook, SLURMD_NODENAME=name, SLURM_JOB_NODELIST="n[1-3]",
+                         SLURM_JOB_CPUS_PER_NODE="2(x3)", **env) for name, each in nodes.items()]
+
+    assert run_on_all("prolog") == [""] * 3
+    for name, job in jobs.items():
+        subprocess.run([program("getppid"), f"{name[1]}000"], preexec_fn=job.enter, check=True)
+        assert spin(0.6 if name == "n2" else 0.1, job).wait() == 0
+        job.remove()
+    assert all("a later epilog will try again" in said for said in run_on_all("epilog"))
+    daemons["n2"].kill()
+    daemons["n2"].start()
+
+    user = as_user(1234, daemons["n1"], "report", 42, "--from", reports)
+    report, said = user.json(), user()
+    assert {each["node"]: each["totals"][GETPPID] for each in report["nodes"]} == {
+        "n1": 1000, "n2": 2000, "n3": 3000}
+    assert (report["all"]["totals"][GETPPID], report["all"]["cpus"]) == (6000, 6)
+    assert report["all"]["cpu_seconds"] >= 0.75 and not report["gaps"]
+    assert report["straggler"] == "n2" and row(said, "n2")["NOTE"] == "straggler"
+    assert len(said.splitlines()) <= 24
+    asked = ["--socket", daemons["n2"].address, "report", 42]
+    assert as_user(1234, daemons["n1"], *asked).json()["all"]["totals"][GETPPID] == 2000
+    for arguments in asked, ["report", 42, "--from", reports]:
+        assert not as_user(4321, daemons["n1"], *arguments).run(status=1).stdout
+
+    with gateway:
+        assert not any("try again" in said for said in run_on_all("epilog", SLURM_JOB_ID="43"))
+        assert {labels["instance"]: value for labels, value in gateway.pushed().select(
+            "pmc_group_events_total", job_id=42, event=GETPPID, user="ada")} == {
+            "n1": 1000, "n2": 2000, "n3": 3000}
+    assert not any(list((each.folder / "spool").iterdir()) for each in nodes.values())
+
+    (reports / "job_42/n3.json").unlink()
+    assert "no report" in row(user.run(status=1).stdout, "n3")["MISSING FROM THIS REPORT"]
+
+
+def test_a_job_whose_epilog_found_no_daemon_is_finished_by_a_later_one(daemon, node, scope):
+    node.settings(PMC_REPORTS=node.folder)
+    scope.child("job_42").create()
+    node.run("prolog")
+    daemon.stop()
+    assert "try again" in node.run("epilog")
+    daemon.start()
+    node.run("epilog", SLURM_JOB_ID="43")
+    assert daemon.read("permissions") == {"permissions": []}
+    assert "Job 42 ran on 1 node" in Pmcctl(env={"PMC_REPORTS": str(node.folder)})("report", 42)
+
+
+def test_a_requeued_job_is_not_revoked_for_its_earlier_run(daemon, node, scope):
+    node.settings(PMC_GATEWAY=f"127.0.0.1:{free_port()}")
+    for hook in "prolog", "epilog", "prolog":
+        node.run(hook)
+    node.run("epilog", SLURM_JOB_ID="43")
+    assert daemon.read("groups/42.software")
+
+
+def test_a_jobs_user_pauses_that_jobs_groups_alone(daemon, node, scope):
+    jobs = {job: scope.child(f"job_{job}").create() for job in ("41", "42")}
+    for job in jobs:
+        node.run("prolog", SLURM_JOB_ID=job)
+    user = as_user(1234, daemon, "--socket", daemon.address, cgroup=jobs["42"])
+    said = user("pause", "--", *user.command, "list")
+    assert [row(said, f"{job}.software")["STATE"] for job in jobs] == ["running", "paused"]
+    assert row(pmcctl_of(daemon)("list"), "42.software")["STATE"] == "running"
+    assert "UNCOUNTED" in row(pmcctl_of(daemon)("read", "42.software"), "42.software")

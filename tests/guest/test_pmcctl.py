@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.perf_stat import FORMATS
 from support.pmcctl import row
 from support.system import BUILD, REPOSITORY
 
@@ -72,3 +73,23 @@ def test_metrics_are_listed_and_stat_agrees_with_perf_on_them(x86, start):
     assert len(perfs) == 4
     for options in "-a -M topdownl1 sleep 1", "-a --topdown sleep 1", f"--topdown loop {5 * LOOP}":
         assert percentages(f"pmcctl stat -x, {options}") == pytest.approx(perfs, rel=0.03)
+
+
+@pytest.mark.machines("amdzen4")
+def test_command_lines_give_the_rows_and_fields_of_perf(x86, start):
+    start(x86)
+    for line in ("-e cycles,instructions,cycles true", "-r2 -e cycles:u,duration_time true",
+                 "-a -A -e cycles,branches true", "-a --per-core -e instructions,cs true",
+                 "-a --per-socket -e cycles,power/energy-pkg/ true",
+                 "-a -A -e power/energy-pkg/ true", "-a -I 100 --interval-count 2 -e cycles",
+                 "-a -e cpu/event=0xc0,name=retired/ --for-each-cgroup / true"):
+        for form, parse in FORMATS.items():
+            ours, perfs = (parse(x86.run(f"{program} stat {form} {line} 2>&1"))
+                           for program in ("pmcctl", "perf"))
+            assert ours == perfs != [], (form, line)
+
+    ours, perfs = (x86.run(f"{program} stat -x, -a -A --metric-only -e instructions,cycles true 2>&1")
+                   .splitlines() for program in ("pmcctl", "perf"))
+    assert ours[0] == perfs[0]
+    assert [(line.split(",")[0], line.count(",")) for line in ours] == [
+        (line.split(",")[0], line.count(",")) for line in perfs]

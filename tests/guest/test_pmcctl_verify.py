@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support.guest import STEER_STILL, STILL_IRPERF
+
 SOFTWARE = ["page_faults", "system_calls", "cgroup", "cgroups", "loopback"]
 HARDWARE = ["instructions", "multiplexing", "slice_rdpmc", "slice_read"]
 USER_ACCESS = "/proc/sys/kernel/perf_user_access"
@@ -21,7 +23,7 @@ def test_every_check_passes_where_instructions_are_counted_exactly(guest, start,
     start(guest, None)
     status, report, checks = verify(guest)
     assert {name: check["result"] for name, check in checks.items()} == dict.fromkeys(
-        SOFTWARE + HARDWARE, "passed")
+        SOFTWARE + HARDWARE + ["default_ipc"], "passed")
     assert status == 0 and report["cpu"]["model"] == "0xd07"  # Cortex-A57
     assert checks["instructions"]["counted"] == pytest.approx(100_000_000, abs=1000)
 
@@ -37,3 +39,12 @@ def test_counters_that_follow_time_and_not_work_are_found_out(x86, start):
         # An emulator may happen to keep the pace at which these counters grow.
         assert check["result"] == "failed" or check["counted"] == pytest.approx(
             check["expected"], rel=0.1)
+
+
+@pytest.mark.machines("amdzen4")
+def test_a_default_pair_whose_instructions_stop_is_found_out(x86, start):
+    start(x86, None)
+    x86.steer(STEER_STILL, STILL_IRPERF)
+    check = verify(x86)[2]["default_ipc"]
+    # A daemon that has noticed may have moved on to a general counter.
+    assert check["result"] == "failed" or "irperf" not in str(check["source"]), check

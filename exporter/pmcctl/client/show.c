@@ -5,7 +5,7 @@
 #include "exporter/pmcctl/output/outliers.h"
 
 /* The tables so far. */
-struct output {
+struct shown_tables {
     FILE *out;
     const struct pmc_fleet *fleet;
     const char *sort; /* the user's choice, or NULL */
@@ -29,7 +29,7 @@ json_t *pmc_fleet_rows(const struct pmc_fleet *fleet, const struct pmc_table_vie
 }
 
 /* Takes the rows. */
-static void print_rows(struct output *output, const struct pmc_table_view *view, json_t *rows)
+static void print_rows(struct shown_tables *output, const struct pmc_table_view *view, json_t *rows)
 {
     struct pmc_column columns[2 + PMC_VIEW_COLUMNS] = {TEXT("NODE", "node"), TEXT("ODD", "odd")};
 
@@ -46,7 +46,7 @@ static void print_rows(struct output *output, const struct pmc_table_view *view,
 }
 
 /* Every node gets a result: here are those that failed or had nothing to show. */
-static void print_other_nodes(struct output *output)
+static void print_other_nodes(struct shown_tables *output)
 {
     static const struct pmc_table_view view = {.columns = {TEXT("RESULT", "result")}};
     const struct pmc_fleet *fleet = output->fleet;
@@ -76,7 +76,7 @@ static void print_remainder(const json_t *document, const struct pmc_table_view 
 }
 
 /* Each view is one table for the whole fleet, so that its nodes can be compared. */
-static void print_tables(struct output *output, const struct pmc_table_view *const *views)
+static void print_tables(struct shown_tables *output, const struct pmc_table_view *const *views)
 {
     const struct pmc_fleet *fleet = output->fleet;
 
@@ -117,7 +117,7 @@ static void print_documents(FILE *out, const struct pmc_fleet *fleet)
 int pmc_show(FILE *out, const struct pmc_invocation *invocation, const struct pmc_fleet *fleet,
              const struct pmc_table_view *const *views)
 {
-    struct output output = {out, fleet, .sort = pmc_setting_text(invocation, "sort")};
+    struct shown_tables output = {out, fleet, .sort = pmc_setting_text(invocation, "sort")};
 
     if (pmc_setting(invocation, "json"))
         print_documents(out, fleet);

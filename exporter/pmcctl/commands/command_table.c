@@ -6,7 +6,7 @@
 
 extern const struct pmc_command pmc_command_verify, pmc_command_top, pmc_command_stat,
     pmc_command_list, pmc_command_read, pmc_command_history, pmc_command_rm, pmc_command_metrics,
-    pmc_command_pmus, pmc_command_push, pmc_command_pause, pmc_command_resume;
+    pmc_command_pmus, pmc_command_report, pmc_command_push, pmc_command_pause, pmc_command_resume;
 
 // clang-format off
 #define REQUEST(...) &(const struct pmc_command){__VA_ARGS__}
@@ -112,6 +112,7 @@ const struct pmc_command *const pmc_commands[] = {
         OPERANDS(JOB), .options = {pmc_grant_options},
         .method = "PUT", .route = "permissions/{JOB}", VIEWS(&pmc_view_grant)),
     REQUEST("grants", "List the grants", "grants", .route = "permissions", VIEWS(&pmc_view_grants)),
+    &pmc_command_report,
     &pmc_command_push,
     REQUEST("revoke", "End a grant, and the job's objects with it", "revoke 42",
         OPERANDS(JOB), .method = "DELETE", .route = "permissions/{JOB}"),

@@ -10,14 +10,14 @@
 #define TTL_WITH_COMMAND (30 * PMC_SECOND)
 enum { RENEWALS_PER_TTL = 3 };
 
-struct pause {
+struct pause_request {
     struct pmc_fleet *fleet;
     char path[sizeof "pause?job=" + PMC_NAME_SIZE];
     int64_t ttl;
 };
 
 /* On many nodes, each daemon takes the caller's only grant. If the call fails, so will the next. */
-static bool choose_path(struct pause *pause, const struct pmc_invocation *invocation,
+static bool choose_path(struct pause_request *pause, const struct pmc_invocation *invocation,
                         struct pmc_error *error)
 {
     json_t *settings = invocation->values[PMC_IN_SETTINGS];
@@ -32,7 +32,7 @@ static bool choose_path(struct pause *pause, const struct pmc_invocation *invoca
     return true;
 }
 
-static bool begin(const struct pause *pause)
+static bool begin(const struct pause_request *pause)
 {
     json_t *body = json_pack("{ss}", "ttl", PMC_DURATION(pause->ttl));
     bool paused = pmc_fleet_call(pause->fleet, "PUT", pause->path, body);
@@ -41,12 +41,12 @@ static bool begin(const struct pause *pause)
     return paused;
 }
 
-static bool end(const struct pause *pause)
+static bool end(const struct pause_request *pause)
 {
     return pmc_fleet_call(pause->fleet, "DELETE", pause->path, NULL);
 }
 
-static int pause_around(const struct pause *pause, char **program)
+static int pause_around(const struct pause_request *pause, char **program)
 {
     struct pmc_fleet *fleet = pause->fleet;
     struct pmc_child child;
@@ -79,7 +79,7 @@ static int pause_around(const struct pause *pause, char **program)
 static int run_pause(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
     int64_t usual = invocation->program ? TTL_WITH_COMMAND : TTL_ALONE;
-    struct pause pause = {fleet, .ttl = pmc_setting_duration(invocation, "ttl", usual)};
+    struct pause_request pause = {fleet, .ttl = pmc_setting_duration(invocation, "ttl", usual)};
     struct pmc_error error;
 
     if (invocation->program && pmc_setting(invocation, "json")) {
@@ -97,7 +97,7 @@ static int run_pause(const struct pmc_invocation *invocation, struct pmc_fleet *
 
 static int run_resume(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
 {
-    struct pause pause = {.fleet = fleet};
+    struct pause_request pause = {.fleet = fleet};
     struct pmc_error error;
 
     if (!choose_path(&pause, invocation, &error))

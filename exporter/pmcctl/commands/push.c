@@ -1,4 +1,4 @@
-/* pmcctl push: a job's series, exactly as /metrics has them, sent on to a Pushgateway. */
+/* pmcctl push: a job's series, as /metrics has or had them, sent on to a Pushgateway. */
 #include <limits.h>
 #include <resolv.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 
 #include "commands.h"
 #include "exporter/pmcctl/client/sample.h"
+#include "pmc/spec.h"
 #include "pmc/text.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -42,9 +43,15 @@ static void put_base64url(FILE *out, const char *text)
     size_t size = strlen(text) * 4 / 3 + 4;
     char *encoded = malloc(size);
 
-    if (encoded && b64_ntop((const u_char *)text, strlen(text), encoded, size) >= 0)
-        for (const char *at = *text ? encoded : "="; *at; at++)
-            fputc(*at == '+' ? '-' : *at == '/' ? '_' : *at, out);
+    if (!*text)
+        fputc('=', out);
+    else if (encoded && b64_ntop((const u_char *)text, strlen(text), encoded, size) >= 0)
+        for (const char *at = encoded; *at; at++) {
+            if (*at == '+')
+                fputc('-', out);
+            else
+                fputc(*at == '/' ? '_' : *at, out);
+        }
     free(encoded);
 }
 
@@ -118,8 +125,8 @@ static bool copy_series(struct gateway_upload *upload, char *metrics, FILE *out,
     return copied &&
            (upload->series ||
             pmc_fail(error, PMC_NOT_FOUND,
-                     "arm its groups with --job, and push before the grant is revoked and within "
-                     "five minutes of the job's end",
+                     "arm its groups with --job; once its grant has ended, push as its user or as "
+                     "an admin",
                      "job %s has no series", json_string_value(job)));
 }
 
@@ -129,7 +136,33 @@ static bool fill(struct gateway_upload *upload, char *metrics, struct pmc_error 
     FILE *out = open_memstream(&upload->body, &length);
     bool copied = out && copy_series(upload, metrics, out, error);
 
-    return out && !fclose(out) ? copied : pmc_fail_memory(error);
+    if (!out || fclose(out) != 0)
+        return pmc_fail_memory(error);
+    return copied;
+}
+
+/*
+ * Leaves each node's series as its call's text. They come from the job's report. Whoever may not
+ * read that still gets those of a running job, which anyone can scrape.
+ */
+static void fetch_series(const struct pmc_invocation *invocation, struct pmc_fleet *fleet)
+{
+    char path[sizeof "reports/" + PMC_NAME_SIZE];
+
+    snprintf(path, sizeof path, "reports/%s", pmc_setting_text(invocation, "JOB"));
+    pmc_fleet_call(fleet, "GET", path, NULL);
+    for (size_t i = 0; i < fleet->count; i++) {
+        struct pmc_http_call *call = &fleet->calls[i];
+
+        call->server = NULL;
+        if (!call->failed) {
+            call->text = strdup(pmc_member_text(call->document, "series") ?: "");
+        } else if (call->status / 100 == 4) {
+            pmc_http_call_clear(call);
+            *call = (struct pmc_http_call){&fleet->servers[i], "GET", .path = fleet->metrics_path};
+        }
+    }
+    pmc_http_calls_run(fleet->calls, fleet->count, &fleet->options);
 }
 
 /* Each node's call to its daemon gives way to one to the gateway. */
@@ -140,7 +173,7 @@ static int push(const struct pmc_invocation *invocation, struct pmc_fleet *fleet
     struct pmc_error error;
 
     if (!deletes)
-        pmc_fleet_call(fleet, "GET", fleet->metrics_path, NULL);
+        fetch_series(invocation, fleet);
     for (size_t i = 0; i < fleet->count; i++) {
         struct pmc_http_call *call = &fleet->calls[i];
         struct gateway_upload *upload = &uploads[i];
@@ -210,9 +243,11 @@ static const struct pmc_option push_options[] = {
     {SETTING("gateway"), "URL", "The Pushgateway", LOCAL, .environment = "PMC_GATEWAY"},
     {SETTING("label"), "NAME=VALUE", "A label for every series; job and instance have defaults",
      LETTER('l'), LOCAL, AS(PAIR)},
-    {SETTING("delete"), NULL, "Delete what was pushed with the same labels", LOCAL, AS(TRUE)},
+    {SETTING("delete"), NULL, "Delete what was pushed with the same labels", LOCAL, AS(TRUE),
+     .excludes = "metrics-path"},
     {SETTING("gateway-token-file"), "FILE", "Its bearer token; or put it in PMC_GATEWAY_TOKEN",
-     LOCAL, .environment = "PMC_GATEWAY_TOKEN_FILE"},
+     LOCAL, .environment = "PMC_GATEWAY_TOKEN_FILE",
+     .excludes = "gateway-user gateway-password-file"},
     {SETTING("gateway-user"), "USER", "The user for its basic authentication", LOCAL,
      .environment = "PMC_GATEWAY_USER"},
     {SETTING("gateway-password-file"), "FILE", "Its password; or put it in PMC_GATEWAY_PASSWORD",
@@ -222,7 +257,7 @@ static const struct pmc_option push_options[] = {
     {SETTING("gateway-cert-file"), "FILE", "A client certificate for it", LOCAL,
      .environment = "PMC_GATEWAY_CERT_FILE"},
     {SETTING("gateway-key-file"), "FILE", "That certificate's key", LOCAL,
-     .environment = "PMC_GATEWAY_KEY_FILE"},
+     .environment = "PMC_GATEWAY_KEY_FILE", .needs = "gateway-cert-file"},
     {0},
 };
 

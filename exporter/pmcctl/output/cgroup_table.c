@@ -115,13 +115,13 @@ size_t pmc_values_column_width(const struct pmc_column *column)
 }
 
 /* The columns that have been chosen so far. */
-struct layout {
+struct column_layout {
     struct pmc_column *next;
     size_t width, used, left_out;
 };
 
 /* Adds either the metrics or the counts. The room for the sorted column is set aside already. */
-static void add_columns(struct layout *layout, const struct pmc_cgroup_table *table,
+static void add_columns(struct column_layout *layout, const struct pmc_cgroup_table *table,
                         bool of_metrics)
 {
     const char *name;
@@ -168,7 +168,7 @@ size_t pmc_cgroup_table_print(FILE *out, const struct pmc_cgroup_table *table, s
 {
     /* With NODE, GROUP, GONE, CGROUP and the end. */
     struct pmc_column *columns = calloc(json_object_size(table->columns) + 5, sizeof *columns);
-    struct layout layout = {columns, width, .used = fixed_width(table)};
+    struct column_layout layout = {columns, width, .used = fixed_width(table)};
     size_t index;
     json_t *row;
 

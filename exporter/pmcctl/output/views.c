@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "exporter/pmcctl/reading/document.h"
 #include "exporter/pmcctl/reading/answers.h"
+#include "exporter/pmcctl/reading/document.h"
 #include "exporter/pmcctl/reading/tree.h"
 
 #define EXPIRES COLUMN("EXPIRES", "expires_in_seconds", DURATION)
@@ -198,7 +198,7 @@ const struct pmc_table_view pmc_view_machine = {.columns = {
 const struct pmc_table_view pmc_view_verified = {"checks", .columns = {
     TEXT("CHECK", "name"), TEXT("RESULT", "result"), NUMBER("EXPECTED", "expected"),
     NUMBER("COUNTED", "counted"), TEXT("DETAIL", "detail"), COLUMN("backend", "backend", BELOW),
-    REMEDY}};
+    COLUMN("source", "source", BELOW), REMEDY}};
 
 const struct pmc_table_view pmc_view_events = {"events", .columns = {
     TEXT("EVENT", "name"), TEXT("PMU", "pmu"), COLUMN("DESCRIPTION", "description", BRIEF)}};

@@ -2,7 +2,7 @@
 
 #include "pmc/util.h"
 
-static const struct answer {
+static const struct preset_answer {
     const char *name, *unit;
     double scale;
     const char *above, *below;
@@ -21,7 +21,8 @@ json_t *pmc_answers(const json_t *totals)
 {
     json_t *list = json_array();
 
-    for (const struct answer *answer = answers; answer < answers + PMC_COUNT(answers); answer++) {
+    for (const struct preset_answer *answer = answers; answer < answers + PMC_COUNT(answers);
+         answer++) {
         double above = answer->scale * pmc_member_number(totals, answer->above);
         double below = pmc_member_number(totals, answer->below);
 

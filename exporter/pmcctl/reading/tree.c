@@ -4,7 +4,7 @@
 
 #include "document.h"
 
-struct tree {
+struct metric_tree {
     const json_t *metrics;
     json_t *ordered;
     bool *placed; /* by index, so that parents in a circle end too */
@@ -30,7 +30,7 @@ static bool has_parent(const json_t *metrics, const json_t *metric)
     return false;
 }
 
-static void place(struct tree *tree, size_t index, int depth)
+static void place(struct metric_tree *tree, size_t index, int depth)
 {
     json_t *metric = json_array_get(tree->metrics, index), *copy, *other;
     size_t other_index;
@@ -49,7 +49,7 @@ static void place(struct tree *tree, size_t index, int depth)
 json_t *pmc_metric_tree(const json_t *metrics)
 {
     size_t count = json_array_size(metrics);
-    struct tree tree = {metrics, json_array(), calloc(count + 1, sizeof *tree.placed)};
+    struct metric_tree tree = {metrics, json_array(), calloc(count + 1, sizeof *tree.placed)};
 
     if (!tree.placed)
         return tree.ordered;

@@ -4,7 +4,7 @@
 #include "exporter/pmcctl/reading/fold.h"
 #include "pmc/duration.h"
 
-static const struct ratio {
+static const struct event_ratio {
     const char *event, *per;
     double scale;
     const char *unit, *heading;
@@ -94,16 +94,16 @@ json_t *pmc_stat_event_name(const json_t *reading, const json_t *event)
     return with_pmu;
 }
 
-static const struct ratio *ratio_of(const json_t *event)
+static const struct event_ratio *ratio_of(const json_t *event)
 {
-    for (const struct ratio *ratio = ratios; ratio < ratios + PMC_COUNT(ratios); ratio++)
+    for (const struct event_ratio *ratio = ratios; ratio < ratios + PMC_COUNT(ratios); ratio++)
         if (modifiers(event, ratio->event))
             return ratio;
     return NULL;
 }
 
 /* The count of the ratio's other event, with the same modifiers and on the same PMU. */
-static double ratio_base(const json_t *scope, const json_t *event, const struct ratio *ratio)
+static double ratio_base(const json_t *scope, const json_t *event, const struct event_ratio *ratio)
 {
     json_t *totals = pmc_fold(json_object_get(scope, "events"), pmc_member_text(event, "pmu"));
     json_t *spelled = json_sprintf("%s%s", ratio->per, modifiers(event, ratio->event));
@@ -126,7 +126,7 @@ static void set_rate(json_t *event, double divisor, const char *unit)
 static void add_rate(json_t *event, const json_t *scope, double elapsed, bool per_second)
 {
     double enabled = pmc_member_number(event, "enabled_seconds");
-    const struct ratio *ratio = ratio_of(event);
+    const struct event_ratio *ratio = ratio_of(event);
     double base = ratio ? ratio_base(scope, event, ratio) : 0;
 
     if (base > 0)
@@ -170,7 +170,7 @@ void pmc_stat_add_rates(json_t *reading, bool for_fields)
 
 const char *pmc_stat_ratio_heading(const json_t *event)
 {
-    const struct ratio *ratio = ratio_of(event);
+    const struct event_ratio *ratio = ratio_of(event);
 
     if (is_unsupported(event) || pmc_member_is(event, "rate_unit", "/sec"))
         return NULL;

@@ -4,12 +4,12 @@
 #include "events.h"
 
 /* One line on its way out. With -x the fields are values, and with -j they are members. */
-struct line {
+struct field_line {
     const struct pmc_stat_format *format;
     bool has_fields;
 };
 
-static void begin_field(struct line *line, const char *key)
+static void begin_field(struct field_line *line, const char *key)
 {
     const struct pmc_stat_format *format = line->format;
 
@@ -23,7 +23,7 @@ static void begin_field(struct line *line, const char *key)
     line->has_fields = true;
 }
 
-static void end_line(const struct line *line)
+static void end_line(const struct field_line *line)
 {
     if (!line->format->separator)
         fputs(line->has_fields ? "}" : "{}", line->format->out);
@@ -31,7 +31,7 @@ static void end_line(const struct line *line)
 }
 
 /* `text` may be NULL. */
-static void put_text(struct line *line, const char *key, const char *text)
+static void put_text(struct field_line *line, const char *key, const char *text)
 {
     begin_field(line, key);
     if (line->format->separator)
@@ -40,14 +40,14 @@ static void put_text(struct line *line, const char *key, const char *text)
         pmc_print_json_text(line->format->out, text ?: "");
 }
 
-static void put_number(struct line *line, const char *key, int decimals, double number)
+static void put_number(struct field_line *line, const char *key, int decimals, double number)
 {
     begin_field(line, key);
     fprintf(line->format->out, "%.*f", decimals, number);
 }
 
 /* The time of an interval, and the CPU, core or socket. */
-static void put_scope(struct line *line, const json_t *reading, const json_t *row)
+static void put_scope(struct field_line *line, const json_t *reading, const json_t *row)
 {
     const struct pmc_stat_format *format = line->format;
     const char *place = pmc_member_text(row, "place");
@@ -67,7 +67,7 @@ static void put_scope(struct line *line, const json_t *reading, const json_t *ro
     }
 }
 
-static void put_count(struct line *line, const json_t *row)
+static void put_count(struct field_line *line, const json_t *row)
 {
     const json_t *value = json_object_get(row, "value");
     const char *zeros = line->format->separator ? "" : ".000000";
@@ -90,7 +90,7 @@ static void put_count(struct line *line, const json_t *row)
 }
 
 /* `value` is NULL if there is none: then -x has an empty field, and -j has perf's zero. */
-static void put_metric(struct line *line, const json_t *value, double scale, const char *unit)
+static void put_metric(struct field_line *line, const json_t *value, double scale, const char *unit)
 {
     if (!line->format->separator)
         put_number(line, "metric-value", 6, json_number_value(value) * scale);
@@ -101,7 +101,7 @@ static void put_metric(struct line *line, const json_t *value, double scale, con
     put_text(line, "metric-unit", unit);
 }
 
-static void put_rate(struct line *line, const json_t *row)
+static void put_rate(struct field_line *line, const json_t *row)
 {
     static const char *const per_second[] = {"/sec", "K/sec", "M/sec", "G/sec"};
     const char *unit = pmc_member_text(row, "rate_unit");
@@ -122,7 +122,7 @@ static void print_event(const struct pmc_stat_format *format, const json_t *read
     double enabled = pmc_member_number(row, "enabled_seconds");
     double running = pmc_member_number(row, "running_seconds");
     json_t *name = pmc_stat_event_name(reading, row);
-    struct line line = {.format = format};
+    struct field_line line = {.format = format};
 
     put_scope(&line, reading, row);
     put_count(&line, row);
@@ -160,7 +160,7 @@ static void print_metric(const struct pmc_stat_format *format, const json_t *rea
                          const json_t *row)
 {
     json_t *heading = metric_heading(row);
-    struct line line = {.format = format};
+    struct field_line line = {.format = format};
 
     if (!format->separator && !json_object_get(row, "value")) { /* its zero would be a lie */
         json_decref(heading);
@@ -216,7 +216,7 @@ static json_t *metric_columns(const json_t *scope)
 static void print_headings(const struct pmc_stat_format *format, const json_t *reading,
                            json_t *headings)
 {
-    struct line line = {.format = format};
+    struct field_line line = {.format = format};
     const char *heading;
     json_t *value;
 
@@ -240,7 +240,7 @@ static void print_metric_line(const struct pmc_stat_format *format, const json_t
                               const json_t *scope, json_t *headings)
 {
     json_t *columns = metric_columns(scope), *nothing;
-    struct line line = {.format = format};
+    struct field_line line = {.format = format};
     const char *heading;
 
     put_scope(&line, reading, scope);

@@ -21,7 +21,7 @@ static const struct pmc_table_view counts_view = {"events", .derive = derive_cou
 // clang-format on
 
 /* The tables of one reading so far. */
-struct tables {
+struct stat_tables {
     const struct pmc_stat_format *format;
     const struct pmc_invocation *invocation;
     const json_t *reading;
@@ -29,7 +29,7 @@ struct tables {
 };
 
 /* Takes the rows, and puts their scope before the view's columns. */
-static void print_rows(struct tables *tables, const struct pmc_table_view *view, json_t *rows)
+static void print_rows(struct stat_tables *tables, const struct pmc_table_view *view, json_t *rows)
 {
     static const char *const places[] = {
         [PMC_STAT_WHOLE] = "",
@@ -56,7 +56,7 @@ static void print_rows(struct tables *tables, const struct pmc_table_view *view,
     json_decref(rows);
 }
 
-static void print_view(struct tables *tables, const struct pmc_table_view *view)
+static void print_view(struct stat_tables *tables, const struct pmc_table_view *view)
 {
     json_t *rows = json_array();
 
@@ -65,7 +65,7 @@ static void print_view(struct tables *tables, const struct pmc_table_view *view)
 }
 
 /* Each scope has its own tree of metrics, and its own answers to the presets. */
-static void print_metrics(struct tables *tables, bool with_answers)
+static void print_metrics(struct stat_tables *tables, bool with_answers)
 {
     json_t *scopes = pmc_stat_scopes(tables->reading), *rows = json_array(), *scope;
     const char *key;
@@ -121,7 +121,7 @@ static void print_tables(const struct pmc_stat_format *format,
 {
     bool is_interval = json_object_get(reading, "time_seconds");
     bool metric_only = pmc_setting(invocation, "metric-only");
-    struct tables tables = {format, invocation, reading, .any_shown = false};
+    struct stat_tables tables = {format, invocation, reading, .any_shown = false};
 
     /* It stands apart from the command's own output, and from the interval before. */
     if (format->out == stderr || (is_interval && ftell(format->out)))

@@ -22,18 +22,18 @@ struct pmc_series_total {
  * Until a scrape has been taken in whole, each CPU or cgroup of an object in the frame holds lists
  * of "events" and "metrics", as a reading does. A series' labels serve as the entry.
  */
-struct sample {
+struct scraped_sample {
     const struct pmc_rates *rates;
     json_t *frame, *labels;
     const char *family; /* what follows the prefix in the table of families */
 };
 
-static const char *label(const struct sample *sample, const char *name)
+static const char *label(const struct scraped_sample *sample, const char *name)
 {
     return pmc_member_text(sample->labels, name) ?: "";
 }
 
-static bool is_wanted(const struct sample *sample, const char *name)
+static bool is_wanted(const struct scraped_sample *sample, const char *name)
 {
     const struct pmc_rates *rates = sample->rates;
     const char *cpu = pmc_member_text(sample->labels, "cpu");
@@ -53,7 +53,7 @@ static void add_entry(json_t *object, const char *part, const char *list, json_t
 }
 
 /* Cgroups have no sum, since one may lie within another. */
-static void add_to_object(const struct sample *sample, const char *kind, const char *name,
+static void add_to_object(const struct scraped_sample *sample, const char *kind, const char *name,
                           const char *list)
 {
     const char *cgroup = pmc_member_text(sample->labels, "cgroup");
@@ -68,7 +68,7 @@ static void add_to_object(const struct sample *sample, const char *kind, const c
         add_entry(object, cpu, list, sample->labels);
 }
 
-static void add_group_event(const struct sample *sample)
+static void add_group_event(const struct scraped_sample *sample)
 {
     json_t *pods = json_object_get(sample->frame, "pods");
     const char *cgroup = pmc_member_text(sample->labels, "cgroup");
@@ -81,7 +81,7 @@ static void add_group_event(const struct sample *sample)
                                       pmc_cgroup_is_sandbox(sample->labels)));
 }
 
-static void add_group_metric(const struct sample *sample)
+static void add_group_metric(const struct scraped_sample *sample)
 {
     add_to_object(sample, "groups", label(sample, "group"), "metrics");
 }
@@ -94,14 +94,14 @@ static size_t stem_length(const char *family)
     return suffix ? (size_t)(suffix - family) : 0;
 }
 
-static void add_slice_total(const struct sample *sample)
+static void add_slice_total(const struct scraped_sample *sample)
 {
     json_object_set_new(sample->labels, "event",
                         json_stringn(sample->family, stem_length(sample->family)));
     add_to_object(sample, "slices", label(sample, "slice"), "events");
 }
 
-static void add_nic_total(const struct sample *sample)
+static void add_nic_total(const struct scraped_sample *sample)
 {
     const char *port = label(sample, "port");
     char nic[KEY_SIZE], column[KEY_SIZE];
@@ -113,7 +113,7 @@ static void add_nic_total(const struct sample *sample)
                    pmc_member_number(sample->labels, "value"));
 }
 
-static void add_unavailable(const struct sample *sample)
+static void add_unavailable(const struct scraped_sample *sample)
 {
     json_t *reasons = json_object_get(sample->frame, "unavailable");
     char key[KEY_SIZE];
@@ -122,11 +122,11 @@ static void add_unavailable(const struct sample *sample)
     json_object_set(pmc_member_object(reasons, label(sample, "reason")), key, json_true());
 }
 
-static const struct family {
+static const struct scraped_family {
     const char *prefix;
     const char *start; /* of what follows it */
     bool is_total;
-    void (*add)(const struct sample *sample);
+    void (*add)(const struct scraped_sample *sample);
 } families[] = {
     {"pmc_group_", "events_total{", true, add_group_event},
     {"pmc_group_", "metric{", false, add_group_metric},
@@ -139,9 +139,9 @@ static const struct family {
     {"pmc_", "unavailable{", false, add_unavailable},
 };
 
-static const struct family *find_family(const char *line)
+static const struct scraped_family *find_family(const char *line)
 {
-    for (const struct family *family = families; family < families + PMC_COUNT(families);
+    for (const struct scraped_family *family = families; family < families + PMC_COUNT(families);
          family++) {
         size_t length = strlen(family->prefix);
 
@@ -246,13 +246,14 @@ json_t *pmc_rates_update(struct pmc_rates *rates, char *metrics, int64_t now)
     struct pmc_series_total *totals = NULL;
 
     for (const char *line; (line = pmc_next_line(&metrics));) {
-        const struct family *family = strchr(line, ' ') ? find_family(line) : NULL;
+        const struct scraped_family *family = strchr(line, ' ') ? find_family(line) : NULL;
         double value;
         json_t *labels = family ? pmc_sample_parse(line, &value) : NULL;
 
         if (labels && (!family->is_total || take_total(rates, &totals, line, seconds, &value))) {
             json_object_set_new(labels, "value", json_real(value));
-            family->add(&(struct sample){rates, frame, labels, line + strlen(family->prefix)});
+            family->add(
+                &(struct scraped_sample){rates, frame, labels, line + strlen(family->prefix)});
         }
         json_decref(labels);
     }
