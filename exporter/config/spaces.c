@@ -27,6 +27,13 @@ static const char *false_space_at(const char *at, const char *end)
     return NULL;
 }
 
+static bool is_escape(const char pair[2], char quote)
+{
+    if (quote == '"')
+        return pair[0] == '\\';
+    return quote == '\'' && pair[0] == quote && pair[1] == quote;
+}
+
 /* The last byte of the quotation or comment that begins here. */
 static const char *end_of_text(const char *at, const char *end)
 {
@@ -34,9 +41,7 @@ static const char *end_of_text(const char *at, const char *end)
 
     while (at + 1 < end && !(opening == '#' && (at[1] == '\n' || at[1] == '\r'))) {
         at++;
-        if (opening == '"' && *at == '\\' && at + 1 < end)
-            at++;
-        else if (opening == '\'' && *at == '\'' && at + 1 < end && at[1] == '\'')
+        if (at + 1 < end && is_escape(at, opening))
             at++;
         else if (opening != '#' && *at == opening)
             break;

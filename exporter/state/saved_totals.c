@@ -11,8 +11,9 @@
 static json_t *take_uncounted(const struct pmc_entry *entry)
 {
     /* A NIC's registers go on counting while the daemon is down. */
-    bool goes_uncounted = entry->uncounted_since ||
-                          (pmc_entry_state(entry) == PMC_RUNNING && entry->list->kind->uses_pmu);
+    bool goes_uncounted =
+        entry->uncounted_since || (entry->running && entry->list->kind->uses_pmu &&
+                                   entry->object->phase != PMC_PHASE_FINISHED);
 
     return json_pack("{s:I, s:I, s:I}", "total", (json_int_t)pmc_entry_uncounted(entry), "at_reset",
                      (json_int_t)entry->uncounted_at_reset, "since",
@@ -28,7 +29,9 @@ static void restore_uncounted(struct pmc_entry *entry, json_t *saved)
         return;
     entry->object->uncounted += total;
     entry->uncounted_at_reset = at_reset;
-    entry->uncounted_since = since;
+    /* A target that is still to come has done nothing meanwhile. */
+    if (entry->object->phase != PMC_PHASE_PENDING)
+        entry->uncounted_since = since;
 }
 
 static json_t *take_entry(struct pmc_entry *entry)

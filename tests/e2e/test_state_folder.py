@@ -182,6 +182,15 @@ def test_a_reading_says_for_how_long_it_was_not_counted(start, tmp_path):
     assert "uncounted_seconds" not in daemon.post("groups/on/reset").expect(200)
 
 
+def test_a_cgroup_that_came_while_the_daemon_was_down_was_not_counted(daemon, cgroup):
+    for name in "came", "late":
+        daemon.arm(f"groups/{name}", events=["cs"], cgroup=cgroup.child(name).path, wait=True)
+    daemon.stop()
+    cgroup.child("came").create()
+    assert daemon.start().read("groups/came")["uncounted_seconds"] > 0
+    assert "uncounted_seconds" not in daemon.read("groups/late")
+
+
 def test_an_unavailable_entry_is_tried_again_without_a_scrape(network, start, tmp_path):
     clock = Clock(tmp_path)
     daemon = start({"groups": {}, "slices": {},
