@@ -1,5 +1,7 @@
 #include "slow_devices.h"
 
+#include <string.h>
+
 #include "change.h"
 
 static bool is_on_contexts(const struct pmc_call *call)
@@ -32,12 +34,25 @@ static bool read_entry_ahead(struct pmc_call *call, struct pmc_entry *entry, boo
     return pmc_context_read_ahead(entry->object, to_start, error);
 }
 
+static bool read_job_ahead(struct pmc_call *call, const char *job, struct pmc_error *error)
+{
+    pmc_entries_foreach(entry, &call->daemon->registry.lists[PMC_CONTEXTS]) {
+        const char *owner = entry->object->job;
+
+        if (owner && strcmp(owner, job) == 0 && !read_entry_ahead(call, entry, false, error))
+            return false;
+    }
+    return true;
+}
+
 /* Reads the contexts that the handler is going to stop, start, reset or show. */
 static bool read_ahead(struct pmc_call *call, const struct pmc_route *route,
                        struct pmc_error *error)
 {
     pmc_route_handler *handler = route->handler;
 
+    if (handler == pmc_get_report)
+        return read_job_ahead(call, call->name, error);
     if (!is_on_contexts(call) || call->query.dry_run || handler == pmc_get_history ||
         handler == pmc_delete_object || handler == pmc_clone_object || handler == pmc_write_context)
         return true;
@@ -58,7 +73,8 @@ bool pmc_handle_without_waiting(struct pmc_call *call, const struct pmc_route *r
     bool done;
 
     /* A reload or a grant cannot be taken up again half-way, and only an admin makes them. */
-    if (call->caller.role == PMC_ROLE_ADMIN && !is_on_contexts(call) && !call->device)
+    if (call->caller.role == PMC_ROLE_ADMIN && !is_on_contexts(call) && !call->device &&
+        route->handler != pmc_get_report)
         return route->handler(call, error);
 
     pmc_nics_begin_request(nics, call->request->arrived, arming_of(call, route));

@@ -77,7 +77,8 @@ def test_a_jobs_report_has_a_contexts_total_whatever_was_reset_or_hangs(daemon, 
     chip.set(FLITS_AT, 5)
     job.post("contexts/42.c/reset").expect(200)
     chip.set(FLITS_AT, 7)
-    assert values(job.read("reports/42")["contexts"][0]) == {FLITS: 7}
+    [reading] = while_it_hangs(daemon, chip, job.get, "reports/42").expect(200)["contexts"]
+    assert values(reading) == {FLITS: 7} and reading["unavailable"] == []
 
     chip.switch(hanging=True)
     daemon.delete("permissions/42").expect(204)
