@@ -107,6 +107,7 @@ def test_completion_offers_choices_and_the_daemons_names(daemon):
         "arm x --mode=user,k": "user,kernel",
         "arm x -e cycles,page-fau": "cycles,page-faults",
         "arm x --preset so": "software",
+        "stat -p ipc,so": "ipc,software",
         "arm x --cgroups ": "containers pods services slurm",
         "context history traffic ": "traffic",
         "enforcement o": "off on",

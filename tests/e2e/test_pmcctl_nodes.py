@@ -22,7 +22,7 @@ def table(server, ranges, *arguments):
     return rows(said.replace(f"{server.url}/", ""))
 
 
-@pytest.mark.root
+@pytest.mark.soak
 def test_of_twenty_daemons_the_one_with_a_disturbed_core_is_the_first_row(start, tmp_path):
     (tmp_path / "token").write_text(TOKEN)
     (tmp_path / "token").chmod(0o600)
@@ -87,6 +87,12 @@ def test_the_check_that_fails_on_one_node_comes_first_and_a_hint_is_given_once()
             ["NODE", "KERNEL"], ["n[1-20]", "6.1"], ["NODE", "ODD", "CHECK", "OK"],
             ["n17", "differs", "pmu", "no"], ["n[1-20]", "-", "tables", "no"],
             ["hint: install them"], ["n[1-16,18-20]", "-", "pmu", "yes"]]
+
+
+def test_rows_that_differ_but_share_a_hint_have_it_once():
+    with nodes(lambda name: (200, {"checks": [{"name": "pmu", "detail": name, "hint": "ask"}]})
+               ) as server:
+        assert table(server, "n[1-9]", "doctor").count(["hint: ask"]) == 1
 
 
 def test_equal_failures_are_told_once():

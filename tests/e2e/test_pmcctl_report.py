@@ -77,11 +77,13 @@ def test_equal_nodes_have_no_straggler_and_idle_cpus_are_said():
 def test_a_missing_node_and_a_gap_are_said_and_spoil_no_ratio():
     broken = node(unavailable=[{"item": "42.flops", "reason": "lost", "detail": "it crashed"}])
     broken["groups"][0]["uncounted_seconds"] = 12
+    broken["groups"][1]["state"] = "stopped"
     del broken["groups"][1]["events"][1]["value"]
     said = report([node(), None, broken, broken], status=1)
     assert "4 nodes, of which this report has 3" in said
     assert row(said, "n1")["MISSING FROM THIS REPORT"] == "there is no report"
-    assert said.count("n[2-3]") == 2 and "it crashed" in said and "12.0 seconds" in said
+    assert said.count("n[2-3]") == 3
+    assert all(text in said for text in ("it crashed", "12.0 seconds", "was stopped"))
     assert row(said, "all")["IPC"] == "-"
 
 

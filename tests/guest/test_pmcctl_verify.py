@@ -34,6 +34,7 @@ def test_counters_that_follow_time_and_not_work_are_found_out(x86, start):
     status, report, checks = verify(x86)
     assert status == 1 and report["cpu"]["vendor"] in ("GenuineIntel", "AuthenticAMD")
     assert [checks[name]["result"] for name in SOFTWARE] == ["passed"] * len(SOFTWARE)
+    assert checks["default_ipc"]["result"] == "passed"  # it allows for more than the loop
     for check in map(checks.get, HARDWARE):
         assert check["counted"] > 0, check
         # An emulator may happen to keep the pace at which these counters grow.

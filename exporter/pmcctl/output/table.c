@@ -9,7 +9,7 @@
 #include "pmc/duration.h"
 #include "terminal.h"
 
-enum { BRIEF_LENGTH = 72, STEP_SIZE = 32 };
+enum { BRIEF_LENGTH = 72, STEP_SIZE = 32, HEADING_LINES = 2 };
 
 static json_t *member(const json_t *row, const char *key)
 {
@@ -213,12 +213,20 @@ static void fill(struct libscols_table *table, const struct pmc_column *columns,
     }
 }
 
-static void print_below(FILE *out, const struct pmc_column *column, const json_t *row)
+/* Rows that follow each other with the same hint have it once, under the last. */
+static bool shares_hint(const struct pmc_column *column, const json_t *row, const json_t *next)
+{
+    return !strcmp(column->heading, "hint") &&
+           json_equal(cell_value(row, column), cell_value(next, column));
+}
+
+static void print_below(FILE *out, const struct pmc_column *column, const json_t *row,
+                        const json_t *next)
 {
     for (; column->heading; column++) {
         char *text = column->format == PMC_CELL_BELOW ? cell_text(row, column) : NULL;
 
-        if (text) {
+        if (text && !shares_hint(column, row, next)) {
             fprintf(out, "    %s: ", column->heading);
             pmc_print_text(out, text);
             fputc('\n', out);
@@ -241,7 +249,7 @@ void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *
     fill(table, columns, rows);
     scols_print_table_to_string(table, &text);
     rest = text;
-    for (long row = -2; rest; row++) {
+    for (long row = -HEADING_LINES; rest; row++) {
         const char *line = strsep(&rest, "\n");
         int length = strlen(line);
 
@@ -249,7 +257,8 @@ void pmc_table_print(FILE *out, const struct pmc_column *columns, const json_t *
             length--;
         if (length)
             fprintf(out, "%.*s\n", length, line);
-        print_below(out, columns, json_array_get(rows, row));
+        if (row >= 0)
+            print_below(out, columns, json_array_get(rows, row), json_array_get(rows, row + 1));
     }
     free(text);
     scols_unref_table(table);

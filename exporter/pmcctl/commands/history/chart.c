@@ -119,11 +119,13 @@ static json_t *draw_line(const double *columns, size_t count, double top, int li
     char text[LINE_SIZE], *end = text;
 
     for (size_t column = 0; column < count; column++) {
-        double level = round((top > 0 ? columns[column] / top : 0) * (height * LEVELS - 1));
+        double share = top > 0 ? columns[column] / top : 0;
+        double level = round(share * (height * LEVELS - 1)) - line * LEVELS;
 
-        level -= line * LEVELS;
-        end = stpcpy(
-            end, !isnan(columns[column]) && level >= 0 ? marks[(int)fmin(level, LEVELS - 1)] : " ");
+        if (isnan(columns[column]) || level < 0)
+            end = stpcpy(end, " ");
+        else
+            end = stpcpy(end, marks[(int)fmin(level, LEVELS - 1)]);
     }
     return json_string(text);
 }
@@ -153,6 +155,13 @@ static json_t *shared_peaks(const json_t *summaries)
     return peaks;
 }
 
+/* A new row for a line above a series' own. Its cells are spaces, or they would be dashes. */
+static json_t *blank_labels(const json_t *row)
+{
+    return json_pack("{ss* ss ss ss ss}", "node", json_object_get(row, "node") ? " " : NULL,
+                     "object", " ", "name", " ", "peak", " ", "mean", " ");
+}
+
 void pmc_chart_print(FILE *out, const json_t *series, size_t width)
 {
     struct time_axis axis = fit_axis(series, width);
@@ -170,10 +179,7 @@ void pmc_chart_print(FILE *out, const json_t *series, size_t width)
 
         fill_columns(&axis, json_array_get(series, index), columns);
         for (int line = height - 1; line >= 0; line--) {
-            json_t *labels = line ? json_pack("{ss* ss ss ss ss}", "node",
-                                              json_object_get(row, "node") ? " " : NULL, "object",
-                                              " ", "name", " ", "peak", " ", "mean", " ")
-                                  : json_incref(row);
+            json_t *labels = line ? blank_labels(row) : json_incref(row);
 
             json_object_set_new(labels, "chart",
                                 draw_line(columns, axis.columns, top, line, height));
@@ -219,7 +225,8 @@ void pmc_chart_print_csv(FILE *out, const json_t *series)
         pmc_print_cell(out, ",", json_string_value(heading));
         json_decref(heading);
     }
-    while (fputc('\n', out) != EOF && next) {
+    fputc('\n', out);
+    while (next && !ferror(out)) {
         double time = INFINITY;
 
         json_array_foreach(series, index, each)
@@ -228,12 +235,15 @@ void pmc_chart_print_csv(FILE *out, const json_t *series)
             break;
         fprintf(out, "%.3f", time / 1000);
         json_array_foreach(series, index, each) {
-            double value = time_at(each, next[index]) == time ? value_at(each, next[index]++) : NAN;
+            double value = NAN;
 
+            if (time_at(each, next[index]) == time)
+                value = value_at(each, next[index]++);
             fputc(',', out);
             if (!isnan(value))
                 fprintf(out, "%.15g", value);
         }
+        fputc('\n', out);
     }
     free(next);
 }

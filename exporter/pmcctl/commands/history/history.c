@@ -39,7 +39,8 @@ static bool parse_time(const char *text, double now, double *time, struct pmc_er
         return pmc_fail(error, PMC_INVALID,
                         "write 5m for five minutes ago, 14:30:05, or Unix seconds",
                         "\"%s\" is not a time", text);
-    if ((*time = mktime(&day)) > now + HOUR) /* it was yesterday */
+    *time = mktime(&day);
+    if (*time > now + HOUR) /* it was yesterday */
         *time -= DAY;
     return true;
 }

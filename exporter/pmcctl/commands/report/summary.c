@@ -98,6 +98,9 @@ static void add_gaps(json_t *gaps, const json_t *object, json_t *node)
         json_array_append_new(
             own, json_pack("{ss so}", "item", "time", "detail",
                            json_sprintf("it did not count for %.1f seconds", uncounted)));
+    if (pmc_member_is(object, "state", "stopped"))
+        json_array_append_new(own, json_pack("{ss ss}", "item", "time", "detail",
+                                             "it was stopped before the job ended"));
     json_array_foreach(own, index, gap) {
         json_object_update(gap, origin);
         json_array_append(gaps, gap);

@@ -109,7 +109,8 @@ bool pmc_known_worker_run(const struct pmc_known_worker *worker, uint64_t amount
         sched_setaffinity(worker->pid, sizeof one, one);
         send(worker->socket, &half, sizeof half, MSG_NOSIGNAL);
         recv(worker->socket, &number, sizeof number, 0);
-        if ((errno = number))
+        errno = number;
+        if (number)
             return pmc_fail(error, PMC_UNSUPPORTED, "", "cannot do the work: %m");
     }
     return true;
