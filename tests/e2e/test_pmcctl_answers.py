@@ -67,7 +67,8 @@ def test_top_shows_metrics_before_events_and_adds_up_only_amounts():
 
 
 def test_top_names_an_event_of_a_second_set_as_read_does():
-    lines = [f'pmc_group_events_total{{group="g",event="{event}",set="{number}",cgroup="/a"}} {value}'
+    lines = [f'pmc_group_events_total{{group="g",event="{event}",set="{number}",cgroup="/a"}} '
+             f"{value}"
              for event, number, value in (("cs", 0, "{n}"), ("page-faults", 1, "{n}"),
                                           ("cs", 1, "{n}00"))]
     assert "(sorted by page-faults)" in top(lines, "--sort", "page-faults")
@@ -76,8 +77,8 @@ def test_top_names_an_event_of_a_second_set_as_read_does():
 
 
 def pod(number, **more):
-    return {"cgroup": f"/kubepods/{number}", "pod_uid": "u", "container_id": "c", "namespace": "shop",
-            "pod": f"web-{number}", **more}
+    return {"cgroup": f"/kubepods/{number}", "pod_uid": "u", "container_id": "c",
+            "namespace": "shop", "pod": f"web-{number}", **more}
 
 
 def test_read_names_pods_and_keeps_sandboxes_and_gone_ones_from_filling_the_screen():
@@ -113,7 +114,8 @@ def test_sort_orders_any_reading_or_is_refused():
     for wanted in "value", "Faults":
         assert rows(shown(document, "read", "g", "--sort", wanted))[1][0] == "faults"
     with scripted_server(lambda _: (200, document)) as server:
-        assert "VALUE" in Pmcctl("--url", server.url).refusal("read", "g", "-s", "nonsense", status=2)
+        said = Pmcctl("--url", server.url).refusal("read", "g", "-s", "nonsense", status=2)
+    assert "VALUE" in said
 
 
 @pytest.mark.parametrize("words, command", [

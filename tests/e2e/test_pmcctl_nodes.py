@@ -35,7 +35,8 @@ def test_of_twenty_daemons_the_one_with_a_disturbed_core_is_the_first_row(start,
         Pmcctl("--socket", daemons[0].address)("doctor").splitlines())
 
     def run_slice(daemon, iterations, wanted):
-        daemon.arm("slices/health", workload="crc32", cpus=cpu, period="30ms", iterations=iterations)
+        daemon.arm("slices/health", workload="crc32", cpus=cpu, period="30ms",
+                   iterations=iterations)
         eventually(lambda: daemon.read("slices/health")["cpus"][0][wanted] >= 1)
         daemon.post("slices/health/stop").expect(200)
 
@@ -97,7 +98,8 @@ def test_rows_that_differ_but_share_a_hint_have_it_once():
 
 def test_equal_failures_are_told_once():
     with nodes(lambda _: (403, {"detail": "no", "hint": "ask"})) as server:
-        said = Pmcctl("--hosts", f"{server.url}/n[1-9],127.0.0.1:{free_port()}/n[1-3]").refusal("list")
+        hosts = f"{server.url}/n[1-9],127.0.0.1:{free_port()}/n[1-3]"
+        said = Pmcctl("--hosts", hosts).refusal("list")
     assert said.count("hint: ") == 2 and "/n[1-9]: no\n" in said
     assert "/n[1-3]: cannot be reached: Connection refused" in said
 

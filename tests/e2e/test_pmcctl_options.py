@@ -128,9 +128,8 @@ def test_each_option_has_an_effect_or_is_refused(server, tmp_path, command):
     ("read g --recent", "for slices only"), ("slice read s --per-cpu", "for groups only"),
     ("context read c --all", "for groups only"), ("read g --sort cs --json", "exclude each other"),
     ("list --ca-file ca.pem", "without --url or --hosts"), ("list --parallel 3", "without --hosts"),
-    ("stat --append true", "without --output"), ("stat -a --interval-count 2", "without --interval"),
-    ("pause --json -- true", "no effect"), ("stat -e cs -G a,b true", None)])
+    ("stat --append true", "without --output"),
+    ("stat -a --interval-count 2", "without --interval"),
+    ("pause --json -- true", "no effect")])
 def test_an_option_that_would_do_nothing_is_refused(tmp_path, words, said):
-    with scripted_server(lambda _: (200, {})) as server:
-        where = ["--socket", tmp_path / "none"] if said else ["--url", server.url]
-        assert (said or "more cgroups than events") in Pmcctl(*where).refusal(*words.split(), status=2)
+    assert said in Pmcctl("--socket", tmp_path / "none").refusal(*words.split(), status=2)

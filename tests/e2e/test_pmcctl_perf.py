@@ -90,7 +90,8 @@ def test_each_cgroup_and_each_cpu_gets_its_own_count(pmcctl, cgroups):
             (2, A, ["", ""]), (5, B, ["", ""])]
     for split in "-A", "--aggregate=cpu":
         lines = fields(pmcctl.run("stat", "-x,", split, "-e", "faults", "-G", B, *work).stderr)
-        assert {line[0]: int(line[1]) // 1000 for line in lines if int(line[1]) > 999} == {"CPU0": 5}
+        assert [int(line[1]) // 1000 for line in lines] == [5] + [0] * (os.cpu_count() - 1)
+    assert "more cgroups than events" in pmcctl.refusal("stat", "-e", "cs", "-G", "a,b", status=2)
 
 
 def test_a_metric_is_worked_out_for_each_cpu(pmcctl):
@@ -140,8 +141,8 @@ def test_output_is_appended_or_sent_to_a_descriptor(pmcctl, tmp_path):
 
 
 def test_several_presets_and_events_are_counted_together(pmcctl):
-    said = pmcctl.run("stat", "-a", "-e", "minor-faults", "-p", "software,scheduler", "--no-big-num",
-                      "true").stderr
+    said = pmcctl.run("stat", "-a", "-e", "minor-faults", "-p", "software,scheduler",
+                      "--no-big-num", "true").stderr
     assert {"minor-faults", "major-faults", "cpu-migrations"} <= {cells[0] for cells in rows(said)}
     assert row(said, "cpu-clock")["VALUE"].isdigit()
 

@@ -1,4 +1,4 @@
-"""pmcctl report's arithmetic, for counters that this host may lack. test_slurm.py has a real job."""
+"""pmcctl report's arithmetic, on counts that this host may lack. test_slurm.py has a real job."""
 
 import json
 import os
@@ -50,7 +50,8 @@ def test_counts_are_summed_before_they_are_divided():
 
 
 def test_the_users_own_groups_do_not_count_twice_or_stand_for_the_job():
-    own = [group("42.stat", {"instructions": 5}, pid=7), group("42.user", {"cycles": 5}, mode=["user"]),
+    own = [group("42.stat", {"instructions": 5}, pid=7),
+           group("42.user", {"cycles": 5}, mode=["user"]),
            {**group("42.brief", {}), "events": [
                {"event": "instructions", "value": 5, "enabled_seconds": 0.1}]}]
     one = node()
@@ -98,7 +99,9 @@ def test_files_of_an_earlier_run_and_broken_ones_are_not_counted(tmp_path):
     summary = Pmcctl().json("report", 42, "--from", tmp_path, status=1)
     assert [[each["node"] for each in summary[key]] for key in ("nodes", "missing")] == [
         ["n1"], ["n2", "n3"]]
-    assert "--hosts" in Pmcctl().refusal("report", 43, "--from", tmp_path)
+    (tmp_path / "job_44").mkdir()
+    for job in 43, 44:
+        assert "--hosts" in Pmcctl().refusal("report", job, "--from", tmp_path)
 
 
 def test_a_report_is_not_saved_through_a_link(tmp_path):

@@ -88,8 +88,8 @@ def test_command_lines_give_the_rows_and_fields_of_perf(x86, start):
                            for program in ("pmcctl", "perf"))
             assert ours == perfs != [], (form, line)
 
-    ours, perfs = (x86.run(f"{program} stat -x, -a -A --metric-only -e instructions,cycles true 2>&1")
-                   .splitlines() for program in ("pmcctl", "perf"))
+    line = "stat -x, -a -A --metric-only -e instructions,cycles true 2>&1"
+    ours, perfs = (x86.run(f"{program} {line}").splitlines() for program in ("pmcctl", "perf"))
     assert ours[0] == perfs[0]
     assert [(line.split(",")[0], line.count(",")) for line in ours] == [
         (line.split(",")[0], line.count(",")) for line in perfs]

@@ -73,8 +73,9 @@ def nodes_in(cell):
     names = []
     for before, ranges, after in re.findall(r"([^,[]+)(?:\[(.*?)\]([^,]*))?", cell):
         for first, _, last in (each.partition("-") for each in ranges.split(",")):
-            numbers = [f"{n:0{len(first)}}" for n in range(int(first), int(last) + 1)] if last else [
-                first]
+            numbers = [first]
+            if last:
+                numbers = [f"{n:0{len(first)}}" for n in range(int(first), int(last) + 1)]
             names += [before + number + after for number in numbers]
     return names
 

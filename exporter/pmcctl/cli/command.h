@@ -33,10 +33,10 @@ struct pmc_option {
     const char *argument; /* NULL for a flag; choices are written a|b */
     const char *help;
     char letter;
+    bool optional; /* of an operand */
     enum pmc_value value;
     enum pmc_place place;
-    int most;      /* if not 0, its number is from 1 to this */
-    bool optional; /* of an operand */
+    int most; /* if not 0, its number is from 1 to this */
     const char *environment;
     const char *numbers_of; /* "-p": another option, which means this one before a bare number */
 

@@ -182,8 +182,8 @@ const struct pmc_command pmc_command_metrics = {
     "metrics", "Search this CPU's metrics, and the groups of them",
     "metrics topdown\n"
     "metrics tma_retiring --long",
-    OPERANDS({"match", .argument = "PATTERN", IN_QUERY, .optional = true}), .options = {metric_options},
-    .route = "metrics", .run = run_metrics};
+    OPERANDS({"match", .argument = "PATTERN", IN_QUERY, .optional = true}),
+    .options = {metric_options}, .route = "metrics", .run = run_metrics};
 
 static const struct pmc_option pmu_options[] = {
     {SETTING("all"), NULL, "Show those of other machines too", LOCAL, AS(TRUE)},

@@ -51,7 +51,7 @@ static json_t *group_rows(const json_t *rows, const struct pmc_column *columns, 
     return groups;
 }
 
-/* The rank is the class of fault, and then how far off the row is, which is below 1. */
+/* The rank is the fault's gravity, and then how far off the row is, which is below 1. */
 static void mark(json_t *row, const char *fault, double rank)
 {
     if (rank <= pmc_member_number(row, "rank"))
@@ -61,7 +61,7 @@ static void mark(json_t *row, const char *fault, double rank)
 }
 
 static void compare_peers(const json_t *peers, const struct pmc_comparison *comparison,
-                          double class)
+                          size_t gravity)
 {
     double median = pmc_rows_median(peers, comparison->key);
     double limit = median * comparison->factor + comparison->margin;
@@ -74,7 +74,7 @@ static void compare_peers(const json_t *peers, const struct pmc_comparison *comp
 
         if (json_is_number(json_object_get(row, comparison->key)) && is_past)
             mark(row, comparison->fault,
-                 class + fabs(value - median) / (1 + fabs(value) + fabs(median)));
+                 (double)gravity + fabs(value - median) / (1 + fabs(value) + fabs(median)));
     }
 }
 

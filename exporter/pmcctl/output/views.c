@@ -148,7 +148,8 @@ const struct pmc_table_view pmc_view_fallback = {.keeps = "fallback", .columns =
     TEXT("WITHOUT BPF", "fallback.reason"), TEXT("DETAIL", "fallback.detail"),
     COLUMN("misses", "fallback.misses", BELOW), COLUMN("hint", "fallback.hint", BELOW)}};
 
-const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_measured, .columns = {
+const struct pmc_table_view pmc_view_group_values = {"events", .derive = derive_measured,
+    .columns = {
     TEXT("EVENT", "event"), TEXT("SET", "set"), TEXT("PMU", "pmu"), NUMBER("VALUE", "value"),
     TEXT("UNIT", "unit"), COLUMN("MEASURED", "measured", PERCENT), TEXT("REASON", "reason")},
     FAR_FROM_THE_REST, .subject_columns = 3};
@@ -241,7 +242,8 @@ const struct pmc_table_view pmc_view_catalogue = {"mmrs", .columns = {
     TEXT("MMR", "mmr"), TEXT("CLASS", "class"), TEXT("KIND", "kind"), NUMBER("WIDTH", "width"),
     NUMBER("ADDRESS", "address")}};
 
-const struct pmc_table_view pmc_view_register = {.columns = {TEXT("MMR", "mmr"), NUMBER("RAW", "raw")}};
+const struct pmc_table_view pmc_view_register = {.columns = {
+    TEXT("MMR", "mmr"), NUMBER("RAW", "raw")}};
 
 #define GRANTS(key) {key, .derive = derive_token, .columns = {                                     \
     TEXT("JOB", "job"), TEXT("UID", "uid"), TEXT("CPU", "cpu"), TEXT("MMR", "mmr"),                \

@@ -15,7 +15,8 @@
 
 enum { FILE_LIMIT = 16 << 20 };
 
-#define SUFFIX ".json"
+#define SUFFIX  ".json"
+#define NOT_YET "the epilog writes it once the job has ended; until then use --hosts"
 
 /* Root writes here, so a folder or a link that someone else has planted will not do. */
 static bool make_folder(const char *path, struct pmc_error *error)
@@ -114,9 +115,12 @@ static json_t *load_folder(const char *own, struct pmc_error *error)
     json_t *files;
 
     if (count < 0) {
-        pmc_error_set(error, PMC_NOT_FOUND,
-                      "the epilog writes it once the job has ended; until then use --hosts",
-                      "cannot read %s: %m", own);
+        pmc_error_set(error, PMC_NOT_FOUND, NOT_YET, "cannot read %s: %m", own);
+        return NULL;
+    }
+    if (count == 0) {
+        free(entries);
+        pmc_error_set(error, PMC_NOT_FOUND, NOT_YET, "%s holds no report", own);
         return NULL;
     }
     files = json_object();

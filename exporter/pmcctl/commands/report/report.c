@@ -238,8 +238,8 @@ static int run_report(const struct pmc_invocation *invocation, struct pmc_fleet 
 
 // clang-format off
 static const struct pmc_option report_options[] = {
-    {SETTING("from"), "FOLDER", "Read the files that the epilog left there, and ask no daemon", LOCAL,
-     .environment = "PMC_REPORTS", .excludes = "socket url hosts save"},
+    {SETTING("from"), "FOLDER", "Read the files that the epilog left there, and ask no daemon",
+     LOCAL, .environment = "PMC_REPORTS", .excludes = "socket url hosts save"},
     {SETTING("all"), NULL, "Show every node and every total", LOCAL, AS(TRUE)},
     {SETTING("save"), "FOLDER", "For an epilog: leave this node's report there", LOCAL,
      .needs = "node", .excludes = "hosts all json"},

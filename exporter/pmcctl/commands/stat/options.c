@@ -22,7 +22,7 @@ const struct pmc_option pmc_stat_options[] = {
      LOCAL, AS(LIST), .excludes = "all-cpus cgroup for-each-cgroup"},
     {SETTING("cgroup"), "CGROUP,...", "Count a cgroup, or one for each event in turn", LETTER('G'),
      LOCAL, AS(TEXTS), .excludes = "for-each-cgroup"},
-    {SETTING("for-each-cgroup"), "CGROUP,...", "Count all events in each; regular expressions do too",
+    {SETTING("for-each-cgroup"), "CGROUP,...", "Count in each of these, or in each match of a regex",
      LOCAL},
     {"job", "job", "JOB", "The grant to use: by default that of the job you are in", AS(NAME)},
 
