@@ -8,6 +8,8 @@ import pytest
 from support.system import BUILD, REPOSITORY, run
 from support.vendor import write_tables
 
+pytestmark = pytest.mark.unsanitized
+
 ARCH = "linux-source-6.12/tools/perf/pmu-events/arch"
 
 
@@ -52,7 +54,6 @@ def test_make_runs_on_if_the_download_fails_and_tries_again_next_time(make, tmp_
         assert "Fetching" in make("cpu/type") and os.listdir(tmp_path / "build") == []
 
 
-@pytest.mark.unsanitized
 def test_an_install_goes_on_where_the_tables_cannot_be_had(make, tmp_path):
     (tmp_path / "linux-source-6.12.deb").unlink()
     for name in "pmc_exporter", "pmcctl":
