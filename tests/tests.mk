@@ -34,7 +34,7 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(LIBRARY)
 	@$(LINK) -o $@ $(filter %.o,$^) $(LIBRARY) -lcmocka $(DAEMON_LIBS)
 
 # These get the stand-in for the kernel seam in place of the real one.
-$(filter $(BUILD)/tests/unit/test_seam_%,$(UNITS)): $(call objects,tests/unit/fake_kernel.c)
+$(filter $(BUILD)/tests/unit/test_seam_%,$(UNITS)): $(call objects,$(wildcard tests/unit/fake_*.c))
 
 # Workloads with known counts, and preloaded stand-ins. A sanitizer would add to what they do.
 $(BUILD)/tests/programs/%: tests/programs/%.c

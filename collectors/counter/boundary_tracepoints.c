@@ -40,7 +40,7 @@ static bool add_pair(struct pmc_boundaries *boundaries, struct pmc_catalogue *ca
         size_t index = boundaries->count + enters;
         struct perf_event_attr *attr = &boundaries->attrs[index];
         boundaries->items[index] =
-            (struct pmc_boundary){pair->conditions[enters], pair->context, enters};
+            (struct pmc_boundary){pair->conditions[enters], pair->context, .enters = enters};
         *attr = event->encodings[0].attr;
         attr->sample_period = 1;
         attr->sample_type = PERF_SAMPLE_ID | PERF_SAMPLE_READ;

@@ -17,5 +17,6 @@ struct pmc_boundaries {
         const char *condition; /* a tracepoint filter, or NULL */
         enum pmc_cpu_context context;
         bool enters;
+        struct pmc_tracepoint *tracepoint; /* held by an open set */
     } items[PMC_MAX_BOUNDARIES];
 };

@@ -1,87 +1,82 @@
-/* A counter's rows, and the way from its back end's handles into them. */
+/* A counter's cursors, and the way from their handles into its rows. */
+#include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "backend.h"
-#include "fit.h"
-#include "module.h"
+#include "counters.h"
+#include "handle.h"
+#include "pmc/perf_ring.h"
+#include "rotation.h"
+#include "samples.h"
 
-size_t pmc_set_descriptors(const struct pmc_set *set, struct pmc_perf_target target)
+#define cursors_foreach(cursor, row)                                                               \
+    for (struct pmc_cursor * (cursor) = (row)->cursors; (cursor); (cursor) = (cursor)->next)
+
+static struct pmc_rotation *rotation_of(const struct pmc_counter *counter)
 {
-    return set->backend->descriptors(set, target);
+    return counter->set->counters->rotation;
 }
 
-static struct pmc_scope *find_scope(struct pmc_counter *counter, uint64_t id)
+static unsigned growth(const struct pmc_counter *counter, struct pmc_cursor *cursor,
+                       struct pmc_delta *delta)
 {
-    struct pmc_scope **link = &counter->scopes, *scope;
-
-    while (*link && (*link)->id < id)
-        link = &(*link)->next;
-    if (*link && (*link)->id == id)
-        return *link;
-    if (!(scope = malloc(sizeof *scope)))
-        return NULL;
-    *scope = (struct pmc_scope){.next = *link, .id = id};
-    return *link = scope;
+    return pmc_handle_growth(cursor->handle, counter->set, &cursor->times, cursor->values, delta);
 }
 
-static struct pmc_totals *new_row(const struct pmc_set *set, int cpu)
+/* The handle must have been fetched, unless it is new. */
+static void start_cursor(struct pmc_counter *counter, struct pmc_cursor *cursor)
 {
-    struct pmc_totals *row = calloc(1, sizeof *row + set->count * sizeof *row->events);
+    struct pmc_handle *handle = cursor->handle;
+    struct pmc_delta earlier;
 
-    if (!row)
-        return NULL;
-    row->cpu = cpu;
-    row->count = set->count;
-    for (size_t i = 0; i < set->count; i++)
-        row->events[i].snapshot = set->events[i].snapshot;
-    return row;
+    pmc_delta_clear(&earlier, counter->set->count);
+    counter->problems |= growth(counter, cursor, &earlier) & PMC_HANDLE_DEAD;
+    cursor->counting = true;
+    if (!pmc_handle_add_runner(handle))
+        return;
+    if (!counter->of_process)
+        pmc_rotation_add_handle(rotation_of(counter), handle);
+    if (!counter->awaits_exec)
+        pmc_handle_switch(handle);
 }
 
-struct pmc_totals *pmc_counter_row(struct pmc_counter *counter, int cpu, uint64_t scope_id)
+/* Returns whether the handle is no longer wanted on. */
+static bool stop_running(const struct pmc_counter *counter, struct pmc_handle *handle)
 {
-    const struct pmc_set *set = counter->set;
-    struct pmc_scope *scope = find_scope(counter, scope_id);
-    struct pmc_totals **link = &counter->rows, *row;
+    if (!pmc_handle_remove_runner(handle))
+        return false;
+    if (!counter->of_process)
+        pmc_rotation_remove_handle(rotation_of(counter), handle);
+    return true;
+}
 
-    if (!scope)
-        return NULL;
-    for (row = scope->rows; row; row = row->next_in_scope)
-        if (row->cpu == cpu)
-            return row;
+static size_t event_of(const struct pmc_set *set, size_t member)
+{
+    size_t index = 0;
 
-    if (!(row = new_row(set, cpu)) || (set->sampled && !(row->ahead = new_row(set, cpu)))) {
-        free(row);
-        return NULL;
+    while (index < set->count && set->events[index].member != member)
+        index++;
+    return index;
+}
+
+/* One that others have open is read first: that gives the baseline, and shows if it has died. */
+static struct pmc_handle *open_handle(const struct pmc_counter *counter,
+                                      struct pmc_perf_target target, size_t *culprit)
+{
+    struct pmc_shared_set *shared = counter->set->shared;
+    size_t member;
+    struct pmc_handle *handle = pmc_handle_open(shared, target, counter->cgroup, &member);
+
+    if (handle && handle->holders > 1) {
+        pmc_handle_fetch(handle);
+        if (pmc_handle_is_dead(handle)) {
+            pmc_handle_release(handle, false);
+            handle = pmc_handle_open(shared, target, counter->cgroup, &member);
+        }
     }
-    while (*link && (*link)->cpu < cpu)
-        link = &(*link)->next;
-    row->next = *link;
-    row->next_in_scope = scope->rows;
-    pmc_set_lock(set);
-    *link = scope->rows = row;
-    pmc_set_unlock(set);
-    return row;
-}
-
-void pmc_counter_clear(struct pmc_counter *counter)
-{
-    pmc_counter_claim(counter, false);
-    for (struct pmc_totals *row; (row = counter->rows); free(row)) {
-        pmc_counter_detach(counter, row, 0);
-        counter->rows = row->next;
-        free(row->ahead);
-    }
-    for (struct pmc_scope *scope; (scope = counter->scopes); free(scope)) {
-        pmc_labels_free(scope->labels);
-        counter->scopes = scope->next;
-    }
-    counter->running = false;
-}
-
-static struct pmc_totals *fed(struct pmc_totals *row)
-{
-    return row->ahead ? row->ahead : row;
+    if (!handle)
+        *culprit = event_of(counter->set, member);
+    return handle;
 }
 
 bool pmc_counter_attach(struct pmc_counter *counter, struct pmc_totals *row,
@@ -89,180 +84,196 @@ bool pmc_counter_attach(struct pmc_counter *counter, struct pmc_totals *row,
 {
     const struct pmc_set *set = counter->set;
 
+    *culprit = set->count;
     target.cpu = row->cpu;
-    struct pmc_handle *handle = set->backend->open(set, target, culprit);
+    struct pmc_handle *handle = open_handle(counter, target, culprit);
     if (!handle)
         return false;
-    *handle = (struct pmc_handle){row->handles, target.kind == PMC_ON_THREAD ? target.id : 0};
-    if (counter->running)
-        set->backend->run(handle, pmc_counter_state(counter));
+    struct pmc_cursor *cursor = calloc(1, sizeof *cursor + set->count * sizeof *cursor->values);
+    if (!cursor || (counter->samples && !pmc_samples_add(counter->samples, handle))) {
+        free(cursor);
+        pmc_handle_release(handle, false);
+        errno = ENOMEM;
+        return false;
+    }
 
-    pmc_set_lock(set);
-    row->handles = handle;
-    row->fault = fed(row)->fault = PMC_NO_ERROR;
-    pmc_set_unlock(set);
-    if (counter->claims)
-        pmc_rotation_changed(&set->counters->rotation);
+    *cursor = (struct pmc_cursor){row->cursors, handle, .owner = set->owner};
+    LIST_INSERT_HEAD(&handle->cursors, cursor, link);
+    row->cursors = cursor;
+    row->fault = PMC_NO_ERROR;
+    if (counter->running)
+        start_cursor(counter, cursor);
     return true;
+}
+
+static void free_cursor(const struct pmc_counter *counter, struct pmc_cursor *cursor)
+{
+    struct pmc_handle *handle = cursor->handle;
+
+    if (counter->samples)
+        pmc_samples_remove(counter->samples, handle);
+    if (counter->running && stop_running(counter, handle) && handle->holders > 1)
+        pmc_handle_switch(handle);
+    LIST_REMOVE(cursor, link);
+    pmc_handle_release(handle, counter->set->slow_to_close);
+    free(cursor);
 }
 
 void pmc_counter_detach(struct pmc_counter *counter, struct pmc_totals *row, pid_t thread)
 {
-    struct pmc_handle *closing = NULL;
+    struct pmc_cursor **link = &row->cursors;
 
-    pmc_set_lock(counter->set);
-    for (struct pmc_handle **link = &row->handles, *handle; (handle = *link);) {
-        if (thread && handle->thread != thread) {
-            link = &handle->next;
+    while (*link) {
+        struct pmc_cursor *cursor = *link;
+
+        if (thread && cursor->handle->group->target.id != thread) {
+            link = &cursor->next;
         } else {
-            *link = handle->next;
-            handle->next = closing;
-            closing = handle;
+            *link = cursor->next;
+            free_cursor(counter, cursor);
         }
-    }
-    if (!row->handles)
-        fed(row)->news = 0;
-    if (row->ahead)
-        pmc_totals_catch_up(row, row->ahead);
-    pmc_set_unlock(counter->set);
-
-    for (struct pmc_handle *handle; (handle = closing);) {
-        closing = handle->next;
-        counter->set->backend->close(handle);
     }
 }
 
-void pmc_counter_claim(struct pmc_counter *counter, bool wanted)
+void pmc_counter_close(struct pmc_counter *counter)
 {
-    const struct pmc_set *set = counter->set;
-
-    if (counter->claims && !wanted)
-        pmc_rotation_leave(&set->counters->rotation, counter);
-    else if (wanted && !counter->claims && set->pmu->class == PMC_PMU_CORE &&
-             !set->backend->indirect)
-        pmc_rotation_join(&set->counters->rotation, counter);
+    pmc_rows_foreach(row, counter->table)
+        pmc_counter_detach(counter, row, 0);
+    if (counter->running && counter->of_process)
+        pmc_rotation_remove_process(rotation_of(counter), counter);
+    counter->running = false;
+    pmc_samples_free(counter->samples);
+    counter->samples = NULL;
 }
 
-void pmc_counter_apply(const struct pmc_counter *counter)
+/* An event hangs up when the last task that has it ends, but only one with a ring tells. */
+static bool has_tasks(const struct pmc_handle *handle)
 {
-    pmc_rows_foreach(row, counter) {
-        for (struct pmc_handle *handle = row->handles; handle; handle = handle->next) {
-            pmc_set_lock(counter->set);
-            counter->set->backend->run(handle, pmc_counter_state(counter));
-            pmc_set_unlock(counter->set);
+    struct pollfd question = {.fd = handle->group->fds[0]};
+    struct pmc_perf_ring ring;
+
+    if (!pmc_perf_ring_map(&ring, question.fd, 0))
+        return false;
+    poll(&question, 1, 0);
+    pmc_perf_ring_unmap(&ring);
+    return !(question.revents & POLLHUP);
+}
+
+bool pmc_counter_has_tasks(const struct pmc_counter *counter)
+{
+    pmc_rows_foreach(row, counter->table)
+        cursors_foreach(cursor, row) if (has_tasks(cursor->handle)) return true;
+    return false;
+}
+
+bool pmc_row_is_dead(const struct pmc_totals *row)
+{
+    cursors_foreach(cursor, row) if (pmc_handle_is_dead(cursor->handle)) return true;
+    return false;
+}
+
+void pmc_counter_queue(struct pmc_counter *counter)
+{
+    pmc_rows_foreach(row, counter->table)
+        cursors_foreach(cursor, row) if (cursor->counting) pmc_handle_queue(cursor->handle);
+}
+
+bool pmc_counter_fetch(struct pmc_counter *counter)
+{
+    bool good = true;
+
+    pmc_rows_foreach(row, counter->table)
+        cursors_foreach(cursor, row) good &= pmc_handle_fetch(cursor->handle);
+    return good;
+}
+
+static unsigned fold_row(const struct pmc_counter *counter, struct pmc_totals *row, int64_t round)
+{
+    struct pmc_delta delta;
+    unsigned problems = 0;
+    bool any = false;
+
+    pmc_delta_clear(&delta, row->count);
+    cursors_foreach(cursor, row)
+    {
+        if (!cursor->counting)
+            continue;
+        any = true;
+        unsigned own = growth(counter, cursor, &delta);
+        problems |= own;
+        /* If the read at a stop fails, a later one will do, while no one else runs the handle. */
+        if (!counter->running)
+            cursor->counting = own & PMC_READ_FAILED && !cursor->handle->running_users;
+    }
+    if (!any)
+        return 0;
+
+    if (row->fault == PMC_READ_ERROR)
+        row->fault = PMC_NO_ERROR;
+    pmc_totals_add(row, &delta, round);
+    if (problems & (PMC_READ_FAILED | PMC_COUNT_STUCK))
+        row->fault = PMC_READ_ERROR;
+    return problems;
+}
+
+unsigned pmc_counter_fold(struct pmc_counter *counter)
+{
+    int64_t round = pmc_set_round(counter->set);
+    unsigned problems = counter->problems;
+
+    counter->problems = 0;
+    pmc_rows_foreach(row, counter->table)
+        problems |= fold_row(counter, row, round);
+    return problems;
+}
+
+static void start(struct pmc_counter *counter)
+{
+    if (counter->of_process)
+        pmc_rotation_add_process(rotation_of(counter), counter);
+    pmc_rows_foreach(row, counter->table) {
+        cursors_foreach(cursor, row)
+        {
+            pmc_handle_fetch(cursor->handle);
+            start_cursor(counter, cursor);
         }
     }
+}
+
+static void stop(struct pmc_counter *counter)
+{
+    pmc_rows_foreach(row, counter->table)
+        cursors_foreach(cursor, row) if (stop_running(counter, cursor->handle))
+            pmc_handle_switch(cursor->handle);
+    if (counter->of_process)
+        pmc_rotation_remove_process(rotation_of(counter), counter);
+    pmc_counter_fetch(counter);
+    counter->problems = pmc_counter_fold(counter) & ~PMC_READ_FAILED;
 }
 
 void pmc_counter_run(struct pmc_counter *counter, bool running)
 {
+    if (running == counter->running)
+        return;
     counter->running = running;
-    pmc_counter_claim(counter, running);
-    pmc_counter_apply(counter);
+    if (running)
+        start(counter);
+    else
+        stop(counter);
+    if (counter->samples)
+        pmc_samples_run(counter->samples, running);
 }
 
-int64_t pmc_counter_round(const struct pmc_counter *counter)
+/* Exec has switched the handles on, whether or not the counter was running. */
+void pmc_counter_executed(struct pmc_counter *counter)
 {
-    return pmc_rotation_round(&counter->set->counters->rotation, counter);
+    counter->awaits_exec = false;
+    pmc_rows_foreach(row, counter->table)
+        cursors_foreach(cursor, row) pmc_handle_switch(cursor->handle);
 }
 
-unsigned pmc_counter_gather(struct pmc_counter *counter, struct pmc_totals *row, bool keep)
+bool pmc_counter_allow_samples(struct pmc_counter *counter)
 {
-    const struct pmc_set *set = counter->set;
-    struct pmc_totals *totals = fed(row);
-    struct pmc_delta delta;
-    unsigned news = 0;
-
-    if (totals->news & PMC_READ_CLOSED)
-        return PMC_READ_CLOSED;
-    memset(&delta, 0, offsetof(struct pmc_delta, values) + set->count * sizeof *delta.values);
-    for (struct pmc_handle *handle = row->handles; handle; handle = handle->next)
-        news |= set->backend->read(handle, &delta);
-
-    if (news & PMC_READ_FAILED)
-        totals->fault = PMC_READ_ERROR;
-    else if (row->handles && totals->fault == PMC_READ_ERROR)
-        totals->fault = PMC_NO_ERROR;
-    if (keep)
-        pmc_totals_add(totals, &delta, pmc_counter_round(counter));
-    if (delta.unseen || delta.lost) {
-        news |= PMC_READ_LOST;
-        totals->lost_lately |= keep;
-    }
-    totals->news |= news & ~PMC_READ_FAILED;
-    return news;
-}
-
-unsigned pmc_counter_read(struct pmc_counter *counter, struct pmc_totals *row, bool keep)
-{
-    pmc_set_lock(counter->set);
-    unsigned news = pmc_counter_gather(counter, row, keep);
-    news |= fed(row)->news;
-    fed(row)->news &= PMC_READ_CLOSED;
-    if (row->ahead && row->handles) {
-        pmc_totals_catch_up(row, row->ahead);
-        row->fault = row->ahead->fault;
-    }
-    pmc_set_unlock(counter->set);
-
-    if (news & PMC_READ_CLOSED)
-        pmc_counter_detach(counter, row, 0);
-    return news;
-}
-
-enum pmc_sample_state pmc_counter_sample(struct pmc_counter *counter, double *counts)
-{
-    bool open = false, enabled = false, ran = false, broken = false;
-
-    memset(counts, 0, counter->set->count * sizeof *counts);
-    pmc_set_lock(counter->set);
-    pmc_rows_foreach(row, counter) {
-        struct pmc_totals *ahead = row->ahead;
-
-        if (row->handles && !(pmc_counter_gather(counter, row, true) & PMC_READ_CLOSED)) {
-            open = true;
-            broken |= ahead->fault != PMC_NO_ERROR;
-        }
-        enabled |= pmc_total_since(&ahead->enabled, true) > 0;
-        ran |= pmc_total_since(&ahead->running, true) > 0;
-        broken |= ahead->lost_lately;
-        ahead->lost_lately = false;
-        for (size_t i = 0; i < ahead->count; i++)
-            counts[i] += (double)pmc_total_since(&ahead->events[i].scaled, true);
-        pmc_totals_reset(ahead);
-    }
-    pmc_set_unlock(counter->set);
-
-    if (broken || (enabled && !ran))
-        return PMC_SAMPLE_BROKEN;
-    return open || ran ? PMC_SAMPLE_WHOLE : PMC_SAMPLE_ABSENT;
-}
-
-void pmc_counter_blame(const struct pmc_counter *counter, struct pmc_error *error)
-{
-    pmc_rotation_blame(&counter->set->counters->rotation, counter, error);
-}
-
-void pmc_pinner_set(struct pmc_pinner *pinner, struct pmc_counters *counters,
-                    const struct pmc_object *object)
-{
-    if (pinner->object)
-        LIST_REMOVE(pinner, link);
-    pinner->object = object;
-    if (object)
-        LIST_INSERT_HEAD(&counters->rotation.pinners, pinner, link);
-}
-
-bool pmc_set_probe(const struct pmc_set *set, struct pmc_perf_target target, size_t *culprit)
-{
-    const struct perf_event_attr *events[PMC_MAX_EVENTS];
-
-    for (size_t i = 0; i < set->count; i++)
-        events[i] = set->events[i].attr;
-    return pmc_events_fit(set->counters->host, set->pmu, events, set->count, target, culprit);
-}
-
-bool pmc_set_meets_watchdog(const struct pmc_set *set)
-{
-    return pmc_watchdog_is_on(set->counters->host, set->pmu);
+    counter->samples = pmc_samples_new(counter->set);
+    return counter->samples != NULL;
 }

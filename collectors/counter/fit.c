@@ -33,6 +33,7 @@ bool pmc_events_fit(const struct pmc_host *host, const struct pmc_pmu *pmu,
         .type = PERF_TYPE_HARDWARE,
         .config = PERF_COUNT_HW_CPU_CYCLES | (pmu->hybrid ? (uint64_t)pmu->type << 32 : 0),
         .exclude_kernel = events[0]->exclude_kernel,
+        .exclude_guest = true, /* or KVM may refuse it, or refuse to start a guest meanwhile */
     };
     const struct perf_event_attr *with_watchdog[PMC_MAX_EVENTS + 1] = {events[0], &cycles};
 
@@ -41,6 +42,7 @@ bool pmc_events_fit(const struct pmc_host *host, const struct pmc_pmu *pmu,
         return true;
     if (*culprit == 1)
         return pmc_perf_events_fit(events, count, target, culprit);
-    *culprit -= *culprit > 0;
+    if (*culprit > 1)
+        (*culprit)--;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "pmc/kernel.h"
@@ -21,35 +22,54 @@ const struct perf_event_attr pmc_dummy_event = {
     .exclude_hv = 1,
 };
 
-/* Such a PMU is never shared, so the time enabled is the time running. */
-static bool is_software(const struct pmc_set *set)
+static const struct perf_event_attr running_clock = {
+    .size = sizeof running_clock, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
+
+bool pmc_pmu_multiplexes(const struct pmc_pmu *pmu)
 {
-    return set->pmu->class == PMC_PMU_SOFTWARE || set->pmu->class == PMC_PMU_TRACEPOINT;
+    return pmu->class != PMC_PMU_SOFTWARE && pmu->class != PMC_PMU_TRACEPOINT &&
+           strcmp(pmu->name, "msr") != 0;
+}
+
+/* BPF scales a cgroup's counts by it. A group has it from the start, since any may be shared. */
+bool pmc_perf_group_has_running_clock(const struct pmc_pmu *pmu, size_t boundaries,
+                                      struct pmc_perf_target target)
+{
+    return target.kind == PMC_ON_CPU && pmc_pmu_multiplexes(pmu) && !pmu->per_package &&
+           !boundaries;
 }
 
 /* For a thread on one CPU, the kernel's time enabled includes the time on every other CPU. */
-static bool always_needs_witness(const struct pmc_set *set, struct pmc_perf_target target)
+static bool always_needs_enabled_clock(const struct pmc_pmu *pmu, struct pmc_perf_target target)
 {
-    return target.kind == PMC_ON_THREAD && target.cpu >= 0 && !is_software(set);
+    return target.kind == PMC_ON_THREAD && target.cpu >= 0 && pmc_pmu_multiplexes(pmu);
 }
 
 /*
- * When a CPU goes offline the kernel breaks up its groups, and a read that is short of members is
- * the only sure sign. So a lone event gets a dummy for company.
+ * The member that we add, or NULL. When a CPU goes offline the kernel breaks up its groups, and a
+ * read that is short of members is the only sure sign. So a lone event gets a dummy for company.
  */
-static size_t member_count(const struct pmc_set *set, struct pmc_perf_target target, size_t extras)
+static const struct perf_event_attr *last_member(const struct pmc_pmu *pmu, size_t events,
+                                                 size_t boundaries, struct pmc_perf_target target)
 {
-    bool dies_with_cpu = target.kind != PMC_ON_THREAD && !set->pmu->per_package;
+    bool dies_with_cpu = target.kind != PMC_ON_THREAD && !pmu->per_package;
 
-    return PMC_MAX(set->count + extras, dies_with_cpu ? 2 : 1);
+    if (pmc_perf_group_has_running_clock(pmu, boundaries, target))
+        return &running_clock;
+    return dies_with_cpu && events + boundaries == 1 ? &pmc_dummy_event : NULL;
 }
 
-size_t pmc_perf_group_descriptors(const struct pmc_set *set, struct pmc_perf_target target,
-                                  size_t extras)
+size_t pmc_perf_group_descriptors(const struct pmc_pmu *pmu, size_t events, size_t boundaries,
+                                  struct pmc_perf_target target)
 {
-    bool may_yield = target.kind != PMC_ON_THREAD && set->pmu->class == PMC_PMU_CORE;
+    bool may_yield = target.kind != PMC_ON_THREAD && pmu->class == PMC_PMU_CORE;
+    size_t count = events + boundaries;
 
-    return member_count(set, target, extras) + (may_yield || always_needs_witness(set, target));
+    if (last_member(pmu, events, boundaries, target))
+        count++;
+    if (may_yield || always_needs_enabled_clock(pmu, target))
+        count++;
+    return count;
 }
 
 static int open_event(struct perf_event_attr attr, struct pmc_perf_target target, int leader)
@@ -68,6 +88,18 @@ static int open_event(struct perf_event_attr attr, struct pmc_perf_target target
                          target.kind == PMC_ON_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
 }
 
+/* Returns how many it could open. */
+static size_t open_events(int *fds, const struct perf_event_attr *const *attrs, size_t count,
+                          struct pmc_perf_target target)
+{
+    for (size_t i = 0; i < count; i++) {
+        fds[i] = open_event(*attrs[i], target, i ? fds[0] : -1);
+        if (fds[i] < 0)
+            return i;
+    }
+    return count;
+}
+
 /* The leader goes last, or its members would each be set counting on their own. */
 static void close_events(const int *fds, size_t count)
 {
@@ -82,51 +114,61 @@ bool pmc_perf_events_fit(const struct perf_event_attr *const *events, size_t cou
                          struct pmc_perf_target target, size_t *culprit)
 {
     int fds[PMC_MAX_EVENTS + 1];
-    size_t opened = 0;
 
-    while (opened < count &&
-           (fds[opened] = open_event(*events[opened], target, opened ? fds[0] : -1)) >= 0)
-        opened++;
-    close_events(fds, opened);
-    *culprit = opened;
-    return opened == count;
+    *culprit = open_events(fds, events, count, target);
+    close_events(fds, *culprit);
+    return *culprit == count;
 }
 
-struct pmc_perf_group *pmc_perf_group_open(const struct pmc_set *set, struct pmc_perf_target target,
-                                           const struct perf_event_attr *extras, size_t count,
-                                           size_t *culprit)
+static bool open_enabled_clock(struct pmc_perf_group *group)
 {
-    size_t members = member_count(set, target, count);
-    struct pmc_perf_group *group =
-        calloc(1, sizeof *group + set->count * sizeof(uint64_t) + members * sizeof(int));
+    group->enabled_clock = open_event(pmc_dummy_event, group->target, -1);
+    return group->enabled_clock >= 0;
+}
 
-    *culprit = set->count;
+static void close_enabled_clock(struct pmc_perf_group *group)
+{
+    if (group->enabled_clock >= 0)
+        close_events(&group->enabled_clock, 1);
+    group->enabled_clock = -1;
+}
+
+static bool add_member(struct pmc_perf_group *group, const struct perf_event_attr *attr)
+{
+    int fd = open_event(*attr, group->target, group->fds[0]);
+
+    if (fd >= 0)
+        group->fds[group->count++] = fd;
+    return fd >= 0;
+}
+
+struct pmc_perf_group *pmc_perf_group_open(const struct pmc_pmu *pmu,
+                                           const struct perf_event_attr *const *attrs,
+                                           size_t events, size_t boundaries,
+                                           struct pmc_perf_target target, size_t *culprit)
+{
+    const struct perf_event_attr *last = last_member(pmu, events, boundaries, target);
+    size_t given = events + boundaries;
+    struct pmc_perf_group *group = malloc(sizeof *group + (given + 1) * sizeof *group->fds);
+
+    *culprit = events;
     if (!group)
         return NULL;
-    *group = (struct pmc_perf_group){
-        .set = set, .target = target, .fds = (int *)(group->values + set->count), .witness = -1};
-
-    for (size_t i = 0; i < members; i = ++group->opened) {
-        const struct perf_event_attr *attr = i < set->count ? set->events[i].attr
-                                             : count        ? &extras[i - set->count]
-                                                            : &pmc_dummy_event;
-        if ((group->fds[i] = open_event(*attr, target, i ? group->fds[0] : -1)) < 0)
-            break;
-    }
-    if (group->opened == members &&
-        (!always_needs_witness(set, target) ||
-         (group->witness = open_event(pmc_dummy_event, target, -1)) >= 0))
+    *group = (struct pmc_perf_group){pmu, target, .enabled_clock = -1, .events = events};
+    group->count = open_events(group->fds, attrs, given, target);
+    if (group->count == given && (!last || add_member(group, last)) &&
+        (!always_needs_enabled_clock(pmu, target) || open_enabled_clock(group)))
         return group;
 
-    *culprit = group->opened;
+    *culprit = PMC_MIN(group->count, events);
     pmc_perf_group_close(group);
     return NULL;
 }
 
 void pmc_perf_group_close(struct pmc_perf_group *group)
 {
-    close_events(&group->witness, group->witness >= 0);
-    close_events(group->fds, group->opened);
+    close_enabled_clock(group);
+    close_events(group->fds, group->count);
     free(group);
 }
 
@@ -137,79 +179,68 @@ static size_t sample_size(size_t count)
 
 static bool read_sample(int fd, size_t members, struct pmc_sample *sample)
 {
-    ssize_t length;
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        ssize_t length = pmc_perf_read(fd, sample, sample_size(members));
 
-    /* ECHILD: a child of the target is halfway through its fork or its exit. */
-    for (int attempt = 1; (length = pmc_perf_read(fd, sample, sample_size(members))) < 0;
-         attempt++) {
-        if (errno != ECHILD || attempt == READ_ATTEMPTS)
-            return false;
+        if (length >= 0)
+            return (size_t)length >= sample_size(1) && (size_t)length == sample_size(sample->count);
+        /* ECHILD: a child of the target is halfway through its fork or its exit. */
+        if (errno != ECHILD)
+            break;
         usleep(READ_PAUSE_MICROSECONDS);
     }
-    if ((size_t)length >= sample_size(1) && (size_t)length == sample_size(sample->count))
-        return true;
-    errno = EIO;
     return false;
 }
 
 /* The members of a broken group still hold their last counts, each by itself. */
-static void salvage(const struct pmc_perf_group *group, struct pmc_sample *sample)
+static bool read_members(const struct pmc_perf_group *group, struct pmc_sample *sample)
 {
-    for (size_t i = 1; i < group->set->count; i++)
+    for (size_t i = 1; i < group->events; i++)
         if (pmc_perf_read(group->fds[i], &sample->values[i], sizeof(uint64_t)) < 0)
-            sample->values[i] = group->values[i];
+            return false;
+    return true;
+}
+
+uint64_t pmc_perf_group_enabled(const struct pmc_perf_group *group, uint64_t enabled,
+                                uint64_t running)
+{
+    return pmc_pmu_multiplexes(group->pmu) ? group->clock_offset + enabled : running;
 }
 
 unsigned pmc_perf_group_read(const struct pmc_perf_group *group, struct pmc_sample *sample)
 {
-    uint64_t witnessed = 0;
+    bool has_clock = group->enabled_clock >= 0;
 
-    if (group->witness >= 0) {
-        if (!read_sample(group->witness, 1, sample))
-            return PMC_READ_FAILED;
-        witnessed = sample->running;
-    }
-    if (!read_sample(group->fds[0], group->opened, sample))
+    if (has_clock && !read_sample(group->enabled_clock, 1, sample))
         return PMC_READ_FAILED;
-
-    if (is_software(group->set))
-        sample->enabled = sample->running;
-    else
-        sample->enabled = group->offset + (group->witness >= 0 ? witnessed : sample->enabled);
-    if (sample->count == group->opened)
+    uint64_t clock = has_clock ? sample->running : 0;
+    if (!read_sample(group->fds[0], group->count, sample))
+        return PMC_READ_FAILED;
+    sample->enabled =
+        pmc_perf_group_enabled(group, has_clock ? clock : sample->enabled, sample->running);
+    if (sample->count == group->count)
         return 0;
-    salvage(group, sample);
-    return group->target.kind == PMC_ON_THREAD ? 0 : PMC_READ_CLOSED;
+
+    unsigned problems = read_members(group, sample) ? 0 : PMC_READ_FAILED;
+    return group->target.kind == PMC_ON_THREAD ? problems : problems | PMC_HANDLE_DEAD;
 }
 
-void pmc_perf_group_advance(struct pmc_perf_group *group, const struct pmc_sample *sample,
-                            struct pmc_delta *delta)
+/* A group that yields is disabled, so its own time enabled would stand still. */
+static void set_enabled_clock(struct pmc_perf_group *group, bool wanted)
 {
-    uint64_t running = pmc_advance(&group->running, sample->running);
-
-    delta->running += running;
-    delta->enabled +=
-        pmc_advance(&group->enabled, PMC_MAX(sample->enabled, group->enabled + running));
-    for (size_t i = 0; i < group->set->count; i++)
-        delta->values[i] += group->set->events[i].snapshot
-                                ? sample->values[i]
-                                : pmc_advance_count(&group->values[i], sample->values[i],
-                                                    group->set->events[i].width);
-}
-
-/* A set that yields is disabled, so its own time enabled would stand still. */
-static void set_witness(struct pmc_perf_group *group, bool wanted)
-{
+    bool present = group->enabled_clock >= 0;
     struct pmc_sample before, after;
 
-    if (wanted == (group->witness >= 0) || pmc_perf_group_read(group, &before))
+    if (wanted == present || pmc_perf_group_read(group, &before))
         return;
-    close_events(&group->witness, !wanted);
-    group->witness = wanted ? open_event(pmc_dummy_event, group->target, -1) : -1;
-    if (group->witness >= 0)
-        group->offset = before.enabled;
-    else if (!pmc_perf_group_read(group, &after))
-        group->offset += before.enabled - after.enabled;
+    if (wanted) {
+        if (open_enabled_clock(group))
+            group->clock_offset = before.enabled;
+        return;
+    }
+    close_enabled_clock(group);
+    if (!pmc_perf_group_read(group, &after))
+        group->clock_offset += before.enabled - after.enabled;
 }
 
 static void enable(int fd, bool on)
@@ -218,14 +249,16 @@ static void enable(int fd, bool on)
         pmc_perf_ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-/* The witness starts last, stops first and is read first, so it never makes a count look short. */
-void pmc_perf_group_run(struct pmc_perf_group *group, enum pmc_set_state state)
+/* The clock starts last, stops first and is read first, so it never makes a count look short. */
+void pmc_perf_group_switch(struct pmc_perf_group *group, enum pmc_group_state state)
 {
-    if (state == PMC_SET_OFF)
-        enable(group->witness, false);
+    if (state == PMC_GROUP_OFF)
+        enable(group->enabled_clock, false);
     if (group->target.kind != PMC_ON_THREAD)
-        set_witness(group, state >= PMC_SET_HAS_TURN);
-    enable(group->fds[0], state != PMC_SET_OFF && (state != PMC_SET_YIELDS || group->witness < 0));
-    if (state != PMC_SET_OFF)
-        enable(group->witness, true);
+        set_enabled_clock(group, state >= PMC_GROUP_HAS_TURN);
+
+    bool yields = state == PMC_GROUP_YIELDS && group->enabled_clock >= 0;
+    enable(group->fds[0], state != PMC_GROUP_OFF && !yields);
+    if (state != PMC_GROUP_OFF)
+        enable(group->enabled_clock, true);
 }

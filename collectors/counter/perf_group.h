@@ -1,7 +1,7 @@
 /* One of the kernel's event groups, open on one CPU or one thread, and read with one call. */
 #pragma once
 
-#include "backend.h"
+#include "pmc/counter.h"
 
 enum { PMC_MAX_BOUNDARIES = 32 };
 
@@ -12,59 +12,65 @@ struct pmc_sample {
     uint64_t values[PMC_MAX_EVENTS + PMC_MAX_BOUNDARIES];
 };
 
+enum pmc_group_state {
+    PMC_GROUP_OFF,
+    PMC_GROUP_ON,
+    /* It takes turns with a process's counter. The time of both states counts as enabled. */
+    PMC_GROUP_HAS_TURN,
+    PMC_GROUP_YIELDS,
+};
+
 struct pmc_perf_group {
-    struct pmc_handle handle;
-    const struct pmc_set *set;
+    const struct pmc_pmu *pmu;
     struct pmc_perf_target target;
-    size_t opened;
-    int *fds; /* the leader first */
 
-    /* A software event in the same place. Where there is one, its running time is ours enabled. */
-    int witness;
-    uint64_t offset; /* keeps that time whole when a witness comes or goes */
+    /*
+     * A software event in the same place, or -1. Where the kernel's time enabled is not the one
+     * that we want, we take this event's running time for it.
+     */
+    int enabled_clock;
+    uint64_t clock_offset; /* keeps that time whole when the clock comes or goes */
 
-    uint64_t enabled, running, values[]; /* as last read */
+    size_t events; /* those that were asked for */
+    size_t count;  /* with the members that follow them */
+    int fds[];
 };
 
 /*
- * Moves a mark up to `now` and returns how far it went, modulo 2^64 since the kernel's counts wrap.
- * A read that lies a little behind the mark, as one can while a child exits, moves nothing.
+ * Moves a baseline up to `now` and returns how far it went, modulo 2^width or, for 0, 2^64. A read
+ * that lies a little behind the baseline, as one can while a child exits, moves nothing.
  */
-static inline uint64_t pmc_advance(uint64_t *mark, uint64_t now)
+static inline uint64_t pmc_advance(uint64_t *baseline, uint64_t now, unsigned width)
 {
-    uint64_t step = *mark - now < UINT64_C(1) << 56 ? 0 : now - *mark;
+    uint64_t mask = width ? (UINT64_C(1) << width) - 1 : UINT64_MAX;
+    uint64_t behind = (*baseline - now) & mask;
+    uint64_t step = behind <= mask / 256 ? 0 : (now - *baseline) & mask;
 
-    *mark += step;
+    *baseline += step;
     return step;
 }
 
-/* The same for a count that falls back at `width` bits, or never for 0. */
-static inline uint64_t pmc_advance_count(uint64_t *mark, uint64_t now, unsigned width)
-{
-    unsigned spare = width ? 64 - width : 0;
-    uint64_t shifted = *mark << spare;
-    uint64_t step = pmc_advance(&shifted, now << spare) >> spare;
+/* Whether events can have to wait for their turn on this PMU. */
+bool pmc_pmu_multiplexes(const struct pmc_pmu *pmu);
+/* Whether the group's last member counts the time for which it is on the PMU. */
+bool pmc_perf_group_has_running_clock(const struct pmc_pmu *pmu, size_t boundaries,
+                                      struct pmc_perf_target target);
+size_t pmc_perf_group_descriptors(const struct pmc_pmu *pmu, size_t events, size_t boundaries,
+                                  struct pmc_perf_target target);
 
-    *mark += step;
-    return step;
-}
-
-/* For a group with so many members behind the set's own. */
-size_t pmc_perf_group_descriptors(const struct pmc_set *set, struct pmc_perf_target target,
-                                  size_t extras);
-/* A new group, off. Fails as pmc_counter_attach does. */
-struct pmc_perf_group *pmc_perf_group_open(const struct pmc_set *set, struct pmc_perf_target target,
-                                           const struct perf_event_attr *extras, size_t count,
-                                           size_t *culprit);
-/* Keeps errno. */
+/* A new group, off. `attrs` has the events and then the boundaries. Fails as pmc_counter_attach. */
+struct pmc_perf_group *pmc_perf_group_open(const struct pmc_pmu *pmu,
+                                           const struct perf_event_attr *const *attrs,
+                                           size_t events, size_t boundaries,
+                                           struct pmc_perf_target target, size_t *culprit);
+/* Any thread may call it. Keeps errno. */
 void pmc_perf_group_close(struct pmc_perf_group *group);
-void pmc_perf_group_run(struct pmc_perf_group *group, enum pmc_set_state state);
-
-/* Returns enum pmc_read_news. Unless it failed, the sample has each of the set's values. */
+void pmc_perf_group_switch(struct pmc_perf_group *group, enum pmc_group_state state);
+/* Returns enum pmc_problem. Unless the read failed, the sample has each event's value. */
 unsigned pmc_perf_group_read(const struct pmc_perf_group *group, struct pmc_sample *sample);
-/* Adds the growth from the last sample to this one. */
-void pmc_perf_group_advance(struct pmc_perf_group *group, const struct pmc_sample *sample,
-                            struct pmc_delta *delta);
+/* The time enabled that goes with the kernel's two times, for a group with no `enabled_clock`. */
+uint64_t pmc_perf_group_enabled(const struct pmc_perf_group *group, uint64_t enabled,
+                                uint64_t running);
 
 /* Whether the kernel takes these events as one group. None of them is ever started. */
 bool pmc_perf_events_fit(const struct perf_event_attr *const *events, size_t count,

@@ -7,12 +7,12 @@
 
 #include <stdatomic.h>
 
-#include "pmc/counter.h"
+#include "handle.h"
 
-/* Starts zeroed but for the host. */
 struct pmc_rotation {
     const struct pmc_host *host;
-    LIST_HEAD(, pmc_counter) of_cpus, of_processes; /* that want time on a core PMU */
+    LIST_HEAD(, pmc_handle) handles;    /* of CPUs and cgroups, that want time on a core PMU */
+    LIST_HEAD(, pmc_counter) processes; /* likewise */
     LIST_HEAD(, pmc_pinner) pinners;
     struct pmc_timer timer;
     bool changed;        /* since it was worked out who must take turns */
@@ -21,11 +21,14 @@ struct pmc_rotation {
     int64_t switching; /* how long the last change of turn took */
 };
 
-void pmc_rotation_join(struct pmc_rotation *rotation, struct pmc_counter *counter);
-void pmc_rotation_leave(struct pmc_rotation *rotation, struct pmc_counter *counter);
-/* A counter has opened on another CPU. */
-void pmc_rotation_changed(struct pmc_rotation *rotation);
+struct pmc_rotation *pmc_rotation_new(const struct pmc_host *host);
+void pmc_rotation_free(struct pmc_rotation *rotation);
 
-int64_t pmc_rotation_round(const struct pmc_rotation *rotation, const struct pmc_counter *counter);
-void pmc_rotation_blame(const struct pmc_rotation *rotation, const struct pmc_counter *counter,
-                        struct pmc_error *error);
+/* Each does nothing for a set that is on no core PMU. */
+void pmc_rotation_add_handle(struct pmc_rotation *rotation, struct pmc_handle *handle);
+void pmc_rotation_remove_handle(struct pmc_rotation *rotation, struct pmc_handle *handle);
+void pmc_rotation_add_process(struct pmc_rotation *rotation, struct pmc_counter *process);
+void pmc_rotation_remove_process(struct pmc_rotation *rotation, struct pmc_counter *process);
+
+/* Whether the handle is on the PMU whenever the counter's target runs on its CPU. */
+bool pmc_handle_competes(const struct pmc_handle *handle, const struct pmc_counter *counter);

@@ -6,6 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+void pmc_delta_clear(struct pmc_delta *delta, size_t columns)
+{
+    memset(delta, 0, offsetof(struct pmc_delta, values) + columns * sizeof *delta->values);
+}
+
+struct pmc_totals *pmc_totals_new(size_t columns, int cpu)
+{
+    struct pmc_totals *row = calloc(1, sizeof *row + columns * sizeof *row->events);
+
+    if (!row)
+        return NULL;
+    row->cpu = cpu;
+    row->count = columns;
+    return row;
+}
+
 static __uint128_t estimate(const struct pmc_event_totals *event, double extra)
 {
     __uint128_t raw = event->raw.now - event->raw_before;
@@ -83,17 +99,6 @@ void pmc_totals_reset(struct pmc_totals *row)
     }
 }
 
-void pmc_totals_catch_up(struct pmc_totals *row, const struct pmc_totals *ahead)
-{
-    row->enabled.now = ahead->enabled.now;
-    row->running.now = ahead->running.now;
-    row->lost = ahead->lost;
-    for (size_t i = 0; i < row->count; i++) {
-        row->events[i].raw.now = ahead->events[i].raw.now;
-        row->events[i].scaled.now = ahead->events[i].scaled.now;
-    }
-}
-
 /* A row is saved as a flat list: the lost records, the two times, then each event's two totals. */
 enum { SAVED_TIMES = 2, WORD_DIGITS = 16 };
 
@@ -164,7 +169,5 @@ bool pmc_totals_from_json(struct pmc_totals *row, json_t *saved)
         event->raw_before = event->raw.now;
         event->scaled_before = event->scaled.now;
     }
-    if (row->ahead && pmc_totals_from_json(row->ahead, saved))
-        pmc_totals_reset(row->ahead);
     return true;
 }

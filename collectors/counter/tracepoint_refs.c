@@ -1,43 +1,30 @@
 #include "tracepoint_refs.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <uthash.h>
 
+#include "pmc/duration.h"
 #include "pmc/kernel.h"
-
-#define CLOSING_TIME (250 * PMC_MILLISECOND)
-
-/* Long enough for a new daemon to take the same tracepoints, after which a close costs nothing. */
-enum { HOLDING_SECONDS = 15 };
 
 struct pmc_tracepoint {
     uint64_t id;
     size_t refs;
-    int cpu;
     struct perf_event_mmap_page *page;
     UT_hash_handle hh;
 };
 
-static int open_event(uint64_t id, int cpu)
+static struct pmc_tracepoint *open_tracepoint(uint64_t id, int cpu)
 {
     struct perf_event_attr attr = {
         .size = sizeof attr, .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1};
-
-    return pmc_perf_open(&attr, -1, cpu, -1, 0);
-}
-
-static struct pmc_tracepoint *open_tracepoint(uint64_t id, int cpu)
-{
-    int fd = open_event(id, cpu);
+    int fd = pmc_perf_open(&attr, -1, cpu, -1, 0);
     if (fd < 0)
         return NULL;
 
     struct pmc_tracepoint *tracepoint = calloc(1, sizeof *tracepoint);
     if (tracepoint && (tracepoint->page = pmc_perf_map(fd, sysconf(_SC_PAGESIZE)))) {
         tracepoint->id = id;
-        tracepoint->cpu = cpu;
     } else {
         free(tracepoint);
         tracepoint = NULL;
@@ -46,134 +33,89 @@ static struct pmc_tracepoint *open_tracepoint(uint64_t id, int cpu)
     return tracepoint;
 }
 
-static void close_tracepoint(struct pmc_tracepoint *tracepoint)
-{
-    pmc_perf_unmap(tracepoint->page, sysconf(_SC_PAGESIZE));
-    free(tracepoint);
-}
-
-void pmc_tracepoint_ref(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint_refs *refs,
-                        const struct perf_event_attr *event, int cpu)
-{
-    struct pmc_tracepoint **held, *tracepoint;
-    uint64_t id = event->config;
-
-    if (event->type != PERF_TYPE_TRACEPOINT ||
-        !(held = reallocarray(refs->held, refs->count + 1, sizeof *held)))
-        return;
-    refs->held = held;
-
-    pthread_mutex_lock(&tracepoints->lock);
-    HASH_FIND(hh, tracepoints->by_id, &id, sizeof id, tracepoint);
-    if (!tracepoint && (tracepoint = open_tracepoint(id, cpu)))
-        HASH_ADD(hh, tracepoints->by_id, id, sizeof id, tracepoint);
-    if (tracepoint) {
-        tracepoint->refs++;
-        refs->held[refs->count++] = tracepoint;
-    }
-    pthread_mutex_unlock(&tracepoints->lock);
-}
-
-static struct pmc_tracepoint *take_unused(struct pmc_tracepoints *tracepoints)
-{
-    pthread_mutex_lock(&tracepoints->lock);
-    struct pmc_tracepoint *tracepoint = tracepoints->by_id;
-    while (tracepoint && tracepoint->refs)
-        tracepoint = tracepoint->hh.next;
-    if (tracepoint)
-        HASH_DEL(tracepoints->by_id, tracepoint);
-    else
-        tracepoints->busy = false;
-    pthread_mutex_unlock(&tracepoints->lock);
-    return tracepoint;
-}
-
 /*
  * Each close holds the kernel's lock on all tracepoints, which the loop needs to look one up, to
  * open it or to close it. So leave that free half the time.
  */
-static void *close_unused(void *tracepoints)
+static void close_one(void *data)
 {
-    pthread_setname_np(pthread_self(), "pmc-reaper");
-    for (struct pmc_tracepoint *tracepoint; (tracepoint = take_unused(tracepoints));) {
-        int64_t began = pmc_now();
+    const struct pmc_tracepoints *tracepoints = data;
+    int64_t began = pmc_now();
 
-        close_tracepoint(tracepoint);
-        usleep((pmc_now() - began) / PMC_MICROSECOND);
-    }
-    return NULL;
+    pmc_perf_unmap(tracepoints->closing->page, sysconf(_SC_PAGESIZE));
+    usleep((pmc_now() - began) / PMC_MICROSECOND);
 }
 
-static void join(struct pmc_tracepoints *tracepoints)
+/* Where no thread can be had, the unused ones wait for the next call. */
+static void close_next(struct pmc_tracepoints *tracepoints)
 {
-    if (tracepoints->joinable)
-        pthread_join(tracepoints->thread, NULL);
-    tracepoints->joinable = false;
-}
+    struct pmc_tracepoint *unused = tracepoints->by_id;
 
-/* Where no thread can be had, the tracepoints wait for the next call. */
-void pmc_tracepoint_unref_all(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint_refs *refs)
-{
-    bool any_unused = false;
-
-    pthread_mutex_lock(&tracepoints->lock);
-    for (size_t i = 0; i < refs->count; i++)
-        any_unused |= --refs->held[i]->refs == 0;
-    if (any_unused && !tracepoints->busy) {
-        join(tracepoints);
-        tracepoints->busy = tracepoints->joinable =
-            pthread_create(&tracepoints->thread, NULL, close_unused, tracepoints) == 0;
-    }
-    pthread_mutex_unlock(&tracepoints->lock);
-    free(refs->held);
-    *refs = (struct pmc_tracepoint_refs){0};
-}
-
-/* A child inherits descriptors, but not these mappings. Our own events are then not the last. */
-static void hand_over(struct pmc_tracepoint *unused)
-{
-    size_t count = 0;
-    sigset_t none;
-    int *fds;
-
-    for (const struct pmc_tracepoint *tracepoint = unused; tracepoint;
-         tracepoint = tracepoint->hh.next)
-        count++;
-    if (!(fds = calloc(count, sizeof *fds)))
+    while (unused && unused->refs)
+        unused = unused->hh.next;
+    tracepoints->closing = unused;
+    if (!unused)
         return;
-    for (size_t i = 0; i < count; i++, unused = unused->hh.next)
-        fds[i] = open_event(unused->id, unused->cpu);
-    if (fork() == 0) {
-        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-            close(fd);
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        sleep(HOLDING_SECONDS);
-        _exit(EXIT_SUCCESS);
+    if (pmc_background_add(tracepoints->background, &tracepoints->work))
+        HASH_DEL(tracepoints->by_id, unused);
+    else
+        tracepoints->closing = NULL;
+}
+
+static void closed(void *data)
+{
+    struct pmc_tracepoints *tracepoints = data;
+
+    free(tracepoints->closing);
+    close_next(tracepoints);
+}
+
+struct pmc_tracepoint *pmc_tracepoint_hold(struct pmc_tracepoints *tracepoints,
+                                           const struct perf_event_attr *event)
+{
+    struct pmc_tracepoint *tracepoint;
+    uint64_t id = event->config;
+
+    if (event->type != PERF_TYPE_TRACEPOINT)
+        return NULL;
+    HASH_FIND(hh, tracepoints->by_id, &id, sizeof id, tracepoint);
+    if (!tracepoint) {
+        if (!(tracepoint = open_tracepoint(id, pmc_cpus_next(&tracepoints->host->online, 0))))
+            return NULL;
+        HASH_ADD(hh, tracepoints->by_id, id, sizeof id, tracepoint);
     }
-    while (count--)
-        if (fds[count] >= 0)
-            pmc_perf_close(fds[count]);
-    free(fds);
+    tracepoint->refs++;
+    return tracepoint;
+}
+
+void pmc_tracepoint_release(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint *tracepoint)
+{
+    if (!tracepoint)
+        return;
+    tracepoint->refs--;
+    if (!tracepoint->refs && !tracepoints->closing)
+        close_next(tracepoints);
+}
+
+bool pmc_tracepoints_start(struct pmc_tracepoints *tracepoints, const struct pmc_host *host,
+                           struct pmc_error *error)
+{
+    tracepoints->host = host;
+    tracepoints->work = (struct pmc_work){close_one, closed, .data = tracepoints};
+    tracepoints->background = pmc_background_new(host->loop, "pmc-reaper", error);
+    return tracepoints->background != NULL;
 }
 
 void pmc_tracepoints_end(struct pmc_tracepoints *tracepoints)
 {
-    int64_t deadline = pmc_now() + CLOSING_TIME;
-    struct pmc_tracepoint *unused;
+    struct pmc_tracepoint *tracepoint = tracepoints->by_id;
 
-    pthread_mutex_lock(&tracepoints->lock);
-    unused = tracepoints->by_id;
     HASH_CLEAR(hh, tracepoints->by_id);
-    pthread_mutex_unlock(&tracepoints->lock);
-    join(tracepoints);
+    pmc_background_free(tracepoints->background);
+    while (tracepoint) {
+        struct pmc_tracepoint *next = tracepoint->hh.next;
 
-    for (struct pmc_tracepoint *tracepoint = unused, *next; tracepoint; tracepoint = next) {
-        if (pmc_now() > deadline) {
-            hand_over(tracepoint);
-            deadline = INT64_MAX;
-        }
-        next = tracepoint->hh.next;
-        close_tracepoint(tracepoint);
+        free(tracepoint);
+        tracepoint = next;
     }
 }

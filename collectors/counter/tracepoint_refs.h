@@ -1,27 +1,28 @@
 /*
- * References to tracepoints. Each tracepoint in use has one stopped event, held by a mapping and no
- * descriptor. When its last reference goes, a thread closes that event and waits for the kernel.
+ * Closing the last event on a tracepoint takes the kernel tens of milliseconds. So each tracepoint
+ * in use has one more event, stopped and held by a mapping, which another thread closes.
  */
 #pragma once
 
-#include <pthread.h>
+#include <linux/perf_event.h>
 
-#include "pmc/counter.h"
+#include "pmc/background.h"
+#include "pmc/host.h"
 
-/* Starts zeroed but for the lock. */
+/* Starts zeroed. */
 struct pmc_tracepoints {
-    pthread_mutex_t lock; /* covers the next two, and each tracepoint */
+    const struct pmc_host *host;
     struct pmc_tracepoint *by_id;
-    bool busy; /* the thread has yet to find that nothing is left to close */
-    bool joinable;
-    pthread_t thread;
+    struct pmc_background *background;
+    struct pmc_work work;
+    struct pmc_tracepoint *closing; /* or NULL; the others that are unused can still be taken up */
 };
 
-/* Adds to `refs` if the event is a tracepoint. */
-void pmc_tracepoint_ref(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint_refs *refs,
-                        const struct perf_event_attr *event, int cpu);
-/* Empties `refs`, without waiting for the kernel. */
-void pmc_tracepoint_unref_all(struct pmc_tracepoints *tracepoints,
-                              struct pmc_tracepoint_refs *refs);
-/* For the exit. Closes what is left, or leaves that to a child process if the kernel is slow. */
+bool pmc_tracepoints_start(struct pmc_tracepoints *tracepoints, const struct pmc_host *host,
+                           struct pmc_error *error);
+/* NULL for another kind of event, or on failure, which costs only time. */
+struct pmc_tracepoint *pmc_tracepoint_hold(struct pmc_tracepoints *tracepoints,
+                                           const struct perf_event_attr *event);
+void pmc_tracepoint_release(struct pmc_tracepoints *tracepoints, struct pmc_tracepoint *tracepoint);
+/* For the exit: it leaves the events that are still open to the kernel. */
 void pmc_tracepoints_end(struct pmc_tracepoints *tracepoints);

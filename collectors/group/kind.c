@@ -1,16 +1,18 @@
 /* A group's life cycle. */
 #include <stdlib.h>
 
+#include "core/listener.h"
+#include "core/run.h"
 #include "core/sampling.h"
-#include "core/target.h"
-#include "core/update.h"
 #include "plan/needs.h"
 #include "plan/probe.h"
 #include "plan/sets.h"
 #include "pmc/group.h"
 #include "pmc/history.h"
-#include "report/metrics.h"
+#include "pmc/text.h"
+#include "report/marks.h"
 #include "report/report.h"
+#include "report/waited_for.h"
 #include "target/types.h"
 
 static const struct pmc_target_type *type_for(json_t *spec)
@@ -31,40 +33,49 @@ static bool plan(struct pmc_object *object, struct pmc_error *error)
     if (!pmc_group_spec_complete(object->spec, object->filled, type->field, error))
         return false;
 
-    struct pmc_group *group = object->self = calloc(1, sizeof *group + type->state_size);
+    struct pmc_group *group = calloc(1, sizeof *group + type->state_size);
     if (!group)
         return pmc_fail_memory(error);
+    object->self = group;
     *group = (struct pmc_group){
         .object = object,
         .module = object->module,
         .spec = object->spec,
         .type = type,
         .state = group + 1,
-        .labels = pmc_labels_new("group", object->name, "job_id", object->job),
-        .info = pmc_group_spec_labels(object),
-        .settled = true,
+        .plan.labels = pmc_labels_new("group", object->name, "job_id", object->job),
+        .plan.info = pmc_group_spec_labels(object),
     };
     TAILQ_INIT(&group->targets);
-    LIST_INSERT_HEAD(&group->module->all, group, link);
-    if (!group->labels || !group->info)
+    if (!group->plan.labels || !group->plan.info)
         return pmc_fail_memory(error);
     return pmc_group_plan_sets(group, error) && pmc_group_plan_needs(group, error) &&
            pmc_group_sampling_plan(group, error);
 }
 
-static struct pmc_group *polled(const struct pmc_object *object)
+static struct pmc_waiters *prepare(struct pmc_object *object)
 {
     struct pmc_group *group = object->self;
 
-    if (group->type->poll)
-        group->type->poll(group);
+    if (!group->type->has_many && !group->plan.has_waits)
+        return NULL;
+    return pmc_cgroup_follower_prepare(&group->module->follower);
+}
+
+/* For any call but a scrape. */
+static struct pmc_group *reviewed(const struct pmc_object *object)
+{
+    struct pmc_group *group = object->self;
+
+    if (group->run.open && group->type->review)
+        group->type->review(group);
     return group;
 }
 
-/* Many cgroups are admitted when they are first polled. */
-static struct pmc_group *with_matches(const struct pmc_object *object)
+static struct pmc_group *fresh(const struct pmc_object *object)
 {
-    return pmc_only_target(object->self) ? object->self : polled(object);
+    pmc_group_read(reviewed(object));
+    return object->self;
 }
 
 static bool open_group(struct pmc_object *object, const struct pmc_object *replaced,
@@ -75,91 +86,48 @@ static bool open_group(struct pmc_object *object, const struct pmc_object *repla
     if (!pmc_group_sampling_open(group, error))
         return false;
     if (object->phase == PMC_PHASE_FINISHED)
-        return pmc_target_new(group, NULL, error);
-    pmc_sets_foreach(set, group)
-        pmc_tracepoints_hold(&group->tracepoints, &set->set);
-    group->opened = pmc_group_probe(group, error) && group->type->open(group, error);
+        return pmc_target_new(group, NULL, error) != NULL;
+    if (!pmc_group_probe(group, error) || !group->type->open(group, error))
+        return false;
     /* Only during this call does the budget leave out what the replaced group has. */
-    if (group->opened && replaced)
-        with_matches(object);
-    return group->opened;
-}
-
-static struct pmc_group *updated(const struct pmc_object *object)
-{
-    pmc_group_update(polled(object));
-    return object->self;
-}
-
-static void schedule_mark(struct pmc_group *group)
-{
-    pmc_loop_schedule(group->module->host->loop, &group->marker,
-                      group->metrics && group->running ? pmc_now() + pmc_metrics_interval(group)
-                                                       : 0);
-}
-
-/* On a timer of its own, so that a metric does not depend on who scrapes, or how often. */
-static void mark(void *object)
-{
-    struct pmc_group *group = updated(object);
-
-    if (group->running)
-        pmc_metrics_mark(group, false);
-    schedule_mark(group);
+    if (replaced && group->type->has_many)
+        reviewed(object);
+    return true;
 }
 
 static void run(struct pmc_object *object, bool running)
 {
-    struct pmc_group *group = polled(object);
+    struct pmc_group *group = reviewed(object);
 
-    if (object->phase == PMC_PHASE_FINISHED)
-        return;
-    /* This finds counters that died meanwhile, and drops what an exec started behind our back. */
-    if (running && group->settled)
-        pmc_group_discard(group);
-    group->running = running;
-    pmc_group_switch(group);
-    group->marker.fire = mark;
-    group->marker.data = object;
-    schedule_mark(group);
-    if (running)
-        group->settled = false;
-    else if (object->phase != PMC_PHASE_LIVE)
-        group->settled = true;
-    if (!running || group->stale)
-        pmc_group_update(group);
+    if (group->run.open && group->type->poll)
+        group->type->poll(group);
+    pmc_group_run(group, running);
+    pmc_marks_follow_run(group);
 }
 
 static void reset(struct pmc_object *object)
 {
-    struct pmc_group *group = updated(object);
+    struct pmc_group *group = fresh(object);
 
     pmc_targets_foreach(target, group) {
-        pmc_counters_foreach(counter, target, group)
-            pmc_rows_foreach(row, counter)
-                pmc_totals_reset(row);
-        if (target->times)
-            pmc_totals_reset(target->times);
+        pmc_feeds_foreach(feed, group) pmc_rows_foreach(row, pmc_table_of(feed, target))
+            pmc_totals_reset(row);
+        if (target->neighbours)
+            pmc_waited_for_reset(target);
     }
-    pmc_gaps_clear(&object->gaps, "records");
 }
 
 static void read_group(struct pmc_object *object, json_t *reading)
 {
-    pmc_group_describe(updated(object), reading);
+    pmc_group_describe(fresh(object), reading);
 }
 
+/* After pmc_groups_fetch. */
 static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
 {
-    struct pmc_group *group = object->self;
+    bool good = pmc_group_fold(object->self);
 
-    /* Hundreds of groups outgrow the caches, so their labels are fetched while the kernel reads. */
-    __builtin_prefetch(group->info);
-    pmc_events_foreach(event, group)
-        __builtin_prefetch(event->labels);
-
-    bool good = pmc_group_update(polled(object));
-    pmc_group_collect(group, scrape);
+    pmc_group_collect(object->self, scrape);
     if (object->history)
         pmc_history_collect(object->history, scrape);
     return good;
@@ -167,21 +135,19 @@ static bool collect(struct pmc_object *object, struct pmc_scrape *scrape)
 
 static void explain(struct pmc_object *object, json_t *report)
 {
-    pmc_group_explain(with_matches(object), report);
+    pmc_group_explain(reviewed(object), report);
 }
 
 static json_t *save(struct pmc_object *object)
 {
-    return pmc_group_save(updated(object));
+    return pmc_group_save(fresh(object));
 }
 
 static bool restore(struct pmc_object *object, json_t *saved)
 {
-    struct pmc_group *group = object->self;
-    bool whole = pmc_group_restore(group, saved);
+    bool whole = pmc_group_restore(object->self, saved);
 
-    if (group->metrics && object->phase != PMC_PHASE_FINISHED)
-        pmc_metrics_mark(group, true);
+    pmc_marks_restart(object->self);
     return whole;
 }
 
@@ -196,33 +162,33 @@ static void destroy(struct pmc_object *object)
 {
     struct pmc_group *group = object->self;
 
-    LIST_REMOVE(group, link);
-    pmc_loop_schedule(group->module->host->loop, &group->marker, 0);
+    pmc_loop_schedule(group->module->host->loop, &group->marks.timer, 0);
     pmc_group_sampling_free(group);
     if (group->type->release)
         group->type->release(group);
+    pmc_group_close_feeds(group);
+    pmc_group_stop_listening(group);
     while (!TAILQ_EMPTY(&group->targets))
-        pmc_target_free(group, TAILQ_FIRST(&group->targets));
+        pmc_target_free(TAILQ_FIRST(&group->targets));
     if (group->type->destroy)
         group->type->destroy(group);
-    pmc_tracepoints_release(&group->tracepoints, group->module->counters);
-    pmc_sets_foreach(set, group)
-        free(set->set.events);
-    pmc_events_foreach(event, group) {
-        free(event->event);
-        pmc_labels_free(event->labels);
-    }
-    for (size_t i = 0; group->metric_labels && i < group->metrics->count; i++)
-        pmc_labels_free(group->metric_labels[i]);
-    free(group->metric_labels);
-    pmc_metrics_free(group->metrics);
-    free(group->sets);
-    free(group->events);
-    free(group->boundaries);
-    json_decref(group->lists);
-    pmc_labels_free(group->labels);
-    pmc_labels_free(group->info);
+    pmc_group_plan_free(&group->plan);
     free(group);
+}
+
+json_t *pmc_group_gone_cgroups(const struct pmc_object *object)
+{
+    const struct pmc_group *group = object->self;
+    json_t *paths = NULL;
+
+    pmc_targets_foreach(target, group) {
+        if (!target->listing || !target->listing->gone)
+            continue;
+        if (!paths)
+            paths = json_array();
+        json_array_append_new(paths, pmc_json_text(target->cgroup));
+    }
+    return paths;
 }
 
 const struct pmc_kind pmc_group_kind = {
@@ -233,6 +199,7 @@ const struct pmc_kind pmc_group_kind = {
     .spec_size = sizeof(struct pmc_group_spec),
     .uses_pmu = true,
     .plan = plan,
+    .prepare = prepare,
     .open = open_group,
     .run = run,
     .reset = reset,

@@ -52,10 +52,11 @@ struct pmc_observation {
     struct pmc_encoding encodings[PMC_PAIR];
     struct pmc_set_event events[PMC_PAIR];
     struct pmc_set set;
-    struct pmc_counter counter; /* has a row while it counts */
+    struct pmc_table table; /* has a row while it counts */
+    struct pmc_counter counter;
     uint64_t ticks;
     int64_t time;
-    bool starved;
+    bool starved, stuck;
     bool uncounted; /* a visit found no counter, or a dead one */
 };
 

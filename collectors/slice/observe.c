@@ -15,10 +15,10 @@ static bool plan(struct pmc_observation *observation, const struct pmc_slice *sl
     if (!pmc_ipc_encodings(slices->catalogue, PMC_LEVEL_ALL, cpu, encodings, error))
         return false;
     for (size_t i = 0; i < PMC_PAIR; i++)
-        observation->events[i].attr = &encodings[i].attr;
-    observation->set = (struct pmc_set){slices->counters, &pmc_ipc_backend,    slice->object,
-                                        encodings[0].pmu, observation->events, .count = PMC_PAIR};
-    observation->counter.set = &observation->set;
+        observation->events[i].encoding = &encodings[i];
+    observation->set =
+        (struct pmc_set){slices->counters, slice->object, observation->events, .count = PMC_PAIR};
+    observation->counter = (struct pmc_counter){&observation->set, .table = &observation->table};
     return true;
 }
 
@@ -32,20 +32,35 @@ bool pmc_observe_probe(const struct pmc_slice *slice, int cpu, struct pmc_error 
             pmc_thread_counters_refusal(slice->slices->host, errno, error));
 }
 
+static void leave(struct pmc_slice_cpu *slice_cpu)
+{
+    struct pmc_observation *observation = &slice_cpu->observation;
+
+    if (!observation->set.shared)
+        return;
+    pmc_counter_close(&observation->counter);
+    pmc_table_clear(&observation->table);
+    pmc_set_close(&observation->set);
+}
+
+/* With the same events as the ipc preset, so that the two share them. */
 static bool start_counter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error)
 {
-    struct pmc_counter *counter = &slice_cpu->observation.counter;
+    struct pmc_observation *observation = &slice_cpu->observation;
+    struct pmc_set *set = &observation->set;
     size_t culprit;
 
-    if (!plan(&slice_cpu->observation, slice_cpu->slice, slice_cpu->cpu, error))
+    if (!plan(observation, slice_cpu->slice, slice_cpu->cpu, error))
         return false;
-    if (pmc_counter_row(counter, slice_cpu->cpu, 0) &&
-        pmc_counter_attach(counter, counter->rows, (struct pmc_perf_target){0}, &culprit)) {
-        pmc_counter_run(counter, true);
+    pmc_ipc_prefer_registers(set);
+    if (pmc_set_open(set) && pmc_set_row(set, &observation->table, slice_cpu->cpu, 0) &&
+        pmc_counter_attach(&observation->counter, observation->table.rows,
+                           (struct pmc_perf_target){0}, &culprit)) {
+        pmc_counter_run(&observation->counter, true);
         return true;
     }
     pmc_thread_counters_refusal(slice_cpu->slice->slices->host, errno, error);
-    pmc_counter_clear(counter);
+    leave(slice_cpu);
     return false;
 }
 
@@ -57,7 +72,9 @@ static bool open_counter(struct pmc_slice_cpu *slice_cpu)
         slice_cpu->slice->run_spec.counter == PMC_COUNTER_NONE || start_counter(slice_cpu, &error);
 
     pmc_slice_cpu_gap(slice_cpu, whole ? NULL : &error);
-    slice_cpu->observation.starved = slice_cpu->observation.uncounted = false;
+    slice_cpu->observation.starved = false;
+    slice_cpu->observation.stuck = false;
+    slice_cpu->observation.uncounted = false;
     return whole;
 }
 
@@ -74,19 +91,17 @@ static bool enter(struct pmc_slice_cpu *slice_cpu, struct pmc_error *error PMC_U
     return true;
 }
 
-static void leave(struct pmc_slice_cpu *slice_cpu)
-{
-    pmc_counter_clear(&slice_cpu->observation.counter);
-}
-
 /* False if the counter has died, as it does when its CPU is offline, however briefly. */
-static bool count(struct pmc_counter *counter, struct pmc_run *run)
+static bool count(struct pmc_observation *observation, struct pmc_run *run)
 {
-    struct pmc_totals *row = counter->rows;
+    struct pmc_totals *row = observation->table.rows;
 
-    if (pmc_counter_gather(counter, row, true))
+    pmc_counter_fetch(&observation->counter);
+    unsigned problems = pmc_counter_fold(&observation->counter);
+    if (problems & (PMC_READ_FAILED | PMC_HANDLE_DEAD))
         return false;
-    run->counted = pmc_total_since(&row->running, true) > 0;
+    observation->stuck = problems & PMC_COUNT_STUCK;
+    run->counted = !observation->stuck && pmc_total_since(&row->running, true) > 0;
     run->scaled =
         run->counted && pmc_total_since(&row->running, true) < pmc_total_since(&row->enabled, true);
     for (int i = 0; i < PMC_PAIR; i++)
@@ -105,9 +120,9 @@ static void visit(struct pmc_slice_cpu *slice_cpu, bool chosen)
 
     if (!chosen)
         return;
-    bool died = last->counter.rows && !count(&last->counter, &run);
-    last->uncounted |= died || (!last->counter.rows && slice->run_spec.counter != PMC_COUNTER_NONE);
-    last->starved = last->counter.rows && !run.counted;
+    bool died = last->table.rows && !count(last, &run);
+    last->uncounted |= died || (!last->table.rows && slice->run_spec.counter != PMC_COUNTER_NONE);
+    last->starved = last->table.rows && !run.counted;
 
     begin_period(slice_cpu);
     run.ticks = last->ticks - PMC_MIN(ticks, last->ticks);
@@ -123,7 +138,7 @@ static void review(struct pmc_slice_cpu *slice_cpu)
     struct pmc_error error;
 
     pmc_pool_lock(pool);
-    bool uncounted = last->uncounted, starved = last->starved;
+    bool uncounted = last->uncounted, starved = last->starved, stuck = last->stuck;
     pmc_pool_unlock(pool);
 
     if (uncounted) {
@@ -132,11 +147,16 @@ static void review(struct pmc_slice_cpu *slice_cpu)
         if (open_counter(slice_cpu))
             begin_period(slice_cpu);
         pmc_slice_cpu_set_entered(slice_cpu, true);
+    } else if (stuck) {
+        pmc_error_set(
+            &error, PMC_READ_ERROR, "run pmcctl verify; a hypervisor or firmware may hold it",
+            "the count of instructions or cycles stands still while CPU %d works", slice_cpu->cpu);
+        pmc_slice_cpu_gap(slice_cpu, &error);
     } else if (starved) {
         pmc_thread_counters_starved(&error);
         pmc_counter_blame(&last->counter, &error);
         pmc_slice_cpu_gap(slice_cpu, &error);
-    } else if (last->counter.rows) {
+    } else if (last->table.rows) {
         pmc_slice_cpu_gap(slice_cpu, NULL);
     }
 }

@@ -1,7 +1,7 @@
 /* GET /api/v1/host: what this host can count, and how to get the rest. */
 #include <sys/utsname.h>
 
-#include "api.h"
+#include "change.h"
 #include "exporter/common/version.h"
 #include "pmc/text.h"
 
@@ -59,13 +59,17 @@ static json_t *run_checks(struct pmc_daemon *daemon)
     return checks;
 }
 
-bool pmc_get_host(struct pmc_call *call, PMC_UNUSED struct pmc_error *error)
+bool pmc_get_host(struct pmc_call *call, struct pmc_error *error)
 {
     struct pmc_daemon *daemon = call->daemon;
     const struct pmc_host *host = daemon->host;
     struct utsname system = {0};
     int paranoid;
     json_t *about;
+
+    struct pmc_waiters *waiters = pmc_groups_prepare_check(daemon->groups);
+    if (waiters)
+        return pmc_call_wait(call, waiters, error);
 
     uname(&system);
     about = json_pack("{s:o, s:s, s:o, s:s, s:{s:o, s:o}, s:b, s:b}", "hostname",

@@ -80,6 +80,7 @@ static bool run_collector(struct pmc_daemon *daemon, size_t collector, struct pm
     switch (collector) {
     case PMC_GROUPS:
         pmc_catalogue_collect(daemon->catalogue, scrape);
+        pmc_groups_fetch(daemon->groups);
         break;
     case PMC_SLICES:
         pmc_slices_collect(daemon->slices, scrape);

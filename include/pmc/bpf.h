@@ -1,50 +1,43 @@
 /*
- * Counting every cgroup at once. A set is open once on each CPU, and at each switch between cgroups
- * a BPF program adds its growth to the row of the one that ran. For the loop's thread alone.
+ * The seam to BPF, as kernel.h is to perf_event: the daemon's one object, with its maps and its
+ * programs. A test replaces these functions by linking its own. On failure errno says why.
  */
 #pragma once
 
-#include "pmc/counter.h"
+#include "pmc/bpf_layout.h"
+#include "pmc/error.h"
 
-enum {
-    PMC_BPF_ROWS = 16384,     /* of one set: one for each scope of each cgroup that has run */
-    PMC_BPF_DESCRIPTORS = 16, /* the most that a program or a feed holds */
-};
+enum { PMC_BPF_DESCRIPTORS = 32 }; /* the most that it holds */
 
-/* Opens on CPUs only, and needs the set's `program`. A read brings that CPU's rows up to date. */
-extern const struct pmc_backend pmc_bpf_backend;
+struct pmc_bpf;
 
-/* Loads and attaches the program for a set. `scope` says which row a CPU's counts go to. */
-struct pmc_bpf_program *pmc_bpf_program_new(const struct pmc_set *set,
-                                            uint64_t (*scope)(const void *data, int cpu),
-                                            const void *data, struct pmc_error *error);
-/* Free it after the set's handles. */
-void pmc_bpf_program_free(struct pmc_bpf_program *program);
+/* Loads and attaches the programs, which takes a tenth of a second. Any thread may call. */
+struct pmc_bpf *pmc_bpf_load(struct pmc_error *error);
+void pmc_bpf_free(struct pmc_bpf *bpf);
 
+/* The memory that is shared with the programs. NULL for a CPU that the kernel does not have. */
+struct pmc_bpf_shared *pmc_bpf_shared(struct pmc_bpf *bpf);
+struct pmc_bpf_cpu *pmc_bpf_cpu(struct pmc_bpf *bpf, int cpu);
+
+/* Puts an event behind a CPU's column, where it stays open; -1 takes it away. */
+bool pmc_bpf_set_event(struct pmc_bpf *bpf, int cpu, size_t column, int fd);
 /*
- * Takes what a cgroup, without those below it, has counted since. False deletes its row. Each row
- * keeps one pointer for the taker, at first NULL, to spare it a lookup.
+ * Has a CPU move its cached rows to its table, fill in its `readings`, and go on as `mode` says.
+ * That interrupts it once. For a CPU that is offline it moves the rows, and returns false.
  */
-typedef bool pmc_bpf_take(void *data, uint64_t cgroup, uint64_t scope, const void **cached,
-                          const struct pmc_delta *delta);
-/*
- * Calls `take` for each row that has grown, or for `all`. Returns enum pmc_read_news, in which
- * PMC_READ_LOST means that the rows ran out.
- */
-unsigned pmc_bpf_program_read(struct pmc_bpf_program *program, bool all, pmc_bpf_take *take,
-                              void *data);
-/* Sets each row's `cached` to NULL again. */
-void pmc_bpf_program_clear_cache(struct pmc_bpf_program *program);
+bool pmc_bpf_flush(struct pmc_bpf *bpf, const struct pmc_bpf_flush *mode);
+/* Takes up to `*count` entries out of a table, from `*position`, at first 0. False at its end. */
+bool pmc_bpf_take_entries(struct pmc_bpf *bpf, unsigned table, uint32_t *position,
+                          struct pmc_bpf_key *keys, struct pmc_bpf_block *blocks, uint32_t *count);
 
-/* Tells of each cgroup of version 2 that is made or removed, however briefly it lives. */
-struct pmc_bpf_feed;
+/* Gives a cgroup a row. Whatever is made below it is the tenant's, unless that is 0. */
+bool pmc_bpf_add_cgroup(struct pmc_bpf *bpf, uint64_t cgroup, uint64_t tenant);
+/* From the next flush, its work counts for the nearest ancestor that has a row. */
+void pmc_bpf_remove_cgroup(struct pmc_bpf *bpf, uint64_t cgroup);
 
-/* `name` is NULL for one that was removed. */
-typedef void pmc_bpf_hear(void *data, uint64_t cgroup, uint64_t parent, const char *name);
+typedef void pmc_bpf_hear(void *data, const struct pmc_bpf_notification *notification);
 
-struct pmc_bpf_feed *pmc_bpf_feed_new(pmc_bpf_hear *hear, void *data, struct pmc_error *error);
-void pmc_bpf_feed_free(struct pmc_bpf_feed *feed);
-/* Readable while there is news. */
-int pmc_bpf_feed_descriptor(const struct pmc_bpf_feed *feed);
-/* Calls `hear` for all the news. False if some was lost since the last call. */
-bool pmc_bpf_feed_read(struct pmc_bpf_feed *feed);
+/* Readable while there are notifications. */
+int pmc_bpf_descriptor(const struct pmc_bpf *bpf);
+/* Passes them on, but no more than the ring holds. */
+void pmc_bpf_read_notifications(struct pmc_bpf *bpf, pmc_bpf_hear *hear, void *data);

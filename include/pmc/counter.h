@@ -1,9 +1,13 @@
 /*
- * The one reader of counters, for groups and observe slices. For the loop's thread alone, unless a
+ * perf_event's counters, for groups and observe slices. For the loop's thread alone, unless a
  * function says otherwise.
  *
- *     set ---- counter ---- row of totals ---- handle
- *     what     for whom     on which CPU       what its back end has open there
+ *     set ---- counter ---- row of totals ---- cursor ---- handle
+ *     what     for whom     on which CPU       a baseline  the kernel's events
+ *
+ * Sets with the same events share one handle on each whole CPU, which is on while any of their
+ * counters runs. A count takes two steps: a fetch reads handles, and a fold adds what each has
+ * gained since a cursor's baseline to that cursor's row.
  */
 #pragma once
 
@@ -13,7 +17,7 @@
 #include "pmc/object.h"
 #include "pmc/totals.h"
 
-/* What all counters share: threads, the pair behind the defaults, and the turns on the PMU. */
+/* What all counters share: the handles, some threads, and the turns on the PMU. */
 struct pmc_counters;
 
 /* Borrows both. Free it after every set and counter. */
@@ -22,43 +26,36 @@ struct pmc_counters *pmc_counters_new(struct pmc_host *host, struct pmc_catalogu
 void pmc_counters_free(struct pmc_counters *counters);
 /* Before any set is open: how many descriptors may wait to be closed by another thread. */
 void pmc_counters_set_closing_room(struct pmc_counters *counters, size_t descriptors);
-
-/* The ways to open and read a set. */
-struct pmc_backend;
-/* One perf_event group for each handle. */
-extern const struct pmc_backend pmc_perf_backend;
-/* The same, less or only what happens in interrupts and idle time. It needs `boundaries`. */
-extern const struct pmc_backend pmc_irq_filter_backend;
-/* A whole CPU's instructions and then cycles, from the source that takes least from the PMU. */
-extern const struct pmc_backend pmc_ipc_backend;
+/* Reads each handle that was queued once, and all of one CPU's together. */
+void pmc_counters_fetch(struct pmc_counters *counters);
 
 enum { PMC_INSTRUCTIONS, PMC_CYCLES, PMC_PAIR };
 
 /* Those two events, on the core PMU that this CPU has. */
 bool pmc_ipc_encodings(struct pmc_catalogue *catalogue, unsigned levels, int cpu,
                        struct pmc_encoding encodings[PMC_PAIR], struct pmc_error *error);
-/* The events that pmc_ipc_backend really opens: a new {"instructions": ..., "cycles": ...}. */
+/* What counts the two after pmc_ipc_prefer_registers: a new {"instructions": ..., "cycles": ...}.
+ */
 json_t *pmc_ipc_source(struct pmc_counters *counters);
 
-/* Events of one PMU that are counted together. Its owner fills it, and it stays where it is. */
+struct pmc_set_event {
+    const struct pmc_encoding *encoding;
+    bool snapshot;
+    void *data;    /* the owner's */
+    size_t member; /* set by pmc_set_open: its place in the kernel's group */
+};
+
+/* Events that are counted together, led by the first. Its owner fills all but the last member. */
 struct pmc_set {
     struct pmc_counters *counters;
-    const struct pmc_backend *backend;
     const struct pmc_object *owner; /* for hints to name */
-    const struct pmc_pmu *pmu;
-    struct pmc_set_event {
-        const struct perf_event_attr *attr;
-        bool snapshot;
-        void *data;     /* the owner's */
-        unsigned width; /* as in its encoding */
-    } * events;
+    struct pmc_set_event *events;
     size_t count;
-    bool has_leader; /* the first event is `slots`, under which alone the others open */
     size_t siblings; /* other sets of the owner, with which it takes turns */
-    const struct pmc_boundaries *boundaries;
-    struct pmc_bpf_program *program;
-    bool sampled;       /* another thread reads it too; set before its counters have rows */
+    const struct pmc_boundaries *boundaries; /* to filter interrupts and idle time; or NULL */
     bool slow_to_close; /* so another thread closes its handles, if there is room */
+
+    struct pmc_shared_set *shared; /* while it is open */
 };
 
 /* The pid, cpu and flags of perf_event_open. Zeroed, it is all of CPU 0. */
@@ -81,6 +78,17 @@ size_t pmc_set_descriptors(const struct pmc_set *set, struct pmc_perf_target tar
 bool pmc_set_probe(const struct pmc_set *set, struct pmc_perf_target target, size_t *culprit);
 /* Whether the NMI watchdog holds one of the counters that this set needs. */
 bool pmc_set_meets_watchdog(const struct pmc_set *set);
+/* Gives a set of those two events, at all levels, the free-running registers that this host has. */
+void pmc_ipc_prefer_registers(struct pmc_set *set);
+/* Fixes its events, before any counter is attached. False without memory. */
+bool pmc_set_open(struct pmc_set *set);
+/* After its counters. Safe on a set that is not open. */
+void pmc_set_close(struct pmc_set *set);
+/* As pmc_table_row, with a column for each of its events. */
+struct pmc_totals *pmc_set_row(const struct pmc_set *set, struct pmc_table *table, int cpu,
+                               uint64_t scope);
+/* How long it may have to wait for its turn on the PMU. Any thread may call. */
+int64_t pmc_set_round(const struct pmc_set *set);
 
 enum pmc_filter { PMC_INCLUDE, PMC_EXCLUDE, PMC_ONLY };
 
@@ -89,96 +97,76 @@ struct pmc_boundaries *pmc_boundaries_new(struct pmc_catalogue *catalogue,
                                           enum pmc_filter interrupts, enum pmc_filter idle,
                                           struct pmc_error *error);
 size_t pmc_boundaries_count(const struct pmc_boundaries *boundaries);
-enum { PMC_RING_SIZE = 4 << 20, PMC_RING_READER_DESCRIPTORS = 2 };
+enum { PMC_RING_SIZE = 4 << 20, PMC_RING_THREAD_DESCRIPTORS = 2 };
 
-/*
- * Closing the last event on a tracepoint takes the kernel tens of milliseconds. A reference makes
- * sure that no counter's is the last, and is released on another thread. Starts zeroed.
- */
-struct pmc_tracepoint_refs {
-    struct pmc_tracepoint **held;
-    size_t count;
+/* What went wrong in a fold, as bits. */
+enum pmc_problem {
+    PMC_READ_FAILED = 1 << 0,
+    PMC_HANDLE_DEAD = 1 << 1,  /* it counts no more, as after its CPU was offline: open it anew */
+    PMC_RECORDS_LOST = 1 << 2, /* by a filter */
+    PMC_COUNT_STUCK = 1 << 3,  /* a register stood still while its CPU worked */
 };
 
-/* Adds the set's tracepoints. A failure costs only time. */
-void pmc_tracepoints_hold(struct pmc_tracepoint_refs *refs, const struct pmc_set *set);
-void pmc_tracepoints_release(struct pmc_tracepoint_refs *refs, struct pmc_counters *counters);
-
-/* The rows that one series adds up: a CPU's, a socket's, or all. */
-struct pmc_scope {
-    struct pmc_scope *next; /* by rising id */
-    uint64_t id;
-    struct pmc_totals *rows;
-    struct pmc_labels *labels; /* the owner's to set; freed with the counter */
-};
-
-/* One set, counted for one target. Its owner fills the first three and zeroes the rest. */
+/* One set, counted for one target. Its owner fills the first five and zeroes the rest. */
 struct pmc_counter {
     const struct pmc_set *set;
+    struct pmc_table *table;
     const char *cgroup; /* that is counted, or where the process lives; NULL for the whole host */
     bool of_process;
+    bool awaits_exec; /* the kernel is to switch its handles on */
 
-    struct pmc_totals *rows;
-    struct pmc_scope *scopes;
     bool running;
+    unsigned problems;           /* for the next fold to return */
+    struct pmc_samples *samples; /* or NULL */
 
-    /* The rotation's. */
-    bool claims;      /* it is on the rotation's list */
-    bool takes_turns; /* with a process's counter, or as one */
-    bool yields;      /* it is off the PMU for a process's turn */
+    /* The rotation's, for a process. */
+    bool takes_turns;
     LIST_ENTRY(pmc_counter) link;
 };
 
-#define pmc_rows_foreach(row, counter)                                                             \
-    for (struct pmc_totals * (row) = (counter)->rows; (row); (row) = (row)->next)
-
-/* Closes it and frees its rows. */
-void pmc_counter_clear(struct pmc_counter *counter);
-/* The row of this CPU and scope, which is made if need be. NULL without memory. */
-struct pmc_totals *pmc_counter_row(struct pmc_counter *counter, int cpu, uint64_t scope);
-
 /*
- * Opens one more handle for a row, running if the counter is. On failure errno says why, and
- * `culprit` is the index of the event that was refused, or at least the set's count if none was.
+ * Gives a row one more handle, running if the counter is. On failure errno says why, and `culprit`
+ * is the index of the event that was refused, or the set's count if none was.
  */
 bool pmc_counter_attach(struct pmc_counter *counter, struct pmc_totals *row,
                         struct pmc_perf_target target, size_t *culprit);
-/* Closes the handles of one thread, or all for 0, without reading them. */
+/* Takes a row's handles of one thread away, or all for 0, without folding them. */
 void pmc_counter_detach(struct pmc_counter *counter, struct pmc_totals *row, pid_t thread);
+/* Stops it and detaches everything. The table is left to its owner. */
+void pmc_counter_close(struct pmc_counter *counter);
+/* For a process, with a row on one CPU: whether any task that inherited its handles lives. */
+bool pmc_counter_has_tasks(const struct pmc_counter *counter);
+bool pmc_row_is_dead(const struct pmc_totals *row);
 
+/* A start leaves out all that came before, and a stop folds all that came since. */
 void pmc_counter_run(struct pmc_counter *counter, bool running);
-/* Asks for turns on the PMU, as running does, ahead of an exec that is to start the counter. */
-void pmc_counter_claim(struct pmc_counter *counter, bool wanted);
+/* Ends `awaits_exec`. */
+void pmc_counter_executed(struct pmc_counter *counter);
 
-/* How a read went, as bits. */
-enum pmc_read_news {
-    PMC_READ_CLOSED = 1 << 0, /* its CPU has been offline, so the row's handles are now closed */
-    PMC_READ_FAILED = 1 << 1,
-    PMC_READ_LOST = 1 << 2, /* a filter missed records */
-};
-
-/* Reads a row's handles into its totals, or for `keep` false drops what they have counted. */
-unsigned pmc_counter_read(struct pmc_counter *counter, struct pmc_totals *row, bool keep);
+/* Has the next pmc_counters_fetch read its handles, if they have anything for it. */
+void pmc_counter_queue(struct pmc_counter *counter);
 /*
- * The same from any thread, for a counter that the caller has to itself. Handles that have died
- * stay open, and each later call says PMC_READ_CLOSED again, until the loop detaches them.
+ * Reads all its handles at once, running or not. False if a read failed. Like the next, any thread
+ * may call it for a counter that it has to itself.
  */
-unsigned pmc_counter_gather(struct pmc_counter *counter, struct pmc_totals *row, bool keep);
+bool pmc_counter_fetch(struct pmc_counter *counter);
+/* Adds what was fetched to its rows. Returns enum pmc_problem. */
+unsigned pmc_counter_fold(struct pmc_counter *counter);
 
 enum pmc_sample_state {
     PMC_SAMPLE_WHOLE,
     PMC_SAMPLE_ABSENT, /* nothing is open */
-    PMC_SAMPLE_BROKEN, /* a read failed, records were lost, or the set had no turn on the PMU */
+    PMC_SAMPLE_BROKEN, /* a read failed, counts were lost, or the set had no turn on the PMU */
 };
 
+/* Before anything is attached: lets another thread take samples. False without memory. */
+bool pmc_counter_allow_samples(struct pmc_counter *counter);
 /*
- * From any thread, for a set that is `sampled`: reads every row, and gives each event's scaled
- * growth since the last sample, over all CPUs. The rows show it after their next pmc_counter_read.
+ * From any thread: each event's scaled growth since the last sample, over all CPUs. Samples have
+ * baselines of their own, and never touch the table.
  */
-enum pmc_sample_state pmc_counter_sample(struct pmc_counter *counter, double *counts);
+enum pmc_sample_state pmc_samples_take(struct pmc_samples *samples, double *counts);
 
-/* How long the counter may have to wait for its turn on the PMU. */
-int64_t pmc_counter_round(const struct pmc_counter *counter);
 /* Gives an error about starvation the hint that names what holds the PMU's counters. */
 void pmc_counter_blame(const struct pmc_counter *counter, struct pmc_error *error);
 

@@ -57,8 +57,18 @@ struct pmc_event {
     struct pmc_encoding encodings[];
 };
 
-/* perf's tool events, which are times in nanoseconds that no counter holds. */
-enum pmc_tool { PMC_TOOL_NONE, PMC_TOOL_DURATION, PMC_TOOL_USER, PMC_TOOL_SYSTEM };
+/* Times in nanoseconds that no counter holds: perf's tool events, then the scheduler's. */
+enum pmc_tool {
+    PMC_TOOL_NONE,
+    PMC_TOOL_DURATION,
+    PMC_TOOL_USER,
+    PMC_TOOL_SYSTEM,
+    PMC_TOOL_RUNQUEUE_WAIT,
+    PMC_TOOL_RUNQUEUE_WAIT_OTHERS,
+    PMC_TOOL_RUNQUEUE_WAIT_CAUSED,
+    PMC_TOOL_THROTTLED,
+    PMC_TOOLS,
+};
 
 /* Borrows the host. Make one, before any thread starts. */
 struct pmc_catalogue *pmc_catalogue_new(const struct pmc_host *host, struct pmc_error *error);

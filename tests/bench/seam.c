@@ -77,6 +77,7 @@ int main(int count, char **words)
         fake_kernel_pass(15000000001, 3750000007); /* a scrape interval, a quarter on the PMU */
 
         double began = cpu_seconds();
+        pmc_groups_fetch(group->module);
         bool read = group->kind->collect(
             group, pmc_exposition_begin(exposition, PMC_FORMAT_TEXT, INT64_MAX));
         char *page = pmc_exposition_finish(exposition, false, &length);

@@ -176,7 +176,7 @@ def test_a_job_counts_its_own_cgroup_and_nothing_more(daemon, cgroup):
     inside = {"events": ["cs"], "cgroup": own.path}
     for changes in [{"cgroup": None}, {"cgroup": "/"}, {"cgroup": twin.path},
                     {"cgroup": cgroup.path + "/absent"}, {"cgroup": None, "pid": 1},
-                    {"events": ["sched:sched_switch"]}, {"events": ["cs", "msr/tsc/"]},
+                    {"events": ["sched:sched_switch"]}, {"events": ["cs", "sched:sched_wakeup"]},
                     {"interrupts": "only"}, {"idle": "exclude"}, {"job": "43"}]:
         for query in "", "?dry_run=true":
             alice.put(f"groups/42.b{query}", {**inside, **changes}).problem(403)

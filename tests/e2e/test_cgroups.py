@@ -337,10 +337,12 @@ def test_a_name_of_any_length_counts_for_the_cgroup_above_it(arm, cgroup):
         assert counts(daemon, cgroup) == {"outer": 80, "outer/later": 0}
         await_state(daemon, "one", "running")
 
-        # Only BPF needs to know what is already below such a cgroup.
-        reading = daemon.arm("groups/late", events="cs", cgroups=outer.path)
-        assert gaps(daemon, "late") == ({"hierarchy": "limit"} if reading["backend"] == "bpf"
-                                        else {})
+        below = outer.child(names[0]).child("below").create()
+        daemon.delete("groups/g").expect(204)
+        daemon.arm("groups/late", events=GETPPID, cgroups=outer.path)
+        run(CALLS, 7, preexec_fn=below.enter)
+        below.remove()
+        assert values(daemon, "late") == [7] and not gaps(daemon, "late")
     finally:
         for name in names:
             os.rmdir(name, dir_fd=folder)
@@ -359,7 +361,7 @@ def test_a_pattern_that_matches_nothing_says_so_until_it_does(arm, cgroup):
 
 def test_past_the_series_limit_the_cgroups_already_there_go_on(arm, cgroup):
     first = cgroup.child("first").create()
-    daemon = arm("*", config={"limits": {"series": 40}})
+    daemon = arm("*", config={"limits": {"series": 52}})
     for number in range(30):
         cgroup.child(f"more{number}").create()
     run(CALLS, 77, preexec_fn=first.enter)
@@ -377,7 +379,7 @@ def test_past_the_series_limit_the_cgroups_already_there_go_on(arm, cgroup):
 
 def test_a_dry_run_lists_the_matches_and_their_series_even_in_place_of_a_full_group(arm, cgroup):
     paths = {cgroup.child(str(number)).create().path for number in range(8)}
-    daemon = arm("*", config={"limits": {"series": 48}})
+    daemon = arm("*", config={"limits": {"series": 66}})
     spec = {"events": "cs", "cgroups": f"{cgroup.path}/*"}
     report = daemon.put("groups/g?dry_run=true", spec).expect(200)
     assert set(report["matches"]) == paths and report["series"] >= 3 * len(paths)
@@ -391,7 +393,7 @@ def test_a_dry_run_lists_the_matches_and_their_series_even_in_place_of_a_full_gr
 
 
 def test_at_the_limit_a_restart_gives_each_group_and_cgroup_its_place_again(start, backend, cgroup):
-    daemon = start({"limits": {"series": 60}, "slices": {},
+    daemon = start({"limits": {"series": 72}, "slices": {},
                     "groups": {"g": {"events": GETPPID, "cgroups": f"{cgroup.path}/*"}}},
                    prefix=WITHOUT_BPF if backend == "perf" else ())
     daemon.arm("groups/other", events="cs", aggregate="host")
@@ -483,7 +485,7 @@ def visit(cgroup, names):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("backend", ["bpf"])
 def test_memory_is_flat_after_100000_cgroups_have_come_and_gone(arm, cgroup):
-    daemon = arm("*", config={"limits": {"series": 4000}})
+    daemon = arm("*", config={"limits": {"series": 5400}})
 
     def memory_after(numbers):
         visit(cgroup, [f"brief{number}" for number in numbers])
@@ -499,17 +501,10 @@ def test_memory_is_flat_after_100000_cgroups_have_come_and_gone(arm, cgroup):
 @pytest.mark.soak
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("backend", ["bpf"])
-def test_with_the_map_full_the_cgroups_already_there_go_on(arm, cgroup):
+def test_cgroups_that_match_nothing_take_no_room_from_those_that_do(arm, cgroup):
     daemon = arm("first", "late")
-    visit(cgroup, ["first", *map(str, range(16384)), "late", "first"])
-    assert counts(daemon, cgroup) == {"first": 2}
-    assert gaps(daemon, "g") == {"records": "limit"}
-
-    for number in range(100):
-        cgroup.child(str(number)).remove()
-    daemon.scrape()
-    visit(cgroup, ["late"])
-    assert counts(daemon, cgroup) == {"first": 2, "late": 1}
+    visit(cgroup, ["first", *map(str, range(16400)), "late", "first"])
+    assert counts(daemon, cgroup) == {"first": 2, "late": 1} and not gaps(daemon, "g")
 
 
 def test_bad_specs_are_refused_by_field(daemon):

@@ -203,7 +203,7 @@ def test_the_bound_needs_no_one_to_read(job):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("limit, waiting", [(4096, 20), (2104, 7), (2048, 0)])
+@pytest.mark.parametrize("limit, waiting", [(4096, 21), (2104, 7), (2048, 0)])
 def test_another_thread_closes_a_jobs_counters_within_its_room(
         start, cgroup, tmp_path, limit, waiting):
     gate = tmp_path / "gate"

@@ -92,5 +92,5 @@ def test_every_label_that_we_use_is_refused(start):
     for source in (REPOSITORY / "collectors").rglob("*.c"):
         names.update(re.findall(r'pmc_labels_new\(\s*"(\w+)"', source.read_text()))
     assert len(names) > 15
-    for name in names:
+    for name in names - {"neighbour"}:  # an object's own label of that name wins
         assert daemon.put("contexts/b", {**LO, "labels": {name: "x"}}).status == 400, name

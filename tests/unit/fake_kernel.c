@@ -105,6 +105,17 @@ static uint64_t count_of(const struct fake_event *leader, uint64_t rate)
     return count;
 }
 
+const struct fake_event *fake_kernel_event(int fd)
+{
+    assert(events[fd]);
+    return events[fd];
+}
+
+uint64_t fake_event_count(const struct fake_event *event)
+{
+    return count_of(events[event->leader], fake_rate(event->attr.config));
+}
+
 static size_t put_group(const struct fake_event *leader, uint64_t *words)
 {
     size_t members = leader->dead ? 1 : leader->members;
@@ -132,7 +143,7 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
         assert(size >= (TIMES + leader->members) * sizeof(uint64_t));
         return (ssize_t)put_group(leader, buffer);
     }
-    *(uint64_t *)buffer = count_of(leader, fake_rate(event->attr.config));
+    *(uint64_t *)buffer = fake_event_count(event);
     return sizeof(uint64_t);
 }
 
@@ -174,6 +185,7 @@ void fake_event_pass(struct fake_event *event, uint64_t enabled, uint64_t runnin
 
 void fake_kernel_pass(uint64_t enabled, uint64_t running)
 {
+    fake_kernel.now += enabled;
     for (struct fake_event *event = NULL; (event = fake_kernel_next(event));)
         fake_event_pass(event, enabled, is_hardware(&event->attr) ? running : enabled);
 }

@@ -34,6 +34,7 @@ extern struct fake_kernel {
     unsigned stall;     /* microseconds that each ioctl takes */
     struct pmc_cpus offline;
 
+    uint64_t now;       /* that fake_kernel_pass has let pass */
     size_t open, reads; /* counted for the test */
 } fake_kernel;
 
@@ -47,6 +48,8 @@ static inline uint64_t fake_rate(uint64_t config)
 void fake_kernel_reset(void);
 /* The open event after this one; NULL is before the first and after the last. */
 struct fake_event *fake_kernel_next(const struct fake_event *event);
+const struct fake_event *fake_kernel_event(int fd);
+uint64_t fake_event_count(const struct fake_event *event);
 
 /* Lets time pass for a started leader, which spends `running` of it on the PMU. */
 void fake_event_pass(struct fake_event *event, uint64_t enabled, uint64_t running);

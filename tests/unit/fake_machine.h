@@ -15,9 +15,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collectors/group/core/group.h"
 #include "pmc/duration.h"
 #include "pmc/group.h"
 #include "pmc/text.h"
+#include "tests/unit/fake_bpf.h"
 #include "tests/unit/fake_kernel.h"
 
 #define PMUS               "bus/event_source/devices/"
@@ -103,6 +105,19 @@ static inline void machine_boot_plain(int cpus, int sockets)
     machine_boot(cpus, sockets);
 }
 
+enum { APERF = 1, IRPERF = 6 };
+
+/* With one CPU that has AMD's free-running registers. */
+static inline void machine_boot_zen(void)
+{
+    machine_write(PMUS "msr/type", "11");
+    machine_write(PMUS "msr/format/event", "config:0-63");
+    machine_write(PMUS "msr/events/aperf", "event=0x01");
+    machine_write(PMUS "msr/events/irperf", "event=0x06");
+    machine_boot_plain(1, 1);
+    fake_kernel.narrow = IRPERF;
+}
+
 /* Arms and starts a group in place of the last. The spec is JSON with single quotes. */
 static inline PMC_PRINTF(1, 2) bool machine_arm(const char *format, ...)
 {
@@ -134,6 +149,31 @@ static inline PMC_PRINTF(1, 2) bool machine_arm(const char *format, ...)
     return false;
 }
 
+/* Arms a group that stays while others are armed. */
+static inline struct pmc_object *machine_keep(const char *spec)
+{
+    assert_true(machine_arm("%s", spec));
+    struct pmc_object *kept = machine.group;
+    machine.group = NULL;
+    return kept;
+}
+
+/* Puts such a group in place of the last. */
+static inline void machine_use(struct pmc_object *kept)
+{
+    pmc_object_free(machine.group);
+    machine.group = kept;
+}
+
+/* Lets the time pass after which the group tries again what it could not do. */
+static inline void machine_await_repair(void)
+{
+    struct pmc_timer *timer = &((struct pmc_group *)machine.group->self)->run.repair;
+
+    if (timer->due)
+        timer->fire(timer->data);
+}
+
 static inline void note_real(struct pmc_scrape *scrape PMC_UNUSED, const struct pmc_family *family,
                              struct pmc_labels *outer, struct pmc_labels *inner, double value)
 {
@@ -161,6 +201,7 @@ static inline bool machine_scrape(void)
 
     json_decref(machine.series);
     machine.series = json_object();
+    pmc_groups_fetch(machine.groups);
     bool good = pmc_group_kind.collect(machine.group, &scrape);
     pmc_gaps_collect(&machine.group->gaps, &scrape);
     assert_true(json_object_size(machine.series) <= machine.group->needs.series);
@@ -189,6 +230,7 @@ static inline int machine_set_up(void **state PMC_UNUSED)
 {
     machine = (struct machine){.sysfs = "/tmp/pmc-sysfs-XXXXXX"};
     fake_kernel_reset();
+    fake_bpf = (struct fake_bpf){0};
     return !mkdtemp(machine.sysfs);
 }
 

@@ -11,12 +11,14 @@
 
 static bool matches(const char *pattern, const char *path)
 {
-    json_t *patterns = json_pack("[s]", pattern);
+    json_t *texts = json_pack("[s]", pattern);
+    struct pmc_patterns patterns;
     struct pmc_cgroup_layout layout;
 
-    pmc_cgroup_layout_read(path, &layout);
-    bool found = pmc_patterns_match(patterns, path, &layout);
-    json_decref(patterns);
+    pmc_patterns_compile(&patterns, texts);
+    pmc_cgroup_layout_read(path, PATH_MAX, &layout);
+    bool found = pmc_patterns_match(&patterns, path, layout.roles);
+    json_decref(texts);
     return found;
 }
 
@@ -43,26 +45,51 @@ static void slurm_finds_jobs_that_are_named_by_their_sluid(void **state PMC_UNUS
     assert_false(matches("slurm", "/system.slice/sEKNKTV3WPV500"));
 }
 
-/* As with kind, minikube and k3d. The recording rules know a pod's own cgroup by this. */
-static void a_pod_does_not_take_the_id_of_the_container_that_is_its_node(void **state PMC_UNUSED)
-{
 #define ID(digits) digits digits digits digits
+#define OUTER      ID("0123456789abcdef")
+#define INNER      ID("fedcba9876543210")
 #define UID        "0f6d2a3c-41b7-4c0e-9d55-7be1a2c3d4e5"
-#define POD        "/docker/" ID("0123456789abcdef") "/kubepods/pod" UID
+#define OTHER_UID  "11111111-41b7-4c0e-9d55-7be1a2c3d4e5"
+#define POD        "/kubepods/besteffort/pod" UID
+
+static void a_word_does_not_look_inside_its_own_match(void **state PMC_UNUSED)
+{
+    assert_true(matches("containers", POD "/" OUTER));
+    assert_false(matches("containers", POD "/" OUTER "/docker/" INNER));
+    assert_false(matches("pods", POD "/" OUTER "/kubepods/pod" OTHER_UID));
+    assert_false(matches("services", "/user.slice/user@1000.service/app.slice/a.service"));
+    assert_true(matches("/**/docker/*", POD "/" OUTER "/docker/" INNER));
+}
+
+static void only_root_gives_a_cgroup_a_pods_or_a_jobs_identity(void **state PMC_UNUSED)
+{
     struct pmc_cgroup_layout layout;
 
-    pmc_cgroup_layout_read(POD, &layout);
+    pmc_cgroup_layout_read(POD "/" OUTER "/kubepods/pod" OTHER_UID "/" INNER, PATH_MAX, &layout);
     assert_string_equal(layout.pod_uid, UID);
-    assert_string_equal(layout.container_id, "");
-    pmc_cgroup_layout_read(POD "/" ID("fedcba9876543210"), &layout);
-    assert_string_equal(layout.container_id, ID("fedcba9876543210"));
+    assert_string_equal(layout.container_id, OUTER);
+    pmc_cgroup_layout_read("/docker/" OUTER POD, PATH_MAX, &layout);
+    assert_string_equal(layout.pod_uid, "");
 
+    pmc_cgroup_layout_read("/mine/slurm/job_7" POD "/libpod-" INNER, strlen("/mine"), &layout);
+    assert_string_equal(layout.slurm_job_id, "");
+    assert_string_equal(layout.pod_uid, "");
+    assert_string_equal(layout.container_id, INNER);
+    assert_true(layout.rootless);
+}
+
+static void containers_that_lie_apart_from_their_pod_are_known(void **state PMC_UNUSED)
+{
+    struct pmc_cgroup_layout layout;
+
+    assert_true(matches("containers", POD "/kata_" OUTER));
+    assert_false(matches("containers", "/kata_overhead/" OUTER));
     pmc_cgroup_layout_read("/system.slice/containerd.service/kubepods-burstable-pod" UID
-                           ".slice:cri-containerd:" ID("fedcba9876543210"),
-                           &layout);
+                           ".slice:cri-containerd:" INNER,
+                           PATH_MAX, &layout);
     assert_string_equal(layout.pod_uid, UID);
-    assert_string_equal(layout.container_id, ID("fedcba9876543210"));
-    assert_int_equal(layout.roles, 1U << PMC_CONTAINER);
+    assert_string_equal(layout.container_id, INNER);
+    assert_int_equal(layout.roles, 1U << PMC_CONTAINER | 1U << PMC_POD);
 }
 
 static void random_patterns_match_as_their_regular_expressions_do(void **state PMC_UNUSED)
@@ -103,7 +130,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_star_stays_in_a_level_and_two_cross_any_number),
         cmocka_unit_test(slurm_finds_jobs_that_are_named_by_their_sluid),
-        cmocka_unit_test(a_pod_does_not_take_the_id_of_the_container_that_is_its_node),
+        cmocka_unit_test(a_word_does_not_look_inside_its_own_match),
+        cmocka_unit_test(only_root_gives_a_cgroup_a_pods_or_a_jobs_identity),
+        cmocka_unit_test(containers_that_lie_apart_from_their_pod_are_known),
         cmocka_unit_test(random_patterns_match_as_their_regular_expressions_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,21 +1,20 @@
 /* How records of interrupts and idle time divide a count. The event counts one each nanosecond. */
 #include "collectors/counter/boundary_tracepoints.h"
-#include "collectors/counter/module.h"
+#include "collectors/counter/counters.h"
 #include "tests/unit/fake_machine.h"
 
 /* The boundaries by their letters in a script: capitals enter a context, and small ones leave. */
 static const char letters[] = "iIsShH";
 
-static const struct pmc_backend *const backend = &pmc_irq_filter_backend;
-static struct pmc_counters counters = {.rings.lock = PTHREAD_MUTEX_INITIALIZER};
-static const struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE};
 static const struct pmc_pmu pmu = {.name = "cpu"};
-static struct pmc_set_event member = {.attr = &cycles};
+static const struct pmc_encoding cycles = {&pmu, .attr.type = PERF_TYPE_HARDWARE};
+static struct pmc_set_event member = {.encoding = &cycles};
 static struct pmc_boundaries boundaries;
-static const struct pmc_set set = {&counters, .pmu = &pmu, .events = &member, .count = 1,
-                                   .boundaries = &boundaries};
+static struct pmc_set set = {.events = &member, .count = 1, .boundaries = &boundaries};
+static struct pmc_table table;
+static struct pmc_counter counter = {&set, .table = &table};
 
-static struct pmc_handle *start(enum pmc_filter interrupts, enum pmc_filter idle)
+static void start(enum pmc_filter interrupts, enum pmc_filter idle)
 {
     size_t culprit;
 
@@ -26,10 +25,21 @@ static struct pmc_handle *start(enum pmc_filter interrupts, enum pmc_filter idle
         boundaries.items[i] = (struct pmc_boundary){.context = 1 << i / 2, .enters = i % 2};
     }
 
-    struct pmc_handle *counter = backend->open(&set, (struct pmc_perf_target){0}, &culprit);
-    assert_non_null(counter);
-    backend->run(counter, PMC_SET_ON);
-    return counter;
+    if (!machine.host)
+        machine_boot_plain(1, 1);
+    set.counters = machine.counters;
+    assert_true(pmc_set_open(&set));
+    assert_true(pmc_counter_attach(&counter, pmc_set_row(&set, &table, 0, 0),
+                                   (struct pmc_perf_target){0}, &culprit));
+    pmc_counter_run(&counter, true);
+}
+
+static void end(void)
+{
+    pmc_counter_close(&counter);
+    pmc_table_clear(&table);
+    pmc_set_close(&set);
+    pmc_background_finish(machine.counters->tracepoints.background);
 }
 
 /* A digit is that long on the PMU, and a dash is a time off it. False if a record was lost. */
@@ -49,12 +59,17 @@ static bool play(const char *script)
     return fitted;
 }
 
-static struct pmc_delta *take(struct pmc_handle *counter)
+/* What has been kept since the last call, and the time that went unseen. */
+static struct pmc_delta *take(void)
 {
     static struct pmc_delta delta;
+    struct pmc_totals *row = table.rows;
 
-    delta = (struct pmc_delta){0};
-    assert_int_equal(backend->read(counter, &delta), 0);
+    assert_true(pmc_counter_fetch(&counter));
+    pmc_counter_fold(&counter);
+    delta.values[0] = pmc_total_since(&row->events[0].raw, true);
+    delta.unseen = pmc_total_since(&row->enabled, true) - pmc_total_since(&row->running, true);
+    pmc_totals_reset(row);
     return &delta;
 }
 
@@ -77,65 +92,65 @@ static void each_stretch_goes_to_the_context_it_was_in(void **state PMC_UNUSED)
     };
 
     for (size_t i = 0; i < PMC_COUNT(cases); i++) {
-        struct pmc_handle *counter = start(cases[i].interrupts, cases[i].idle);
+        start(cases[i].interrupts, cases[i].idle);
 
         play(cases[i].script);
-        if (take(counter)->values[0] != cases[i].kept)
+        if (take()->values[0] != cases[i].kept)
             fail_msg("%s does not give %d", cases[i].script, (int)cases[i].kept);
-        backend->close(counter);
+        end();
     }
 }
 
 static void a_stop_inside_an_interrupt_does_not_outlast_it(void **state PMC_UNUSED)
 {
-    struct pmc_handle *counter = start(PMC_ONLY, PMC_INCLUDE);
+    start(PMC_ONLY, PMC_INCLUDE);
 
     play("9H1");
-    backend->run(counter, PMC_SET_OFF);
-    assert_int_equal(take(counter)->values[0], 1);
-    backend->run(counter, PMC_SET_ON);
+    pmc_counter_run(&counter, false);
+    assert_int_equal(take()->values[0], 1);
+    pmc_counter_run(&counter, true);
     play("9");
-    assert_int_equal(take(counter)->values[0], 0);
-    backend->close(counter);
+    assert_int_equal(take()->values[0], 0);
+    end();
 }
 
 static void records_that_straddle_the_end_of_the_ring_are_whole(void **state PMC_UNUSED)
 {
-    struct pmc_handle *counter = start(PMC_ONLY, PMC_INCLUDE);
+    start(PMC_ONLY, PMC_INCLUDE);
 
     for (int round = 0; round < 10; round++) {
         for (int i = 0; i < 5000; i++)
             assert_true(play("7H2h"));
-        assert_int_equal(take(counter)->values[0], 2 * 5000);
+        assert_int_equal(take()->values[0], 2 * 5000);
     }
-    backend->close(counter);
+    end();
 }
 
 static void what_passed_while_the_ring_was_full_is_unseen(void **state PMC_UNUSED)
 {
-    struct pmc_handle *counter = start(PMC_EXCLUDE, PMC_INCLUDE);
+    start(PMC_EXCLUDE, PMC_INCLUDE);
     uint64_t rounds = 0;
 
     while (play("1Hh"))
         rounds++;
     play("H9h9H9h9");
 
-    const struct pmc_delta *delta = take(counter);
+    const struct pmc_delta *delta = take();
     assert_in_range(delta->values[0], rounds, rounds + 1);
     assert_int_equal(delta->values[0] + delta->unseen, rounds + 1 + 36);
 
     play("Hh5");
-    assert_int_equal(take(counter)->values[0], 5);
-    backend->close(counter);
+    assert_int_equal(take()->values[0], 5);
+    end();
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_stretch_goes_to_the_context_it_was_in),
-        cmocka_unit_test(a_stop_inside_an_interrupt_does_not_outlast_it),
-        cmocka_unit_test(records_that_straddle_the_end_of_the_ring_are_whole),
-        cmocka_unit_test(what_passed_while_the_ring_was_full_is_unseen),
+        MACHINE_TEST(each_stretch_goes_to_the_context_it_was_in),
+        MACHINE_TEST(a_stop_inside_an_interrupt_does_not_outlast_it),
+        MACHINE_TEST(records_that_straddle_the_end_of_the_ring_are_whole),
+        MACHINE_TEST(what_passed_while_the_ring_was_full_is_unseen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

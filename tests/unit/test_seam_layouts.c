@@ -258,6 +258,8 @@ static void each_mode_sets_its_exclude_bits(void **state PMC_UNUSED)
     for (size_t i = 0; i < PMC_COUNT(cases); i++) {
         assert_true(machine_arm("{'events': 'r1,r2', 'mode': %s}", cases[i].mode));
         for (const struct fake_event *event = NULL; (event = fake_kernel_next(event));) {
+            if (event->attr.type == PERF_TYPE_SOFTWARE)
+                continue; /* the clock */
             assert_int_equal(event->attr.exclude_user, !cases[i].user);
             assert_int_equal(event->attr.exclude_kernel, !cases[i].kernel);
             assert_int_equal(event->attr.exclude_hv, !cases[i].hypervisor);
@@ -279,7 +281,10 @@ static void only_core_and_software_events_of_a_target_are_a_jobs(void **state PM
     assert_true(machine_arm("{'events': 'cycles,page-faults'}"));
     assert_int_equal(machine.group->needs.cpu, PMC_CPU_SYSTEM);
     assert_true(machine_arm("{'sets': [['cycles'], ['msr/config=0/']], 'pid': %d}", getpid()));
+    assert_int_equal(machine.group->needs.cpu, PMC_CPU_JOB); /* the TSC */
+    assert_true(machine_arm("{'sets': [['cycles'], ['msr/config=4/']], 'pid': %d}", getpid()));
     assert_int_equal(machine.group->needs.cpu, PMC_CPU_SYSTEM);
+    assert_non_null(strstr(machine.group->needs.why, "msr/config=4/"));
 #ifdef __x86_64__
     assert_true(machine_arm("{'events': 'r20003c', 'pid': %d}", getpid())); /* any=1 */
     assert_int_equal(machine.group->needs.cpu, PMC_CPU_SYSTEM);

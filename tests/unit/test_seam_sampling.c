@@ -1,7 +1,7 @@
 /* Sampled sets on a PMU that multiplexes, starves and loses CPUs. The test takes the samples. */
 #include <errno.h>
 
-#include "collectors/group/core/group.h"
+#include "collectors/group/core/target.h"
 #include "tests/unit/fake_machine.h"
 
 /* No tick comes before 2069. */
@@ -13,7 +13,7 @@ static enum pmc_sample_state sample(void)
 {
     const struct pmc_group *group = machine.group->self;
 
-    return pmc_counter_sample(TAILQ_FIRST(&group->targets)->counters, counts);
+    return group->plan.feeds->type->sample(group->plan.feeds, pmc_only_target(group), counts);
 }
 
 static json_int_t total(void)
@@ -72,6 +72,7 @@ static void check_hotplug(const char *what, uint64_t rate)
 
     fake_kernel_plug(1);
     assert_int_equal(total(), 4000 * rate);
+    machine_await_repair();
     fake_kernel_pass(1000, 1000);
     sample();
     assert_int_equal(counts[0], 3000 * rate);

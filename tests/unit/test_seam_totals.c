@@ -1,6 +1,5 @@
 /* A group's totals under multiplexing, hotplug, failing reads and the user's actions. */
 #include <errno.h>
-#include <sys/capability.h>
 
 #include "collectors/group/cgroup/hierarchy.h"
 #include "tests/unit/fake_machine.h"
@@ -69,17 +68,6 @@ static void a_set_that_gets_no_turn_is_starved_and_not_zero(void **state PMC_UNU
     assert_int_equal(machine.group->gaps.count, 0);
 }
 
-/* BPF cannot read the stand-in's counters. */
-static bool arm_without_bpf(const char *spec)
-{
-    cap_t held = cap_get_proc(), none = cap_dup(held);
-
-    assert_int_equal(cap_clear_flag(none, CAP_EFFECTIVE) | cap_set_proc(none), 0);
-    bool armed = machine_arm("%s", spec);
-    assert_int_equal(cap_set_proc(held) | cap_free(held) | cap_free(none), 0);
-    return armed;
-}
-
 static void one_of_many_cgroups_is_not_starved_for_having_run_only_briefly(void **state PMC_UNUSED)
 {
     char mount[PATH_MAX];
@@ -87,7 +75,7 @@ static void one_of_many_cgroups_is_not_starved_for_having_run_only_briefly(void 
     machine_boot_plain(1, 1);
     if (!pmc_hierarchy_find(machine.host, mount, &machine.error))
         skip();
-    assert_true(arm_without_bpf("{'events': 'r1', 'cgroups': '/'}"));
+    assert_true(machine_arm("{'events': 'r1', 'cgroups': '/'}"));
     fake_kernel_pass(PMC_MILLISECOND, 0);
     pmc_group_kind.run(machine.group, false);
     machine_scrape();
@@ -146,7 +134,7 @@ static void a_cpu_that_comes_back_carries_on_from_its_last_counts(void **state P
     machine_scrape();
     assert_series("group_events_total cpu=1 event=r2", 3000);
     assert_series("unavailable item=cpu1 reason=offline", 1);
-    assert_int_equal(fake_kernel.open, 2);
+    assert_int_equal(fake_kernel.open, 3); /* with the clock */
 
     fake_kernel_plug(1);
     machine_online("0-1");
@@ -183,9 +171,11 @@ static void a_cpu_that_cannot_be_reopened_is_a_gap_until_it_can(void **state PMC
     assert_series("unavailable item=cpu1 reason=limit", 1);
 
     fake_kernel.descriptors = 0;
+    machine_await_repair();
     machine_scrape();
     assert_series("group_events_total cpu=1 event=r1", 0);
-    assert_int_equal(machine.group->gaps.count, 0);
+    assert_absent("unavailable item=cpu1 reason=limit");
+    assert_series("unavailable item=cpus reason=lost", 1);
 }
 
 static void a_scrape_reads_once_for_each_set_and_cpu_and_never_when_stopped(void **state PMC_UNUSED)
@@ -314,6 +304,7 @@ static void disturb(unsigned seed, const char *aggregate)
     if (!running)
         pmc_group_kind.run(machine.group, true);
     check_against(highest);
+    machine_await_repair();
     fake_kernel_pass(PMC_SECOND, PMC_SECOND);
     pmc_group_kind.reset(machine.group);
     fake_kernel_pass(1000, 500);

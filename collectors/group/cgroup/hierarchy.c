@@ -12,6 +12,9 @@
 
 #include "pmc/cgroup.h"
 
+/* STATX_ATTR_MOUNT_ROOT, from Linux 5.8. */
+enum { MOUNT_ROOT = 0x2000 };
+
 /* The table of mounts also lists those that lie hidden under later ones. */
 static bool is_visible(const char *mount, int version)
 {
@@ -21,7 +24,7 @@ static bool is_visible(const char *mount, int version)
     return statfs(mount, &system) == 0 &&
            system.f_type == (version == 1 ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC) &&
            statx(AT_FDCWD, mount, 0, 0, &status) == 0 &&
-           !(status.stx_attributes_mask & ~status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+           !(status.stx_attributes_mask & ~status.stx_attributes & MOUNT_ROOT);
 }
 
 static int version_of(const struct mntent *entry)
@@ -45,7 +48,9 @@ int pmc_hierarchy_find(const struct pmc_host *host, char mount[PATH_MAX], struct
 
     while (getmntent_r(mounts, &entry, line, sizeof line)) {
         int version = version_of(&entry);
-        int rank = 2 * (3 - version) + !strncmp(entry.mnt_dir, host->sysfs, strlen(host->sysfs));
+        bool under_sysfs = strncmp(entry.mnt_dir, host->sysfs, strlen(host->sysfs)) == 0;
+        int rank = (version == 1 ? 4 : 2) + (under_sysfs ? 1 : 0);
+
         if (version && rank > best && is_visible(entry.mnt_dir, version)) {
             snprintf(mount, PATH_MAX, "%s", entry.mnt_dir);
             found = version;
@@ -66,6 +71,34 @@ bool pmc_hierarchy_removed(int directory)
 
     errno = cause;
     return removed;
+}
+
+/* A line of a cgroup's file, such as "populated 1". False if the file or the line is missing. */
+static bool read_key(int directory, const char *file, const char *key, uint64_t *value)
+{
+    char text[512];
+    int fd = openat(directory, file, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[PMC_MAX(length, 0)] = '\0';
+
+    const char *found = strstr(text, key);
+    if (found)
+        *value = strtoull(found + strlen(key), NULL, 10);
+    return found != NULL;
+}
+
+/* Version 1 keeps no time, and only lists the processes that are there now. */
+bool pmc_hierarchy_has_run(int directory)
+{
+    uint64_t populated, used, first_process;
+
+    if (read_key(directory, "cgroup.events", "populated ", &populated))
+        return populated || !read_key(directory, "cpu.stat", "usage_usec ", &used) || used;
+    return !read_key(directory, "cgroup.procs", "", &first_process) || first_process;
 }
 
 static bool lists_perf_event(char *controllers)

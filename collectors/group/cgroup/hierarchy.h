@@ -19,5 +19,7 @@ enum {
 int pmc_hierarchy_find(const struct pmc_host *host, char mount[PATH_MAX], struct pmc_error *error);
 /* Whether the cgroup whose directory this is has been removed. Leaves errno alone. */
 bool pmc_hierarchy_removed(int directory);
+/* Whether anything has run in it, or may have. */
+bool pmc_hierarchy_has_run(int directory);
 /* The cgroup of a process, as a new canonical path; NULL if it is gone or out of our sight. */
 char *pmc_hierarchy_locate(const struct pmc_host *host, pid_t pid);

@@ -6,8 +6,16 @@
 #include "pmc/cgroup.h"
 
 #define HEX "0123456789abcdef"
+/* With its cgroupfs driver under a kubelet that has systemd's, containerd makes POD.slice:...:ID.
+ */
+#define DISPLACED ":cri-containerd:"
 
-enum { ID_LENGTH = 64, UID_LENGTH = 36, STATIC_UID_LENGTH = 32, SLUID_LENGTH = 14 };
+enum {
+    ID_LENGTH = PMC_CONTAINER_ID_LENGTH,
+    UID_LENGTH = 36,
+    STATIC_UID_LENGTH = 32,
+    SLUID_LENGTH = 14
+};
 
 const char *const pmc_cgroup_words[] = {"services", "containers", "pods", "slurm", NULL};
 
@@ -16,7 +24,7 @@ struct level {
     char name[NAME_MAX + 1];
     size_t length;
     const char *parent;
-    bool under_slurm; /* and in none of its jobs: a job's own cgroups may have any name */
+    bool under_slurm;
 };
 
 static bool ends_with(const char *text, size_t length, const char *end)
@@ -66,15 +74,16 @@ static bool is_podman_pod(const struct level *level)
 /* The monitors, such as crio-conmon-ID and libpod-conmon-ID, have none of these before the id. */
 static unsigned read_container(const struct level *level, struct pmc_cgroup_layout *layout)
 {
-    static const char *const runtimes[] = {"",        "cri-containerd-", "nerdctl-",       "crio-",
-                                           "docker-", "libpod-",         "libpod-payload-"};
+    static const char *const runtimes[] = {
+        "",        "cri-containerd-", "nerdctl-",        "crio-",
+        "docker-", "libpod-",         "libpod-payload-", "kata_"};
     const char *id = trailing_id(level, ".scope");
 
-    if (!id || is_podman_pod(level))
+    /* Kata keeps a sandbox's helper threads apart, under the same id. */
+    if (!id || is_podman_pod(level) || strcmp(level->parent, "kata_overhead") == 0)
         return 0;
     size_t before = id - level->name;
-    /* containerd with its cgroupfs driver, under a kubelet that has systemd's. */
-    bool known = ends_with(level->name, before, ":cri-containerd:");
+    bool known = ends_with(level->name, before, DISPLACED);
     for (size_t i = 0; i < PMC_COUNT(runtimes); i++)
         known |= strlen(runtimes[i]) == before && memcmp(level->name, runtimes[i], before) == 0;
     if (known)
@@ -87,8 +96,6 @@ static unsigned read_pod(const struct level *level, struct pmc_cgroup_layout *la
 {
     const char *start = strstr(level->name, "kubepods-");
 
-    if (is_podman_pod(level))
-        return 1U << PMC_POD;
     if (start && (start = strstr(start, "-pod")))
         start += strlen("-pod");
     else if (strncmp(level->name, "pod", strlen("pod")) == 0)
@@ -103,7 +110,10 @@ static unsigned read_pod(const struct level *level, struct pmc_cgroup_layout *la
     for (size_t i = 0; i < length; i++)
         layout->pod_uid[i] = start[i] == '_' ? '-' : start[i];
     layout->pod_uid[length] = '\0';
-    return start + length == level->name + length_without(level, ".slice") ? 1U << PMC_POD : 0;
+    layout->displaced = strstr(start, DISPLACED) != NULL;
+
+    bool is_whole_name = start + length == level->name + length_without(level, ".slice");
+    return is_whole_name || layout->displaced ? 1U << PMC_POD : 0;
 }
 
 /* From Slurm 26.05, a job's cgroup is named by its SLUID: an s, and 13 digits of base 32. */
@@ -128,29 +138,47 @@ static unsigned read_job(const struct level *level, struct pmc_cgroup_layout *la
     return 0;
 }
 
-void pmc_cgroup_layout_read(const char *path, struct pmc_cgroup_layout *layout)
+static unsigned read_level(const struct level *level, bool by_root,
+                           struct pmc_cgroup_layout *layout)
 {
-    /* Any user can make a unit that is named like Slurm's. */
+    unsigned roles = read_unit(level, layout);
+
+    if (layout->within & 1U << PMC_CONTAINER)
+        return roles;
+    roles |= read_container(level, layout);
+    if (roles & 1U << PMC_CONTAINER)
+        layout->rootless = !by_root;
+    if (is_podman_pod(level))
+        roles |= 1U << PMC_POD;
+    if (by_root && !(layout->within & 1U << PMC_POD))
+        roles |= read_pod(level, layout);
+    if (by_root && !(layout->within & 1U << PMC_SLURM_JOB))
+        roles |= read_job(level, layout);
+    return roles;
+}
+
+void pmc_cgroup_layout_read(const char *path, size_t trusted, struct pmc_cgroup_layout *layout)
+{
+    /* Any user can have root make a unit that is named like Slurm's. */
     bool may_be_slurms = !pmc_cgroup_within(path, "/user.slice");
     struct level levels[2] = {0};
+    const char *rest = path;
 
     *layout = (struct pmc_cgroup_layout){0};
-    for (size_t depth = 0; path[0] && path[1]; depth++) {
-        struct level *level = &levels[depth % 2], *parent = &levels[!(depth % 2)];
-        size_t length = strcspn(++path, "/");
+    for (size_t depth = 0; rest[0] && rest[1]; depth++) {
+        struct level *level = &levels[depth % 2], *parent = &levels[(depth + 1) % 2];
+        const char *name = rest + 1;
 
-        snprintf(level->name, sizeof level->name, "%.*s", (int)length, path);
-        level->length = strlen(level->name);
+        rest = strchrnul(name, '/');
+        level->length = PMC_MIN((size_t)(rest - name), NAME_MAX);
+        memcpy(level->name, name, level->length);
+        level->name[level->length] = '\0';
         level->parent = parent->name;
         level->under_slurm =
             may_be_slurms && (parent->under_slurm || strstr(parent->name, "slurm"));
-        layout->roles = read_unit(level, layout) | read_container(level, layout) |
-                        read_pod(level, layout) | read_job(level, layout);
-        if (layout->roles & 1U << PMC_SLURM_JOB)
-            may_be_slurms = false;
-        /* A container above a pod is its node, as with kind, and none of the pod's own. */
-        if (layout->roles & 1U << PMC_POD)
-            layout->container_id[0] = '\0';
-        path += length;
+
+        bool by_root = (size_t)(rest - path) <= trusted;
+        layout->roles = read_level(level, by_root, layout) & ~layout->within;
+        layout->within |= layout->roles;
     }
 }

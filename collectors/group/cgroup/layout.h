@@ -10,13 +10,23 @@ enum pmc_cgroup_role { PMC_SERVICE, PMC_CONTAINER, PMC_POD, PMC_SLURM_JOB };
 /* By role, then NULL: the words that `cgroups` takes in place of a pattern. */
 extern const char *const pmc_cgroup_words[];
 
-/* Each text is empty if the path does not tell it. Where it tells several, the innermost counts. */
+enum { PMC_CONTAINER_ID_LENGTH = 64 };
+
+/* Each text is empty if the path does not tell it. */
 struct pmc_cgroup_layout {
-    unsigned roles; /* of the cgroup itself, as bits */
-    char systemd_unit[NAME_MAX + 1];
-    char container_id[65];
+    unsigned roles;  /* of the cgroup itself, as bits; none that a cgroup above it has */
+    unsigned within; /* those, and the roles of all above it */
+    char systemd_unit[NAME_MAX + 1]; /* the innermost */
+    char container_id[PMC_CONTAINER_ID_LENGTH + 1];
     char pod_uid[37];
     char slurm_job_id[21];
+    bool rootless;  /* a user chose that container's id */
+    bool displaced; /* it is a pod's container, and lies outside the pod's own cgroup */
 };
 
-void pmc_cgroup_layout_read(const char *path, struct pmc_cgroup_layout *layout);
+/*
+ * Root has made the first `trusted` bytes of the path. Whoever makes a cgroup chooses its name, so
+ * only those can be a Kubernetes pod or a job, and nothing inside a container is anything but part
+ * of it, or a service.
+ */
+void pmc_cgroup_layout_read(const char *path, size_t trusted, struct pmc_cgroup_layout *layout);

@@ -1,19 +1,18 @@
 #include "tree.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "hierarchy.h"
 
-enum { LONGEST_PATH = PATH_MAX / 2 };
+/* What an inotify watch counts as, so that tenants cannot use up fs.inotify.max_user_watches. */
+enum { WATCH_BYTES = 6 << 10 };
 
-STAILQ_HEAD(node_queue, pmc_cgroup_node);
+static const struct pmc_tenant_usage one_row = {.rows = 1};
 
-static void note_trouble(struct pmc_cgroup_tree *tree, const char *path)
+void pmc_cgroup_tree_note_trouble(struct pmc_cgroup_tree *tree, const char *path)
 {
     if (errno == ENOSPC)
         pmc_error_set(&tree->trouble, PMC_LIMIT, "raise the sysctl fs.inotify.max_user_watches",
@@ -23,15 +22,43 @@ static void note_trouble(struct pmc_cgroup_tree *tree, const char *path)
                       "cannot look into the cgroup %s: %m", path);
 }
 
-/* False if it is too long. A name of NAME_MAX bytes may be one that BPF's news has cut short. */
-static bool join(char path[LONGEST_PATH], const struct pmc_cgroup_node *parent, const char *name)
+static void announce(const struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node,
+                     enum pmc_cgroup_change change)
 {
-    return parent->path[0] == '/' && strlen(name) < NAME_MAX &&
-           snprintf(path, LONGEST_PATH, "%s/%s", parent->parent ? parent->path : "", name) <
-               LONGEST_PATH;
+    const struct pmc_cgroup_listener *listener;
+
+    LIST_FOREACH(listener, &tree->listeners, link)
+        if (listener->changed)
+            listener->changed(listener->data, node, change);
 }
 
-static struct pmc_cgroup_node *at_path(const struct pmc_cgroup_tree *tree, const char *path)
+void pmc_cgroup_tree_missed(const struct pmc_cgroup_tree *tree, uint64_t tenant, const char *path)
+{
+    const struct pmc_cgroup_listener *listener;
+
+    LIST_FOREACH(listener, &tree->listeners, link)
+        if (listener->missed)
+            listener->missed(listener->data, tenant, path);
+}
+
+void pmc_cgroup_tree_caught_up(const struct pmc_cgroup_tree *tree)
+{
+    const struct pmc_cgroup_listener *listener;
+
+    LIST_FOREACH(listener, &tree->listeners, link)
+        if (listener->caught_up)
+            listener->caught_up(listener->data);
+}
+
+struct pmc_cgroup_node *pmc_cgroup_tree_find(const struct pmc_cgroup_tree *tree, uint64_t key)
+{
+    struct pmc_cgroup_node *node;
+
+    HASH_FIND(by_key, tree->by_key, &key, sizeof key, node);
+    return node;
+}
+
+struct pmc_cgroup_node *pmc_cgroup_tree_at(const struct pmc_cgroup_tree *tree, const char *path)
 {
     struct pmc_cgroup_node *node;
 
@@ -39,287 +66,397 @@ static struct pmc_cgroup_node *at_path(const struct pmc_cgroup_tree *tree, const
     return node;
 }
 
-struct pmc_cgroup_node *pmc_cgroup_tree_find(const struct pmc_cgroup_tree *tree, uint64_t id)
+/* A name of NAME_MAX bytes may be one that BPF's notification has cut short. */
+bool pmc_cgroup_child_path(char path[PMC_LONGEST_CGROUP], const struct pmc_cgroup_node *parent,
+                           const char *name)
 {
-    struct pmc_cgroup_node *node;
+    const char *above = parent->parent ? parent->path : "";
 
-    HASH_FIND(by_key, tree->by_key, &id, sizeof id, node);
-    return node;
+    return parent->depth < PMC_DEEPEST_CGROUP && strlen(name) < NAME_MAX &&
+           snprintf(path, PMC_LONGEST_CGROUP, "%s/%s", above, name) < PMC_LONGEST_CGROUP;
 }
 
-static void remove_leaf(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+struct pmc_cgroup_node *pmc_cgroup_node_next(const struct pmc_cgroup_node *node)
 {
-    node->removed = pmc_now();
-    LIST_REMOVE(node, sibling);
-    HASH_DELETE(by_path, tree->by_path, node); // NOLINT(clang-analyzer-core.NullDereference)
-    STAILQ_INSERT_TAIL(&tree->removed, node, queue);
-    if (!tree->feed)
-        inotify_rm_watch(tree->inotify, (int)node->key);
-    tree->changed(tree->data, node);
-}
-
-static void remove_subtree(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *top)
-{
-    for (struct pmc_cgroup_node *node = top; top && top->parent && !top->removed;
-         node = node->parent) {
-        while (!LIST_EMPTY(&node->children))
-            node = LIST_FIRST(&node->children);
-        remove_leaf(tree, node);
-    }
-}
-
-static bool enter(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
-{
-    HASH_ADD(by_key, tree->by_key, key, sizeof node->key, node);
-    if (!node->by_key.tbl)
-        return false;
-    HASH_ADD_KEYPTR(by_path, tree->by_path, node->path, strlen(node->path), node);
-    if (!node->by_path.tbl)
-        HASH_DELETE(by_key, tree->by_key, node);
-    else if (node->parent)
-        LIST_INSERT_HEAD(&node->parent->children, node, sibling);
-    return node->by_path.tbl;
-}
-
-/* The node for this cgroup, in place of any older one with its path. */
-static struct pmc_cgroup_node *add(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *parent,
-                                   const char *name, uint64_t id)
-{
-    char path[LONGEST_PATH] = "/", full[PATH_MAX + LONGEST_PATH];
-
-    if (parent && !join(path, parent, name))
-        snprintf(path, sizeof path, "%" PRIu64, id);
-    struct pmc_cgroup_node *node = at_path(tree, path);
-    if (node && node->id == id)
-        return node;
-    remove_subtree(tree, node);
-
-    if (!(node = calloc(1, sizeof *node + strlen(path) + 1))) {
-        note_trouble(tree, path);
-        return NULL;
-    }
-    *node = (struct pmc_cgroup_node){.id = id, .key = id, .parent = parent};
-    memcpy(node->path, path, strlen(path) + 1);
-    if (!tree->feed) {
-        snprintf(full, sizeof full, "%s%s", tree->mount, path);
-        node->key = inotify_add_watch(tree->inotify, full, PMC_CGROUP_CHANGES);
-        if ((int)node->key < 0)
-            note_trouble(tree, path);
-    }
-    if (!enter(tree, node)) {
-        note_trouble(tree, path);
-        free(node);
-        return NULL;
-    }
-    tree->changed(tree->data, node);
-    return node;
+    if (!LIST_EMPTY(&node->children))
+        return LIST_FIRST(&node->children);
+    while (node->parent && !LIST_NEXT(node, sibling))
+        node = node->parent;
+    return node->parent ? LIST_NEXT(node, sibling) : NULL;
 }
 
 int pmc_cgroup_tree_open(const struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *node)
 {
-    char full[PATH_MAX + LONGEST_PATH];
+    char full[PATH_MAX + PMC_LONGEST_CGROUP];
     struct stat status;
 
     snprintf(full, sizeof full, "%s%s", tree->mount, node->path);
     int fd = open(full, PMC_CGROUP_OPEN_FLAGS);
-    if (fd < 0 ||
-        (fstat(fd, &status) == 0 && status.st_dev == tree->device && status.st_ino == node->id))
+    if (fd < 0)
+        return -1;
+    if (fstat(fd, &status) == 0 && status.st_dev == tree->device && status.st_ino == node->id)
         return fd;
     close(fd);
     errno = ENOENT; /* it has been made anew, or is hidden under a mount */
     return -1;
 }
 
-/* With BPF, what runs in a cgroup that we do not know is missing from those above it. */
-static void note_too_long(struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *node)
+void pmc_cgroup_tree_identify(const struct pmc_cgroup_tree *tree,
+                              const struct pmc_cgroup_node *node, struct pmc_cgroup_layout *layout)
 {
-    while (node && !node->data)
-        node = node->parent;
-    if (node && tree->feed)
-        pmc_error_set(&tree->trouble, PMC_LIMIT, "remove that cgroup, and arm the group anew",
-                      "a cgroup has too long a name or path to be looked into, below %s",
-                      node->path);
+    pmc_cgroup_layout_read(node->path, node->trusted, layout);
+    if (layout->rootless &&
+        pmc_container_id_is_anothers(&tree->container_ids, layout->container_id, node->tenant))
+        layout->container_id[0] = '\0';
 }
 
-/* Brings one node's children into line with its directory, and queues them. */
-static void scan_children(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node,
-                          struct node_queue *queue)
+static bool is_container(const struct pmc_cgroup_node *node)
 {
-    int fd = pmc_cgroup_tree_open(tree, node);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    struct pmc_cgroup_node *child, *next;
-
-    if (!folder) {
-        note_trouble(tree, node->path);
-        if (fd >= 0)
-            close(fd);
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-            strcmp(entry->d_name, "..") != 0 &&
-            (child = add(tree, node, entry->d_name, entry->d_ino)))
-            child->seen = true;
-    closedir(folder);
-
-    for (child = LIST_FIRST(&node->children); child; child = next) {
-        next = LIST_NEXT(child, sibling);
-        if (child->seen)
-            STAILQ_INSERT_TAIL(queue, child, queue);
-        else
-            remove_subtree(tree, child);
-        child->seen = false;
-    }
+    return node->roles & 1U << PMC_CONTAINER;
 }
 
-static void scan(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *top)
+static bool add_row(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
 {
-    struct node_queue queue = STAILQ_HEAD_INITIALIZER(queue);
-
-    for (struct pmc_cgroup_node *node = top; node; node = STAILQ_FIRST(&queue)) {
-        if (node != top)
-            STAILQ_REMOVE_HEAD(&queue, queue);
-        if (node->path[0] == '/')
-            scan_children(tree, node, &queue);
-        else
-            note_too_long(tree, node);
-    }
-}
-
-/* A scan may have run ahead of the news, and found a later cgroup of that name. Ids only rise. */
-static bool is_outdated(const struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *parent,
-                        const char *name, uint64_t id)
-{
-    char path[LONGEST_PATH];
-    const struct pmc_cgroup_node *known = join(path, parent, name) ? at_path(tree, path) : NULL;
-
-    return known && known->id > id;
-}
-
-static void hear_bpf(void *data, uint64_t id, uint64_t parent_id, const char *name)
-{
-    struct pmc_cgroup_tree *tree = data;
-    struct pmc_cgroup_node *node = pmc_cgroup_tree_find(tree, id);
-    struct pmc_cgroup_node *parent = name ? pmc_cgroup_tree_find(tree, parent_id) : NULL;
-
-    /* One whose parent is unknown lies outside our mount. */
-    if (!name)
-        remove_subtree(tree, node);
-    else if (!node && parent && !parent->removed && !is_outdated(tree, parent, name, id))
-        add(tree, parent, name, id);
-}
-
-static void hear_inotify(struct pmc_cgroup_tree *tree, const struct inotify_event *event)
-{
-    struct pmc_cgroup_node *parent = pmc_cgroup_tree_find(tree, event->wd), *node;
-    char path[LONGEST_PATH], full[PATH_MAX + LONGEST_PATH];
-    struct stat status;
-
-    if (!parent || parent->removed || !(event->mask & IN_ISDIR) || !event->len ||
-        !join(path, parent, event->name))
-        return;
-    /* The news may be old, so go by what is there now. */
-    snprintf(full, sizeof full, "%s%s", tree->mount, path);
-    if (stat(full, &status) != 0)
-        remove_subtree(tree, at_path(tree, path));
-    else if ((node = add(tree, parent, event->name, status.st_ino)))
-        scan(tree, node);
-}
-
-static bool read_inotify(struct pmc_cgroup_tree *tree)
-{
-    _Alignas(struct inotify_event) char buffer[PMC_INOTIFY_BUFFER];
-    bool whole = true;
-
-    for (ssize_t length; (length = read(tree->inotify, buffer, sizeof buffer)) > 0;) {
-        for (ssize_t at = 0; at < length;) {
-            const struct inotify_event *event = (const void *)(buffer + at);
-
-            whole &= !(event->mask & IN_Q_OVERFLOW);
-            hear_inotify(tree, event);
-            at += sizeof *event + event->len;
-        }
-        /* Nothing looks for these, and a renamed cgroup's watch may be given out again. */
-        pmc_cgroup_tree_forget(tree, INT64_MAX);
-    }
-    return whole;
-}
-
-bool pmc_cgroup_tree_read(struct pmc_cgroup_tree *tree)
-{
-    bool whole = tree->feed ? pmc_bpf_feed_read(tree->feed) : read_inotify(tree);
-
-    if (!whole)
-        scan(tree, tree->root);
-    return whole;
-}
-
-bool pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
-{
-    const struct pmc_cgroup_node *first = STAILQ_FIRST(&tree->removed);
-    bool any = first && first->removed <= time;
-
-    for (struct pmc_cgroup_node *node;
-         (node = STAILQ_FIRST(&tree->removed)) && node->removed <= time;) {
-        STAILQ_REMOVE_HEAD(&tree->removed, queue);
-        HASH_DELETE(by_key, tree->by_key, node); // NOLINT(clang-analyzer-core.NullDereference)
-        free(node);
-    }
-    return any;
-}
-
-bool pmc_cgroup_tree_use_bpf(struct pmc_cgroup_tree *tree, struct pmc_error *error)
-{
-    int version = pmc_hierarchy_find(tree->host, tree->mount, error);
-
-    if (version == 1)
-        return pmc_fail(error, PMC_UNSUPPORTED, "boot with systemd.unified_cgroup_hierarchy=1",
-                        "BPF knows only cgroups of version 2, and perf_event is on version 1");
-    return version && (tree->feed = pmc_bpf_feed_new(hear_bpf, tree, error));
-}
-
-bool pmc_cgroup_tree_start(struct pmc_cgroup_tree *tree, struct pmc_error *error)
-{
-    struct stat status;
-
-    if (!pmc_hierarchy_find(tree->host, tree->mount, error))
+    if (node->has_row || !tree->bpf)
+        return true;
+    if (!pmc_shares_take(&tree->shares, node->tenant, one_row))
         return false;
-    if (stat(tree->mount, &status) != 0)
-        return pmc_fail(error, pmc_errno_kind(errno), "let the daemon read every cgroup", "%s: %m",
-                        tree->mount);
-    tree->device = status.st_dev;
-    tree->inotify = tree->feed ? -1 : inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (!tree->feed && tree->inotify < 0)
-        return pmc_fail(error, PMC_LIMIT, "raise the sysctl fs.inotify.max_user_instances",
-                        "cannot watch the cgroups: %m");
-
-    STAILQ_INIT(&tree->removed);
-    tree->watch = (struct pmc_watch){tree->ready, tree->data};
-    if (!pmc_loop_watch(tree->host->loop,
-                        tree->feed ? pmc_bpf_feed_descriptor(tree->feed) : tree->inotify,
-                        &tree->watch, error))
+    if (!pmc_bpf_add_cgroup(tree->bpf, node->id, node->tenant_below)) {
+        pmc_shares_return(&tree->shares, node->tenant, one_row);
         return false;
-    if (!(tree->root = add(tree, NULL, NULL, status.st_ino)))
-        return pmc_fail_memory(error);
-    scan(tree, tree->root);
+    }
+    node->has_row = true;
+    tree->rows++;
     return true;
 }
 
-void pmc_cgroup_tree_end(struct pmc_cgroup_tree *tree)
+static void remove_row(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    if (!node->has_row)
+        return;
+    pmc_bpf_remove_cgroup(tree->bpf, node->id);
+    pmc_shares_return(&tree->shares, node->tenant, one_row);
+    node->has_row = false;
+    node->row_since_birth = false;
+    tree->rows--;
+}
+
+static bool is_counted(const struct pmc_cgroup_node *node)
+{
+    const struct pmc_cgroup_subscription *subscription;
+
+    LIST_FOREACH(subscription, &node->subscriptions, link)
+        if (subscription->counts)
+            return true;
+    return false;
+}
+
+/*
+ * Beside those that are counted, rows go to the root, where all else ends up; to root's containers,
+ * so that BPF knows whose the cgroups inside are; and to whatever else of root's can be named as a
+ * neighbour. Those extras leave half the rows free.
+ */
+static void review_row(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    bool has_room = node->has_row || tree->rows < PMC_BPF_CGROUPS / 2;
+    bool is_useful = !node->tenant && (is_container(node) || tree->namers);
+
+    if (!node->parent || is_counted(node) || (is_useful && has_room))
+        add_row(tree, node);
+    else
+        remove_row(tree, node);
+}
+
+void pmc_cgroup_tree_name_neighbours(struct pmc_cgroup_tree *tree, bool wanted)
+{
+    bool before = tree->namers > 0;
+
+    tree->namers += wanted ? 1 : -1;
+    if (before == (tree->namers > 0))
+        return;
+    for (struct pmc_cgroup_node *node = tree->root; node; node = pmc_cgroup_node_next(node))
+        review_row(tree, node);
+}
+
+void pmc_cgroup_subscribe(struct pmc_cgroup_subscription *subscription,
+                          struct pmc_cgroup_node *node)
+{
+    subscription->node = node;
+    subscription->counts = false;
+    LIST_INSERT_HEAD(&node->subscriptions, subscription, link);
+}
+
+bool pmc_cgroup_count(struct pmc_cgroup_tree *tree, struct pmc_cgroup_subscription *subscription,
+                      struct pmc_error *error)
+{
+    subscription->counts = add_row(tree, subscription->node);
+    if (subscription->counts)
+        return true;
+    return pmc_fail(error, PMC_LIMIT, "remove cgroups that are not in use, or match fewer",
+                    "BPF has rows for %d cgroups, and one user for a sixteenth of those",
+                    PMC_BPF_CGROUPS);
+}
+
+void pmc_cgroup_unsubscribe(struct pmc_cgroup_tree *tree,
+                            struct pmc_cgroup_subscription *subscription)
+{
+    struct pmc_cgroup_node *node = subscription->node;
+
+    if (!node)
+        return;
+    LIST_REMOVE(subscription, link);
+    subscription->node = NULL;
+    if (!node->removed)
+        review_row(tree, node);
+}
+
+struct pmc_cgroup_subscription *
+pmc_cgroup_subscription_of(const struct pmc_cgroup_node *node,
+                           const struct pmc_cgroup_listener *listener)
+{
+    struct pmc_cgroup_subscription *subscription;
+
+    LIST_FOREACH(subscription, &node->subscriptions, link)
+        if (subscription->listener == listener)
+            break;
+    return subscription;
+}
+
+static struct pmc_tenant_usage size_of(const struct pmc_cgroup_tree *tree, const char *path)
+{
+    size_t bytes = sizeof(struct pmc_cgroup_node) + strlen(path);
+
+    return (struct pmc_tenant_usage){.bytes = tree->bpf ? bytes : bytes + WATCH_BYTES};
+}
+
+static void unlink_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    struct pmc_cgroup_layout layout;
+
+    if (node->queued)
+        TAILQ_REMOVE(&tree->unscanned, node, queue);
+    node->queued = false;
+    HASH_DELETE(by_path, tree->by_path, node); // NOLINT(clang-analyzer-core.NullDereference)
+    pmc_shares_return(&tree->shares, node->tenant, size_of(tree, node->path));
+    if (is_container(node)) {
+        pmc_cgroup_layout_read(node->path, node->trusted, &layout);
+        pmc_container_id_remove(&tree->container_ids, layout.container_id, node->id);
+    }
+}
+
+static void remove_leaf(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    unlink_node(tree, node);
+    LIST_REMOVE(node, sibling);
+    node->removed = pmc_now();
+    TAILQ_INSERT_TAIL(&tree->removed, node, queue);
+    remove_row(tree, node);
+    if (node->watch >= 0)
+        inotify_rm_watch(tree->inotify, node->watch);
+    if (node->tenant && tree->refused) {
+        tree->refused = false;
+        tree->wants_scan = true;
+    }
+    announce(tree, node, PMC_CGROUP_WENT);
+}
+
+void pmc_cgroup_tree_remove(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *top)
+{
+    struct pmc_cgroup_node *node = top;
+
+    if (!top || !top->parent)
+        return;
+    while (!top->removed) {
+        while (!LIST_EMPTY(&node->children))
+            node = LIST_FIRST(&node->children);
+        remove_leaf(tree, node);
+        node = node->parent;
+    }
+}
+
+void pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
+{
+    struct pmc_cgroup_node *node;
+
+    while ((node = TAILQ_FIRST(&tree->removed)) && node->removed <= time) {
+        announce(tree, node, PMC_CGROUP_FORGOTTEN);
+        while (!LIST_EMPTY(&node->subscriptions))
+            pmc_cgroup_unsubscribe(tree, LIST_FIRST(&node->subscriptions));
+        TAILQ_REMOVE(&tree->removed, node, queue); // NOLINT(clang-analyzer-unix.Malloc)
+        HASH_DELETE(by_key, tree->by_key, node);   // NOLINT(clang-analyzer-core.NullDereference)
+        free(node);
+    }
+}
+
+static struct pmc_cgroup_node *new_node(struct pmc_cgroup_node *parent, const char *path,
+                                        uint64_t id)
+{
+    size_t size = strlen(path) + 1;
+    struct pmc_cgroup_node *node = malloc(sizeof *node + size);
+
+    if (!node)
+        return NULL;
+    *node = (struct pmc_cgroup_node){
+        .id = id, .key = id, .parent = parent, .added = pmc_now(), .watch = -1};
+    node->depth = parent ? parent->depth + 1 : 0;
+    memcpy(node->path, path, size);
+    return node;
+}
+
+void pmc_cgroup_tree_stand_in(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *above,
+                              uint64_t id)
+{
+    pmc_bpf_remove_cgroup(tree->bpf, id);
+    /* A removed node is freed before this one would be. */
+    while (above && above->removed)
+        above = above->parent;
+
+    struct pmc_cgroup_node *node = above ? new_node(above, "", id) : NULL;
+    if (!node)
+        return;
+    node->removed = node->added;
+    HASH_ADD(by_key, tree->by_key, key, sizeof node->key, node);
+    if (node->by_key.tbl)
+        TAILQ_INSERT_TAIL(&tree->removed, node, queue);
+    else
+        free(node);
+}
+
+/* The watch comes before the scan, so that no child can slip between the two. */
+static void watch_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    char full[PATH_MAX + PMC_LONGEST_CGROUP];
+
+    snprintf(full, sizeof full, "%s%s", tree->mount, node->path);
+    node->watch = inotify_add_watch(tree->inotify, full, PMC_CGROUP_CHANGES);
+    node->key = node->watch >= 0 ? (uint64_t)node->watch : ~node->id; /* or a number of no watch */
+    if (node->watch < 0)
+        pmc_cgroup_tree_note_trouble(tree, node->path);
+}
+
+static bool link_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    if (!tree->bpf)
+        watch_node(tree, node);
+    HASH_ADD(by_key, tree->by_key, key, sizeof node->key, node);
+    if (!node->by_key.tbl)
+        return false;
+    HASH_ADD_KEYPTR(by_path, tree->by_path, node->path, strlen(node->path), node);
+    if (!node->by_path.tbl) {
+        HASH_DELETE(by_key, tree->by_key, node);
+        return false;
+    }
+    if (node->parent)
+        LIST_INSERT_HEAD(&node->parent->children, node, sibling);
+    return true;
+}
+
+static uint64_t tenant_of(const struct pmc_cgroup_node *parent, uid_t maker)
+{
+    if (parent->tenant_below)
+        return parent->tenant_below;
+    /* A user's subordinate ids are that user's too. */
+    return maker && parent->tenant ? parent->tenant : maker;
+}
+
+static void identify(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    const struct pmc_cgroup_node *parent = node->parent;
+    bool parent_is_trusted = parent->trusted == strlen(parent->path);
+    struct pmc_cgroup_layout layout;
+
+    node->trusted = parent_is_trusted && !node->tenant ? strlen(node->path) : parent->trusted;
+    pmc_cgroup_layout_read(node->path, node->trusted, &layout);
+    node->roles = layout.roles;
+    node->tenant_below = parent->tenant_below;
+    if (!is_container(node))
+        return;
+    node->tenant_below = node->tenant ? node->tenant : PMC_BPF_CONTAINER | node->id;
+    pmc_container_id_add(&tree->container_ids, layout.container_id, node->tenant, node->id);
+}
+
+static struct pmc_cgroup_node *add_node(struct pmc_cgroup_tree *tree,
+                                        struct pmc_cgroup_node *parent, const char *path,
+                                        struct pmc_cgroup_sighting sighting)
+{
+    uint64_t tenant = tenant_of(parent, sighting.maker);
+
+    if (!pmc_shares_take(&tree->shares, tenant, size_of(tree, path))) {
+        tree->refused = true;
+        pmc_cgroup_tree_missed(tree, tenant, NULL);
+        return NULL;
+    }
+    struct pmc_cgroup_node *node = new_node(parent, path, sighting.id);
+    if (!node || !link_node(tree, node)) {
+        pmc_cgroup_tree_note_trouble(tree, path);
+        pmc_shares_return(&tree->shares, tenant, size_of(tree, path));
+        free(node);
+        return NULL;
+    }
+    node->tenant = tenant;
+    identify(tree, node);
+    node->row_since_birth = sighting.has_row;
+    announce(tree, node, PMC_CGROUP_CAME);
+    review_row(tree, node);
+    return node;
+}
+
+struct pmc_cgroup_node *pmc_cgroup_tree_add(struct pmc_cgroup_tree *tree,
+                                            struct pmc_cgroup_node *parent,
+                                            struct pmc_cgroup_sighting sighting)
+{
+    char path[PMC_LONGEST_CGROUP];
+    struct pmc_cgroup_node *node = NULL;
+
+    if (pmc_cgroup_child_path(path, parent, sighting.name)) {
+        struct pmc_cgroup_node *known = pmc_cgroup_tree_at(tree, path);
+
+        /* A scan may have run ahead, and found a later cgroup of that name. BPF's ids only rise. */
+        if (known && known->id == sighting.id) {
+            node = known;
+        } else if (!known || !tree->bpf || known->id < sighting.id) {
+            pmc_cgroup_tree_remove(tree, known);
+            node = add_node(tree, parent, path, sighting);
+        }
+    }
+
+    if (sighting.has_row && !node) {
+        pmc_cgroup_tree_stand_in(tree, parent, sighting.id);
+    } else if (sighting.has_row && !node->has_row) {
+        pmc_bpf_remove_cgroup(tree->bpf, node->id);
+        node->row_since_birth = false;
+    }
+    return node;
+}
+
+bool pmc_cgroup_tree_init(struct pmc_cgroup_tree *tree, uint64_t root_id)
+{
+    TAILQ_INIT(&tree->unscanned);
+    TAILQ_INIT(&tree->removed);
+    pmc_container_ids_init(&tree->container_ids);
+
+    struct pmc_cgroup_node *root = new_node(NULL, "/", root_id);
+    if (!root || !link_node(tree, root)) {
+        free(root);
+        return false;
+    }
+    root->trusted = strlen(root->path);
+    tree->root = root;
+    return add_row(tree, root);
+}
+
+void pmc_cgroup_tree_clear(struct pmc_cgroup_tree *tree)
 {
     struct pmc_cgroup_node *node = tree->by_key;
 
-    if (tree->watch.ready)
-        pmc_loop_unwatch(tree->host->loop,
-                         tree->feed ? pmc_bpf_feed_descriptor(tree->feed) : tree->inotify);
-    if (tree->watch.ready && !tree->feed)
-        close(tree->inotify);
-    pmc_bpf_feed_free(tree->feed);
     HASH_CLEAR(by_path, tree->by_path);
     HASH_CLEAR(by_key, tree->by_key);
-    for (struct pmc_cgroup_node *next; node; node = next) {
-        next = node->by_key.next;
+    while (node) {
+        struct pmc_cgroup_node *next = node->by_key.next;
+
         free(node);
+        node = next;
     }
-    *tree = (struct pmc_cgroup_tree){tree->host, tree->changed, tree->ready, .data = tree->data};
+    pmc_shares_clear(&tree->shares);
+    pmc_container_ids_clear(&tree->container_ids);
 }

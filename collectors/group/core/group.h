@@ -1,15 +1,23 @@
 /*
- * A group from the inside. Its events fall into sets, one for each list and PMU. Each of its
- * targets has a counter for each set.
+ * A group from the inside. Its events are the columns of its feeds: one for each list and PMU, and
+ * one for each source of times. Each of its targets has a table of totals for each feed.
  */
 #pragma once
 
+#include "collectors/group/cgroup/follower.h"
+#include "collectors/group/cgroup/pod_names.h"
 #include "collectors/group/cgroup/watch.h"
 #include "pmc/counter.h"
 #include "pmc/metric.h"
 #include "spec.h"
 
-enum { PMC_ITEM_SIZE = 96 };
+enum {
+    PMC_ITEM_SIZE = 96,
+    PMC_MARKS = 4, /* in a window: so a series covers from three quarters of it to all of it */
+};
+
+struct pmc_group;
+struct pmc_target;
 
 /* What all groups share. */
 struct pmc_groups {
@@ -17,68 +25,121 @@ struct pmc_groups {
     struct pmc_catalogue *catalogue;
     struct pmc_counters *counters;
     struct pmc_sampler *sampler;
+    struct pmc_host_listener listener;
     struct pmc_cgroup_watcher watcher;
-    int uevents; /* or -1 */
-    struct pmc_watch hotplug;
-    struct pmc_task_records *task_records; /* while a job counts a process */
-    LIST_HEAD(, pmc_group) all;
+    struct pmc_cgroup_follower follower;
+    struct pmc_pod_names pod_names;
+    struct pmc_task_records *task_records;      /* while a job counts a process */
+    size_t tenants_series, tenants_descriptors; /* of all tenants' cgroups, in all groups */
+    LIST_HEAD(, pmc_group) open;
     json_t *bpf_check; /* kept, since loading the programs takes a tenth of a second */
 };
 
-/* One event as the user named it. It is the `data` of each set's event that counts it. */
+/* One event as the user named it. It is the `data` of each feed's column that counts it. */
 struct pmc_group_event {
     const char *name;
     size_t list; /* which of the group's `lists` has it */
     struct pmc_spec_place place;
-    enum pmc_tool tool;        /* such an event is in no set */
-    struct pmc_event *event;   /* NULL if this host has none such */
+    enum pmc_tool tool;
+    struct pmc_event *event;   /* NULL for a tool event, or if this host has none such */
     enum pmc_error_kind fault; /* why a configured group does without it, on some PMU or on all */
     struct pmc_labels *labels;
     double scale; /* the event's, here so that a scrape need not fetch the event */
 };
 
-struct pmc_group_set {
-    struct pmc_set set;
-    size_t list;             /* the `set` label */
-    bool anywhere;           /* one row follows the process from CPU to CPU */
-    bool probed;             /* the kernel has accepted it on one of its CPUs */
-    enum pmc_error_kind gap; /* the reason that the group's gaps now give for it */
+/* The CPUs on which something is not counted, and why if not because they are offline. */
+struct pmc_uncounted {
+    struct pmc_cpus cpus;
+    struct pmc_error *error;
+    bool failed;
 };
 
-/* Where the inputs of a group's metrics stood in one scope, at each of the last few marks. */
-struct pmc_window {
-    struct pmc_window *next; /* by rising scope */
-    uint64_t scope;
-    struct pmc_labels *labels;
-    struct pmc_input_sum {
-        double count, enabled, running;
-    } marks[];
+/* A source of some columns. Nothing that shows totals knows what type it is. */
+struct pmc_feed {
+    const struct pmc_feed_type *type;
+    struct pmc_group *group;
+    size_t index;              /* among the group's */
+    struct pmc_set set;        /* its columns. Only those of a PMU have encodings */
+    const struct pmc_pmu *pmu; /* NULL for times, which have one row for a whole target */
+    size_t list;               /* the `set` label */
+    bool anywhere;             /* one row follows the process from CPU to CPU */
+    bool probed;               /* the kernel has accepted it on one of its CPUs */
+
+    /* The type's, while it is open. */
+    void *state;
+    const struct pmc_table *cpu_table; /* the CPUs' own totals, if no target has them */
 };
 
-/* What has series of its own: the host, a cgroup or a process. */
-struct pmc_target {
-    TAILQ_ENTRY(pmc_target) link;
-    struct pmc_perf_target where;
-    bool attached;             /* it is to have a handle at `where` on each CPU */
-    enum pmc_error_kind fault; /* why it has no values, as long as it has measured none */
-    int64_t created;           /* on the wall clock: when its totals were zero */
+/* Only `add` and `run` are required. Those without a target act on all that the group has. */
+struct pmc_feed_type {
+    const char *name; /* of a source of times, in saved totals */
+    size_t target_state_size;
 
-    /* For a group with metrics or tool events. */
-    struct pmc_totals *times;
-    struct pmc_labels *time_labels;
-    int64_t ticked;   /* when `times` was last added to; 0 while it stands still */
-    uint64_t used[2]; /* the user and system time by then */
-    struct pmc_window *windows;
+    bool (*open)(struct pmc_feed *feed, struct pmc_error *error);
+    /* Called after a failed `open` too, and when every target has ended. */
+    void (*close)(struct pmc_feed *feed);
+    /* The target is new: sets up its state, and gives it rows. False without memory. */
+    bool (*add)(struct pmc_feed *feed, struct pmc_target *target);
+    /* It has come to exist. False if that calls for a repair. */
+    bool (*begin)(struct pmc_feed *feed, struct pmc_target *target);
+    /* It has ceased to, or is being freed. With `keep`, its last counts are folded. */
+    void (*end)(struct pmc_feed *feed, struct pmc_target *target, bool keep);
+    void (*remove)(struct pmc_feed *feed, struct pmc_target *target);
 
-    /* For one of many cgroups. */
-    const char *path;
-    struct pmc_labels *labels;
-    int64_t gone;     /* since when, or 0 */
-    bool nested;      /* in another of them */
-    bool through_bpf; /* its rows have no handles, and are fed by the type */
-    bool hidden;      /* it only has the handles that feed those */
+    /* A stop folds all that was counted up to it. */
+    void (*run)(struct pmc_feed *feed, bool running);
+    /* Opens what is missing or dead on the CPUs that are online, and closes it on the others. */
+    void (*repair)(struct pmc_feed *feed, struct pmc_uncounted *uncounted);
 
-    struct pmc_counter counters[];
+    /* Says what the next pmc_counters_fetch is to read. */
+    void (*queue)(struct pmc_feed *feed);
+    /* Adds what has been fetched to the targets' rows. Returns enum pmc_problem. */
+    unsigned (*fold)(struct pmc_feed *feed);
+    /* The same for one of BPF's rows, which come at the end of anyone's fetch. */
+    void (*take)(struct pmc_feed *feed, struct pmc_target *target,
+                 const struct pmc_cgroup_counts *counts);
+    /* As pmc_samples_take, on the sampler's thread. */
+    enum pmc_sample_state (*sample)(const struct pmc_feed *feed, const struct pmc_target *target,
+                                    double *counts);
+};
+
+/* What a group counts. Once the group is open, it does not change. */
+struct pmc_group_plan {
+    json_t *lists; /* arrays of names */
+    struct pmc_group_event *events;
+    size_t event_count;
+    struct pmc_feed *feeds; /* those of PMUs come first */
+    size_t feed_count;
+    struct pmc_boundaries *boundaries;
+    bool names_sets, names_pmus; /* whether those labels tell anything apart */
+    bool uses_ipc_registers;
+    bool has_waits;
+
+    struct pmc_metrics *metrics;
+    struct pmc_labels **metric_labels;
+    size_t first_input; /* among the events */
+
+    struct pmc_labels *labels, *info;
+    size_t series_each, descriptors_each; /* of one target */
+    size_t threads, counters_each;        /* of a process when it was planned, and on each thread */
+    char beyond_the_job[128];             /* for needs.why */
+};
+
+/* Only run.c writes it. */
+struct pmc_run_state {
+    bool open;
+    bool running;
+    int64_t started; /* for the first time, or 0 */
+    struct pmc_timer repair;
+    char missing[PMC_ITEM_SIZE];    /* the item of the gap for CPUs, if there is one */
+    enum pmc_error_kind *feed_gaps; /* by feed: the reason that the group's gaps now give */
+};
+
+/* When a running group last noted where its totals stood. Only marks.c writes it. */
+struct pmc_marks {
+    struct pmc_timer timer;
+    size_t count; /* the oldest mark is at this index, modulo PMC_MARKS */
+    int64_t times[PMC_MARKS];
 };
 
 struct pmc_group {
@@ -89,33 +150,12 @@ struct pmc_group {
     void *state; /* the type's own */
     LIST_ENTRY(pmc_group) link;
 
-    json_t *lists; /* arrays of names */
-    struct pmc_group_event *events;
-    size_t event_count;
-    struct pmc_group_set *sets;
-    size_t set_count;
+    struct pmc_group_plan plan;
     TAILQ_HEAD(, pmc_target) targets;
-    struct pmc_boundaries *boundaries;
-    struct pmc_tracepoint_refs tracepoints;
+    struct pmc_run_state run;
+    struct pmc_marks marks;
     struct pmc_group_sampling *sampling; /* NULL without a period */
-    bool names_sets, names_pmus;         /* whether those labels tell anything apart */
-    struct pmc_labels *labels, *info;
-    size_t series_each, descriptors_each; /* of one target */
-    size_t threads, counters_each;        /* of a process when it was planned, and on each thread */
-
-    struct pmc_metrics *metrics;
-    struct pmc_labels **metric_labels;
-    size_t first_input; /* among the events */
-    struct pmc_timer marker;
-    size_t marks;
-    bool has_tools, wants_cpu_times;
-
-    bool opened, running;
-    bool settled;    /* nothing has been counted since the last read */
-    bool stale;      /* the handles may not be where they should */
-    int64_t started; /* for the first time, or 0 */
-    unsigned generation;
-    char missing[PMC_ITEM_SIZE]; /* the item of the gap for CPUs, if there is one */
+    struct pmc_group_listener *listener; /* NULL unless it listens to the cgroup tree */
 };
 
 /* A kind of target. Of its functions, only `open` and `cpu_times` are required. */
@@ -123,60 +163,66 @@ struct pmc_target_type {
     const char *field; /* of the spec, which chooses it; NULL for the whole host */
     size_t state_size;
     bool by_thread; /* its handles are on threads, so they outlast every CPU */
+    bool has_many;  /* each target then has a `listing` */
+    bool is_cgroup;
 
-    /* Adds to `needs`, and for a process sets the group's `threads`. */
+    /* Adds to `needs`, and for a process sets the plan's `threads`. */
     bool (*plan)(struct pmc_group *group, struct pmc_error *error);
-    /* Makes the targets and opens their handles, or leaves the group pending. */
+    /* Opens the feeds and makes the targets, or leaves the group pending. */
     bool (*open)(struct pmc_group *group, struct pmc_error *error);
-    /* Catches up with news that the loop has yet to deliver. */
+    /* Before each read: takes in what the loop has yet to deliver. It opens nothing. */
     void (*poll)(struct pmc_group *group);
-    /* After the handles are read, feeds the rows that have none. False if that failed. */
-    bool (*gather)(struct pmc_group *group);
-    /* Only for a type with many targets: the one to take the saved totals of a path, or NULL. */
-    struct pmc_target *(*restore)(struct pmc_group *group, const char *path, int64_t gone);
-    /* The user and the system time that a target has used, in nanoseconds. */
+    /* Tries again what could not be done, before a repair and before any request but a scrape. */
+    void (*review)(struct pmc_group *group);
+    /* There are new names of pods. */
+    void (*rename)(struct pmc_group *group);
+    /* Brings the user and system time that a target has used up to date, in nanoseconds. */
     bool (*cpu_times)(const struct pmc_group *group, const struct pmc_target *target,
                       uint64_t used[2]);
     bool (*covers)(const struct pmc_group *group, pid_t pid);
-    /* Adds what is particular to it to a reading, or to the report of a dry run. */
+    /* Adds what is particular to it to a reading, to the report of a dry run, or to a scrape. */
     void (*describe)(const struct pmc_group *group, json_t *document);
+    void (*collect)(const struct pmc_group *group, struct pmc_scrape *scrape);
+
+    /* With `has_many`: each adds to what is saved of a target, or of the group for NULL. */
+    void (*save)(const struct pmc_group *group, const struct pmc_target *target, json_t *saved);
+    /* The target that is to take those totals, or NULL. */
+    struct pmc_target *(*restore_target)(struct pmc_group *group, json_t *saved);
+    /* After them all. */
+    void (*restore)(struct pmc_group *group, json_t *saved);
+
     /* Lets go of what it watches; may be called without `open`, and again after it finished. */
     void (*release)(struct pmc_group *group);
     /* Frees what `state` points to, once the targets are gone. */
     void (*destroy)(struct pmc_group *group);
 };
 
-#define pmc_sets_foreach(set, group)                                                               \
-    for (struct pmc_group_set * (set) = (group)->sets;                                             \
-         (set) - (group)->sets < (ptrdiff_t)(group)->set_count; (set)++)
+#define pmc_feeds_foreach(feed, group)                                                             \
+    for (struct pmc_feed * (feed) = (group)->plan.feeds;                                           \
+         (feed) - (group)->plan.feeds < (ptrdiff_t)(group)->plan.feed_count; (feed)++)
 #define pmc_events_foreach(event, group)                                                           \
-    for (struct pmc_group_event * (event) = (group)->events;                                       \
-         (event) - (group)->events < (ptrdiff_t)(group)->event_count; (event)++)
-#define pmc_targets_foreach(target, group)                                                         \
-    for (struct pmc_target * (target) = TAILQ_FIRST(&(group)->targets); (target);                  \
-         (target) = TAILQ_NEXT(target, link))
-#define pmc_counters_foreach(counter, target, group)                                               \
-    for (struct pmc_counter * (counter) = (target)->counters;                                      \
-         (counter) < (target)->counters + (group)->set_count; (counter)++)
+    for (struct pmc_group_event * (event) = (group)->plan.events;                                  \
+         (event) - (group)->plan.events < (ptrdiff_t)(group)->plan.event_count; (event)++)
 
-static inline const struct pmc_group_set *pmc_set_of(const struct pmc_counter *counter)
+/* What a reading covers. */
+static inline enum pmc_span pmc_reading_span(const struct pmc_group *group)
 {
-    return (const struct pmc_group_set *)counter->set;
+    return group->object->reads_totals ? PMC_SINCE_START : PMC_SINCE_RESET;
 }
 
-static inline struct pmc_group_event *pmc_event_at(const struct pmc_set *set, size_t index)
+static inline struct pmc_group_event *pmc_event_at(const struct pmc_feed *feed, size_t column)
 {
-    return set->events[index].data;
+    return feed->set.events[column].data;
 }
 
 /* A process may start a few more threads before its counters are attached. */
 static inline size_t pmc_group_most_threads(const struct pmc_group *group)
 {
-    return group->threads + group->threads / 4 + 3;
+    return group->plan.threads + group->plan.threads / 4 + 3;
 }
 
 /* The copies of its counters when a process has so many tasks, offspring included. */
 static inline size_t pmc_group_inherited(const struct pmc_group *group, size_t tasks)
 {
-    return tasks ? (tasks - 1) * group->counters_each : 0;
+    return tasks ? (tasks - 1) * group->plan.counters_each : 0;
 }

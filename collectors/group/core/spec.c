@@ -119,9 +119,6 @@ bool pmc_group_spec_complete(struct pmc_group_spec *spec, json_t *filled, bool t
     if (!targeted && (spec->wait || spec->self_control))
         return pmc_fail_field(error, spec->wait ? "wait" : "self_control", "this needs a target",
                               "add a cgroup or a pid");
-    if (spec->cgroup && strchr(spec->cgroup, '*'))
-        return pmc_fail_field(error, "cgroup", "this is a pattern, and cgroup takes one path",
-                              "give it as cgroups, which counts each cgroup that matches");
     if (spec->cgroups && !pmc_patterns_complete(spec->cgroups, error))
         return pmc_fail_within(error, "cgroups");
     if (spec->formulas && !pmc_formulas_check(spec->formulas, error))

@@ -26,13 +26,13 @@ static int item_of(json_t *items, const char *name)
 static bool add_lists(struct pmc_group *group, json_t *lists, const char *field, int set,
                       json_t *items, struct pmc_error *error)
 {
-    size_t number, index, count = group->event_count;
+    size_t number, index, count = group->plan.event_count;
     json_t *list, *name;
 
     json_array_foreach(lists, number, list)
         count += json_array_size(list);
-    size_t first = json_array_size(group->lists);
-    bool added = json_array_extend(group->lists, lists) == 0;
+    size_t first = json_array_size(group->plan.lists);
+    bool added = json_array_extend(group->plan.lists, lists) == 0;
     json_decref(lists);
     if (count > PMC_MAX_EVENTS) {
         pmc_error_set(error, PMC_INVALID, "put the rest in another group",
@@ -42,17 +42,17 @@ static bool add_lists(struct pmc_group *group, json_t *lists, const char *field,
 
     /* Each list may yet gain slots. */
     struct pmc_group_event *events =
-        added
-            ? reallocarray(group->events, count + json_array_size(group->lists) + 1, sizeof *events)
-            : NULL;
+        added ? reallocarray(group->plan.events, count + json_array_size(group->plan.lists) + 1,
+                             sizeof *events)
+              : NULL;
     if (!events)
         return pmc_fail_memory(error);
-    group->events = events;
-    for (number = first; (list = json_array_get(group->lists, number)); number++) {
+    group->plan.events = events;
+    for (number = first; (list = json_array_get(group->plan.lists, number)); number++) {
         json_array_foreach(list, index, name) {
             const char *text = json_string_value(name);
 
-            events[group->event_count++] = (struct pmc_group_event){
+            events[group->plan.event_count++] = (struct pmc_group_event){
                 text, number, {field, set, item_of(items, text)}, .tool = pmc_event_tool(text)};
         }
     }
@@ -69,53 +69,75 @@ static bool add_named(struct pmc_group *group, json_t *items, const char *field,
     return add_lists(group, lists, field, set, items, error);
 }
 
-static bool fits_on(const struct pmc_group *group, const struct pmc_pmu *pmu,
-                    const struct pmc_event *const *events, size_t count)
+/* The events' encodings for one PMU, led by `slots` if any of them needs that. */
+static size_t gather(const struct pmc_pmu *pmu, const struct pmc_event *const *events, size_t count,
+                     struct pmc_set_event members[PMC_MAX_EVENTS], struct pmc_encoding *slots)
 {
-    struct pmc_set_event members[PMC_MAX_EVENTS + 1];
-    struct pmc_set set = {group->module->counters, .pmu = pmu, .events = members + 1};
-    struct pmc_encoding slots;
-    struct pmc_cpus cpus;
-    size_t culprit;
+    bool needs_slots = false;
+    size_t found = 0;
 
     for (size_t i = 0; i < count; i++) {
-        for (const struct pmc_encoding *encoding = events[i]->encodings;
-             encoding < events[i]->encodings + events[i]->count; encoding++) {
+        for (size_t k = 0; k < events[i]->count; k++) {
+            const struct pmc_encoding *encoding = &events[i]->encodings[k];
+
             if (encoding->pmu != pmu)
                 continue;
-            if (encoding->topdown != PMC_TOPDOWN_SLOTS && set.count < PMC_MAX_EVENTS - 1)
-                set.events[set.count++].attr = &encoding->attr;
+            if (encoding->topdown != PMC_TOPDOWN_SLOTS && found < PMC_MAX_EVENTS - 1)
+                members[found++].encoding = encoding;
             if (encoding->topdown != PMC_TOPDOWN_NONE) {
-                slots = pmc_encoding_slots(encoding);
-                set.has_leader = true;
+                *slots = pmc_encoding_slots(encoding);
+                needs_slots = true;
             }
         }
     }
-    members[0].attr = &slots.attr;
-    set.events -= set.has_leader;
-    set.count += set.has_leader;
+    if (!needs_slots)
+        return found;
+    memmove(members + 1, members, found * sizeof *members);
+    members[0].encoding = slots;
+    return found + 1;
+}
+
+static bool fits_on(const struct pmc_group *group, const struct pmc_pmu *pmu,
+                    const struct pmc_event *const *events, size_t count)
+{
+    struct pmc_set_event members[PMC_MAX_EVENTS];
+    struct pmc_encoding slots;
+    struct pmc_set set = {group->module->counters, .events = members,
+                          .count = gather(pmu, events, count, members, &slots)};
+    struct pmc_cpus cpus;
+    size_t culprit;
 
     pmc_pmu_cpus(group->module->catalogue, pmu, &cpus);
     struct pmc_perf_target where = {group->type->by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
                                     .cpu = pmc_cpus_next(&cpus, 0), .at_exec = true};
-    return set.count < 2 || pmc_set_probe(&set, where, &culprit) || errno != EINVAL || !culprit;
+    if (set.count < 2 || pmc_set_probe(&set, where, &culprit))
+        return true;
+    /* Any other refusal is not about room, and is reported when the group is opened. */
+    return errno != EINVAL || culprit == 0;
 }
 
-/* The boxes of an uncore PMU are alike, so the first stands for all. */
+static bool contains(const struct pmc_pmu *const *pmus, size_t count, const struct pmc_pmu *pmu)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pmus[i] == pmu)
+            return true;
+    return false;
+}
+
 static bool fits(void *group, const struct pmc_event *const *events, size_t count)
 {
     const struct pmc_pmu *asked[PMC_MAX_EVENTS];
     size_t asked_count = 0;
 
     for (size_t i = 0; i < count; i++) {
-        for (size_t k = 0; k < events[i]->count; k++) {
-            const struct pmc_pmu *pmu = events[i]->encodings[k].pmu;
-            size_t at = 0;
+        /* The boxes of an uncore PMU are alike, so the first stands for all. */
+        size_t kinds = events[i]->encodings[0].pmu->hybrid ? events[i]->count : 1;
 
-            while (at < asked_count && asked[at] != pmu)
-                at++;
-            if (at < asked_count || at == PMC_MAX_EVENTS || (k && !pmu->hybrid) ||
-                pmu->class == PMC_PMU_SOFTWARE || pmu->class == PMC_PMU_TRACEPOINT)
+        for (size_t k = 0; k < kinds && asked_count < PMC_MAX_EVENTS; k++) {
+            const struct pmc_pmu *pmu = events[i]->encodings[k].pmu;
+            bool has_counters = pmu->class != PMC_PMU_SOFTWARE && pmu->class != PMC_PMU_TRACEPOINT;
+
+            if (!has_counters || contains(asked, asked_count, pmu))
                 continue;
             asked[asked_count++] = pmu;
             if (!fits_on(group, pmu, events, count))
@@ -143,18 +165,17 @@ static bool add_metrics(struct pmc_group *group, const char *preset, struct pmc_
     if (pmc_group_spec_window(spec) < PMC_SECOND)
         return pmc_fail_field(error, "window", "a metric's window is at least 1s",
                               "lengthen it, or leave it out");
-    group->first_input = group->event_count;
-    if (!(group->metrics = pmc_metrics_new(group->module->catalogue, &request, error)))
+    group->plan.first_input = group->plan.event_count;
+    if (!(group->plan.metrics = pmc_metrics_new(group->module->catalogue, &request, error)))
         return false;
-    for (size_t i = 0; i < group->metrics->count; i++)
-        if (group->metrics->list[i].fault)
-            pmc_gaps_set(&group->object->gaps, group->metrics->list[i].name,
-                         group->metrics->list[i].fault);
-    return add_lists(group, json_incref(group->metrics->sets),
-                     spec->metrics    ? "metrics"
-                     : spec->formulas ? "formulas"
-                                      : "preset",
-                     -1, NULL, error);
+    for (size_t i = 0; i < group->plan.metrics->count; i++)
+        if (group->plan.metrics->list[i].fault)
+            pmc_gaps_set(&group->object->gaps, group->plan.metrics->list[i].name,
+                         group->plan.metrics->list[i].fault);
+
+    const char *field = spec->formulas ? "formulas" : "preset";
+    return add_lists(group, json_incref(group->plan.metrics->sets),
+                     spec->metrics ? "metrics" : field, -1, NULL, error);
 }
 
 static bool add_preset(struct pmc_group *group, struct pmc_error *error)
@@ -173,7 +194,7 @@ bool pmc_group_plan_lists(struct pmc_group *group, struct pmc_error *error)
     json_t *items;
     size_t set;
 
-    group->lists = json_array();
+    group->plan.lists = json_array();
     if (spec->events && !add_named(group, spec->events, "events", -1, error))
         return false;
     json_array_foreach(spec->sets, set, items)
@@ -184,8 +205,8 @@ bool pmc_group_plan_lists(struct pmc_group *group, struct pmc_error *error)
     if ((of_metrics || spec->metrics || spec->formulas) && !add_metrics(group, of_metrics, error))
         return false;
 
-    group->names_sets = spec->sets || json_array_size(group->lists) > 1;
-    return spec->idle == PMC_INCLUDE || json_array_size(group->lists) < 2 ||
+    group->plan.names_sets = spec->sets || json_array_size(group->plan.lists) > 1;
+    return spec->idle == PMC_INCLUDE || json_array_size(group->plan.lists) < 2 ||
            pmc_fail_field(error, "idle", "a set that waits for its turn cannot see its CPU go idle",
                           "count one list at a time, with events");
 }

@@ -1,5 +1,8 @@
 #include "needs.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "collectors/group/core/target.h"
 
 /* pmc_group_info and the lost records, and the gaps for CPUs, the target and those records. */
@@ -31,13 +34,11 @@ static bool plan_filters(struct pmc_group *group, struct pmc_error *error)
 
     if (spec->interrupts == PMC_INCLUDE && idle == PMC_INCLUDE)
         return true;
-    group->boundaries = pmc_boundaries_new(group->module->catalogue, spec->interrupts, idle, error);
-    pmc_sets_foreach(set, group) {
-        set->set.backend = &pmc_irq_filter_backend;
-        set->set.boundaries = group->boundaries;
-    }
-    group->object->needs.descriptors += PMC_RING_READER_DESCRIPTORS;
-    return group->boundaries;
+    group->plan.boundaries =
+        pmc_boundaries_new(group->module->catalogue, spec->interrupts, idle, error);
+    pmc_feeds_foreach(feed, group) feed->set.boundaries = group->plan.boundaries;
+    group->object->needs.descriptors += PMC_RING_THREAD_DESCRIPTORS;
+    return group->plan.boundaries != NULL;
 }
 
 /* Intel's `any` bit counts the whole core, with whatever runs on its other thread. */
@@ -51,24 +52,47 @@ static bool counts_sibling(const struct perf_event_attr *attr PMC_UNUSED)
 #endif
 }
 
+/* These count only while the target runs, and tell no more than its cycles and instructions do. */
+static bool is_own_clock(const struct pmc_encoding *encoding)
+{
+    enum { MSR_TSC, MSR_APERF, MSR_MPERF, MSR_IRPERF = 6 };
+    uint64_t config = encoding->attr.config;
+
+    return strcmp(encoding->pmu->name, "msr") == 0 && (config <= MSR_MPERF || config == MSR_IRPERF);
+}
+
+/* What an event is, if it could tell of more than its target; or NULL. */
+static const char *revealing_kind(const struct pmc_encoding *encoding)
+{
+    if (encoding->pmu->class == PMC_PMU_TRACEPOINT)
+        return "a tracepoint";
+    if (encoding->pmu->class == PMC_PMU_OTHER && !is_own_clock(encoding))
+        return "an event that is neither the core PMU's nor the software's";
+    return counts_sibling(&encoding->attr) ? "an event that counts both threads of a core" : NULL;
+}
+
 /* What in the group could tell of more than its target, or NULL. */
-static const char *beyond_the_job(const struct pmc_group *group)
+static const char *beyond_the_job(struct pmc_group *group)
 {
     const struct pmc_needs *needs = &group->object->needs;
+    char *text = group->plan.beyond_the_job;
 
     if (!needs->cgroup)
         return needs->why ? needs->why : "a group with no cgroup or pid";
     if (pmc_group_spec_filters(group->spec))
         return "a filter on interrupts or idle time";
 
-    pmc_sets_foreach(set, group) {
-        if (set->set.pmu->class == PMC_PMU_TRACEPOINT)
-            return "a tracepoint";
-        if (set->set.pmu->class == PMC_PMU_OTHER)
-            return "an event that is neither the core PMU's nor the software's";
-        for (size_t i = 0; i < set->set.count; i++)
-            if (counts_sibling(set->set.events[i].attr))
-                return "an event that counts both threads of a core";
+    pmc_feeds_foreach(feed, group)
+    {
+        for (size_t i = 0; feed->pmu && i < feed->set.count; i++) {
+            const char *kind = revealing_kind(feed->set.events[i].encoding);
+
+            if (!kind)
+                continue;
+            snprintf(text, sizeof group->plan.beyond_the_job, "%s (%.60s)", kind,
+                     pmc_event_at(feed, i)->name);
+            return text;
+        }
     }
     return NULL;
 }
@@ -83,43 +107,68 @@ static size_t count_scopes(const struct pmc_group *group, const struct pmc_cpus 
 }
 
 /* Any CPU that is offline now may come to need a row, but a process's rows are fixed. */
-static void add_up(struct pmc_group *group, size_t handles_each, struct pmc_needs *needs)
+static size_t count_latecomers(const struct pmc_group *group)
 {
     const struct pmc_host *host = group->module->host;
-    bool by_thread = group->type->by_thread;
     struct pmc_cpus cpus = host->possible;
 
     if (pmc_cpus_count(&group->spec->cpus))
         pmc_cpus_intersect(&cpus, &group->spec->cpus);
     pmc_cpus_subtract(&cpus, &host->online);
-    size_t latecomers = by_thread ? 0 : pmc_cpus_count(&cpus), most_scopes = 0;
+    return group->type->by_thread ? 0 : pmc_cpus_count(&cpus);
+}
 
-    pmc_sets_foreach(set, group) {
-        struct pmc_perf_target where = {by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
-                                        .cpu = set->anywhere ? -1 : 0};
+/* Returns its scopes. */
+static size_t add_up_feed(const struct pmc_feed *feed, size_t handles_each, size_t latecomers)
+{
+    enum { TIMES = 2 };
+    struct pmc_group *group = feed->group;
+    struct pmc_perf_target where = {group->type->by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
+                                    .cpu = feed->anywhere ? -1 : 0};
+    struct pmc_cpus cpus;
+    size_t scopes = 1;
 
-        pmc_group_set_cpus(group, set, &cpus);
-        size_t rows = set->anywhere ? 1 : pmc_cpus_count(&cpus) + latecomers;
-        size_t scopes = group->spec->aggregate == PMC_BY_HOST ? 1
-                        : group->spec->aggregate == PMC_BY_CPU
-                            ? rows
-                            : count_scopes(group, &cpus) + (latecomers > 0);
+    pmc_feed_cpus(feed, &cpus);
+    size_t rows = feed->anywhere ? 1 : pmc_cpus_count(&cpus) + latecomers;
+    if (group->spec->aggregate == PMC_BY_CPU)
+        scopes = rows;
+    else if (group->spec->aggregate == PMC_BY_SOCKET)
+        scopes = count_scopes(group, &cpus) + (latecomers ? 1 : 0);
 
-        group->descriptors_each += rows * handles_each * pmc_set_descriptors(&set->set, where);
-        group->counters_each += rows * set->set.count;
-        group->series_each += scopes * (set->set.count + 2); /* and two times */
-        most_scopes += scopes;
+    group->plan.descriptors_each += rows * handles_each * pmc_set_descriptors(&feed->set, where);
+    group->plan.counters_each += rows * feed->set.count;
+    group->plan.series_each += scopes * (feed->set.count + TIMES);
+    return scopes;
+}
+
+static void add_up(struct pmc_group *group, size_t handles_each, struct pmc_needs *needs)
+{
+    enum { NEIGHBOURS = 3 };
+    struct pmc_group_plan *plan = &group->plan;
+    size_t latecomers = count_latecomers(group), scopes = 0, sets = 0;
+
+    pmc_feeds_foreach(feed, group)
+    {
+        if (feed->pmu) {
+            scopes += add_up_feed(feed, handles_each, latecomers);
+            sets++;
+        } else {
+            plan->series_each += feed->set.count;
+        }
     }
-    if (group->spec->aggregate == PMC_BY_HOST)
-        most_scopes = 1;
-    most_scopes = PMC_MIN(most_scopes, pmc_cpus_count(&host->possible));
-    group->series_each += group->metrics ? most_scopes * group->metrics->count : 0;
-    pmc_events_foreach(event, group)
-        group->series_each += event->tool != PMC_TOOL_NONE;
-    needs->descriptors += group->descriptors_each;
-    needs->inherited = pmc_group_inherited(group, group->threads);
-    needs->series +=
-        SERIES_OF_ANY_GROUP + group->object->gaps.count + group->set_count + group->series_each;
+    if (group->spec->aggregate == PMC_BY_HOST || !scopes)
+        scopes = 1;
+    scopes = PMC_MIN(scopes, pmc_cpus_count(&group->module->host->possible));
+    if (plan->metrics)
+        plan->series_each += scopes * plan->metrics->count;
+    if (plan->has_waits)
+        plan->series_each += NEIGHBOURS;
+
+    needs->descriptors += plan->descriptors_each;
+    needs->inherited = pmc_group_inherited(group, plan->threads);
+    needs->series += SERIES_OF_ANY_GROUP + group->object->gaps.count + sets;
+    if (!group->type->has_many) /* or else each asks for its own when it is found */
+        needs->series += plan->series_each;
 }
 
 bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
@@ -138,8 +187,8 @@ bool pmc_group_plan_needs(struct pmc_group *group, struct pmc_error *error)
     const char *why = beyond_the_job(group);
     needs->cpu = why ? PMC_CPU_SYSTEM : PMC_CPU_JOB;
     needs->why = why ? why : "a counter group";
-    needs->events += group->event_count;
-    needs->spec_bytes = group->metrics ? group->metrics->size : 0;
+    needs->events += group->plan.event_count;
+    needs->spec_bytes = group->plan.metrics ? group->plan.metrics->size : 0;
     add_up(group, group->type->by_thread ? pmc_group_most_threads(group) : 1, needs);
     return true;
 }

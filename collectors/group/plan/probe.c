@@ -1,99 +1,112 @@
 #include "probe.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "collectors/group/core/target.h"
 #include "sets.h"
 
 /* Whether the kernel takes an event with no company but the leader that it may need. */
-static bool opens_alone(const struct pmc_set *set, size_t index, struct pmc_perf_target where)
+static bool opens_alone(const struct pmc_feed *feed, size_t index, struct pmc_perf_target where)
 {
-    struct pmc_set_event events[] = {set->events[0], set->events[index]};
-    struct pmc_set alone = *set;
+    struct pmc_set_event events[2];
+    struct pmc_set alone = {feed->set.counters, .events = events};
     size_t unused;
 
-    alone.events = events + !set->has_leader;
-    alone.count = 1 + set->has_leader;
+    if (pmc_feed_has_slots(feed))
+        events[alone.count++] = feed->set.events[0];
+    events[alone.count++] = feed->set.events[index];
     return pmc_set_probe(&alone, where, &unused);
 }
 
-static void explain(const struct pmc_group *group, const struct pmc_set *set, size_t culprit,
-                    struct pmc_perf_target where, struct pmc_error *error)
+static void explain(const struct pmc_feed *feed, size_t culprit, struct pmc_perf_target where,
+                    struct pmc_error *error)
 {
     bool crowded = culprit > 0 && errno == EINVAL;
 
-    pmc_group_refusal(group, &(struct pmc_counter){.set = set}, culprit, error);
-    if (!crowded || !opens_alone(set, culprit, where))
+    pmc_feed_refusal(feed, NULL, culprit, error);
+    if (!crowded || !opens_alone(feed, culprit, where))
         return;
 
-    bool watchdog = pmc_set_meets_watchdog(set);
+    bool watchdog = pmc_set_meets_watchdog(&feed->set);
     pmc_error_set(error, PMC_LIMIT, "",
                   "%s does not fit on the PMU %s beside the %zu events before it%s",
-                  pmc_event_at(set, culprit)->name, set->pmu->name, culprit,
+                  pmc_event_at(feed, culprit)->name, feed->pmu->name, culprit,
                   watchdog ? " and the NMI watchdog" : "");
     pmc_error_hint(error, "split the list into sets, which take turns, of at most %zu events%s",
                    culprit, watchdog ? "; or set the sysctl kernel.nmi_watchdog to 0" : "");
 }
 
-/* A process is stood in for by the daemon, which needs the same privilege and never calls exec. */
-static bool probe_set(struct pmc_group *group, struct pmc_group_set *entry, struct pmc_error *error)
+static void drop_column(struct pmc_set *set, size_t index)
 {
-    struct pmc_perf_target where = {group->type->by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
+    set->count--;
+    memmove(set->events + index, set->events + index + 1,
+            (set->count - index) * sizeof *set->events);
+}
+
+/* A process is stood in for by the daemon, which needs the same privilege and never calls exec. */
+static bool probe_feed(struct pmc_feed *feed, struct pmc_error *error)
+{
+    struct pmc_perf_target where = {feed->group->type->by_thread ? PMC_ON_THREAD : PMC_ON_CPU,
                                     .at_exec = true};
-    struct pmc_set *set = &entry->set;
     struct pmc_cpus cpus;
     size_t culprit;
 
-    pmc_group_set_cpus(group, entry, &cpus);
+    pmc_feed_cpus(feed, &cpus);
     where.cpu = pmc_cpus_next(&cpus, 0);
-
-    while (where.cpu >= 0 && set->count && !(entry->probed = pmc_set_probe(set, where, &culprit))) {
+    while (where.cpu >= 0 && feed->set.count) {
+        feed->probed = pmc_set_probe(&feed->set, where, &culprit);
+        if (feed->probed)
+            break;
         if (pmc_errno_kind(errno) == PMC_LIMIT) /* no fault of the event's */
-            return pmc_group_refusal(group, &(struct pmc_counter){.set = set}, culprit, error);
-        explain(group, set, culprit, where, error);
-        if (!pmc_group_do_without(group, pmc_event_at(set, culprit), error))
+            return pmc_feed_refusal(feed, NULL, culprit, error);
+        explain(feed, culprit, where, error);
+        if (!pmc_group_do_without(feed->group, pmc_event_at(feed, culprit), error))
             return false;
-        memmove(set->events + culprit, set->events + culprit + 1,
-                (--set->count - culprit) * sizeof *set->events);
-        set->has_leader &= culprit > 0;
+        drop_column(&feed->set, culprit);
     }
     return true;
 }
 
 static bool was_probed(const struct pmc_group *group, const struct pmc_group_event *event)
 {
-    pmc_sets_foreach(set, group)
-        for (size_t i = 0; set->probed && i < set->set.count; i++)
-            if (pmc_event_at(&set->set, i) == event)
-                return true;
+    pmc_feeds_foreach(feed, group) for (size_t i = 0; feed->probed && i < feed->set.count;
+                                        i++) if (pmc_event_at(feed, i) == event) return true;
     return false;
 }
 
-static void drop_empty_sets(struct pmc_group *group)
+/* The preset leaves the PMU's counters to others where it can. Events named one by one do not. */
+static void prefer_ipc_registers(struct pmc_feed *feed)
 {
-    size_t kept = 0;
+    struct pmc_group *group = feed->group;
+    const struct pmc_group_spec *spec = group->spec;
 
-    pmc_sets_foreach(set, group) {
-        if (set->set.count)
-            group->sets[kept++] = *set;
-        else
-            free(set->set.events);
-    }
-    group->set_count = kept;
+    if (!spec->preset || strcasecmp(spec->preset, "ipc") != 0 || feed->list != 0 ||
+        feed->set.count != PMC_PAIR || pmc_group_spec_levels(spec) != PMC_LEVEL_ALL ||
+        pmc_group_spec_filters(spec))
+        return;
+    group->plan.uses_ipc_registers = true;
+    pmc_ipc_prefer_registers(&feed->set);
 }
 
 bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error)
 {
-    bool any = !group->set_count; /* as with tool events alone */
+    bool any_set = false, any_probed = false;
 
-    pmc_sets_foreach(set, group) {
-        if (!probe_set(group, set, error))
+    for (size_t i = 0; i < group->plan.feed_count && group->plan.feeds[i].pmu;) {
+        struct pmc_feed *feed = &group->plan.feeds[i];
+
+        if (!probe_feed(feed, error))
             return false;
-        any |= set->probed;
+        any_set = true;
+        any_probed |= feed->probed;
+        prefer_ipc_registers(feed);
+        if (feed->set.count)
+            i++;
+        else
+            pmc_group_drop_feed(group, feed);
     }
-    drop_empty_sets(group);
 
     pmc_events_foreach(event, group) {
         if (event->fault || event->tool || was_probed(group, event))
@@ -103,5 +116,5 @@ bool pmc_group_probe(struct pmc_group *group, struct pmc_error *error)
         if (!pmc_group_do_without(group, event, error))
             return false;
     }
-    return any; /* or else the error holds the last event's cause */
+    return any_probed || !any_set; /* or else the error holds the last event's cause */
 }

@@ -5,13 +5,8 @@
 #include <string.h>
 
 #include "collectors/group/core/target.h"
-#include "collectors/group/core/times.h"
+#include "collectors/group/feed/types.h"
 #include "pmc/text.h"
-
-/*
- * A series covers the time since the oldest mark: from three quarters of the window to all of it.
- */
-enum { MARKS = 4 };
 
 static const struct pmc_family metric_family = {"pmc_group_metric", PMC_GAUGE,
                                                 "A metric's value over about the last window."};
@@ -25,48 +20,64 @@ struct inputs {
 
 static void begin(const struct pmc_group *group, struct inputs *inputs)
 {
-    inputs->count = group->metrics->event_count;
+    inputs->count = group->plan.metrics->event_count;
     memset(inputs->sums, 0, (inputs->count + 1) * sizeof *inputs->sums);
     memset(inputs->seen, 0, inputs->count);
     memset(inputs->faulty, 0, inputs->count);
 }
 
-static void add_input(struct inputs *inputs, size_t input, const struct pmc_totals *row,
-                      size_t index, bool reading, bool faulty)
+static void add_row(struct inputs *inputs, const struct pmc_feed *feed,
+                    const struct pmc_totals *row, bool since_reset, bool faulty)
 {
-    if (input >= inputs->count)
-        return; /* one of the user's own events, or slots */
-    inputs->sums[input].count += (double)pmc_total_since(&row->events[index].scaled, reading);
-    inputs->sums[input].enabled += (double)pmc_total_since(&row->enabled, reading);
-    inputs->sums[input].running += (double)pmc_total_since(&row->running, reading);
-    inputs->seen[input] = true;
-    inputs->faulty[input] |= faulty;
+    const struct pmc_group_plan *plan = &feed->group->plan;
+
+    for (size_t i = 0; i < feed->set.count; i++) {
+        size_t input = pmc_event_at(feed, i) - (plan->events + plan->first_input);
+
+        if (input >= inputs->count)
+            continue; /* one of the user's own events, or slots */
+        inputs->sums[input].count += (double)pmc_total_since(&row->events[i].scaled, since_reset);
+        inputs->sums[input].enabled += (double)pmc_total_since(&row->enabled, since_reset);
+        inputs->sums[input].running += (double)pmc_total_since(&row->running, since_reset);
+        inputs->seen[input] = true;
+        inputs->faulty[input] |= faulty;
+    }
 }
 
-/* For a reading, every scope since the last reset; otherwise one scope. */
+/* For a reading, every scope; otherwise one. */
 static void add_target(const struct pmc_group *group, const struct pmc_target *target,
                        const uint64_t *only, struct inputs *inputs)
 {
-    const struct pmc_group_event *first = group->events + group->first_input;
     double *duration = &inputs->sums[inputs->count].count;
     bool reading = !only;
+    bool since_reset = reading && pmc_reading_span(group) == PMC_SINCE_RESET;
 
-    for (size_t i = 0; i < group->set_count; i++) {
-        const struct pmc_set *set = &group->sets[i].set;
+    pmc_feeds_foreach(feed, group)
+    {
+        const struct pmc_table *table = pmc_table_of(feed, target);
 
-        for (const struct pmc_scope *scope = target->counters[i].scopes; scope; scope = scope->next)
-            for (const struct pmc_totals *row = scope->rows; row && (!only || scope->id == *only);
-                 row = row->next_in_scope)
-                for (size_t k = 0; k < set->count; k++)
-                    add_input(inputs, pmc_event_at(set, k) - first, row, k, reading,
-                              target->fault || (row->fault && !reading));
+        if (feed->type == &pmc_duration_feed)
+            *duration =
+                fmax(*duration, (double)pmc_total_since(&table->rows->enabled, since_reset));
+        /* A target's times are not split by CPU or socket. */
+        if (!feed->pmu) {
+            if (reading || group->spec->aggregate == PMC_BY_HOST)
+                add_row(inputs, feed, table->rows, since_reset,
+                        pmc_times_fault(target, table->rows));
+            continue;
+        }
+        pmc_scopes_foreach(scope, table)
+        {
+            if (only && scope->id != *only)
+                continue;
+            for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope) {
+                bool unmeasured =
+                    target->fault == PMC_PERMISSION || (target->fault && !row->running.now);
+
+                add_row(inputs, feed, row, since_reset, unmeasured || (row->fault && !reading));
+            }
+        }
     }
-    /* The target's CPU times are not split by CPU or socket. */
-    for (size_t i = 0; i < inputs->count; i++)
-        if (first[i].tool && (reading || group->spec->aggregate == PMC_BY_HOST))
-            add_input(inputs, i, target->times, pmc_time_index(first[i].tool), reading,
-                      pmc_time_fault(target, first[i].tool));
-    *duration = fmax(*duration, (double)pmc_total_since(&target->times->enabled, reading));
 }
 
 /* The counts since `then`, or since zero for NULL. Returns the seconds. */
@@ -87,19 +98,21 @@ static double subtract(const struct inputs *now, const struct pmc_input_sum *the
 static void add_windows(const struct pmc_group *group, struct pmc_target *target)
 {
     size_t size = sizeof(struct pmc_window) +
-                  MARKS * (group->metrics->event_count + 1) * sizeof(struct pmc_input_sum);
+                  PMC_MARKS * (group->plan.metrics->event_count + 1) * sizeof(struct pmc_input_sum);
 
-    pmc_counters_foreach(counter, target, group) {
+    pmc_feeds_foreach(feed, group)
+    {
         struct pmc_window **link = &target->windows, *window;
 
-        for (const struct pmc_scope *scope = counter->scopes; scope; scope = scope->next) {
+        if (!feed->pmu && group->spec->aggregate != PMC_BY_HOST)
+            continue;
+        pmc_scopes_foreach(scope, pmc_table_of(feed, target))
+        {
             while (*link && (*link)->scope < scope->id)
                 link = &(*link)->next;
             if ((*link && (*link)->scope == scope->id) || !(window = calloc(1, size)))
                 continue;
-            *window = (struct pmc_window){
-                *link, scope->id,
-                .labels = pmc_target_labels(group, target, NULL, NULL, &scope->id)};
+            *window = (struct pmc_window){*link, .scope = scope->id};
             *link = window;
         }
     }
@@ -108,12 +121,7 @@ static void add_windows(const struct pmc_group *group, struct pmc_target *target
 static struct pmc_input_sum *mark_at(const struct pmc_group *group, struct pmc_window *window,
                                      size_t turn)
 {
-    return window->marks + turn % MARKS * (group->metrics->event_count + 1);
-}
-
-int64_t pmc_metrics_interval(const struct pmc_group *group)
-{
-    return pmc_group_spec_window(group->spec) / MARKS;
+    return window->marks + turn % PMC_MARKS * (group->plan.metrics->event_count + 1);
 }
 
 void pmc_metrics_mark(struct pmc_group *group, bool all)
@@ -121,17 +129,15 @@ void pmc_metrics_mark(struct pmc_group *group, bool all)
     struct inputs now;
 
     pmc_targets_foreach(target, group) {
-        if (!target->hidden)
-            add_windows(group, target);
+        add_windows(group, target);
         for (struct pmc_window *window = target->windows; window; window = window->next) {
             begin(group, &now);
             add_target(group, target, &window->scope, &now);
-            for (size_t turn = 0; turn < (all ? MARKS : 1); turn++)
-                memcpy(mark_at(group, window, group->marks + turn), now.sums,
+            for (size_t turn = 0; turn < (all ? PMC_MARKS : 1); turn++)
+                memcpy(mark_at(group, window, group->marks.count + turn), now.sums,
                        (now.count + 1) * sizeof *now.sums);
         }
     }
-    group->marks++;
 }
 
 void pmc_metrics_collect(const struct pmc_group *group, struct pmc_target *target,
@@ -141,19 +147,21 @@ void pmc_metrics_collect(const struct pmc_group *group, struct pmc_target *targe
     struct inputs now;
 
     /* A finished group keeps its last window, as it does its totals. */
-    if (!group->running && group->object->phase != PMC_PHASE_FINISHED)
+    if (!group->run.running && group->object->phase != PMC_PHASE_FINISHED)
         return;
     add_windows(group, target);
     for (struct pmc_window *window = target->windows; window; window = window->next) {
+        if (!window->labels)
+            window->labels = pmc_target_labels(target, NULL, NULL, &window->scope);
         begin(group, &now);
         add_target(group, target, &window->scope, &now);
-        double seconds = subtract(&now, mark_at(group, window, group->marks), counts);
+        double seconds = subtract(&now, mark_at(group, window, group->marks.count), counts);
 
-        for (size_t i = 0; seconds > 0 && window->labels && i < group->metrics->count; i++) {
-            double value = pmc_metric_value(&group->metrics->list[i], counts, seconds);
+        for (size_t i = 0; seconds > 0 && window->labels && i < group->plan.metrics->count; i++) {
+            double value = pmc_metric_value(&group->plan.metrics->list[i], counts, seconds);
 
             if (isfinite(value))
-                scrape->real(scrape, &metric_family, window->labels, group->metric_labels[i],
+                scrape->real(scrape, &metric_family, window->labels, group->plan.metric_labels[i],
                              value);
         }
     }
@@ -170,12 +178,12 @@ json_t *pmc_metrics_describe(const struct pmc_group *group, const struct pmc_tar
         add_target(group, target, NULL, &now);
     else
         pmc_targets_foreach(each, group)
-            if (!each->hidden && !each->nested)
+            if (!each->listing->nested)
                 add_target(group, each, NULL, &now);
 
     double seconds = subtract(&now, NULL, counts);
-    for (size_t i = 0; i < group->metrics->count; i++) {
-        const struct pmc_metric *metric = &group->metrics->list[i];
+    for (size_t i = 0; i < group->plan.metrics->count; i++) {
+        const struct pmc_metric *metric = &group->plan.metrics->list[i];
         double value = seconds > 0 ? pmc_metric_value(metric, counts, seconds) : NAN;
 
         json_array_append_new(entries,

@@ -3,9 +3,7 @@
 
 #include "collectors/group/core/group.h"
 
-/* How often a running group marks where its totals stand. */
-int64_t pmc_metrics_interval(const struct pmc_group *group);
-/* Marks that, over the oldest mark or over them all. */
+/* Notes where the totals stand, over the oldest mark or over them all. */
 void pmc_metrics_mark(struct pmc_group *group, bool all);
 
 void pmc_metrics_collect(const struct pmc_group *group, struct pmc_target *target,

@@ -1,78 +1,69 @@
 /*
  * A group's totals as the state file carries them over a restart:
  *
- *     {"sets": [["PMU", "EVENT", ...], ...], "targets": [{"rows": [[SET, CPU, SCOPE, ROW], ...]}]}
+ *     {"sets": [["PMU", "EVENT", ...], ...],
+ *      "targets": [{"rows": [[SET, CPU, SCOPE, ROW], ...], "tools": {"FEED": [ROW, LOST]}}]}
  *
- * One of many cgroups also has its "path", in hexadecimal since it may hold any bytes.
- * With a period, there is also "rates".
+ * The target's type adds what tells one of many from another. With a period, there is also "rates".
  */
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-
+#include "collectors/group/core/listener.h"
 #include "collectors/group/core/target.h"
 #include "pmc/history.h"
 #include "report.h"
+#include "waited_for.h"
 
 /* Another build or kernel may make other sets of the same spec, and then the rows do not fit. */
 static json_t *list_sets(const struct pmc_group *group)
 {
     json_t *sets = json_array();
 
-    pmc_sets_foreach(set, group) {
-        json_t *names = json_pack("[s]", set->set.pmu->name);
+    pmc_feeds_foreach(feed, group)
+    {
+        if (!feed->pmu)
+            continue;
+        json_t *names = json_pack("[s]", feed->pmu->name);
 
-        for (size_t i = 0; i < set->set.count; i++)
-            json_array_append_new(names, json_string(pmc_event_at(&set->set, i)->name));
+        for (size_t i = 0; i < feed->set.count; i++)
+            json_array_append_new(names, json_string(pmc_event_at(feed, i)->name));
         json_array_append_new(sets, names);
     }
     return sets;
 }
 
-static json_t *save_path(const char *path)
+static void save_rows(const struct pmc_feed *feed, const struct pmc_table *table, json_t *rows)
 {
-    char digits[2 * PATH_MAX] = "";
-
-    for (size_t i = 0; path[i] && i < PATH_MAX - 1; i++)
-        sprintf(digits + 2 * i, "%02x", (unsigned char)path[i]);
-    return json_string(digits);
+    pmc_scopes_foreach(scope, table) for (const struct pmc_totals *row = scope->rows; row;
+                                          row = row->next_in_scope)
+        json_array_append_new(rows, json_pack("[i, i, I, o]", (int)feed->index, row->cpu,
+                                              (json_int_t)scope->id, pmc_totals_to_json(row)));
 }
 
-static void restore_path(json_t *saved, char path[PATH_MAX])
+static json_t *save_target(const struct pmc_target *target)
 {
-    size_t length = PMC_MIN(json_string_length(saved) / 2, PATH_MAX - 1);
+    const struct pmc_group *group = target->group;
+    json_t *rows = json_array(), *tools = NULL;
 
-    for (size_t i = 0; i < length; i++) {
-        const char *digits = json_string_value(saved) + 2 * i;
+    pmc_feeds_foreach(feed, group)
+    {
+        const struct pmc_table *table = pmc_table_of(feed, target);
 
-        path[i] = (char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+        if (feed->pmu) {
+            save_rows(feed, table, rows);
+            continue;
+        }
+        if (!tools)
+            tools = json_object();
+        json_object_set_new(
+            tools, feed->type->name,
+            json_pack("[o, b]", pmc_totals_to_json(table->rows), table->rows->fault == PMC_LOST));
     }
-    path[length] = '\0';
-}
 
-static json_t *save_target(const struct pmc_group *group, const struct pmc_target *target)
-{
-    json_t *rows = json_array();
-
-    for (size_t set = 0; set < group->set_count; set++)
-        for (const struct pmc_scope *scope = target->counters[set].scopes; scope;
-             scope = scope->next)
-            for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope)
-                json_array_append_new(rows,
-                                      json_pack("[i, i, I, o]", (int)set, row->cpu,
-                                                (json_int_t)scope->id, pmc_totals_to_json(row)));
-
-    json_t *saved =
-        json_pack("{s:o, s:I, s:b}", "rows", rows, "created", (json_int_t)target->created,
-                  "privileged", target->fault == PMC_PERMISSION);
-    if (target->times)
-        json_object_update_new(saved,
-                               json_pack("{s:o, s:b}", "times", pmc_totals_to_json(target->times),
-                                         "times_lost", target->times->fault == PMC_LOST));
-    if (target->path)
-        json_object_update_new(saved,
-                               json_pack("{s:o, s:I, s:b}", "path", save_path(target->path), "gone",
-                                         (json_int_t)target->gone, "nested", target->nested));
+    json_t *saved = json_pack("{s:o, s:o*, s:I, s:o*, s:o*}", "rows", rows, "tools", tools,
+                              "created", (json_int_t)target->created, "privileged",
+                              target->fault == PMC_PERMISSION ? json_true() : NULL, "waited_for",
+                              target->neighbours ? pmc_waited_for_save(target) : NULL);
+    if (group->type->save)
+        group->type->save(group, target, saved);
     return saved;
 }
 
@@ -82,46 +73,83 @@ json_t *pmc_group_save(const struct pmc_group *group)
     json_t *targets = json_array();
 
     pmc_targets_foreach(target, group)
-        if (!target->hidden)
-            json_array_append_new(targets, save_target(group, target));
-    return json_pack("{s:o, s:o, s:o*}", "sets", list_sets(group), "targets", targets, "rates",
-                     history ? pmc_history_save(history) : NULL);
+        json_array_append_new(targets, save_target(target));
+
+    json_t *saved = json_pack("{s:o, s:o, s:o*}", "sets", list_sets(group), "targets", targets,
+                              "rates", history ? pmc_history_save(history) : NULL);
+    if (group->listener)
+        json_object_set_new(saved, "unattributed",
+                            json_integer((json_int_t)group->listener->unattributed));
+    if (group->type->save)
+        group->type->save(group, NULL, saved);
+    return saved;
 }
 
-static bool restore_row(struct pmc_group *group, struct pmc_target *target, json_t *saved)
+static bool restore_row(struct pmc_target *target, json_t *saved)
 {
+    const struct pmc_group_plan *plan = &target->group->plan;
     json_t *totals;
     json_int_t scope;
     int set, cpu;
 
     if (json_unpack(saved, "[i, i, I, o]", &set, &cpu, &scope, &totals) || set < 0 ||
-        (size_t)set >= group->set_count || cpu < -1 || cpu >= PMC_MAX_CPUS)
+        (size_t)set >= plan->feed_count || !plan->feeds[set].pmu || cpu < -1 || cpu >= PMC_MAX_CPUS)
         return false;
-    struct pmc_totals *row = pmc_counter_row(&target->counters[set], cpu, scope);
+    const struct pmc_feed *feed = &plan->feeds[set];
+    struct pmc_totals *row = pmc_set_row(&feed->set, pmc_table_of(feed, target), cpu, scope);
     return row && pmc_totals_from_json(row, totals);
+}
+
+/* Release 3777ffd saved one row, "times", whose columns were the duration, user and system time. */
+static json_t *migrate_times(const struct pmc_feed *feed, json_t *target)
+{
+    enum { BEFORE_COLUMNS = 5, OF_A_COLUMN = 4 };
+    json_t *old = json_object_get(target, "times"), *row = json_array();
+    bool lost = false;
+
+    for (size_t i = 0; i < BEFORE_COLUMNS; i++)
+        json_array_append(row, json_array_get(old, i));
+    for (size_t column = 0; column < feed->set.count; column++) {
+        enum pmc_tool tool = pmc_event_at(feed, column)->tool;
+        size_t first = BEFORE_COLUMNS + OF_A_COLUMN * (tool - PMC_TOOL_DURATION);
+
+        for (size_t i = first; i < first + OF_A_COLUMN; i++)
+            json_array_append(row, json_array_get(old, i));
+        lost = tool != PMC_TOOL_DURATION && json_is_true(json_object_get(target, "times_lost"));
+    }
+    return json_pack("[o, b]", row, lost);
+}
+
+static bool restore_times(const struct pmc_feed *feed, struct pmc_target *target, json_t *saved)
+{
+    struct pmc_totals *row = pmc_table_of(feed, target)->rows;
+    json_t *tools = json_object_get(saved, "tools");
+    json_t *entry = json_object_get(saved, "times")
+                        ? migrate_times(feed, saved)
+                        : json_incref(json_object_get(tools, feed->type->name));
+    /* A source that the host lacked then has nothing to lose. */
+    bool whole = !entry || pmc_totals_from_json(row, json_array_get(entry, 0));
+
+    if (json_is_true(json_array_get(entry, 1)))
+        row->fault = PMC_LOST;
+    json_decref(entry);
+    return whole;
 }
 
 static bool restore_target(struct pmc_group *group, json_t *saved)
 {
     json_t *rows = json_object_get(saved, "rows"), *row;
-    struct pmc_target *target = pmc_only_target(group);
+    struct pmc_target *target =
+        group->type->has_many ? group->type->restore_target(group, saved) : pmc_only_target(group);
     bool whole = json_is_array(rows);
-    char path[PATH_MAX];
     size_t i;
 
-    restore_path(json_object_get(saved, "path"), path);
-    if (!target && !(target = group->type->restore(
-                         group, path, json_integer_value(json_object_get(saved, "gone")))))
+    if (!target)
         return false;
     json_array_foreach(rows, i, row)
-        whole &= restore_row(group, target, row);
-    if (target->times) {
-        whole &= pmc_totals_from_json(target->times, json_object_get(saved, "times"));
-        if (json_is_true(json_object_get(saved, "times_lost")))
-            target->times->fault = PMC_LOST;
-    }
-    if (target->gone)
-        target->nested = json_is_true(json_object_get(saved, "nested"));
+        whole &= restore_row(target, row);
+    pmc_feeds_foreach(feed, group) if (!feed->pmu) whole &= restore_times(feed, target, saved);
+    pmc_waited_for_restore(target, json_object_get(saved, "waited_for"));
     target->created = json_integer_value(json_object_get(saved, "created"));
     if (json_is_true(json_object_get(saved, "privileged")))
         target->fault = PMC_PERMISSION;
@@ -131,14 +159,19 @@ static bool restore_target(struct pmc_group *group, json_t *saved)
 bool pmc_group_restore(struct pmc_group *group, json_t *saved)
 {
     json_t *sets = list_sets(group), *targets = json_object_get(saved, "targets"), *target;
-    bool fits = json_equal(sets, json_object_get(saved, "sets")) && json_is_array(targets),
-         whole = fits;
+    bool whole = json_equal(sets, json_object_get(saved, "sets")) && json_is_array(targets);
     size_t i;
 
     json_decref(sets);
+    if (!whole)
+        return false;
     json_array_foreach(targets, i, target)
-        whole &= fits && restore_target(group, target);
-    if (fits && group->object->history)
+        whole &= restore_target(group, target);
+    if (group->type->restore)
+        group->type->restore(group, saved);
+    if (group->listener)
+        group->listener->unattributed = json_integer_value(json_object_get(saved, "unattributed"));
+    if (group->object->history)
         whole &= pmc_history_restore(group->object->history, json_object_get(saved, "rates"));
     return whole;
 }

@@ -4,102 +4,208 @@
 #include <unistd.h>
 
 #include "collectors/group/cgroup/hierarchy.h"
-#include "collectors/group/core/hotplug.h"
-#include "collectors/group/core/target.h"
-#include "collectors/group/core/update.h"
+#include "collectors/group/core/listener.h"
+#include "collectors/group/core/run.h"
+#include "collectors/group/plan/sets.h"
 #include "cpu_times.h"
 #include "pmc/cgroup.h"
 #include "types.h"
 
+#define RETRY_DELAY PMC_SECOND
+
 struct cgroup_state {
+    struct pmc_cgroup_subscription subscription; /* for the events of waiting */
     struct pmc_cgroup_watch watch;
     struct pmc_target *target;
-    bool unsure; /* the last look at the cgroup failed */
+    int directory; /* while the target exists */
+    bool unsure;   /* the last look at the cgroup failed */
 };
 
-static bool is_same(int a, int b)
+static bool is_same(int first, int second)
 {
-    struct stat first, second;
+    struct stat one, other;
 
-    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
 }
 
-static void close_directory(struct pmc_target *target)
+static void take(struct pmc_cgroup_subscription *subscription,
+                 const struct pmc_cgroup_counts *counts)
 {
-    if (target && target->where.kind == PMC_ON_CGROUP) {
-        close(target->where.id);
-        target->where = (struct pmc_perf_target){0};
+    const struct cgroup_state *state = (struct cgroup_state *)subscription;
+
+    pmc_target_take(state->target, counts);
+}
+
+static void unsubscribe(struct pmc_group *group)
+{
+    struct cgroup_state *state = group->state;
+
+    if (group->listener)
+        pmc_cgroup_unsubscribe(group->module->follower.tree, &state->subscription);
+}
+
+/* Without a row in BPF its waits are not known, and that must not read as none. */
+static void subscribe(struct pmc_group *group)
+{
+    struct pmc_cgroup_follower *follower = &group->module->follower;
+    struct cgroup_state *state = group->state;
+    struct pmc_error cause;
+
+    pmc_cgroup_follower_catch_up(follower);
+    struct pmc_cgroup_node *node = pmc_cgroup_tree_at(follower->tree, group->spec->cgroup);
+    pmc_error_set(&cause, PMC_LIMIT, "count a cgroup above it",
+                  "the cgroup lies too deep, or its owner has made too many");
+    if (node) {
+        state->subscription =
+            (struct pmc_cgroup_subscription){&group->listener->tree, .take = take};
+        pmc_cgroup_subscribe(&state->subscription, node);
+        pmc_cgroup_follower_drain_soon(follower);
     }
+
+    bool counts = node && pmc_cgroup_count(follower->tree, &state->subscription, &cause);
+    pmc_table_of(pmc_group_waits_feed(group), state->target)->rows->fault =
+        counts ? PMC_NO_ERROR : cause.kind;
+    if (counts)
+        pmc_gaps_clear(&group->object->gaps, "waits");
+    else
+        pmc_gaps_set(&group->object->gaps, "waits", &cause);
+}
+
+static void close_directory(struct cgroup_state *state)
+{
+    if (state->target && state->directory >= 0)
+        close(state->directory);
+    state->directory = -1;
 }
 
 static void release(struct pmc_group *group)
 {
     struct cgroup_state *state = group->state;
 
-    close_directory(state->target);
+    unsubscribe(group);
+    close_directory(state);
     pmc_cgroup_watch_end(&state->watch);
 }
 
-/* Takes the cgroup's descriptor, or -1 to wait for it. */
-static bool enter(struct pmc_group *group, int fd, struct pmc_error *error)
+static void begin_waiting(struct pmc_group *group)
 {
-    struct pmc_target *target = ((struct cgroup_state *)group->state)->target;
     struct pmc_error absent;
 
-    group->object->phase = fd < 0 ? PMC_PHASE_PENDING : PMC_PHASE_LIVE;
-    target->attached = fd >= 0;
-    if (fd >= 0) {
-        target->where = (struct pmc_perf_target){.kind = PMC_ON_CGROUP, .id = fd};
-        target->fault = PMC_NO_ERROR;
-        pmc_gaps_clear(&group->object->gaps, "cgroup");
-    } else {
-        pmc_error_set(&absent, PMC_OFFLINE, "counting begins when it is made; check the path",
-                      "waiting for the cgroup %s, which does not exist", group->spec->cgroup);
-        pmc_gaps_set(&group->object->gaps, "cgroup", &absent);
+    group->object->phase = PMC_PHASE_PENDING;
+    pmc_error_set(&absent, PMC_OFFLINE, "counting begins when it is made; check the path",
+                  "waiting for the cgroup %s, which does not exist", group->spec->cgroup);
+    pmc_gaps_set(&group->object->gaps, "cgroup", &absent);
+}
+
+/* The kernel tells of a new cgroup only once its first process can have started. */
+static void check_start(struct pmc_group *group)
+{
+    struct cgroup_state *state = group->state;
+    struct pmc_error cause;
+
+    if (!group->run.running || !group->plan.counters_each ||
+        !pmc_hierarchy_has_run(state->directory))
+        return;
+    pmc_error_set(&cause, PMC_LOST,
+                  "arm the group between making the cgroup and starting its work, or use cgroups",
+                  "the cgroup %s ran before its counters were open, so the counts may be too low",
+                  group->spec->cgroup);
+    pmc_gaps_set_lasting(&group->object->gaps, "start", &cause);
+    state->target->fault = PMC_LOST;
+}
+
+/* Takes the cgroup's descriptor. */
+static void enter(struct pmc_group *group, int directory, bool is_new)
+{
+    struct cgroup_state *state = group->state;
+    struct pmc_presence presence = {pmc_now(), is_new, {PMC_ON_CGROUP, .id = directory}};
+
+    group->object->phase = PMC_PHASE_LIVE;
+    state->directory = directory;
+    state->target->fault = PMC_NO_ERROR;
+    pmc_gaps_clear(&group->object->gaps, "cgroup");
+    pmc_group_begin_target(state->target, presence);
+    if (is_new)
+        check_start(group);
+    if (group->plan.has_waits)
+        subscribe(group);
+}
+
+/* A configured group outlasts its cgroup, and any other ends with it. */
+static void leave(struct pmc_group *group)
+{
+    struct cgroup_state *state = group->state;
+
+    if (group->plan.has_waits)
+        pmc_group_read(group);
+    if (!group->object->from_config) {
+        pmc_group_finish(group, true);
+        return;
     }
-    pmc_group_switch(group);
-    return pmc_group_follow_cpus(group, error);
+    pmc_group_end_target(state->target, true);
+    unsubscribe(group);
+    close_directory(state);
+    begin_waiting(group);
 }
 
 static void changed(void *data)
 {
     struct pmc_group *group = data;
     struct cgroup_state *state = group->state;
-    struct pmc_object *object = group->object;
     struct pmc_error error;
-    int fd = pmc_cgroup_watch_follow(&state->watch, &error);
+    int directory = pmc_cgroup_watch_follow(&state->watch, &error);
 
-    state->unsure = fd < 0 && error.kind != PMC_OFFLINE;
+    state->unsure = directory < 0 && error.kind != PMC_OFFLINE;
     if (state->unsure) {
-        pmc_gaps_set(&object->gaps, "cgroup", &error);
+        pmc_gaps_set(&group->object->gaps, "cgroup", &error);
+        pmc_group_repair_in(group, RETRY_DELAY); /* this change will not be told again */
         return;
     }
 
-    if (object->phase == PMC_PHASE_LIVE) {
-        bool same = fd >= 0 && is_same(fd, state->target->where.id);
-
-        pmc_gaps_clear(&object->gaps, "cgroup");
-        if (fd >= 0 && (same || !object->from_config))
-            close(fd);
-        if (same)
-            return;
-        if (!object->from_config) {
-            pmc_group_finish(group);
-            return;
-        }
-        pmc_group_close(group, state->target);
-        close_directory(state->target);
+    if (group->object->phase == PMC_PHASE_LIVE) {
+        pmc_gaps_clear(&group->object->gaps, "cgroup");
+        if (directory < 0 || !is_same(directory, state->directory))
+            leave(group);
+    } else if (directory < 0) {
+        begin_waiting(group);
     }
-    pmc_host_refresh(group->module->host);
-    enter(group, fd, &error);
+    if (directory >= 0 && group->object->phase == PMC_PHASE_PENDING)
+        enter(group, directory, true);
+    else if (directory >= 0)
+        close(directory);
 }
 
 static bool plan(struct pmc_group *group, struct pmc_error *error PMC_UNUSED)
 {
-    group->object->needs.cgroup = group->spec->cgroup;
-    group->object->needs.descriptors = 1;
+    struct pmc_needs *needs = &group->object->needs;
+
+    needs->cgroup = group->spec->cgroup;
+    needs->descriptors = 1;
+    if (group->plan.has_waits)
+        needs->series = 1; /* the unattributed time */
     return true;
+}
+
+static bool listen_for_waits(struct pmc_group *group, struct pmc_error *error)
+{
+    if (!pmc_group_listen(group, error))
+        return pmc_fail_within(error, "cgroup");
+    if (pmc_group_attribution(group))
+        return true;
+    pmc_group_stop_listening(group);
+    return pmc_group_do_without_waits(group, &group->module->follower.why_not_bpf, error);
+}
+
+static bool may_wait(const struct pmc_group *group, struct pmc_error *error)
+{
+    if (error->kind != PMC_OFFLINE)
+        return false;
+    if (strchr(group->spec->cgroup, '*') && !group->object->from_config)
+        return pmc_fail(error, PMC_INVALID,
+                        "give it as cgroups, which counts each cgroup that matches",
+                        "this is a pattern, and cgroup takes one path");
+    return group->spec->wait || group->object->from_config;
 }
 
 static bool open_cgroup(struct pmc_group *group, struct pmc_error *error)
@@ -107,25 +213,33 @@ static bool open_cgroup(struct pmc_group *group, struct pmc_error *error)
     const struct pmc_group_spec *spec = group->spec;
     struct cgroup_state *state = group->state;
 
+    state->directory = -1;
     state->watch = (struct pmc_cgroup_watch){.watcher = &group->module->watcher,
                                              .path = spec->cgroup,
                                              .changed = changed,
                                              .data = group};
-    if (!(state->target = pmc_target_new(group, spec->cgroup, error)))
+    if ((group->plan.has_waits && !listen_for_waits(group, error)) ||
+        !pmc_group_open_feeds(group, error) ||
+        !(state->target = pmc_target_new(group, spec->cgroup, error)))
         return false;
     /* With `wait`, the user knows that the cgroup is yet to come, and so its zero is true. */
     state->target->fault = spec->wait ? PMC_NO_ERROR : PMC_OFFLINE;
 
-    int fd = pmc_cgroup_watch_follow(&state->watch, error);
-    if (fd < 0 && (error->kind != PMC_OFFLINE || !(spec->wait || group->object->from_config)))
+    int directory = pmc_cgroup_watch_follow(&state->watch, error);
+    if (directory >= 0)
+        enter(group, directory, false);
+    else if (may_wait(group, error))
+        begin_waiting(group);
+    else
         return pmc_fail_within(error, "cgroup");
-    return enter(group, fd, error);
+    return pmc_group_follow_cpus(group, error);
 }
 
-/* A change that could not be looked into, for want of descriptors, will not be told again. */
-static void poll_cgroup(struct pmc_group *group)
+static void review(struct pmc_group *group)
 {
-    if (((struct cgroup_state *)group->state)->unsure)
+    const struct cgroup_state *state = group->state;
+
+    if (state->unsure)
         changed(group);
 }
 
@@ -147,9 +261,10 @@ static void describe(const struct pmc_group *group, json_t *document)
 const struct pmc_target_type pmc_cgroup_target = {
     .field = "cgroup",
     .state_size = sizeof(struct cgroup_state),
+    .is_cgroup = true,
     .plan = plan,
     .open = open_cgroup,
-    .poll = poll_cgroup,
+    .review = review,
     .covers = covers,
     .cpu_times = pmc_cgroup_cpu_times,
     .describe = describe,

@@ -2,161 +2,123 @@
  * Many cgroups as a group's targets. With BPF, each set is open once on each CPU whatever their
  * number. Without it, each cgroup has perf_event's own counters, as a lone cgroup does.
  */
-#include <unistd.h>
-
-#include "collectors/group/core/hotplug.h"
-#include "collectors/group/core/target.h"
-#include "collectors/group/core/update.h"
+#include "collectors/group/core/listener.h"
+#include "collectors/group/core/run.h"
+#include "collectors/group/feed/types.h"
+#include "collectors/group/plan/sets.h"
 #include "cpu_times.h"
 #include "matches.h"
+#include "pmc/log.h"
 #include "types.h"
 
-/* How soon the kernel's rows of a removed cgroup are read and deleted, if no scrape comes. */
-#define CLEAN_UP_DELAY (250 * PMC_MILLISECOND)
+/* Nothing tells a group when another object gives room back. */
+#define ROOM_RETRY (5 * PMC_SECOND)
 
 #define PERF_MISSES                                                                                \
     "what a new cgroup does before its counters are open, typically for a millisecond, and so "    \
     "one that lives no longer than that"
 
-/* What a set's BPF program takes of a job's quota, since other requests wait while it loads. */
-enum { EVENTS_PER_PROGRAM = 8 };
+/* What a set takes of a job's quota, since every context switch on the host then reads it. */
+enum { EVENTS_PER_SET = 8 };
+
+/* The gap for cgroups that are left out, and the unattributed time or the fallback. */
+enum { OWN_SERIES = 2 };
+
+static const struct pmc_family fallback_family = {
+    "pmc_group_bpf_fallback", PMC_GAUGE,
+    "1 for a group with cgroups that cannot use BPF, and so misses the start of each."};
 
 struct cgroups_state {
-    struct pmc_cgroup_tree tree;
     struct pmc_matches matches;
-    struct pmc_timer clean_up;
-    int64_t heard; /* when the news was last read */
-    struct pmc_error why_not_bpf;
+    struct pmc_timer timer;
+    struct pmc_labels *fallback; /* NULL with BPF */
+    bool announced;
 };
 
-/* One set's rows on their way from the kernel to the matches. */
-struct gathering {
-    struct cgroups_state *state;
-    size_t set;
-    int64_t round;
-    int64_t flushed; /* a cgroup that was removed by then has nothing more to come */
-};
-
-static void node_changed(void *data, struct pmc_cgroup_node *node)
+static struct pmc_matches *matches_of(const struct pmc_group *group)
 {
-    struct pmc_group *group = data;
-    struct cgroups_state *state = group->state;
-
-    pmc_matches_follow(&state->matches, node);
-    if (node->removed && state->tree.feed && !state->clean_up.due)
-        pmc_loop_schedule(group->module->host->loop, &state->clean_up, pmc_now() + CLEAN_UP_DELAY);
+    return &((struct cgroups_state *)group->state)->matches;
 }
 
-static void read_news(const struct pmc_group *group)
+/* Returns when it is next needed. */
+static int64_t expire(struct pmc_group *group)
+{
+    struct pmc_listings *listings = &matches_of(group)->listings;
+    int64_t listing = pmc_listings_expire(listings), loss = pmc_losses_expire(&listings->losses);
+    int64_t name = pmc_namings_review(&listings->unnamed, &group->module->pod_names);
+
+    return PMC_MIN(PMC_MIN(listing, loss), name);
+}
+
+static void tidy(struct pmc_group *group, bool retry_all)
 {
     struct cgroups_state *state = group->state;
-    struct pmc_error cause;
+    struct pmc_matches *matches = &state->matches;
 
-    if (!pmc_cgroup_tree_read(&state->tree)) {
-        pmc_error_set(&cause, PMC_LOST, "give the daemon more CPU time; a reset clears this",
-                      "cgroups came and went faster than the daemon heard of them");
-        pmc_gaps_set(&group->object->gaps, "records", &cause);
-    }
-    if (state->tree.trouble.kind)
-        pmc_gaps_set(&group->object->gaps, "hierarchy", &state->tree.trouble);
-    state->tree.trouble.kind = PMC_NO_ERROR;
+    pmc_listings_expire(&matches->listings);
+    if (retry_all || matches->listings.freed_room)
+        pmc_matches_admit(matches);
+    pmc_matches_set_gaps(matches);
+
+    int64_t due = expire(group);
+    if (!LIST_EMPTY(&matches->short_of_room))
+        due = PMC_MIN(due, pmc_now() + ROOM_RETRY);
+    if (state->timer.due && !retry_all)
+        due = PMC_MIN(due, state->timer.due);
+    pmc_loop_schedule(group->module->host->loop, &state->timer, due < INT64_MAX ? due : 0);
+}
+
+static void announce_fallback(struct pmc_group *group)
+{
+    struct cgroups_state *state = group->state;
+
+    if (!state->fallback || state->announced || group->object->gaps.quiet)
+        return;
+    state->announced = true;
+    pmc_log_error(PMC_WARN, &group->module->follower.why_not_bpf,
+                  "counting cgroups without BPF, which misses the start of each", "group",
+                  group->object->name);
+}
+
+static void review(struct pmc_group *group)
+{
+    pmc_cgroup_follower_catch_up(&group->module->follower);
+    tidy(group, true);
+    announce_fallback(group);
+}
+
+static void timer_fired(void *group)
+{
+    review(group);
+}
+
+static void rename_cgroups(struct pmc_group *group)
+{
+    if (matches_of(group)->admitting)
+        tidy(group, false);
 }
 
 static void poll_cgroups(struct pmc_group *group)
 {
-    struct cgroups_state *state = group->state;
-    struct pmc_error shown_as_gap;
-
-    read_news(group);
-    state->heard = pmc_now();
-    pmc_matches_review(&state->matches);
-    if (group->stale && !state->tree.feed)
-        pmc_group_follow_cpus(group, &shown_as_gap);
+    expire(group);
 }
 
-static void news_ready(void *data)
+static void node_changed(void *group, struct pmc_cgroup_node *node, enum pmc_cgroup_change change)
 {
-    poll_cgroups(data);
+    pmc_matches_follow(matches_of(group), node, change);
 }
 
-static void clean_up(void *data)
+static void nodes_missed(void *group, uint64_t tenant, const char *path)
 {
-    struct pmc_group *group = data;
-
-    poll_cgroups(group);
-    group->settled = false;
-    pmc_group_update(group);
+    pmc_matches_missed(matches_of(group), tenant, path);
 }
 
-/* A row is one cgroup's own, so it goes to each match at or above it. */
-static bool take(void *data, uint64_t id, uint64_t scope, const void **cached,
-                 const struct pmc_delta *delta)
+static void caught_up(void *group)
 {
-    const struct gathering *gathering = data;
-    struct pmc_cgroup_tree *tree = &gathering->state->tree;
-    const struct pmc_cgroup_node *node = *cached ? *cached : pmc_cgroup_tree_find(tree, id);
+    const struct pmc_matches *matches = matches_of(group);
 
-    if (!node) {
-        read_news(tree->data);
-        node = pmc_cgroup_tree_find(tree, id);
-    }
-    *cached = node;
-    for (const struct pmc_cgroup_node *above = node; above; above = above->parent) {
-        const struct pmc_match *match = above->data;
-        struct pmc_totals *row =
-            match && match->target
-                ? pmc_counter_row(&match->target->counters[gathering->set], -1, scope)
-                : NULL;
-
-        if (row) {
-            pmc_totals_add(row, delta, gathering->round);
-            match->target->fault = PMC_NO_ERROR;
-        }
-    }
-    return node && (!node->removed || node->removed > gathering->flushed);
-}
-
-static bool has_run(const struct pmc_group *group, struct pmc_target *target)
-{
-    pmc_counters_foreach(counter, target, group)
-        pmc_rows_foreach(row, counter)
-            if (row->enabled.now)
-                return true;
-    return false;
-}
-
-/* Nothing tells which cgroups found no row, so none that seems never to have run has a value. */
-static void report_full_map(const struct pmc_group *group)
-{
-    struct pmc_error cause;
-
-    pmc_error_set(&cause, PMC_LIMIT, "remove cgroups that are not in use; a reset clears this",
-                  "more than %d cgroups have run, so newer ones are left out or too low",
-                  PMC_BPF_ROWS);
-    pmc_gaps_set(&group->object->gaps, "records", &cause);
-    pmc_targets_foreach(target, group)
-        if (target->through_bpf && !has_run(group, target))
-            target->fault = PMC_LIMIT;
-}
-
-static bool gather(struct pmc_group *group)
-{
-    struct cgroups_state *state = group->state;
-    const struct pmc_target *host = state->matches.host;
-    struct gathering gathering = {state, .flushed = state->heard};
-    unsigned news = 0;
-
-    for (; host && gathering.set < group->set_count; gathering.set++) {
-        gathering.round = pmc_counter_round(&host->counters[gathering.set]);
-        news |= pmc_bpf_program_read(group->sets[gathering.set].set.program,
-                                     !STAILQ_EMPTY(&state->tree.removed), take, &gathering);
-    }
-    if (news & PMC_READ_LOST)
-        report_full_map(group);
-    if (pmc_cgroup_tree_forget(&state->tree, gathering.flushed) && host)
-        pmc_sets_foreach(set, group)
-            pmc_bpf_program_clear_cache(set->set.program);
-    return !(news & PMC_READ_FAILED);
+    if (matches->admitting && (matches->changed || matches->listings.freed_room))
+        tidy(group, false);
 }
 
 static bool plan(struct pmc_group *group, struct pmc_error *error)
@@ -174,120 +136,130 @@ static bool plan(struct pmc_group *group, struct pmc_error *error)
         return pmc_fail_field(error, "self_control", "many cgroups cannot control one group",
                               "count one with cgroup");
     needs->why = "a group with cgroups";
-    needs->events = group->set_count * EVENTS_PER_PROGRAM;
-    needs->descriptors =
-        (group->set_count + 1) * PMC_BPF_DESCRIPTORS +
-        group->set_count * pmc_cpus_count(&group->module->host->possible); /* clocks */
-    needs->series = json_array_size(spec->cgroups) + 1;                    /* gaps */
+    needs->discovers = true;
+    pmc_feeds_foreach(feed, group) needs->events += feed->pmu ? EVENTS_PER_SET : 0;
+    needs->descriptors = PMC_BPF_DESCRIPTORS;
+    needs->series = json_array_size(spec->cgroups) + OWN_SERIES;
     return true;
 }
 
-static void free_programs(struct pmc_group *group)
+static bool choose_feeds(struct pmc_group *group, struct pmc_error *error)
 {
-    pmc_sets_foreach(set, group) {
-        pmc_bpf_program_free(set->set.program);
-        set->set.program = NULL;
-    }
-}
-
-static uint64_t scope_of(const void *group, int cpu)
-{
-    return pmc_group_scope(group, cpu);
-}
-
-static bool load_bpf(struct pmc_group *group, struct pmc_error *error)
-{
+    const struct pmc_error *why_not_bpf = &group->module->follower.why_not_bpf;
     struct cgroups_state *state = group->state;
-    bool loaded = pmc_cgroup_tree_use_bpf(&state->tree, error);
 
-    pmc_sets_foreach(set, group)
-        loaded =
-            loaded && (set->set.program = pmc_bpf_program_new(&set->set, scope_of, group, error));
-    if (!loaded) {
-        free_programs(group);
-        pmc_cgroup_tree_end(&state->tree);
+    if (pmc_group_attribution(group)) {
+        pmc_feeds_foreach(feed, group) if (feed->pmu) feed->type = &pmc_attributed_feed;
+        return true;
     }
-    return loaded;
-}
-
-static bool open_host(struct pmc_group *group, struct pmc_error *error)
-{
-    struct pmc_target *host = pmc_target_new(group, NULL, error);
-
-    if (!host)
-        return false;
-    pmc_sets_foreach(set, group)
-        set->set.backend = &pmc_bpf_backend;
-    host->attached = host->hidden = true;
-    ((struct cgroups_state *)group->state)->matches.host = host;
-    return pmc_group_follow_cpus(group, error);
+    state->fallback = pmc_labels_new("reason", pmc_error_reason(why_not_bpf));
+    if (!state->fallback)
+        return pmc_fail_memory(error);
+    return !group->plan.has_waits || pmc_group_do_without_waits(group, why_not_bpf, error);
 }
 
 static bool open_cgroups(struct pmc_group *group, struct pmc_error *error)
 {
     struct cgroups_state *state = group->state;
 
-    state->tree =
-        (struct pmc_cgroup_tree){group->module->host, node_changed, news_ready, .data = group};
-    state->matches = (struct pmc_matches){group, .tree = &state->tree};
-    state->clean_up = (struct pmc_timer){.fire = clean_up, .data = group};
-    pmc_matches_start(&state->matches);
-
-    if (load_bpf(group, &state->why_not_bpf) && !open_host(group, error))
+    if (!pmc_group_listen(group, error))
+        return pmc_fail_within(error, "cgroups");
+    if (!choose_feeds(group, error) || !pmc_group_open_feeds(group, error) ||
+        !pmc_group_follow_cpus(group, error))
         return false;
-    return pmc_cgroup_tree_start(&state->tree, error) || pmc_fail_within(error, "cgroups");
+
+    pmc_matches_start(&state->matches, group);
+    group->listener->tree.changed = node_changed;
+    group->listener->tree.missed = nodes_missed;
+    group->listener->tree.caught_up = caught_up;
+    /* One that stays stopped gets no `run` to admit its matches. */
+    state->timer = (struct pmc_timer){.fire = timer_fired, .data = group};
+    pmc_loop_schedule(group->module->host->loop, &state->timer, pmc_now());
+    return true;
 }
 
 static void describe(const struct pmc_group *group, json_t *document)
 {
     const struct cgroups_state *state = group->state;
 
-    json_object_set_new(document, "backend", json_string(state->tree.feed ? "bpf" : "perf"));
-    if (state->tree.feed)
+    json_object_set_new(document, "backend", json_string(state->fallback ? "perf" : "bpf"));
+    if (!state->fallback)
         return;
-    json_t *fallback = pmc_error_json(&state->why_not_bpf);
+    json_t *fallback = pmc_error_json(&group->module->follower.why_not_bpf);
     json_object_set_new(fallback, "misses", json_string(PERF_MISSES));
     json_object_set_new(document, "fallback", fallback);
 }
 
-static struct pmc_target *restore(struct pmc_group *group, const char *path, int64_t gone)
+static void collect(const struct pmc_group *group, struct pmc_scrape *scrape)
 {
-    return pmc_matches_restore(&((struct cgroups_state *)group->state)->matches, path, gone);
+    const struct cgroups_state *state = group->state;
+
+    if (state->fallback)
+        scrape->count(scrape, &fallback_family, group->plan.labels, state->fallback, 1);
+}
+
+static void save(const struct pmc_group *group, const struct pmc_target *target, json_t *saved)
+{
+    const struct pmc_listings *listings = &matches_of(group)->listings;
+
+    if (target)
+        pmc_listed_save(listings, pmc_listed_of(target), saved);
+    else
+        json_object_set_new(saved, "losses", pmc_losses_save(&listings->losses));
+}
+
+static struct pmc_target *restore_target(struct pmc_group *group, json_t *saved)
+{
+    return pmc_matches_restore(matches_of(group), saved);
+}
+
+static void restore(struct pmc_group *group, json_t *saved)
+{
+    pmc_listings_restore(&matches_of(group)->listings, saved);
 }
 
 static bool cpu_times(const struct pmc_group *group, const struct pmc_target *target,
                       uint64_t used[2])
 {
-    return pmc_read_cpu_stat(((const struct cgroups_state *)group->state)->tree.mount, target->path,
-                             used);
+    return pmc_read_cpu_stat(matches_of(group)->tree->mount, target->cgroup, used);
 }
 
 static void release(struct pmc_group *group)
 {
     struct cgroups_state *state = group->state;
 
-    pmc_loop_schedule(group->module->host->loop, &state->clean_up, 0);
-    pmc_cgroup_tree_end(&state->tree);
-    pmc_targets_foreach(target, group)
-        if (target->attached && target->where.kind == PMC_ON_CGROUP)
-            close(target->where.id);
+    pmc_loop_schedule(group->module->host->loop, &state->timer, 0);
+    if (!group->listener)
+        return;
+    group->listener->tree.changed = NULL;
+    group->listener->tree.missed = NULL;
+    group->listener->tree.caught_up = NULL;
+    pmc_matches_stop(&state->matches);
 }
 
 static void destroy(struct pmc_group *group)
 {
-    pmc_matches_end(&((struct cgroups_state *)group->state)->matches);
-    free_programs(group);
+    struct cgroups_state *state = group->state;
+
+    pmc_listings_clear(&state->matches.listings);
+    pmc_labels_free(state->fallback);
 }
 
 const struct pmc_target_type pmc_cgroups_target = {
     .field = "cgroups",
     .state_size = sizeof(struct cgroups_state),
+    .has_many = true,
+    .is_cgroup = true,
     .plan = plan,
     .open = open_cgroups,
     .poll = poll_cgroups,
-    .gather = gather,
+    .review = review,
+    .rename = rename_cgroups,
     .cpu_times = cpu_times,
     .describe = describe,
+    .collect = collect,
+    .save = save,
+    .restore_target = restore_target,
     .restore = restore,
     .release = release,
     .destroy = destroy,
@@ -295,11 +267,13 @@ const struct pmc_target_type pmc_cgroups_target = {
 
 bool pmc_cgroups_use_bpf(const struct pmc_group *group, struct pmc_error *why_not)
 {
-    const struct cgroups_state *state = group->state;
+    const struct pmc_error *cause = &group->module->follower.why_not_bpf;
 
-    *why_not = state->why_not_bpf;
+    if (pmc_group_attribution(group))
+        return true;
+    *why_not = *cause;
     pmc_error_hint(why_not,
-                   "%s. Until then cgroups get counters of their own, which miss " PERF_MISSES,
-                   state->why_not_bpf.hint);
-    return state->tree.feed;
+                   "%.150s. Until then cgroups get counters of their own, which miss " PERF_MISSES,
+                   cause->hint);
+    return false;
 }

@@ -1,39 +1,84 @@
 /* The whole host as a group's target. */
-#include <strings.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-#include "collectors/group/core/hotplug.h"
-#include "collectors/group/core/target.h"
+#include "collectors/group/core/run.h"
 #include "cpu_times.h"
 #include "types.h"
 
-/* The preset as the defaults have it. Events that are named one by one get the PMU's counters. */
-static bool is_plain_ipc(const struct pmc_group *group, const struct pmc_set *set)
-{
-    const struct pmc_group_spec *spec = group->spec;
-
-    return spec->preset && strcasecmp(spec->preset, "ipc") == 0 && !group->metrics &&
-           set->count == 2 && pmc_group_spec_levels(spec) == PMC_LEVEL_ALL &&
-           !pmc_group_spec_filters(spec);
-}
+/* /proc/stat leaves out a CPU that is offline, so each one's last ticks are kept. */
+struct host_state {
+    struct cpu_ticks {
+        uint64_t user, system;
+    } * cpus;
+    size_t count;
+};
 
 static bool open_host(struct pmc_group *group, struct pmc_error *error)
 {
-    struct pmc_target *target = pmc_target_new(group, NULL, error);
+    if (!pmc_group_open_feeds(group, error))
+        return false;
 
+    struct pmc_target *target = pmc_target_new(group, NULL, error);
     if (!target)
         return false;
-    pmc_sets_foreach(set, group)
-        if (is_plain_ipc(group, &set->set))
-            set->set.backend = &pmc_ipc_backend;
-    target->attached = true;
+    pmc_group_begin_target(target, (struct pmc_presence){.since = pmc_now()});
     return pmc_group_follow_cpus(group, error);
 }
 
-static void describe(const struct pmc_group *group, json_t *document)
+/* What a CPU has gained since it was last seen. The first sight of one gains nothing. */
+static void add_growth(struct cpu_ticks *last, struct cpu_ticks now, uint64_t used[2])
 {
-    if (group->set_count && group->sets[0].set.backend == &pmc_ipc_backend)
-        json_object_set_new(document, "source", pmc_ipc_source(group->module->counters));
+    if (last->user || last->system) {
+        used[0] += pmc_ticks_to_nanoseconds(now.user - PMC_MIN(last->user, now.user));
+        used[1] += pmc_ticks_to_nanoseconds(now.system - PMC_MIN(last->system, now.system));
+    }
+    *last = now;
+}
+
+static bool cpu_times(const struct pmc_group *group, const struct pmc_target *target PMC_UNUSED,
+                      uint64_t used[2])
+{
+    const struct pmc_cpus *cpus = &group->spec->cpus;
+    struct host_state *state = group->state;
+    bool all = !pmc_cpus_count(cpus);
+    uint64_t user, nice, system;
+    char line[PATH_MAX];
+    unsigned cpu;
+
+    if (!state->cpus) {
+        pmc_cpus_foreach(possible, &group->module->host->possible)
+            state->count = possible + 1;
+        state->cpus = calloc(state->count + 1, sizeof *state->cpus);
+    }
+    snprintf(line, sizeof line, "%s/stat", group->module->host->procfs);
+    FILE *file = state->cpus ? fopen(line, "re") : NULL;
+    if (!file)
+        return false;
+    while (fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
+        bool is_one_cpu = line[3] != ' ';
+
+        if (is_one_cpu &&
+            sscanf(line, "cpu%u %" SCNu64 " %" SCNu64 " %" SCNu64, &cpu, &user, &nice, &system) ==
+                4 &&
+            cpu < state->count && (all || pmc_cpus_has(cpus, (int)cpu)))
+            add_growth(&state->cpus[cpu], (struct cpu_ticks){user + nice, system}, used);
+    }
+    fclose(file);
+    return true;
+}
+
+static void destroy(struct pmc_group *group)
+{
+    const struct host_state *state = group->state;
+
+    free(state->cpus);
 }
 
 const struct pmc_target_type pmc_host_target = {
-    .open = open_host, .cpu_times = pmc_host_cpu_times, .describe = describe};
+    .state_size = sizeof(struct host_state),
+    .open = open_host,
+    .cpu_times = cpu_times,
+    .destroy = destroy,
+};

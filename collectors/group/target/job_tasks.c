@@ -101,7 +101,9 @@ static void widen(struct pmc_job_tasks *tasks, const char *cgroup)
     while (tasks->cgroup[1] && !pmc_cgroup_within(cgroup, tasks->cgroup)) {
         char *slash = strrchr(tasks->cgroup, '/');
 
-        slash[slash == tasks->cgroup] = '\0';
+        if (slash == tasks->cgroup)
+            slash++; /* the root keeps its slash */
+        *slash = '\0';
         tasks->moved = true;
     }
 }
@@ -169,9 +171,9 @@ static void locate(struct pmc_job_tasks *tasks)
 
     for (const struct job_task *task = tasks->all; task; task = task->hh.next) {
         char *cgroup = task->threads ? pmc_hierarchy_locate(host, task->id) : NULL;
+        bool is_inside = cgroup && pmc_cgroup_within(cgroup, tasks->cgroup);
 
-        if (task->threads && !(cgroup && pmc_cgroup_within(cgroup, tasks->cgroup)) &&
-            !pmc_task_is_exiting(host, task->id))
+        if (task->threads && !is_inside && !pmc_task_is_exiting(host, task->id))
             widen(tasks, cgroup ? cgroup : "/");
         free(cgroup);
     }
@@ -205,7 +207,7 @@ static void review(struct pmc_task_listener *listener)
         &cause, PMC_LIMIT,
         "count the job's cgroup instead, or have an admin raise limits.events_per_job",
         "counting ended when process %d had grown to %zu threads with %zu counters each: %s",
-        object->needs.pid, count, tasks->group->counters_each, cause.detail);
+        object->needs.pid, count, tasks->group->plan.counters_each, cause.detail);
     tasks->refused(tasks->group, &cause, true);
 }
 

@@ -1,313 +1,459 @@
 #include "matches.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "collectors/group/core/target.h"
-#include "collectors/group/core/times.h"
-#include "collectors/group/core/update.h"
+#include "collectors/group/cgroup/hierarchy.h"
+#include "collectors/group/core/listener.h"
+#include "collectors/group/core/run.h"
 
-/* Long enough for several scrapes to see the last totals. */
-#define LINGER (5 * PMC_MINUTE)
+enum { MOST_NAMED_OWNERS = 8 };
 
-static const char *or_null(const char *text)
+struct pmc_match {
+    struct pmc_cgroup_subscription subscription;
+    uint64_t patterns; /* a bit for each that it matches */
+    struct pmc_owner *owner;
+    struct pmc_listed *listed; /* NULL until its path has one */
+    int directory;             /* without BPF, while it is counted; or -1 */
+    bool left_out;
+    bool was_refused; /* it has been left out for want of room, and not only until its turn */
+    TAILQ_ENTRY(pmc_match) queue; /* among its owner's that are left out */
+    LIST_ENTRY(pmc_match) link;
+};
+
+static struct pmc_match *match_of(const struct pmc_matches *matches,
+                                  const struct pmc_cgroup_node *node)
 {
-    return *text ? text : NULL;
+    return (struct pmc_match *)pmc_cgroup_subscription_of(node, &matches->group->listener->tree);
 }
 
-static void count_patterns(struct pmc_matches *matches, const struct pmc_match *match, int change)
+static void take(struct pmc_cgroup_subscription *subscription,
+                 const struct pmc_cgroup_counts *counts)
 {
-    for (uint64_t bits = match->patterns; bits; bits &= bits - 1)
-        matches->by_pattern[__builtin_ctzll(bits)] += change;
+    const struct pmc_match *match = (struct pmc_match *)subscription;
+
+    pmc_target_take(match->listed->target, counts);
+}
+
+static void leave_out(struct pmc_matches *matches, struct pmc_match *match)
+{
+    struct pmc_owner *owner = match->owner;
+
+    if (!owner->left_out_count++)
+        LIST_INSERT_HEAD(&matches->short_of_room, owner, link);
+    TAILQ_INSERT_TAIL(&owner->left_out, match, queue);
+    match->left_out = true;
+}
+
+static void end_leaving_out(struct pmc_matches *matches, struct pmc_match *match)
+{
+    struct pmc_owner *owner = match->owner;
+
+    if (!match->left_out)
+        return;
+    TAILQ_REMOVE(&owner->left_out, match, queue);
+    if (!--owner->left_out_count)
+        LIST_REMOVE(owner, link);
+    match->left_out = false;
     matches->changed = true;
 }
 
-static struct pmc_match *find_or_add(struct pmc_matches *matches, const char *path)
+/* A pod's sandbox is made before its containers, and ids only rise. */
+static bool may_be_sandbox(const struct pmc_matches *matches, const struct pmc_cgroup_node *node,
+                           const struct pmc_cgroup_layout *layout)
 {
-    size_t length = strlen(path);
-    struct pmc_cgroup_layout layout;
-    struct pmc_match *match;
+    const struct pmc_cgroup_node *sibling;
+    struct pmc_cgroup_layout other;
 
-    HASH_FIND(hh, matches->by_path, path, length, match);
-    if (match || path[0] != '/')
-        return match;
-    pmc_cgroup_layout_read(path, &layout);
-    uint64_t patterns = pmc_patterns_match(matches->group->spec->cgroups, path, &layout);
-    if (!patterns || !(match = calloc(1, sizeof *match + length + 1)))
-        return NULL;
-
-    match->patterns = patterns;
-    memcpy(match->path, path, length + 1);
-    HASH_ADD_KEYPTR(hh, matches->by_path, match->path, length, match);
-    if (!match->hh.tbl) {
-        free(match);
-        return NULL;
+    if (!matches->group->module->host->container_logs || !*layout->pod_uid ||
+        !(node->roles & 1U << PMC_CONTAINER))
+        return false;
+    LIST_FOREACH(sibling, &node->parent->children, sibling) {
+        if (sibling->id >= node->id || !(sibling->roles & 1U << PMC_CONTAINER))
+            continue;
+        pmc_cgroup_tree_identify(matches->tree, sibling, &other);
+        if (strcmp(other.pod_uid, layout->pod_uid) == 0)
+            return false;
     }
-    count_patterns(matches, match, +1);
-    return match;
-}
-
-static bool change_budget(struct pmc_matches *matches, int targets, int open)
-{
-    const struct pmc_group *group = matches->group;
-    const struct pmc_needs *needs = &group->object->needs;
-    size_t descriptors = matches->host ? 0 : group->descriptors_each + 1;
-
-    return pmc_object_resize(group->object, needs->series + targets * group->series_each,
-                             needs->descriptors + open * descriptors, &matches->why_left_out);
-}
-
-static void drop(struct pmc_matches *matches, struct pmc_match *match)
-{
-    if (match->target) {
-        pmc_target_free(matches->group, match->target);
-        change_budget(matches, -1, 0);
-    }
-    count_patterns(matches, match, -1);
-    HASH_DEL(matches->by_path, match); // NOLINT(clang-analyzer-core.NullDereference)
-    free(match);
-}
-
-/* With BPF a target has a row for each of the host's scopes, and not for each CPU. */
-static bool add_scopes(const struct pmc_matches *matches, struct pmc_target *target)
-{
-    for (size_t i = 0; i < matches->group->set_count; i++)
-        for (const struct pmc_scope *scope = matches->host->counters[i].scopes; scope;
-             scope = scope->next)
-            if (!pmc_counter_row(&target->counters[i], -1, scope->id))
-                return false;
     return true;
 }
 
-static bool add_target(struct pmc_matches *matches, struct pmc_match *match)
+static void use_listing(struct pmc_matches *matches, struct pmc_match *match,
+                        struct pmc_listed *listed)
 {
-    struct pmc_cgroup_layout layout;
+    match->listed = listed;
+    listed->matches++;
+    pmc_listed_set_gone(&matches->listings, listed, 0);
+}
 
-    if (!change_budget(matches, +1, 0))
-        return false;
-    struct pmc_target *target = pmc_target_new(matches->group, match->path, &matches->why_left_out);
-    if (target) {
-        pmc_cgroup_layout_read(match->path, &layout);
-        target->path = match->path;
-        target->through_bpf = matches->host;
-        target->labels =
-            pmc_labels_new("cgroup", match->path, "systemd_unit", or_null(layout.systemd_unit),
-                           "container_id", or_null(layout.container_id), "pod_uid",
-                           or_null(layout.pod_uid), "slurm_job_id", or_null(layout.slurm_job_id));
-        if (target->labels && (!matches->host || add_scopes(matches, target))) {
-            match->target = target;
+static bool add_listing(struct pmc_matches *matches, struct pmc_match *match,
+                        struct pmc_error *error)
+{
+    const struct pmc_cgroup_node *node = match->subscription.node;
+    struct pmc_listing_request request = {
+        .identity = {node->path, .is_young = matches->admitting},
+        .tenant = node->tenant,
+        .trusted = node->trusted,
+        .patterns = match->patterns,
+    };
+
+    pmc_cgroup_tree_identify(matches->tree, node, &request.identity.layout);
+    request.identity.may_be_sandbox = may_be_sandbox(matches, node, &request.identity.layout);
+    struct pmc_listed *listed = pmc_listed_add(&matches->listings, &request, error);
+    if (listed)
+        use_listing(matches, match, listed);
+    return listed != NULL;
+}
+
+/* While a cgroup that has returned is not counted, its old totals would say that it is idle. */
+static void set_fault(const struct pmc_target *target, enum pmc_error_kind fault)
+{
+    pmc_feeds_foreach(feed, target->group) pmc_rows_foreach(row, pmc_table_of(feed, target))
+        row->fault = fault;
+}
+
+/* Without BPF, each has perf_event's own counters. */
+static struct pmc_owner_usage descriptors_of(const struct pmc_matches *matches)
+{
+    long each = (long)matches->group->plan.descriptors_each + 1;
+
+    return (struct pmc_owner_usage){.descriptors = matches->tree->bpf ? 0 : each};
+}
+
+static bool is_nested(const struct pmc_matches *matches, const struct pmc_cgroup_node *node)
+{
+    for (node = node->parent; node; node = node->parent)
+        if (match_of(matches, node))
             return true;
-        }
-        pmc_target_free(matches->group, target);
-    }
-    change_budget(matches, -1, 0);
-    return pmc_fail_memory(&matches->why_left_out);
+    return false;
 }
 
-/* The handles are opened when the group next follows its CPUs. */
-static bool attach(struct pmc_matches *matches, struct pmc_match *match, int fd)
+/* One that has gone again tells nothing, and so may have. */
+static bool has_run(const struct pmc_matches *matches, const struct pmc_match *match)
 {
+    if (match->directory >= 0)
+        return pmc_hierarchy_has_run(match->directory);
+
+    int directory = pmc_cgroup_tree_open(matches->tree, match->subscription.node);
+    bool has = directory < 0 || pmc_hierarchy_has_run(directory);
+    if (directory >= 0)
+        close(directory);
+    return has;
+}
+
+static void begin(struct pmc_matches *matches, struct pmc_match *match)
+{
+    const struct pmc_cgroup_node *node = match->subscription.node;
     struct pmc_group *group = matches->group;
+    struct pmc_listed *listed = match->listed;
+    bool is_new = matches->admitting && !match->was_refused;
+    bool whole = is_new && node->row_since_birth;
 
-    if (!match->target && !add_target(matches, match))
-        return false;
-    pmc_target_tick(group, match->target);
-    match->target->nested = false;
-    for (const struct pmc_cgroup_node *above = match->node->parent; above; above = above->parent)
-        match->target->nested |= above->data && ((struct pmc_match *)above->data)->counted;
-    if (fd >= 0) {
-        match->target->where = (struct pmc_perf_target){.kind = PMC_ON_CGROUP, .id = fd};
-        match->target->attached = group->stale = true;
-        pmc_counters_foreach(counter, match->target, group)
-            pmc_counter_run(counter, group->running);
+    listed->listing.nested = is_nested(matches, node);
+    set_fault(listed->target, PMC_NO_ERROR);
+    pmc_group_begin_target(
+        listed->target,
+        (struct pmc_presence){pmc_now(), is_new, {PMC_ON_CGROUP, .id = match->directory}});
+    if (whole || !group->run.running)
+        return;
+    pmc_cgroup_follower_drain_soon(&group->module->follower);
+    if (matches->admitting && has_run(matches, match))
+        pmc_listed_mark(listed, pmc_loss_note(&matches->listings.losses, node->tenant,
+                                              match->was_refused ? PMC_LOSS_ROOM : PMC_LOSS_START,
+                                              node->path));
+}
+
+enum admission { ADMITTED, NO_ROOM, OUT_OF_REACH };
+
+static enum admission open_directory(const struct pmc_matches *matches, struct pmc_match *match,
+                                     struct pmc_error *error)
+{
+    if (matches->tree->bpf)
+        return ADMITTED;
+    match->directory = pmc_cgroup_tree_open(matches->tree, match->subscription.node);
+    if (match->directory >= 0)
+        return ADMITTED;
+    if (pmc_errno_kind(errno) != PMC_LIMIT)
+        return OUT_OF_REACH; /* it has just been removed, or is closed to us */
+    pmc_host_refusal(matches->group->module->host, "a cgroup", errno, error);
+    return NO_ROOM;
+}
+
+static void close_directory(struct pmc_matches *matches, struct pmc_match *match)
+{
+    if (match->directory >= 0)
+        close(match->directory);
+    match->directory = -1;
+    pmc_owner_give_back(&matches->listings.owners, match->owner, descriptors_of(matches));
+}
+
+static enum admission admit(struct pmc_matches *matches, struct pmc_match *match,
+                            struct pmc_error *error)
+{
+    bool had_listing = match->listed != NULL;
+
+    if (!pmc_owner_take(&matches->listings.owners, match->owner, descriptors_of(matches), error))
+        return NO_ROOM;
+    enum admission result = open_directory(matches, match, error);
+    if (result == ADMITTED && (had_listing || add_listing(matches, match, error)) &&
+        pmc_cgroup_count(matches->tree, &match->subscription, error)) {
+        begin(matches, match);
+        return ADMITTED;
     }
+
+    close_directory(matches, match);
+    if (match->listed && !had_listing) {
+        pmc_listed_drop(&matches->listings, match->listed);
+        match->listed = NULL;
+    }
+    return result == OUT_OF_REACH ? OUT_OF_REACH : NO_ROOM;
+}
+
+/* False if it must go on waiting for room. */
+static bool try_to_admit(struct pmc_matches *matches, struct pmc_match *match)
+{
+    const struct pmc_cgroup_node *node = match->subscription.node;
+    struct pmc_owner *owner = match->owner;
+    struct pmc_error error;
+    enum admission result = admit(matches, match, &error);
+
+    if (result == NO_ROOM) {
+        if (owner->why_left_out || (owner->why_left_out = malloc(sizeof error)))
+            *owner->why_left_out = error;
+        return false;
+    }
+    if (result == OUT_OF_REACH && matches->admitting)
+        pmc_matches_missed(matches, node->tenant, node->path);
+    end_leaving_out(matches, match);
     return true;
-}
-
-/*
- * False if it must wait for room. One that has just been removed, or that we may not open, is
- * passed over: the tree tells of both.
- */
-static bool admit(struct pmc_matches *matches, struct pmc_match *match)
-{
-    if (!change_budget(matches, 0, +1))
-        return false;
-    int fd = matches->host ? -1 : pmc_cgroup_tree_open(matches->tree, match->node);
-    bool passed_over = false;
-
-    if (!matches->host && fd < 0) {
-        passed_over = pmc_errno_kind(errno) != PMC_LIMIT;
-        if (!passed_over)
-            pmc_host_refusal(matches->group->module->host, "a cgroup", errno,
-                             &matches->why_left_out);
-    } else if ((match->counted = attach(matches, match, fd))) {
-        return true;
-    }
-    if (fd >= 0)
-        close(fd);
-    change_budget(matches, 0, -1);
-    return passed_over;
-}
-
-static void detach(struct pmc_matches *matches, struct pmc_target *target)
-{
-    pmc_group_close(matches->group, target);
-    pmc_counters_foreach(counter, target, matches->group)
-        pmc_counter_run(counter, false);
-    close(target->where.id);
-    change_budget(matches, 0, -1);
-}
-
-static void start_waiting(struct pmc_matches *matches, struct pmc_match *match)
-{
-    TAILQ_INSERT_TAIL(&matches->left_out, match, link);
-    matches->left_out_count++;
-    matches->changed = match->waits = true;
-}
-
-static void stop_waiting(struct pmc_matches *matches, struct pmc_match *match)
-{
-    TAILQ_REMOVE(&matches->left_out, match, link);
-    matches->left_out_count--;
-    match->waits = false;
-    matches->changed = true;
 }
 
 static void came(struct pmc_matches *matches, struct pmc_cgroup_node *node)
 {
-    struct pmc_match *match = node->data = find_or_add(matches, node->path);
+    uint64_t patterns = pmc_patterns_match(&matches->patterns, node->path, node->roles);
 
-    if (!match)
+    if (!patterns)
         return;
-    if (match->target) {
-        TAILQ_REMOVE(&matches->gone, match, link);
-        match->target->gone = 0;
-    }
-    match->node = node;
-    if (!matches->reviewed || !admit(matches, match))
-        start_waiting(matches, match);
-    /* It has returned, and its old totals would say that it is idle. */
-    if (match->target && !match->counted)
-        pmc_counters_foreach(counter, match->target, matches->group)
-            pmc_rows_foreach(row, counter)
-                row->fault = match->waits ? PMC_LIMIT : PMC_OFFLINE;
-}
-
-static void went(struct pmc_matches *matches, struct pmc_cgroup_node *node)
-{
-    struct pmc_match *match = node->data;
-
-    if (match->waits)
-        stop_waiting(matches, match);
-    else if (match->counted && !matches->host)
-        detach(matches, match->target);
-    match->node = NULL;
-    match->counted = false;
-    if (match->target) {
-        match->target->gone = node->removed;
-        pmc_target_tick(matches->group, match->target);
-        TAILQ_INSERT_TAIL(&matches->gone, match, link);
-    } else {
-        node->data = NULL;
-        drop(matches, match);
-    }
-}
-
-void pmc_matches_follow(struct pmc_matches *matches, struct pmc_cgroup_node *node)
-{
-    if (!node->removed)
-        came(matches, node);
-    else if (node->data)
-        went(matches, node);
-}
-
-static void set_gaps(const struct pmc_matches *matches)
-{
-    struct pmc_gaps *gaps = &matches->group->object->gaps;
-    const struct pmc_error *why = &matches->why_left_out;
-    struct pmc_error cause;
-    json_t *pattern;
-    size_t i;
-
-    json_array_foreach(matches->group->spec->cgroups, i, pattern) {
-        if (matches->by_pattern[i]) {
-            pmc_gaps_clear(gaps, json_string_value(pattern));
-        } else {
-            pmc_pattern_unmatched(json_string_value(pattern), &cause);
-            pmc_gaps_set(gaps, json_string_value(pattern), &cause);
-        }
-    }
-    if (!matches->left_out_count) {
-        pmc_gaps_clear(gaps, "cgroups");
+    struct pmc_match *match = malloc(sizeof *match);
+    struct pmc_owner *owner =
+        match ? pmc_owner_hold(&matches->listings.owners, node->tenant) : NULL;
+    if (!owner) {
+        free(match);
+        pmc_loss_note(&matches->listings.losses, node->tenant, PMC_LOSS_ROOM, node->path);
         return;
     }
-    pmc_error_set(&cause, PMC_LIMIT, why->hint, "%zu cgroups are left out, such as %s: %s",
-                  matches->left_out_count, TAILQ_FIRST(&matches->left_out)->path, why->detail);
-    pmc_gaps_set(gaps, "cgroups", &cause);
-}
+    *match = (struct pmc_match){
+        .subscription = {&matches->group->listener->tree, .take = take},
+        .patterns = patterns,
+        .owner = owner,
+        .directory = -1,
+    };
+    LIST_INSERT_HEAD(&matches->all, match, link);
+    pmc_cgroup_subscribe(&match->subscription, node);
+    pmc_listings_count_patterns(&matches->listings, patterns, +1);
+    matches->changed = true;
 
-/* A removed node points to its match until its last counts have been read, and it is forgotten. */
-static bool has_expired(const struct pmc_matches *matches, const struct pmc_match *match)
-{
-    const struct pmc_cgroup_node *unread = STAILQ_FIRST(&matches->tree->removed);
-    int64_t gone = match->target->gone;
-
-    return gone + LINGER <= pmc_now() && (!unread || unread->removed > gone);
-}
-
-void pmc_matches_review(struct pmc_matches *matches)
-{
-    struct pmc_match *match;
-
-    while ((match = TAILQ_FIRST(&matches->gone)) && has_expired(matches, match)) {
-        TAILQ_REMOVE(&matches->gone, match, link); // NOLINT(clang-analyzer-unix.Malloc)
-        drop(matches, match);
+    struct pmc_listed *listed = pmc_listed_find(&matches->listings, node->path);
+    if (listed) {
+        use_listing(matches, match, listed);
+        set_fault(listed->target, PMC_LIMIT);
     }
-    while ((match = TAILQ_FIRST(&matches->left_out)) && admit(matches, match))
-        stop_waiting(matches, match);
-    if (matches->changed)
-        set_gaps(matches);
-    matches->changed = false;
-    matches->reviewed = true;
+    leave_out(matches, match);
+    if (matches->admitting && !try_to_admit(matches, match))
+        match->was_refused = true;
 }
 
-struct pmc_target *pmc_matches_restore(struct pmc_matches *matches, const char *path, int64_t gone)
+static void went(struct pmc_matches *matches, struct pmc_match *match)
 {
-    struct pmc_match *match = find_or_add(matches, path), *later;
+    const struct pmc_cgroup_node *node = match->subscription.node;
 
-    if (match && match->waits && admit(matches, match))
-        stop_waiting(matches, match);
-    if (!match || match->target || match->node)
-        return match ? match->target : NULL;
-    if (!add_target(matches, match)) {
-        drop(matches, match);
-        return NULL;
+    if (match->left_out && match->was_refused && matches->group->run.running) {
+        struct pmc_loss *loss =
+            pmc_loss_note(&matches->listings.losses, node->tenant, PMC_LOSS_ROOM, node->path);
+
+        if (match->listed)
+            pmc_listed_mark(match->listed, loss);
     }
-    match->target->gone = gone > 0 ? PMC_MIN(gone, pmc_now()) : pmc_now();
-    TAILQ_FOREACH(later, &matches->gone, link)
-        if (later->target->gone >= match->target->gone)
-            break;
-    if (later)
-        TAILQ_INSERT_BEFORE(later, match, link);
-    else
-        TAILQ_INSERT_TAIL(&matches->gone, match, link);
-    return match->target;
+    end_leaving_out(matches, match);
+    if (match->subscription.counts) {
+        pmc_group_end_target(match->listed->target, true);
+        close_directory(matches, match);
+        matches->listings.freed_room |= !matches->tree->bpf;
+    }
+    if (match->listed)
+        pmc_listed_set_gone(&matches->listings, match->listed, node->removed);
 }
 
-void pmc_matches_start(struct pmc_matches *matches)
+static void free_match(struct pmc_matches *matches, struct pmc_match *match)
 {
-    TAILQ_INIT(&matches->left_out);
-    TAILQ_INIT(&matches->gone);
+    end_leaving_out(matches, match);
+    pmc_cgroup_unsubscribe(matches->tree, &match->subscription);
+    pmc_listings_count_patterns(&matches->listings, match->patterns, -1);
+    if (match->listed)
+        match->listed->matches--;
+    pmc_owner_release(&matches->listings.owners, match->owner);
+    LIST_REMOVE(match, link);
+    free(match);
     matches->changed = true;
 }
 
-void pmc_matches_end(struct pmc_matches *matches)
+/* One that never ran has nothing to show, and so holds no room. */
+static void forget(struct pmc_matches *matches, struct pmc_match *match)
 {
-    struct pmc_match *match = matches->by_path;
+    struct pmc_listed *listed = match->listed;
 
-    HASH_CLEAR(hh, matches->by_path);
-    for (struct pmc_match *next; match; match = next) {
-        next = match->hh.next;
-        free(match);
+    free_match(matches, match);
+    if (listed && listed->listing.gone && !listed->matches && !pmc_target_has_run(listed->target))
+        pmc_listed_drop(&matches->listings, listed);
+}
+
+void pmc_matches_follow(struct pmc_matches *matches, struct pmc_cgroup_node *node,
+                        enum pmc_cgroup_change change)
+{
+    struct pmc_match *match = match_of(matches, node);
+
+    if (change == PMC_CGROUP_CAME)
+        came(matches, node);
+    else if (match && change == PMC_CGROUP_WENT)
+        went(matches, match);
+    else if (match)
+        forget(matches, match);
+}
+
+void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, const char *path)
+{
+    struct pmc_cgroup_layout layout;
+
+    if (!matches->group->run.running)
+        return;
+    if (path) {
+        pmc_cgroup_layout_read(path, PATH_MAX, &layout);
+        if (!pmc_patterns_match(&matches->patterns, path, layout.roles))
+            return;
+    }
+    pmc_loss_note(&matches->listings.losses, tenant, path ? PMC_LOSS_START : PMC_LOSS_CHURN, path);
+    matches->changed = true;
+}
+
+static void admit_of(struct pmc_matches *matches, struct pmc_owner *owner)
+{
+    struct pmc_match *match;
+
+    while ((match = TAILQ_FIRST(&owner->left_out)) && try_to_admit(matches, match))
+        continue;
+    if (!matches->admitting)
+        TAILQ_FOREACH(match, &owner->left_out, queue)
+            match->was_refused = true;
+}
+
+void pmc_matches_admit(struct pmc_matches *matches)
+{
+    struct pmc_owner *owner, *next;
+
+    /* Root's come first. */
+    LIST_FOREACH(owner, &matches->short_of_room, link)
+        if (!owner->tenant)
+            break;
+    if (owner)
+        admit_of(matches, owner);
+    for (owner = LIST_FIRST(&matches->short_of_room); owner; owner = next) {
+        next = LIST_NEXT(owner, link);
+        if (owner->tenant)
+            admit_of(matches, owner);
+    }
+    matches->admitting = true;
+    matches->listings.freed_room = false;
+}
+
+static void note_left_out(const struct pmc_matches *matches, const struct pmc_owner *owner,
+                          bool may_name)
+{
+    const struct pmc_match *first = TAILQ_FIRST(&owner->left_out);
+    const struct pmc_error *why = owner->why_left_out;
+    char item[PMC_ITEM_SIZE] = "cgroups";
+    struct pmc_error cause;
+
+    if (owner->tenant && may_name)
+        pmc_tenant_name(matches->tree, owner->tenant, item);
+    else if (owner->tenant)
+        snprintf(item, sizeof item, "tenants");
+    pmc_error_set(&cause, PMC_LIMIT, why ? why->hint : "free some memory",
+                  "%zu cgroups are left out, such as %.200s: %s", owner->left_out_count,
+                  first->subscription.node->path, why ? why->detail : "out of memory");
+    pmc_gaps_note(&matches->group->object->gaps, item, &cause);
+}
+
+void pmc_matches_set_gaps(struct pmc_matches *matches)
+{
+    const struct pmc_error *no_names = &matches->group->module->pod_names.trouble;
+    struct pmc_gaps *gaps = &matches->group->object->gaps;
+    const struct pmc_owner *owner;
+    struct pmc_error cause;
+    size_t named = 0;
+
+    for (size_t i = 0; i < matches->patterns.count; i++) {
+        if (matches->listings.by_pattern[i])
+            continue;
+        pmc_pattern_unmatched(matches->patterns.items[i].text, &cause);
+        pmc_gaps_note(gaps, matches->patterns.items[i].text, &cause);
+    }
+    LIST_FOREACH(owner, &matches->short_of_room, link)
+        if (!owner->tenant || named++ <= MOST_NAMED_OWNERS)
+            note_left_out(matches, owner, named <= MOST_NAMED_OWNERS);
+    if (matches->tree->trouble.kind)
+        pmc_gaps_note(gaps, "hierarchy", &matches->tree->trouble);
+    if (no_names->kind)
+        pmc_gaps_note(gaps, "names", no_names);
+    pmc_gaps_end_round(gaps);
+    matches->changed = false;
+}
+
+struct pmc_target *pmc_matches_restore(struct pmc_matches *matches, json_t *saved)
+{
+    struct pmc_listing_request request;
+    struct pmc_error no_room;
+    char path[PATH_MAX];
+
+    if (!pmc_listing_request_restore(&request, path, saved))
+        return NULL;
+    const struct pmc_cgroup_node *node = pmc_cgroup_tree_at(matches->tree, path);
+    struct pmc_match *match = node ? match_of(matches, node) : NULL;
+    if (match && match->left_out)
+        try_to_admit(matches, match);
+
+    struct pmc_listed *listed = pmc_listed_find(&matches->listings, path);
+    if (!listed && !match) {
+        request.patterns =
+            pmc_patterns_match(&matches->patterns, path, request.identity.layout.roles);
+        listed = pmc_listed_add(&matches->listings, &request, &no_room);
+    }
+    if (!listed)
+        return NULL;
+    pmc_listed_restore(&matches->listings, listed, saved);
+    return listed->target;
+}
+
+void pmc_matches_start(struct pmc_matches *matches, struct pmc_group *group)
+{
+    matches->group = group;
+    matches->tree = group->module->follower.tree;
+    matches->changed = true;
+    pmc_patterns_compile(&matches->patterns, group->spec->cgroups);
+    pmc_listings_init(&matches->listings, group);
+    for (struct pmc_cgroup_node *node = matches->tree->root; node;
+         node = pmc_cgroup_node_next(node))
+        came(matches, node);
+}
+
+void pmc_matches_stop(struct pmc_matches *matches)
+{
+    struct pmc_match *match;
+
+    while ((match = LIST_FIRST(&matches->all))) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the list has lost the one that was freed
+        if (match->subscription.counts && !match->subscription.node->removed)
+            close_directory(matches, match);
+        free_match(matches, match);
     }
 }

@@ -1,51 +1,37 @@
 /*
- * The cgroups that a group's `cgroups` match. Each path has one target, from the first time that it
- * is seen until five minutes after the last.
+ * The cgroups that a group's `cgroups` match. Each is counted into the listing of its path if there
+ * is room, and is otherwise left out until there is.
  */
 #pragma once
 
-#include "collectors/group/cgroup/pattern.h"
-#include "collectors/group/cgroup/tree.h"
-#include "collectors/group/core/group.h"
+#include "listings.h"
 
-struct pmc_match {
-    struct pmc_target *target;          /* NULL until the budget has room for it */
-    const struct pmc_cgroup_node *node; /* NULL while it is gone */
-    uint64_t patterns;                  /* a bit for each that it matches */
-    bool counted;                       /* it exists, and the budget has room for it */
-    bool waits;                         /* it exists, and is left out for want of room */
-    TAILQ_ENTRY(pmc_match) link;        /* among those left out, or those gone */
-    UT_hash_handle hh;
-    char path[];
-};
-
-/* Its owner fills the first two and zeroes the rest. */
 struct pmc_matches {
     struct pmc_group *group;
-    const struct pmc_cgroup_tree *tree;
-    /* With BPF: has the handles and the scopes. Without it, each match has handles of its own. */
-    const struct pmc_target *host;
-
-    struct pmc_match *by_path;
-    TAILQ_HEAD(, pmc_match) left_out, gone;
-    size_t left_out_count;
-    struct pmc_error why_left_out;
-    size_t by_pattern[PMC_MAX_PATTERNS];
-    bool reviewed; /* until then, every match waits among those left out */
-    bool changed;  /* since the gaps were brought up to date */
+    struct pmc_cgroup_tree *tree;
+    struct pmc_patterns patterns;
+    struct pmc_listings listings;
+    LIST_HEAD(, pmc_match) all;
+    LIST_HEAD(, pmc_owner) short_of_room;
+    bool admitting; /* until then, every match waits among those left out */
+    bool changed;   /* since the gaps were brought up to date */
 };
 
-void pmc_matches_start(struct pmc_matches *matches);
-/* Leaves the targets to the group. */
-void pmc_matches_end(struct pmc_matches *matches);
+/* Finds those that the tree has. The group must be listening. */
+void pmc_matches_start(struct pmc_matches *matches, struct pmc_group *group);
+/* Ends their subscriptions, and leaves the listings. */
+void pmc_matches_stop(struct pmc_matches *matches);
 
-/* A cgroup has come or gone. Its `data` is its match, if it has one. */
-void pmc_matches_follow(struct pmc_matches *matches, struct pmc_cgroup_node *node);
+/* As a pmc_cgroup_listener's `changed` and `missed`. */
+void pmc_matches_follow(struct pmc_matches *matches, struct pmc_cgroup_node *node,
+                        enum pmc_cgroup_change change);
+void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, const char *path);
+
 /*
- * Drops those that have been gone too long, admits those left out if it can, and sets the gaps.
- * None is admitted before the first call. So when the daemon starts, its other objects and the
- * cgroups with saved totals have their share of the budget first.
+ * Admits those that are left out, if it can. None is admitted before the first call. So when the
+ * daemon starts, its other objects and the cgroups with saved totals have their room first.
  */
-void pmc_matches_review(struct pmc_matches *matches);
+void pmc_matches_admit(struct pmc_matches *matches);
+void pmc_matches_set_gaps(struct pmc_matches *matches);
 /* The target for saved totals: that of an existing cgroup, or a new one that is gone. Or NULL. */
-struct pmc_target *pmc_matches_restore(struct pmc_matches *matches, const char *path, int64_t gone);
+struct pmc_target *pmc_matches_restore(struct pmc_matches *matches, json_t *saved);

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #include "collectors/group/cgroup/hierarchy.h"
-#include "collectors/group/core/hotplug.h"
-#include "collectors/group/core/target.h"
-#include "collectors/group/core/update.h"
+#include "collectors/group/core/run.h"
+#include "collectors/group/core/sampling.h"
+#include "collectors/group/feed/types.h"
 #include "cpu_times.h"
 #include "job_tasks.h"
+#include "offspring.h"
 #include "pmc/process.h"
 #include "task.h"
 #include "types.h"
@@ -19,6 +20,7 @@ enum { LEAST_ATTEMPTS = 3, DEEPEST_FAMILY = 4096 };
 struct process_state {
     struct pmc_task task;
     struct pmc_target *target;
+    struct pmc_offspring offspring;
     char *home;                      /* its cgroup */
     struct pmc_job_tasks *job_tasks; /* only for a job */
 };
@@ -33,6 +35,7 @@ static void release(struct pmc_group *group)
     struct process_state *state = group->state;
 
     pmc_task_release(&state->task);
+    pmc_offspring_close(&state->offspring);
     pmc_job_tasks_free(state->job_tasks);
     state->job_tasks = NULL;
 }
@@ -42,15 +45,13 @@ static void destroy(struct pmc_group *group)
     free(((struct process_state *)group->state)->home);
 }
 
-/* Exec has started the counters, whether or not the group was running. */
 static void begin(struct pmc_group *group)
 {
     struct process_state *state = group->state;
+    int64_t since = state->task.executed ? state->task.executed : pmc_now();
 
     group->object->phase = PMC_PHASE_LIVE;
-    pmc_group_switch(group);
-    if (state->target->ticked && state->task.executed)
-        state->target->ticked = state->task.executed;
+    pmc_group_begin_target(state->target, (struct pmc_presence){.since = since});
 }
 
 static void give_up(struct pmc_group *group)
@@ -63,31 +64,26 @@ static void give_up(struct pmc_group *group)
                   state->task.pid);
     pmc_gaps_set(&group->object->gaps, "pid", &cause);
     state->target->fault = cause.kind;
-    pmc_group_switch(group);
+    pmc_group_sampling_switch(group);
 }
 
 static void heard(void *data)
 {
     struct pmc_group *group = data;
 
-    for (enum pmc_task_news news; (news = pmc_task_news(task_of(group))) != PMC_TASK_QUIET;) {
+    for (enum pmc_task_change change;
+         (change = pmc_task_next_change(task_of(group))) != PMC_TASK_QUIET;) {
         if (group->object->phase == PMC_PHASE_PENDING)
             begin(group);
-        if (news == PMC_TASK_PRIVILEGED)
+        if (change == PMC_TASK_PRIVILEGED)
             give_up(group);
     }
 }
 
 static void refused(struct pmc_group *group, const struct pmc_error *cause, bool keep)
 {
-    struct process_state *state = group->state;
-
-    if (!keep) {
-        pmc_target_detach(group, state->target, 0);
-        state->target->ticked = 0;
-    }
     pmc_gaps_set(&group->object->gaps, "pid", cause);
-    pmc_group_finish(group);
+    pmc_group_finish(group, keep);
 }
 
 static void poll_process(struct pmc_group *group)
@@ -104,11 +100,15 @@ static void poll_process(struct pmc_group *group)
 static void ended(void *data)
 {
     struct pmc_group *group = data;
+    const struct process_state *state = group->state;
 
     heard(group);
     poll_process(group);
-    if (group->object->phase != PMC_PHASE_FINISHED)
-        pmc_group_finish(group);
+    if (group->object->phase == PMC_PHASE_FINISHED)
+        return;
+    if (group->run.running)
+        pmc_offspring_check_end(&state->offspring, group);
+    pmc_group_finish(group, true);
 }
 
 static bool plan(struct pmc_group *group, struct pmc_error *error)
@@ -132,31 +132,70 @@ static bool plan(struct pmc_group *group, struct pmc_error *error)
     bool listed = pmc_task_threads(task, &threads, error);
     free(threads.ids);
 
-    group->threads = threads.count;
+    group->plan.threads = threads.count;
     needs->cgroup = state->home;
     needs->why = "a process outside the daemon's cgroup namespace";
     needs->pid = task->pid;
     needs->pid_started = task->started;
-    needs->descriptors = 2;
+    needs->descriptors = 2 + pmc_group_most_threads(group); /* the last for its offspring */
     return listed || pmc_fail_within(error, "pid");
 }
 
+static void detach_thread(struct pmc_counter *counter, pid_t thread)
+{
+    pmc_rows_foreach(row, counter->table)
+        pmc_counter_detach(counter, row, thread);
+}
+
+/* Closes the handles of one thread, or all for 0, without reading them. */
+static void detach(struct pmc_group *group, pid_t thread)
+{
+    struct process_state *state = group->state;
+
+    pmc_feeds_foreach(feed, group) if (feed->pmu)
+        detach_thread(pmc_counter_of(feed, state->target), thread);
+    detach_thread(&state->offspring.counter, thread);
+}
+
+static bool attach_counter(struct pmc_counter *counter, struct pmc_perf_target where,
+                           size_t *culprit)
+{
+    pmc_rows_foreach(row, counter->table)
+        if (!pmc_counter_attach(counter, row, where, culprit))
+            return false;
+    return true;
+}
+
+/* A thread that is ending is left out. */
 static bool attach_rows(struct pmc_group *group, pid_t thread, struct pmc_error *error)
 {
-    struct pmc_target *target = ((struct process_state *)group->state)->target;
+    struct process_state *state = group->state;
     struct pmc_perf_target where = {PMC_ON_THREAD, thread, .at_exec = group->spec->wait};
+    bool attached = true;
     size_t culprit;
 
-    pmc_counters_foreach(counter, target, group) {
-        pmc_rows_foreach(row, counter) {
-            if (pmc_counter_attach(counter, row, where, &culprit))
-                continue;
-            if (errno != ESRCH)
-                return pmc_group_refusal(group, counter, culprit, error);
-            pmc_target_detach(group, target, thread);
-            return true; /* it is ending */
-        }
+    pmc_feeds_foreach(feed, group)
+    {
+        if (attached && feed->pmu)
+            attached = attach_counter(pmc_counter_of(feed, state->target), where, &culprit);
+        if (!attached && errno != ESRCH)
+            return pmc_feed_refusal(feed, NULL, culprit, error);
     }
+    where.at_exec = false;
+    if (attached && attach_counter(&state->offspring.counter, where, &culprit))
+        return true;
+    if (errno != ESRCH)
+        return pmc_host_refusal(group->module->host, "the process", errno, error);
+    detach(group, thread);
+    return true;
+}
+
+static bool can_be_read(const struct pmc_group *group)
+{
+    const struct process_state *state = group->state;
+
+    pmc_feeds_foreach(feed, group) if (feed->pmu && !pmc_counter_fetch(pmc_counter_of(
+                                                        feed, state->target))) return false;
     return true;
 }
 
@@ -171,7 +210,7 @@ static bool attach_thread(struct pmc_group *group, pid_t thread, struct pmc_erro
     bool attached = attach_rows(group, thread, error);
     if (pmc_thread_release(held))
         return attached;
-    pmc_target_detach(group, TAILQ_FIRST(&group->targets), thread);
+    detach(group, thread);
     return true;
 }
 
@@ -208,9 +247,9 @@ static bool attach_all(struct pmc_group *group, struct pmc_threads lists[2],
 
         if (!pmc_task_threads(task_of(group), &lists[1], error))
             return false;
-        if (!has_newcomer(&lists[0], &lists[1]) && pmc_group_discard(group))
+        if (!has_newcomer(&lists[0], &lists[1]) && can_be_read(group))
             return true;
-        pmc_target_detach(group, state->target, 0);
+        detach(group, 0);
     }
     return pmc_fail(error, PMC_TIMEOUT, "try again, or count its cgroup instead",
                     "process %d starts threads faster than counters can be attached",
@@ -222,22 +261,30 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
     struct process_state *state = group->state;
     struct pmc_threads lists[2] = {0};
 
-    if (!(state->target = pmc_target_new(group, state->home, error)))
+    if (!pmc_group_open_feeds(group, error) ||
+        !(state->target = pmc_target_new(group, state->home, error)))
         return false;
+    if (!pmc_offspring_open(&state->offspring, group))
+        return pmc_fail_memory(error);
     if (group->object->job && !group->object->from_config &&
         !(state->job_tasks = pmc_job_tasks_new(group, refused)))
         return pmc_fail_memory(error);
     state->task.ended = (struct pmc_watch){ended, group};
     state->task.heard = (struct pmc_watch){heard, group};
-    group->object->phase = group->spec->wait ? PMC_PHASE_PENDING : PMC_PHASE_LIVE;
+    if (group->spec->wait)
+        group->object->phase = PMC_PHASE_PENDING;
+    else
+        begin(group);
 
     bool opened = pmc_group_follow_cpus(group, error) &&
                   pmc_task_watch(task_of(group), group->spec->wait, error) &&
                   attach_all(group, lists, error);
+    if (opened)
+        pmc_offspring_check_start(group, &lists[0]);
     if (opened && state->job_tasks) {
         pmc_job_tasks_attached(state->job_tasks, &lists[0]);
-        pmc_sets_foreach(set, group)
-            set->set.slow_to_close = true;
+        state->offspring.set.slow_to_close = true;
+        pmc_feeds_foreach(feed, group) feed->set.slow_to_close = true;
     }
     free(lists[0].ids);
     free(lists[1].ids);

@@ -19,8 +19,6 @@
 #include "pmc/kernel.h"
 #include "pmc/process.h"
 
-enum { PF_EXITING = 0x4, FLAGS_FIELD = 9 };
-
 static bool refuse_absent(pid_t pid, struct pmc_error *error)
 {
     return pmc_fail(error, PMC_OFFLINE, "give the pid of a running process, as the daemon sees it",
@@ -56,7 +54,7 @@ bool pmc_task_hold(struct pmc_task *task, const struct pmc_host *host, pid_t pid
                    struct pmc_error *error)
 {
     struct pmc_process process;
-    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    int pidfd = (int)syscall(__NR_pidfd_open, pid, 0);
 
     if (pidfd < 0)
         return refuse_pidfd(pid, error);
@@ -76,13 +74,11 @@ bool pmc_task_hold(struct pmc_task *task, const struct pmc_host *host, pid_t pid
 
 static void close_exec_event(struct pmc_task *task)
 {
-    if (task->page)
-        pmc_perf_unmap(task->page, 2 * sysconf(_SC_PAGESIZE));
+    pmc_perf_ring_unmap(&task->ring);
     if (task->exec_event >= 0) {
         pmc_loop_unwatch(task->host->loop, task->exec_event);
         pmc_perf_close(task->exec_event);
     }
-    task->page = NULL;
     task->exec_event = -1;
 }
 
@@ -128,7 +124,8 @@ bool pmc_task_threads(const struct pmc_task *task, struct pmc_threads *threads,
     threads->count = 0;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (threads->count == room) {
-            pid_t *ids = reallocarray(threads->ids, room = 2 * room + 64, sizeof *ids);
+            room = 2 * room + 64;
+            pid_t *ids = reallocarray(threads->ids, room, sizeof *ids);
             if (!ids) {
                 closedir(folder);
                 return pmc_fail_memory(error);
@@ -163,15 +160,16 @@ bool pmc_thread_release(int held)
     return lives;
 }
 
-/* Exec starts this event along with the counters, and its first record has the new name and the
- * time. */
+/* Exec starts this event along with the counters, and its first record says when. */
 bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *error)
 {
     struct perf_event_attr attr = pmc_dummy_event;
 
     attr.disabled = 1;
-    attr.enable_on_exec = attr.comm = for_exec;
-    attr.sample_id_all = attr.use_clockid = 1;
+    attr.enable_on_exec = for_exec;
+    attr.comm = for_exec;
+    attr.sample_id_all = 1;
+    attr.use_clockid = 1;
     attr.sample_type = PERF_SAMPLE_TIME;
     attr.clockid = CLOCK_MONOTONIC;
     attr.watermark = 1;
@@ -186,8 +184,7 @@ bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *erro
     if (task->exec_event < 0)
         return pmc_host_refusal(task->host, "the process", errno, error);
 
-    task->page = pmc_perf_map(task->exec_event, 2 * sysconf(_SC_PAGESIZE));
-    if (!task->page)
+    if (!pmc_perf_ring_map(&task->ring, task->exec_event, 0))
         return pmc_fail(error, PMC_LIMIT,
                         "raise the limit on locked memory (LimitMEMLOCK=, or ulimit -l)",
                         "cannot map the two pages that tell of exec: %m");
@@ -196,14 +193,9 @@ bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *erro
 
 bool pmc_task_is_exiting(const struct pmc_host *host, pid_t pid)
 {
-    char text[1024];
-    const char *at = NULL;
+    struct pmc_process process;
 
-    if (pmc_read_text(text, sizeof text, "%s/%d/stat", host->procfs, pid))
-        at = strrchr(text, ')');
-    for (int field = 2; at && field < FLAGS_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    return !at || strtoul(at, NULL, 10) & PF_EXITING;
+    return !pmc_process_read(host, pid, &process) || process.exiting;
 }
 
 /* Procfs hands the files of such a process to root. Exec from another thread leaves them alone. */
@@ -216,29 +208,34 @@ static bool is_privileged(const struct pmc_task *task)
     snprintf(path, sizeof path, "%s/%d/stat", task->host->procfs, task->pid);
     return stat(path, &status) == 0 && status.st_uid == 0 &&
            pmc_process_read(task->host, task->pid, &process) && (process.uid || task->uid) &&
-           !pmc_task_is_exiting(task->host, task->pid);
+           !process.exiting;
 }
 
+/* 0 if it has not. The record has the new name, and ends with the time. */
 static int64_t time_of_exec(const struct pmc_task *task)
 {
-    const char *record = (const char *)task->page + sysconf(_SC_PAGESIZE);
-    int64_t time, now = pmc_now();
+    union {
+        struct perf_event_header header;
+        int64_t words[8];
+    } record;
 
-    memcpy(&time, record + ((const struct perf_event_header *)record)->size - sizeof time,
-           sizeof time);
+    if (!pmc_perf_ring_peek(&task->ring, &record, sizeof record))
+        return 0;
+    size_t words = PMC_MIN(record.header.size, sizeof record) / sizeof *record.words;
+    int64_t time = record.words[words - 1], now = pmc_now();
+
     /* In a time namespace, the kernel's clock is not ours. */
     return time >= task->watched && time <= now ? time : now;
 }
 
-enum pmc_task_news pmc_task_news(struct pmc_task *task)
+enum pmc_task_change pmc_task_next_change(struct pmc_task *task)
 {
-    if (!task->page)
+    if (!task->ring.page)
         return PMC_TASK_QUIET;
 
     /* Asking uses up the loop's wake-up, so look at the ring afterwards. */
     bool hung_up = events_on(task->exec_event) & POLLHUP;
-    if (!task->executed && __atomic_load_n(&task->page->data_head, __ATOMIC_ACQUIRE)) {
-        task->executed = time_of_exec(task);
+    if (!task->executed && (task->executed = time_of_exec(task))) {
         pmc_perf_ioctl(task->exec_event, PERF_EVENT_IOC_DISABLE, 0);
         return PMC_TASK_EXECUTED;
     }

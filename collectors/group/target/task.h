@@ -1,10 +1,10 @@
 /* One process, held so that no other can be mistaken for it, and what becomes of it. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
 
 #include "pmc/host.h"
+#include "pmc/perf_ring.h"
 
 /* Starts zeroed. */
 struct pmc_task {
@@ -14,9 +14,9 @@ struct pmc_task {
     uint64_t started;
     int pidfd;
     int exec_event; /* an event on the main thread, which tells of exec; or -1 */
-    struct perf_event_mmap_page *page;
+    struct pmc_perf_ring ring;
     int64_t watched, executed;     /* since when, and when; the second is 0 until it has */
-    struct pmc_watch ended, heard; /* the owner's; `heard` is to call pmc_task_news */
+    struct pmc_watch ended, heard; /* the owner's; `heard` is to call pmc_task_next_change */
 };
 
 /* Thread ids, in rising order. Starts zeroed; free() `ids`. */
@@ -25,7 +25,7 @@ struct pmc_threads {
     size_t count;
 };
 
-enum pmc_task_news {
+enum pmc_task_change {
     PMC_TASK_QUIET,
     PMC_TASK_EXECUTED,   /* or its main thread has ended, as when another thread calls exec */
     PMC_TASK_PRIVILEGED, /* it has gained privileges, and the kernel has taken its counters off */
@@ -49,5 +49,5 @@ bool pmc_task_is_exiting(const struct pmc_host *host, pid_t pid);
 
 /* Puts the two watches on the loop. */
 bool pmc_task_watch(struct pmc_task *task, bool for_exec, struct pmc_error *error);
-/* Each piece of news is told once. */
-enum pmc_task_news pmc_task_news(struct pmc_task *task);
+/* Each is told once. */
+enum pmc_task_change pmc_task_next_change(struct pmc_task *task);

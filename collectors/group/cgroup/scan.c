@@ -1,0 +1,93 @@
+#include "scan.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* BPF tells of a new cgroup just before its directory shows. */
+#define SHOWING_TIME (100 * PMC_MILLISECOND)
+
+enum { LINKS_OF_A_LEAF = 2 };
+
+/* Root hands a cgroup over by chown, and the user makes only those below it. */
+uid_t pmc_cgroup_maker(const struct stat *parent, const struct stat *child)
+{
+    bool only_root_can = parent->st_uid == 0 && !(parent->st_mode & (S_IWGRP | S_IWOTH));
+
+    return only_root_can ? 0 : child->st_uid;
+}
+
+void pmc_cgroup_scan_queue(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    if (node->queued)
+        return;
+    node->queued = true;
+    TAILQ_INSERT_TAIL(&tree->unscanned, node, queue);
+}
+
+static void see_child(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node, DIR *folder,
+                      const struct stat *own, const struct dirent *entry)
+{
+    struct stat status;
+
+    if (entry->d_type != DT_DIR || strcmp(entry->d_name, ".") == 0 ||
+        strcmp(entry->d_name, "..") == 0 ||
+        fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return;
+
+    struct pmc_cgroup_sighting sighting = {entry->d_ino, entry->d_name,
+                                           .maker = pmc_cgroup_maker(own, &status)};
+    struct pmc_cgroup_node *child = pmc_cgroup_tree_add(tree, node, sighting);
+    if (!child)
+        return;
+    child->seen = true;
+    /* inotify has only now begun to watch it, so a child may have come since we looked. */
+    if (status.st_nlink > LINKS_OF_A_LEAF || !LIST_EMPTY(&child->children) || !tree->bpf)
+        pmc_cgroup_scan_queue(tree, child);
+}
+
+static void remove_unseen(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node, int64_t began)
+{
+    struct pmc_cgroup_node *child, *next;
+
+    for (child = LIST_FIRST(&node->children); child; child = next) {
+        next = LIST_NEXT(child, sibling);
+        if (child->seen)
+            child->seen = false;
+        else if (tree->bpf && child->added + SHOWING_TIME > began)
+            tree->wants_scan = true;
+        else
+            pmc_cgroup_tree_remove(tree, child);
+    }
+}
+
+bool pmc_cgroup_scan_next(struct pmc_cgroup_tree *tree)
+{
+    struct pmc_cgroup_node *node = TAILQ_FIRST(&tree->unscanned);
+    int64_t began = pmc_now();
+    struct stat own;
+
+    if (!node)
+        return false;
+    TAILQ_REMOVE(&tree->unscanned, node, queue);
+    node->queued = false;
+
+    int fd = pmc_cgroup_tree_open(tree, node);
+    DIR *folder = fd >= 0 && fstat(fd, &own) == 0 ? fdopendir(fd) : NULL;
+    if (!folder) {
+        /* A tenant can lock us out of its own cgroups, and that is its own loss. */
+        if (node->tenant && errno != ENOENT)
+            pmc_cgroup_tree_missed(tree, node->tenant, NULL);
+        else
+            pmc_cgroup_tree_note_trouble(tree, node->path);
+        if (fd >= 0)
+            close(fd);
+        return true;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        see_child(tree, node, folder, &own, entry);
+    closedir(folder);
+    remove_unseen(tree, node, began);
+    return true;
+}
