@@ -77,6 +77,7 @@ def touch(pages, cgroup):
 def test_a_command_line_gives_the_rows_and_fields_of_perf(pmcctl, cgroups, line, form):
     perfs = subprocess.run(["perf", "stat", form, *line.split()], capture_output=True, text=True,
                            check=True, env=ENVIRONMENT).stderr
+    perfs = perfs.replace(" [software]", "")  # perf 6.12 adds the PMU under -A, and 6.1 does not
     ours = pmcctl.run("stat", form, *line.split()).stderr
     assert FORMATS[form](ours) == FORMATS[form](perfs) != []
 
@@ -92,6 +93,11 @@ def test_each_cgroup_and_each_cpu_gets_its_own_count(pmcctl, cgroups):
         lines = fields(pmcctl.run("stat", "-x,", split, "-e", "faults", "-G", B, *work).stderr)
         assert [int(line[1]) // 1000 for line in lines] == [5] + [0] * (os.cpu_count() - 1)
     assert "more cgroups than events" in pmcctl.refusal("stat", "-e", "cs", "-G", "a,b", status=2)
+
+
+def test_each_cpu_has_its_own_running_time(pmcctl):
+    for line in fields(pmcctl.run("stat", "-x,", "-aA", "-e", "cpu-clock", "sleep", 0.1).stderr):
+        assert int(line[4]) == pytest.approx(float(line[1]) * 1e6, rel=0.2) and float(line[1]) > 99
 
 
 def test_a_metric_is_worked_out_for_each_cpu(pmcctl):

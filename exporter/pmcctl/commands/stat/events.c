@@ -129,7 +129,7 @@ static void add_rate(json_t *event, const json_t *scope, double elapsed, bool pe
     const struct event_ratio *ratio = ratio_of(event);
     double base = ratio ? ratio_base(scope, event, ratio) : 0;
 
-    if (base > 0)
+    if (ratio && base > 0)
         set_rate(event, base / ratio->scale, ratio->unit);
     else if (pmc_stat_is_clock(event))
         set_rate(event, elapsed * PMC_SECOND, "CPUs utilized");

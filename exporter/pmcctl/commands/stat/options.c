@@ -91,6 +91,7 @@ const struct pmc_lacked_option pmc_stat_lacked_options[] = {
     {"post", 0, "run that command after pmcctl"},
     {"pre", 0, "run that command before pmcctl"},
     {"quiet", 0, "use -o /dev/null"},
+    {"record-tpebs", 0, USE_PERF},
     {"scale", 0, "leave it out: counts are always scaled"},
     {"smi-cost", 0, "use -a -e msr/smi/,msr/aperf/,cycles"},
     {"summary", 0, "add up the intervals, or leave -I out"},
