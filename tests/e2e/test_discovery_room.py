@@ -1,5 +1,7 @@
 """Groups that find their own cgroups leave room for everything else."""
 
+import signal
+
 import pytest
 
 from support.groups import EVENTS, gaps
@@ -62,3 +64,18 @@ def test_a_group_that_comes_back_later_keeps_what_it_had(daemon, trees):
     daemon.stop()
     assert matches(daemon.start(), "second") == before and len(before) == 150
     assert not gaps(daemon, "second")
+
+
+@pytest.mark.parametrize("way", ["request", "signal"])
+def test_a_reload_brings_the_first_group_of_many_cgroups(start, trees, way):
+    """That group's program loads off the loop, and the reload is taken up again afterwards."""
+    daemon = start()
+    daemon.configure({"slices": {},
+                      "groups": {"g": {"events": "cs", "cgroups": f"{trees[0].path}/*"}}})
+    if way == "request":
+        daemon.post("/-/reload").expect(200)
+    else:
+        daemon.process.send_signal(signal.SIGHUP)
+        eventually(lambda: "msg=reloaded" in daemon.log)
+    assert daemon.read("groups/g")["state"] == "running"
+    assert daemon.log.count("msg=reloaded") == 1

@@ -75,6 +75,15 @@ def test_a_report_outlives_the_grant_and_a_crash_and_is_its_users_alone(daemon, 
     assert (daemon.folder / "state.json.reports/42.jsonl").stat().st_mode & 0o077 == 0
 
 
+def test_a_reset_takes_nothing_from_the_report(daemon, cgroup):
+    job = prolog(daemon, cgroup)
+    calls(700, job)
+    daemon.post("groups/42.calls/reset").expect(200)
+    calls(20, job)
+    assert totals(daemon.read("reports/42")) == {"42.calls": 720}
+    assert daemon.read("groups/42.calls")["events"][0]["value"] == 20
+
+
 def test_a_group_that_has_finished_is_reported_after_a_crash(daemon, cgroup):
     job = prolog(daemon, cgroup)
     calls(700, job)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import time
 
 import pytest
@@ -140,6 +141,24 @@ def test_a_crash_is_marked_on_a_configured_group_of_many_cgroups(start, cgroup):
     assert not gaps(daemon, "g")
     daemon.kill()
     assert gaps(daemon.start(), "g") == {"totals": "lost"}
+
+
+def test_a_gap_for_lost_records_stays_with_the_totals_until_a_reset(daemon, cgroup):
+    def restarted():
+        daemon.stop()
+        return daemon.start()
+
+    daemon.arm("groups/g", events=[GETPPID], cpus="0", cgroup=cgroup.path, interrupts="exclude")
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        run("taskset", "-c", 0, program("datagrams"), 30_000, preexec_fn=cgroup.enter)
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    too_low = values(daemon, "g")
+    assert too_low[0] < 30_000 and gaps(daemon, "g") == {"records": "lost"}
+    assert values(restarted(), "g") == too_low and gaps(daemon, "g") == {"records": "lost"}
+    daemon.post("groups/g/reset").expect(200)
+    assert not gaps(restarted(), "g")
 
 
 class Clock:
