@@ -120,8 +120,7 @@ static void keep_room(json_t *totals, struct pmc_entry *entry)
 
 static bool counts_whole_host(const struct pmc_object *object)
 {
-    return !object->needs.cgroup && !object->needs.pid &&
-           !json_object_get(object->filled, "cgroups");
+    return !object->needs.cgroup && !object->needs.pid && !object->needs.discovers;
 }
 
 static void restore_entry(json_t *totals, struct pmc_entry *entry)
