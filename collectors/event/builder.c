@@ -13,9 +13,7 @@ struct modifiers {
     unsigned on, off;
 };
 
-/*
- * perf's way: "uk". Precision, sampling and weak groups mean nothing here, so p, P, S and W pass.
- */
+/* perf's way: "uk". Precision, sampling and weak groups mean nothing here: p, P, S, W pass. */
 static bool read_letters(const char *word, size_t length, bool may_be_mask,
                          struct modifiers *modifiers)
 {
@@ -42,12 +40,17 @@ static bool read_switch(const char *word, size_t length, struct modifiers *modif
     } switches[] = {{"u", PMC_LEVEL_USER},  {"k", PMC_LEVEL_KERNEL}, {"h", PMC_LEVEL_HYPERVISOR},
                     {"g", PMC_LEVEL_GUEST}, {"mg", PMC_LEVEL_GUEST}, {"mh", PMC_LEVEL_HOST}};
     size_t name = strcspn(word, "=:");
-    const char *value = name == length ? "1" : name + 2 == length ? &word[name + 1] : "?";
-    unsigned *set = strchr("1yt", *value)   ? &modifiers->on
-                    : strchr("0nf", *value) ? &modifiers->off
-                                            : NULL;
+    unsigned *set = &modifiers->on;
 
-    for (size_t i = 0; set && i < PMC_COUNT(switches); i++) {
+    if (name < length) {
+        char value = word[name + 1];
+
+        if (length != name + 2 || !strchr("1yt0nf", value))
+            return false;
+        if (strchr("0nf", value))
+            set = &modifiers->off;
+    }
+    for (size_t i = 0; i < PMC_COUNT(switches); i++) {
         if (strlen(switches[i].name) == name && strncasecmp(word, switches[i].name, name) == 0) {
             *set |= switches[i].level;
             return true;
@@ -73,13 +76,13 @@ void pmc_builder_split(struct pmc_builder *builder, const char *name, unsigned m
     const char *next = slash ? slash + 1 : event + strcspn(event, ":");
     char *end = mempcpy(builder->base, name, next - name);
     struct modifiers modifiers = {0};
-    /* libpfm4's events have a table, capitals or an underscore; perf's, a slash, a dot or a dash.
-     */
+    /* libpfm4's events have a table, capitals or an underscore; perf's have one of "/.-". */
     bool may_be_mask = !strpbrk(name, "/.-") &&
                        (table || isupper((unsigned char)*name) || memchr(name, '_', next - name));
 
     while (*next) {
-        const char *start = next, *word = start + (*start == ':');
+        const char *start = next;
+        const char *word = *start == ':' ? start + 1 : start;
         size_t length = strcspn(word, ":");
 
         next = word + length;
@@ -99,7 +102,7 @@ bool pmc_builder_bad_modifier(const struct pmc_builder *builder, const char *tex
                                       : "use u (user), k (kernel), h (hypervisor), G (guest) or H "
                                         "(host), as in cycles:u",
                     "%s: cannot count with the modifier \"%s\"", builder->name,
-                    text + (*text == ':'));
+                    *text == ':' ? text + 1 : text);
 }
 
 static struct perf_event_attr at_levels(const struct perf_event_attr *attr, unsigned levels)

@@ -9,6 +9,7 @@
 #include "pmc/duration.h"
 #include "pmc/kernel.h"
 #include "pmus.h"
+#include "tools.h"
 #include "tracepoint.h"
 #include "vendor_file.h"
 #include "vendor_tables.h"
@@ -50,6 +51,7 @@ void pmc_catalogue_free(struct pmc_catalogue *catalogue)
     pmc_labels_free(catalogue->cpu_labels);
     pmc_labels_free(catalogue->cache_labels);
     pmc_vendor_clear(&catalogue->tables);
+    free(catalogue->places);
     pmc_pmus_free(catalogue);
     free(catalogue);
 }
@@ -102,6 +104,9 @@ bool pmc_event_opens(const struct pmc_catalogue *catalogue, const char *name,
 
 bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct pmc_error *error)
 {
+    if (pmc_event_tool(name))
+        return pmc_tool_probe(catalogue, pmc_event_tool(name), error);
+
     struct pmc_event *event = pmc_event_resolve(catalogue, name, PMC_LEVEL_ALL, error);
     bool ok = event && pmc_event_opens(catalogue, name, event, error);
 

@@ -1,4 +1,4 @@
-/* What perf's metrics may ask about the host: #smt_on, #num_packages and the like. */
+/* What perf's metrics may ask about the host: #smt_on, #slots and the like. */
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -14,136 +14,118 @@
 
 #define CPU_FOLDER "%s/devices/system/cpu/"
 
-/* Each constant gives NaN if this host does not tell. */
-struct constant_query {
-    const struct pmc_catalogue *catalogue;
-    const char *sysfs;
-    const char *file;
-    bool per_task;
-    const struct pmc_cpus *cpus;
-};
+#define HINT_NUMBER "write the number into a formula of your own"
 
-static double listed_cpus(const struct constant_query *query)
+/* Each of these gives NaN if this host does not tell. */
+
+static double present_cpus(const struct pmc_catalogue *catalogue)
 {
     struct pmc_cpus cpus;
 
-    return pmc_cpus_read(&cpus, CPU_FOLDER "%s", query->sysfs, query->file)
-               ? (double)pmc_cpus_count(&cpus)
-               : NAN;
+    if (!pmc_cpus_read(&cpus, CPU_FOLDER "present", catalogue->host->sysfs))
+        return NAN;
+    return (double)pmc_cpus_count(&cpus);
 }
 
-/* How many cores, dies or packages have a CPU online. */
-static double parts(const struct constant_query *query)
-{
-    struct pmc_cpus left = query->catalogue->host->online, part;
-    double count = 0;
-
-    pmc_cpus_foreach(cpu, &left) {
-        if (!pmc_cpus_read(&part, CPU_FOLDER "cpu%d/topology/%s", query->sysfs, cpu, query->file))
-            return NAN;
-        pmc_cpus_subtract(&left, &part);
-        count++;
-    }
-    return count;
-}
-
-static double smt_on(const struct constant_query *query)
+static double smt_on(const struct pmc_catalogue *catalogue)
 {
     uint64_t active;
 
-    return pmc_read_u64(&active, CPU_FOLDER "smt/active", query->sysfs) && active;
+    return pmc_read_u64(&active, CPU_FOLDER "smt/active", catalogue->host->sysfs) && active;
 }
 
-/* Whether all that runs on each counted core is counted. */
-static double core_wide(const struct constant_query *query)
+/* KVM shows its guests 0. The core's known width will not do: the events may be filtered too. */
+static double slots(const struct pmc_catalogue *catalogue)
 {
-    struct pmc_cpus siblings;
-
-    if (query->per_task || !query->cpus)
-        return !query->per_task;
-    pmc_cpus_foreach(cpu, query->cpus) {
-        pmc_cpus_read(&siblings, CPU_FOLDER "cpu%d/topology/%s", query->sysfs, cpu, query->file);
-        pmc_cpus_subtract(&siblings, query->cpus);
-        if (pmc_cpus_count(&siblings) > 0)
-            return false;
-    }
-    return true;
-}
-
-static double slots(const struct constant_query *query)
-{
-    const struct pmc_pmu *core = pmc_pmu_of_class(query->catalogue, PMC_PMU_CORE);
+    const struct pmc_pmu *core = pmc_pmu_of_class(catalogue, PMC_PMU_CORE);
     uint64_t count;
 
-    return core && pmc_read_u64(&count, PMC_PMU_PATH "/caps/slots", query->sysfs, core->name) &&
-                   count
-               ? (double)count
-               : NAN;
+    if (!core ||
+        !pmc_read_u64(&count, PMC_PMU_PATH "/caps/slots", catalogue->host->sysfs, core->name))
+        return NAN;
+    return count ? (double)count : NAN;
 }
 
-static double has_pmem(const struct constant_query *query)
+static double has_pmem(const struct pmc_catalogue *catalogue)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof path, "%s/firmware/acpi/tables/NFIT", query->sysfs);
+    snprintf(path, sizeof path, "%s/firmware/acpi/tables/NFIT", catalogue->host->sysfs);
     return access(path, F_OK) == 0;
 }
 
-static double tsc_hertz(const struct constant_query *query)
+static double tsc_hertz(const struct pmc_catalogue *catalogue)
 {
-    double named = query->catalogue->cpu.nominal_hertz;
 #ifdef __x86_64__
     unsigned below, above, crystal, unused;
 
     if (__get_cpuid(0x15, &below, &above, &crystal, &unused) && below && above && crystal)
         return (double)crystal * above / below;
 #endif
-    return named > 0 ? named : NAN;
+    return catalogue->cpu.tsc_hertz > 0 ? catalogue->cpu.tsc_hertz : NAN;
 }
 
 static const struct host_constant {
     const char *name;
-    double (*read)(const struct constant_query *query);
-    const char *file;
+    double (*read)(const struct pmc_catalogue *catalogue);
+    const char *hint;
 } constants[] = {
-    {"#num_cpus", listed_cpus, "present"},
-    {"#num_cpus_online", listed_cpus, "online"},
-    {"#num_cores", parts, "thread_siblings_list"},
-    {"#num_dies", parts, "die_cpus_list"},
-    {"#num_packages", parts, "core_siblings_list"},
-    {"#smt_on", smt_on, NULL},
-    {"#core_wide", core_wide, "thread_siblings_list"},
-    {"#slots", slots, NULL},
+    {"#num_cpus", present_cpus, HINT_NUMBER},
+    {PMC_SMT_ON, smt_on, NULL},
+    {"#slots", slots,
+     "an Arm virtual machine is not told how wide its cores are: use the preset stalls there, "
+     "or " HINT_NUMBER},
     {"#has_pmem", has_pmem, NULL},
-    {"#system_tsc_freq", tsc_hertz, NULL},
+    {"#system_tsc_freq", tsc_hertz, HINT_NUMBER},
 };
 _Static_assert(PMC_COUNT(constants) == PMC_CONSTANTS, "each has a place in struct pmc_constants");
 
-bool pmc_vendor_constant(const struct pmc_catalogue *catalogue, struct pmc_constants *known,
-                         const char *name, double *value, struct pmc_error *error)
+static const char *const part_constants[] = {[PMC_PART_CPU] = "#num_cpus_online",
+                                             [PMC_PART_CORE] = "#num_cores",
+                                             [PMC_PART_DIE] = "#num_dies",
+                                             [PMC_PART_PACKAGE] = "#num_packages"};
+
+bool pmc_vendor_constant_part(const char *name, enum pmc_part *part)
+{
+    for (*part = PMC_PART_CPU; *part < PMC_COUNT(part_constants); (*part)++)
+        if (strcasecmp(part_constants[*part], name) == 0)
+            return true;
+    return false;
+}
+
+static bool unknown(const char *name, struct pmc_error *error)
 {
     struct pmc_suggestions suggestions = {.wanted = name};
 
-    for (size_t i = 0; i < PMC_COUNT(constants); i++) {
-        const struct constant_query query = {catalogue, catalogue->host->sysfs, constants[i].file,
-                                             known->per_task, known->cpus};
-
+    for (size_t i = 0; i < PMC_COUNT(constants); i++)
         pmc_suggestions_offer(&suggestions, constants[i].name);
-        if (strcasecmp(constants[i].name, name) != 0)
-            continue;
-        if (!known->is_read[i])
-            known->values[i] = constants[i].read(&query);
-        known->is_read[i] = true;
-        *value = known->values[i];
-        return !isnan(*value) ||
-               pmc_fail(error, PMC_UNSUPPORTED, "write the number into a formula of your own",
-                        "this host does not tell its %s", name);
-    }
+    for (size_t i = 0; i < PMC_COUNT(part_constants); i++)
+        pmc_suggestions_offer(&suggestions, part_constants[i]);
+    pmc_suggestions_offer(&suggestions, PMC_CORE_WIDE);
     pmc_error_set(error, PMC_INVALID,
                   "use one of perf's constants, such as #num_packages or #smt_on",
                   "unknown constant %.64s", name);
     pmc_suggestions_hint(&suggestions, error);
     return false;
+}
+
+bool pmc_vendor_constant(const struct pmc_catalogue *catalogue, struct pmc_constants *known,
+                         const char *name, double *value, struct pmc_error *error)
+{
+    size_t i = 0;
+
+    while (i < PMC_COUNT(constants) && strcasecmp(constants[i].name, name) != 0)
+        i++;
+    if (i == PMC_COUNT(constants))
+        return unknown(name, error);
+    if (!known->is_read[i])
+        known->values[i] = constants[i].read(catalogue);
+    known->is_read[i] = true;
+    *value = known->values[i];
+    if (isnan(*value))
+        return pmc_fail(error, PMC_UNSUPPORTED, constants[i].hint, "this host does not tell its %s",
+                        name);
+    return true;
 }
 
 bool pmc_vendor_cpu_is(const struct pmc_catalogue *catalogue, const char *id)
@@ -156,9 +138,8 @@ unsigned pmc_vendor_instances(const struct pmc_catalogue *catalogue,
 {
     uint64_t count;
 
-    return pmc_read_u64(&count, "%s/devices/hv_24x7/interface/%s", catalogue->host->sysfs,
-                        metric->per_core ? "coresperchip" : "sockets") &&
-                   count
-               ? (unsigned)count
-               : 1;
+    if (!pmc_read_u64(&count, "%s/devices/hv_24x7/interface/%s", catalogue->host->sysfs,
+                      metric->per_core ? "coresperchip" : "sockets"))
+        return 1;
+    return count ? (unsigned)count : 1;
 }

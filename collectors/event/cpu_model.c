@@ -21,15 +21,25 @@ static const char *field(const char *cpuinfo, const char *name)
     return "";
 }
 
+/* Older names end as in "@ 2.50GHz". The kernel's BogoMIPS are twice the rate that it measured. */
+static double read_tsc_hertz(const char *cpuinfo)
+{
+    const char *name = field(cpuinfo, "model name");
+    const char *clock = name + strcspn(name, "@\n");
+
+    if (*clock == '@')
+        return strtod(clock + 1, NULL) * 1e9;
+    return strtod(field(cpuinfo, "bogomips"), NULL) * 1e6 / 2;
+}
+
 static void read_x86(struct pmc_cpu_model *model, const char *cpuinfo)
 {
     const char *vendor = field(cpuinfo, "vendor_id"), *name = field(cpuinfo, "model name");
-    const char *clock = name + strcspn(name, "@\n");
 
     model->arch = "x86";
     model->family = strtoul(field(cpuinfo, "cpu family"), NULL, 10);
     model->number = strtoul(field(cpuinfo, "model"), NULL, 10);
-    model->nominal_hertz = *clock == '@' ? strtod(clock + 1, NULL) * 1e9 : 0;
+    model->tsc_hertz = read_tsc_hertz(cpuinfo);
     snprintf(model->name, sizeof model->name, "%.*s", (int)strcspn(name, "\n"), name);
     snprintf(model->id, sizeof model->id, "%.*s-%u-%X-%lX", (int)strcspn(vendor, "\n"), vendor,
              model->family, model->number, strtoul(field(cpuinfo, "stepping"), NULL, 10));
@@ -42,7 +52,7 @@ static void read_x86(struct pmc_cpu_model *model, const char *cpuinfo)
 struct pmc_cpu_model pmc_cpu_model_read(const struct pmc_host *host, int cpu)
 {
     struct pmc_cpu_model model = {0};
-    char cpuinfo[1024]; /* the first CPU's first lines */
+    char cpuinfo[4096]; /* enough for the first CPU */
 
     if (pmc_read_text(model.id, sizeof model.id,
                       "%s/devices/system/cpu/cpu%d/regs/identification/midr_el1", host->sysfs,

@@ -11,7 +11,7 @@ struct pmc_cpu_model {
     char name[64];    /* on x86, as in "AMD EPYC 9654 96-Core Processor" */
     enum pmc_cpu_maker maker;
     unsigned family, number; /* on x86 */
-    double nominal_hertz;    /* from the model's name, as in "@ 2.50GHz"; or 0 */
+    double tsc_hertz;        /* on x86, or 0 */
 };
 
 /* Only on Arm can one CPU's model differ from another's. */

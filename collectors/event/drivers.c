@@ -15,10 +15,9 @@ enum { ENERGY_PACKAGE = 2, ENERGY_MEMORY = 3 };
 static const struct register_facts {
     const char *pmu;
     uint64_t config;
-    unsigned width;
-    bool saturates;
     double top_rate;
-    bool always_advances;
+    unsigned width;
+    bool saturates, always_advances;
 } registers[] = {
     /* A hypervisor may offer these and give a constant. */
     {"msr", MSR_TSC, .always_advances = true},

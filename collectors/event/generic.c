@@ -162,12 +162,10 @@ bool pmc_event_is_generic(const char *name)
 {
     struct perf_event_attr attr;
 
-    return pmc_generic_find(name, &attr);
+    return pmc_generic_find(name, &attr) || pmc_event_tool(name);
 }
 
-/*
- * Linux 6.1 gives Zen 1's two stall events to every Zen. Later kernels offer the front end's alone.
- */
+/* Linux 6.1 gives Zen 1's two stall events to every Zen. Later kernels offer only one. */
 static bool has_zen1_stalls(const struct pmc_catalogue *catalogue, const struct pmc_pmu *core,
                             const struct perf_event_attr *attr)
 {

@@ -34,6 +34,8 @@ struct pmc_catalogue {
     const char *tables_path;      /* or NULL */
     bool tables_loaded;
     struct pmc_vendor_tables tables;
+    struct pmc_cpu_place *places; /* topology.c's, or NULL */
+    unsigned places_generation;   /* the host's, when they were read */
     struct pmc_recent_answer {
         json_t *body;
         int64_t expires;

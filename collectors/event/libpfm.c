@@ -80,9 +80,10 @@ static bool check_attributes(struct pmc_builder *builder, const struct pmc_libpf
                         "%s has no unit mask or modifier called \"%.*s\"", event->info.name, length,
                         word);
     }
-    return weigh(event, attributes) <= MOST_ATTRIBUTES ||
-           pmc_fail(error, PMC_INVALID, "name fewer", "%s comes to more than %d unit masks",
-                    builder->name, MOST_ATTRIBUTES);
+    if (weigh(event, attributes) > MOST_ATTRIBUTES)
+        return pmc_fail(error, PMC_INVALID, "name fewer", "%s comes to more than %d unit masks",
+                        builder->name, MOST_ATTRIBUTES);
+    return true;
 }
 
 static bool bad_attributes(const struct pmc_builder *builder, const struct pmc_libpfm_event *event,
@@ -113,8 +114,10 @@ static bool encode(struct pmc_builder *builder, const struct libpfm_name *spelli
     if (index < 0)
         return false;
 
-    bool ok = (pmc_libpfm_load(index, &event) || pmc_fail_memory(complaint)) &&
-              check_attributes(builder, &event, spelling->attributes, complaint);
+    if (!pmc_libpfm_load(index, &event))
+        return pmc_fail_memory(complaint);
+
+    bool ok = check_attributes(builder, &event, spelling->attributes, complaint);
     if (ok) {
         snprintf(name, sizeof name, "%s::%s", table->name, spelling->event);
         pfm_err_t status = pmc_libpfm_encode(name, attr);
@@ -154,10 +157,11 @@ static bool try_table(struct pmc_builder *builder, const struct libpfm_name *spe
                       const pfm_pmu_info_t *table, struct pmc_error *error)
 {
     struct perf_event_attr attr;
-    const struct pmc_pmu *pmu = encode(builder, spelling, table, &attr, error)
-                                    ? kernel_pmu(builder->catalogue, table, attr.type)
-                                    : NULL;
 
+    if (!encode(builder, spelling, table, &attr, error))
+        return true;
+
+    const struct pmc_pmu *pmu = kernel_pmu(builder->catalogue, table, attr.type);
     if (!pmu || !may_join(builder->event, pmu))
         return true;
     /* Intel's architectural events have the same codes on every kind of core. */
@@ -283,6 +287,7 @@ bool pmc_libpfm_parse(struct pmc_builder *builder, struct pmc_error *error)
         return false;
     if (!try_host(builder, &spelling, error))
         return false;
-    return builder->event ? colons || check_cores(builder, error)
-                          : try_elsewhere(builder, &spelling, error);
+    if (!builder->event)
+        return try_elsewhere(builder, &spelling, error);
+    return colons || check_cores(builder, error);
 }

@@ -10,6 +10,7 @@
 #include "name.h"
 #include "pmc/text.h"
 #include "pmus.h"
+#include "tools.h"
 #include "vendor_tables.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 500, LONGEST_MATCH = 128 };
@@ -98,14 +99,24 @@ static json_t *level_modifiers(const struct event_page *page, const struct pmc_b
     static const size_t counts[] = {
         [PMC_PMU_CORE] = 5, [PMC_PMU_SOFTWARE] = 2, [PMC_PMU_TRACEPOINT] = 2, [PMC_PMU_OTHER] = 0};
     bool foreign_core = builder->foreign_pmu && builder->foreign.type != PMC_TYPE_UNKNOWN;
-    enum pmc_pmu_class class = builder->event ? builder->event->encodings[0].pmu->class
-                               : foreign_core ? PMC_PMU_CORE
-                                              : PMC_PMU_OTHER;
+    enum pmc_pmu_class class = foreign_core ? PMC_PMU_CORE : PMC_PMU_OTHER;
     json_t *modifiers = json_array();
 
+    if (builder->event)
+        class = builder->event->encodings[0].pmu->class;
     for (size_t i = 0; i < counts[class]; i++)
         json_array_append(modifiers, json_array_get(page->levels, i));
     return modifiers;
+}
+
+static json_t *tool_json(const struct event_page *page, const struct pmc_event_entry *entry)
+{
+    struct pmc_error ignored;
+
+    return json_pack("{ss ss ss s[] s[] sb ss sb}", "name", entry->name, "pmu", entry->pmu,
+                     "description", entry->description, "unit_masks", "modifiers", "armable", true,
+                     "unit", "ns", "available",
+                     pmc_event_probe(page->catalogue, entry->name, &ignored));
 }
 
 static json_t *event_json(const struct event_page *page, const struct pmc_event_entry *entry,
@@ -160,7 +171,10 @@ static void list_entry(struct pmc_walk *walk, const struct pmc_event_entry *entr
         /* A listed name is ready to arm, also where the event has no default mask. */
         if (entry->libpfm && !encodes(name) && add_mask(entry->name, &event, "", with_mask))
             name = with_mask;
-        page->failed |= json_array_append_new(page->events, event_json(page, entry, &event, name));
+
+        json_t *row =
+            pmc_event_tool(name) ? tool_json(page, entry) : event_json(page, entry, &event, name);
+        page->failed |= json_array_append_new(page->events, row) != 0;
     }
     free(event.attributes);
 }
@@ -189,6 +203,8 @@ static bool fill(struct event_page *page, struct pmc_error *error)
         if (is_wanted(node->name, page, &suggestions, &found) &&
             !pmc_pmu_walk(page->catalogue, &node->pmu, &page->walk, error) && only)
             return false;
+    if (is_wanted(PMC_TOOL_PMU, page, &suggestions, &found))
+        pmc_tools_walk(&page->walk);
     if (is_wanted(PMC_VENDOR, page, &suggestions, &found)) {
         if (only && !pmc_vendor_tables(page->catalogue, error))
             return false;

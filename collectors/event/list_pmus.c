@@ -7,6 +7,7 @@
 #include "pmc/kernel.h"
 #include "pmc/text.h"
 #include "pmus.h"
+#include "tools.h"
 #include "vendor_tables.h"
 
 /* A raw event that can use any general counter and no fixed one, on Intel, AMD and Arm alike. */
@@ -54,10 +55,11 @@ static bool join(struct counter_probe *probe, uint32_t type, uint64_t config)
                                    .exclude_kernel = true,
                                    .exclude_hv = true,
                                    .exclude_guest = true};
-    int fd = probe->count == MOST_COUNTERS
-                 ? -1
-                 : pmc_perf_open(&attr, 0, -1, leads ? -1 : probe->fds[0], 0);
 
+    if (probe->count == MOST_COUNTERS)
+        return false;
+
+    int fd = pmc_perf_open(&attr, 0, -1, leads ? -1 : probe->fds[0], 0);
     if (fd >= 0)
         probe->fds[probe->count++] = fd;
     return fd >= 0;
@@ -73,10 +75,13 @@ static void probe_counters(const struct pmc_pmu *core, int *general, int *fixed)
 
     while (join(&probe, core->type, ANY_COUNTERS_CODE))
         continue;
-    *general = probe.count < MOST_COUNTERS ? probe.count : 0;
-    for (size_t i = 0; *general && i < PMC_COUNT(fixed_events); i++)
-        *fixed += join(&probe, PERF_TYPE_HARDWARE, which | fixed_events[i]);
-    *fixed += *general && core->has_slots;
+    if (probe.count > 0 && probe.count < MOST_COUNTERS) {
+        *general = probe.count;
+        *fixed = core->has_slots ? 1 : 0;
+        for (size_t i = 0; i < PMC_COUNT(fixed_events); i++)
+            if (join(&probe, PERF_TYPE_HARDWARE, which | fixed_events[i]))
+                (*fixed)++;
+    }
     while (probe.count > 0)
         pmc_perf_close(probe.fds[--probe.count]);
 }
@@ -125,6 +130,12 @@ static json_t *vendor_json(struct pmc_catalogue *catalogue)
                     "perf", events.count > 0, 0, 0, events.count);
 }
 
+static json_t *tools_json(void)
+{
+    return pmu_json(PMC_TOOL_PMU, "Times that a group keeps without a counter", "software",
+                    "kernel", true, 0, 0, PMC_TOOLS - PMC_TOOL_DURATION);
+}
+
 json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
 {
     struct event_count generic = {{count_entry}, 0};
@@ -138,6 +149,7 @@ json_t *pmc_catalogue_pmus(struct pmc_catalogue *catalogue)
                                          generic.count));
     pmc_pmus_foreach(node, catalogue)
         json_array_append_new(pmus, kernel_pmu_json(catalogue, &node->pmu));
+    json_array_append_new(pmus, tools_json());
     json_array_append_new(pmus, vendor_json(catalogue));
     for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
         json_array_append_new(pmus, pmu_json(table.name, table.desc,

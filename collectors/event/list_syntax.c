@@ -23,9 +23,22 @@ size_t pmc_event_item_length(const char *text)
 
         if (next && *next == '/' && (!memchr(at, ',', next - at) || ends_terms(next)))
             at = next;
-        depth += (*at == '{') - (*at == '}');
+        if (*at == '{')
+            depth++;
+        else if (*at == '}')
+            depth--;
     }
     return at - text;
+}
+
+/* It has no braces, or one pair that opens at its start. */
+static bool has_sound_braces(const char *item)
+{
+    const char *brace = strpbrk(*item == '{' ? item + 1 : item, "{}");
+
+    if (*item != '{')
+        return !brace;
+    return brace && *brace == '}' && !strpbrk(brace + 1, "{}");
 }
 
 static bool add_item(json_t *items, const char *text, size_t length, struct pmc_error *error)
@@ -40,8 +53,7 @@ static bool add_item(json_t *items, const char *text, size_t length, struct pmc_
         return pmc_fail_memory(error);
 
     const char *item = json_string_value(json_array_get(items, json_array_size(items) - 1));
-    const char *brace = strpbrk(item + 1, "{}");
-    if (*item == '{' ? brace && *brace == '}' && !strpbrk(brace + 1, "{}") : !strpbrk(item, "{}"))
+    if (has_sound_braces(item))
         return true;
     pmc_error_set(error, PMC_INVALID, HINT_BRACES,
                   "the braces of %.200s do not enclose one set of events", item);
@@ -81,7 +93,8 @@ json_t *pmc_event_list_split(json_t *texts, struct pmc_error *error)
 
 json_t *pmc_event_set_names(const char *set, struct pmc_error *error)
 {
-    const char *end = strchr(set, '}') ?: strchr(set, '\0'), *modifiers = end + (*end == '}');
+    const char *end = strchrnul(set, '}');
+    const char *modifiers = *end ? end + 1 : end;
     json_t *names = json_array(), *name;
     bool ok = split(names, set + 1, end, error);
     size_t i;
@@ -91,8 +104,9 @@ json_t *pmc_event_set_names(const char *set, struct pmc_error *error)
     json_array_foreach(names, i, name) {
         const char *text = json_string_value(name);
         bool after_slash = *modifiers && text[strlen(text) - 1] == '/'; /* which needs no colon */
+        const char *ending = after_slash ? modifiers + 1 : modifiers;
 
-        if (ok && json_array_set_new(names, i, json_sprintf("%s%s", text, modifiers + after_slash)))
+        if (ok && json_array_set_new(names, i, json_sprintf("%s%s", text, ending)))
             ok = pmc_fail_memory(error);
     }
     if (ok)

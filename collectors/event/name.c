@@ -11,6 +11,7 @@
 #include "pmus.h"
 #include "sysfs_pmu.h"
 #include "terms.h"
+#include "tools.h"
 #include "tracepoint.h"
 #include "vendor_tables.h"
 
@@ -60,6 +61,7 @@ static bool unknown(struct pmc_builder *builder, struct pmc_error *error)
         event[strcspn(event, ":.")] = '\0';
     pmc_generic_walk(true, &suggester.walk);
     pmc_generic_walk(false, &suggester.walk);
+    pmc_tools_walk(&suggester.walk);
     suggest_aliases(builder);
     for (pfm_pmu_info_t table = {0}; pmc_libpfm_next_table(&table);)
         if (colons ? strncasecmp(builder->base, table.name, strlen(table.name)) == 0
@@ -109,6 +111,7 @@ static bool may_be_vendors(const char *name)
 
     pmc_generic_walk(true, &suggester.walk);
     pmc_generic_walk(false, &suggester.walk);
+    pmc_tools_walk(&suggester.walk);
     return strpbrk(name, "._") && !strpbrk(name, ":=") &&
            (generic.count == 0 || generic.names[0].distance > MOST_SLIPS);
 }
@@ -201,7 +204,7 @@ static bool parse(struct pmc_builder *builder, struct pmc_error *error)
         return pmc_fail(error, PMC_INVALID,
                         "name each event in an item of its own; a list is counted together",
                         "%s stands for several events", builder->name);
-    if (pmc_event_tool(name))
+    if (pmc_event_tool(head))
         return pmc_fail(error, PMC_INVALID, "put it in a group, with no modifier",
                         "%s is a time that a group keeps, and not a counter", builder->name);
     if (pmc_generic_find(name, &attr))
@@ -218,21 +221,7 @@ static bool parse(struct pmc_builder *builder, struct pmc_error *error)
     return pmc_is_tracepoint_name(name) ? parse_pair(builder, error) : parse_word(builder, error);
 }
 
-enum pmc_tool pmc_event_tool(const char *name)
-{
-    static const char *const names[] = {[PMC_TOOL_DURATION] = "duration_time",
-                                        [PMC_TOOL_USER] = "user_time",
-                                        [PMC_TOOL_SYSTEM] = "system_time"};
-
-    for (enum pmc_tool tool = PMC_TOOL_DURATION; tool < PMC_COUNT(names); tool++)
-        if (strcasecmp(name, names[tool]) == 0)
-            return tool;
-    return PMC_TOOL_NONE;
-}
-
-/*
- * perf prints PMU/EVENT:u/ and cAdvisor writes PMU/EVENT. Both become PMU/EVENT/, then modifiers.
- */
+/* perf prints PMU/EVENT:u/ and cAdvisor writes PMU/EVENT. They become PMU/EVENT/:u and so on. */
 static const char *with_usual_slashes(const char *name, char *out, size_t size)
 {
     const char *slash = strchr(name, '/');
@@ -243,10 +232,9 @@ static const char *with_usual_slashes(const char *name, char *out, size_t size)
     const char *end = slash + 1 + strcspn(slash + 1, "=,:/"), *last = strchrnul(end, '/');
     if ((*end && *end != ':') || (*last && last[1]) || end == slash + 1)
         return name;
-    return snprintf(out, size, "%.*s/%.*s", (int)(end - name), name, (int)(last - end), end) <
-                   (int)size
-               ? out
-               : name;
+
+    int length = snprintf(out, size, "%.*s/%.*s", (int)(end - name), name, (int)(last - end), end);
+    return length < (int)size ? out : name;
 }
 
 static bool check_text(const char *name, struct pmc_error *error)

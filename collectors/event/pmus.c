@@ -58,8 +58,7 @@ const char *pmc_catalogue_hybrid_core(const struct pmc_catalogue *catalogue, siz
     return NULL;
 }
 
-/* Instances may be numbered in hexadecimal, as in dwc_rootport_a0; but amd_df is no instance of
- * amd. */
+/* The number may be hexadecimal, as in dwc_rootport_a0; but amd_df is no instance of amd. */
 static bool is_instance_number(const char *text, const char *stem)
 {
     return *text && !text[strspn(text, DIGITS "abcdef")] &&

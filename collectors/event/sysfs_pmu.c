@@ -158,10 +158,11 @@ static bool lack(struct pmu_encoder *encoder, const struct pmc_term *term, struc
 
 static __u64 *config_called(struct perf_event_attr *attr, const char *name)
 {
-    return strcmp(name, "config") == 0    ? &attr->config
-           : strcmp(name, "config1") == 0 ? &attr->config1
-           : strcmp(name, "config2") == 0 ? &attr->config2
-                                          : NULL;
+    if (strcmp(name, "config") == 0)
+        return &attr->config;
+    if (strcmp(name, "config1") == 0)
+        return &attr->config1;
+    return strcmp(name, "config2") == 0 ? &attr->config2 : NULL;
 }
 
 /* Spreads a value over the bits that a format such as "config:0-7,32-35" names. */
@@ -180,10 +181,11 @@ static bool deposit(struct pmu_encoder *encoder, const char *term, char *format,
         *config = (*config & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
         value >>= 1;
     }
-    return value == 0 ||
-           pmc_fail(error, PMC_UNSUPPORTED, "look the value up in this CPU's manual",
-                    "%s: the value of %s does not fit its %zu bits on this host's %s PMU",
-                    encoder->builder->name, term, pmc_cpus_count(&bits), encoder->pmu->name);
+    if (value != 0)
+        return pmc_fail(error, PMC_UNSUPPORTED, "look the value up in this CPU's manual",
+                        "%s: the value of %s does not fit its %zu bits on this host's %s PMU",
+                        encoder->builder->name, term, pmc_cpus_count(&bits), encoder->pmu->name);
+    return true;
 }
 
 static bool apply_term(struct pmu_encoder *encoder, const struct pmc_term *term,
@@ -257,11 +259,12 @@ static bool apply_word(struct pmu_encoder *encoder, const char *word, const stru
     char text[PMC_EVENT_NAME_SIZE];
 
     *is_event = true;
-    if (!stalls && look_up(encoder, "events", word, encoder->alias))
-        return pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", encoder->sysfs,
-                             encoder->pmu->name, encoder->alias)
-                   ? apply_event(encoder, text, given, error)
-                   : cannot_read(encoder, error);
+    if (!stalls && look_up(encoder, "events", word, encoder->alias)) {
+        if (!pmc_read_text(text, sizeof text, PMC_PMU_PATH "/events/%s", encoder->sysfs,
+                           encoder->pmu->name, encoder->alias))
+            return cannot_read(encoder, error);
+        return apply_event(encoder, text, given, error);
+    }
     if (!stalls && errno != ENOENT)
         return cannot_read(encoder, error);
     if (find_generic(encoder, word))
@@ -302,7 +305,8 @@ static bool read_note(const struct pmu_encoder *encoder, const char *note, char 
 static bool add_scaled(struct pmu_encoder *encoder, struct pmc_error *error)
 {
     struct pmc_builder *builder = encoder->builder;
-    char number[64] = "", unit[sizeof builder->event->unit] = "", *end = number, snapshot[8] = "";
+    char number[64] = "", unit[sizeof builder->event->unit] = "", snapshot[8] = "";
+    char *end = number;
 
     if (!read_note(encoder, "scale", number, sizeof number) ||
         !read_note(encoder, "unit", unit, sizeof unit) ||
@@ -338,7 +342,9 @@ bool pmc_sysfs_pmu_add(struct pmc_builder *builder, const struct pmc_pmu *pmu,
     struct pmu_encoder encoder = {builder, builder->catalogue->host->sysfs, pmu,
                                   .attr.type = pmu->type};
 
-    return encode(&encoder, terms, error) ? add_scaled(&encoder, error) : encoder.lacks_term;
+    if (!encode(&encoder, terms, error))
+        return encoder.lacks_term;
+    return add_scaled(&encoder, error);
 }
 
 bool pmc_sysfs_pmu_has_event(struct pmc_catalogue *catalogue, const struct pmc_pmu *pmu,

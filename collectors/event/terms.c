@@ -52,17 +52,30 @@ static bool is_pmu(const struct pmc_catalogue *catalogue, const char *wanted)
     return false;
 }
 
-/* The first term is the alias. Arm's cluster PMUs share many names with its cores, which are what
- * people mean. */
+/* The first term is the alias. */
+static bool add_alias_of(struct pmc_builder *builder, bool cores, const struct pmc_terms *terms,
+                         struct pmc_error *error)
+{
+    pmc_pmus_foreach(node, builder->catalogue) {
+        bool is_core = node->pmu.class == PMC_PMU_CORE;
+
+        if (is_core != cores ||
+            !pmc_sysfs_pmu_has_event(builder->catalogue, &node->pmu, terms->list[0].name))
+            continue;
+        if (!add_pmus(builder, node->name, terms, error))
+            return false;
+    }
+    return true;
+}
+
+/* Arm's cluster PMUs share many names with its cores, which are what people mean. */
 static bool add_alias(struct pmc_builder *builder, const struct pmc_terms *terms,
                       struct pmc_error *error)
 {
-    for (int core = 1; core >= 0 && !builder->event; core--)
-        pmc_pmus_foreach(node, builder->catalogue)
-            if ((node->pmu.class == PMC_PMU_CORE) == core &&
-                pmc_sysfs_pmu_has_event(builder->catalogue, &node->pmu, terms->list[0].name) &&
-                !add_pmus(builder, node->name, terms, error))
-                return false;
+    if (!add_alias_of(builder, true, terms, error))
+        return false;
+    if (!builder->event && !add_alias_of(builder, false, terms, error))
+        return false;
     if (builder->event)
         return true;
 
@@ -88,8 +101,7 @@ static bool amend_alias(struct pmc_builder *builder, const char *alias, const ch
 
     snprintf(text, sizeof text, "%s,%s", alias, list);
     error->kind = PMC_NOT_FOUND;
-    /* With no value among its terms it is rather an absent PMU, such as the defaults' msr/aperf/.
-     */
+    /* With no value among its terms it is more likely an absent PMU, as in msr/aperf/. */
     if (strchr(list, '=') && pmc_terms_split(text, &terms) && add_alias(builder, &terms, error))
         return true;
     return error->kind == PMC_NOT_FOUND && no_such_pmu(builder, alias, error);

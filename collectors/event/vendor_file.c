@@ -92,33 +92,34 @@ static bool add_register(json_t *object, char terms[TERMS_SIZE], struct pmc_erro
         !number_of(object, "MSRValue", &value, error))
         return false;
 
-    bool offcore = index == 0x1a6 || index == 0x1a7 || (index >= 0x3e0 && index <= 0x3e3);
-    const char *term = offcore          ? "offcore_rsp"
-                       : index == 0x3f6 ? "ldlat"
-                       : index == 0x3f7 ? "frontend"
-                                        : NULL;
-    if (term)
-        add_term(terms, term, value);
-    return term || index == 0 ||
-           pmc_fail(error, PMC_READ_ERROR, "upgrade pmc_exporter, or use older tables",
-                    "an entry's MSRIndex %#" PRIx64 " is unknown", index);
+    if (index == 0x1a6 || index == 0x1a7 || (index >= 0x3e0 && index <= 0x3e3))
+        add_term(terms, "offcore_rsp", value);
+    else if (index == 0x3f6)
+        add_term(terms, "ldlat", value);
+    else if (index == 0x3f7)
+        add_term(terms, "frontend", value);
+    else if (index != 0)
+        return pmc_fail(error, PMC_READ_ERROR, "upgrade pmc_exporter, or use older tables",
+                        "an entry's MSRIndex %#" PRIx64 " is unknown", index);
+    return true;
 }
 
 static bool write_terms(json_t *object, char terms[TERMS_SIZE], struct pmc_error *error)
 {
-    bool config = json_object_get(object, "ConfigCode"),
-         id = json_object_get(object, "EventidCode");
+    const char *key = "EventCode", *term = "event";
     const char *filter = text_of(object, "Filter", NULL);
     uint64_t code, extension, value;
 
-    if (!number_of(object,
-                   config ? "ConfigCode"
-                   : id   ? "EventidCode"
-                          : "EventCode",
-                   &code, error) ||
-        !number_of(object, "ExtSel", &extension, error))
+    if (json_object_get(object, "ConfigCode")) {
+        key = "ConfigCode";
+        term = "config";
+    } else if (json_object_get(object, "EventidCode")) {
+        key = "EventidCode";
+        term = "eventid";
+    }
+    if (!number_of(object, key, &code, error) || !number_of(object, "ExtSel", &extension, error))
         return false;
-    add_term(terms, config ? "config" : id ? "eventid" : "event", code | extension << 8);
+    add_term(terms, term, code | extension << 8);
     for (size_t i = 0; i < PMC_COUNT(term_fields); i++) {
         if (!number_of(object, term_fields[i].key, &value, error))
             return false;
@@ -127,9 +128,11 @@ static bool write_terms(json_t *object, char terms[TERMS_SIZE], struct pmc_error
     }
     if (filter)
         snprintf(strchr(terms, '\0'), TERMS_SIZE - strlen(terms), ",%s", filter);
-    return add_register(object, terms, error) &&
-           (strlen(terms) < TERMS_SIZE - 1 ||
-            pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "an entry's terms are too long"));
+    if (!add_register(object, terms, error))
+        return false;
+    if (strlen(terms) == TERMS_SIZE - 1)
+        return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "an entry's terms are too long");
+    return true;
 }
 
 /* "hisi_sccl,l3c" stands for PMUs such as hisi_sccl3_l3c7. */
@@ -151,8 +154,9 @@ static bool append(struct pmc_vendor_list *list, const struct pmc_vendor_entry *
                    struct pmc_error *error)
 {
     struct pmc_vendor_entry fields = *entry, *copy;
-    const char **texts[] = {&fields.name,   &fields.description, &fields.definition, &fields.pmu,
-                            &fields.compat, &fields.scale_unit,  &fields.groups};
+    const char **texts[] = {&fields.name,   &fields.description, &fields.definition,
+                            &fields.pmu,    &fields.compat,      &fields.scale_unit,
+                            &fields.groups, &fields.threshold,   &fields.sample_with};
     size_t size = sizeof fields;
 
     if ((list->count & (list->count - 1)) == 0) { /* full at each power of two */
@@ -247,17 +251,40 @@ static bool add_event(const struct pmc_vendor_reader *reader, json_t *object,
     return append(&reader->into->events, &event, error);
 }
 
-static bool add_metric(const struct pmc_vendor_reader *reader, json_t *object,
-                       struct pmc_vendor_entry *entry, struct pmc_error *error)
+/* The sentence "Sample with: A;B" of a description, which newer tables write as "A, B". */
+static void read_sample_events(const char *description, char *events, size_t size)
 {
-    entry->definition = text_of(object, "MetricExpr", entry->definition);
-    entry->groups = text_of(object, "MetricGroup", entry->groups);
+    static const char opening[] = "Sample with:";
+    const char *start = strstr(description, opening);
+
+    snprintf(events, size, "%s", start ? start + strlen(opening) : "");
+    for (char *at = events; *at; at++) {
+        if (*at == '.' && (!at[1] || isspace((unsigned char)at[1]))) {
+            *at = '\0';
+            return;
+        }
+        if (*at == ',')
+            *at = ';';
+    }
+}
+
+static bool add_metric(const struct pmc_vendor_reader *reader, json_t *object,
+                       const struct pmc_vendor_entry *entry, struct pmc_error *error)
+{
+    struct pmc_vendor_entry metric = *entry;
+    char sample_with[512];
+
+    read_sample_events(text_of(object, "PublicDescription", ""), sample_with, sizeof sample_with);
+    metric.sample_with = sample_with;
+    metric.threshold = text_of(object, "MetricThreshold", entry->threshold);
+    metric.definition = text_of(object, "MetricExpr", entry->definition);
+    metric.groups = text_of(object, "MetricGroup", entry->groups);
     /* The other constraints say that the watchdog or a sibling thread takes a counter. */
-    entry->ungrouped = strcmp(text_of(object, "MetricConstraint", ""), "NO_GROUP_EVENTS") == 0;
-    entry->per_core = strcmp(text_of(object, "AggregationMode", ""), "PerCore") == 0;
-    if (!entry->definition)
+    metric.ungrouped = strcmp(text_of(object, "MetricConstraint", ""), "NO_GROUP_EVENTS") == 0;
+    metric.per_core = strcmp(text_of(object, "AggregationMode", ""), "PerCore") == 0;
+    if (!metric.definition)
         return pmc_fail(error, PMC_READ_ERROR, PMC_HINT_TABLES, "a metric has no MetricExpr");
-    return append(&reader->into->metrics, entry, error);
+    return append(&reader->into->metrics, &metric, error);
 }
 
 /* An object is an event, a metric, both, or neither, as the numbers of counters are. */

@@ -64,9 +64,7 @@ static void read_file(const struct pmc_vendor_reader *reader, const char *path,
     free(text);
 }
 
-/*
- * Reads the JSON files of the folders that a pattern names below `base`. False if there are none.
- */
+/* Reads the JSON files of the folders that a pattern names below `base`. False for none. */
 static bool read_folders(const struct pmc_vendor_reader *reader, const char *base,
                          const char *folders, struct pmc_vendor_tables *tables)
 {
@@ -90,7 +88,7 @@ static bool find_folder(const char *map, const struct pmc_cpu_model *model, char
 {
     char pattern[256];
 
-    for (const char *row = map + pmc_byte_order_mark(map); *row; row += *row == '\n') {
+    for (const char *row = map + pmc_byte_order_mark(map); *row; row += strspn(row, "\n")) {
         if (sscanf(row, "%255[^,#\n],%*[^,\n],%98[^,\r\n]", pattern, folder + 1) == 2 &&
             pmc_cpu_model_matches(model, pattern)) {
             folder[0] = '/';
@@ -179,8 +177,9 @@ const struct pmc_vendor_tables *pmc_vendor_tables(struct pmc_catalogue *catalogu
         return NULL;
     }
     /* Tables that are missing may be installed later. */
-    if (!catalogue->tables_loaded && !(catalogue->tables_loaded = load(catalogue, error)))
+    if (!catalogue->tables_loaded && !load(catalogue, error))
         return NULL;
+    catalogue->tables_loaded = true;
     if (tables->events.count || tables->metrics.count)
         return tables;
     if (tables->damaged)

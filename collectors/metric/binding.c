@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "expression.h"
+#include "siblings.h"
+#include "topdown.h"
 
 /* To tell why a name fails takes milliseconds. */
 enum { MOST_LACKING = 64 };
@@ -63,10 +65,13 @@ static struct operand refuse(struct binder *binder, const struct used_metric *wi
     if (users && within != binder->used)
         pmc_error_set(error, error->kind, error->hint, "in %.64s, %.440s", within->definition.name,
                       error->detail);
-    if (pmc_error_is_hosts(error) && !*fault && (*fault = malloc(sizeof **fault)))
-        **fault = *error;
-    if (pmc_error_is_hosts(error) && !*fault)
-        pmc_fail_memory(error);
+    if (pmc_error_is_hosts(error) && !*fault) {
+        *fault = malloc(sizeof **fault);
+        if (*fault)
+            **fault = *error;
+        else
+            pmc_fail_memory(error);
+    }
     binder->failed = !pmc_error_is_hosts(error);
     return no_value;
 }
@@ -112,29 +117,39 @@ static struct operand operate(struct binder *binder, unsigned operation, size_t 
     return emit(binder, node);
 }
 
+/* A new text, with the number of the metric's instance in place of a `?`; or NULL. */
+static char *instance_name(const struct binder *binder, const char *name)
+{
+    const char *mark = strchr(name, '?');
+    char *text;
+
+    if (!mark)
+        return strdup(name);
+    if (asprintf(&text, "%.*s%u%s", (int)(mark - name), name, binder->used->definition.instance,
+                 mark + 1) < 0)
+        return NULL;
+    return text;
+}
+
 /* NULL after a refusal. */
 static const struct pmc_metric_input *
 find_input(struct binder *binder, const struct used_metric *within, const struct pmc_node *node)
 {
-    const char *mark = strchrnul(node->name, '?');
-    const struct pmc_metric_input *input = NULL;
-    char *name;
-
     if (within->definition.from_user && binder->inputs->faults > MOST_LACKING) {
         pmc_error_set(binder->error, PMC_UNSUPPORTED, "count fewer formulas",
                       "this host lacks more than %d of the events", MOST_LACKING);
-    } else {
-        if ((*mark ? asprintf(&name, "%.*s%u%s", (int)(mark - node->name), node->name,
-                              binder->used->definition.instance, mark + 1)
-                   : asprintf(&name, "%s", node->name)) >= 0) {
-            input = pmc_inputs_get(binder->inputs, name, within->definition.core);
-            free(name);
-        }
-        if (!input)
-            pmc_fail_memory(binder->error);
-    }
-    if (!input)
         refuse(binder, within, node->column);
+        return NULL;
+    }
+
+    char *name = instance_name(binder, node->name);
+    const struct pmc_metric_input *input =
+        name ? pmc_inputs_get(binder->inputs, name, within->definition.core) : NULL;
+    free(name);
+    if (!input) {
+        pmc_fail_memory(binder->error);
+        refuse(binder, within, node->column);
+    }
     return input;
 }
 
@@ -166,13 +181,14 @@ static struct operand bind_event(struct binder *binder, const struct used_metric
     if (place == PMC_MAX_INPUTS)
         return too_large(binder, "events", PMC_MAX_INPUTS);
     bound->inputs[place] = input;
-    bound->metric.input_count += place == bound->metric.input_count;
+    if (place == bound->metric.input_count)
+        bound->metric.input_count++;
 
     struct operand count = emit(binder, (struct pmc_node){PMC_OP_COUNT, .operands = {place}});
-    /* In an expression, perf's tool events are in seconds. */
-    return pmc_event_tool(input->name)
-               ? operate(binder, '/', 2, (struct operand[3]){count, number(1e9)})
-               : count;
+    enum pmc_tool tool = pmc_event_tool(input->name);
+    if (tool == PMC_TOOL_USER || tool == PMC_TOOL_SYSTEM) /* perf has these in seconds here */
+        return operate(binder, '/', 2, (struct operand[3]){count, number(1e9)});
+    return count;
 }
 
 static struct operand bind_definition(struct binder *binder,
@@ -200,38 +216,7 @@ static struct operand bind_definition(struct binder *binder,
     return used->value;
 }
 
-const struct pmc_vendor_entry *pmc_find_vendor_metric(struct pmc_catalogue *catalogue,
-                                                      const char *name, const char *core)
-{
-    struct pmc_error ignored;
-    const struct pmc_vendor_tables *tables = pmc_vendor_tables(catalogue, &ignored);
-    size_t at = 0, count = tables ? pmc_vendor_find(&tables->metrics, name, &at) : 0;
-
-    for (; count > 0; count--, at++) {
-        const struct pmc_vendor_entry *entry = tables->metrics.entries[at];
-        const char *own = pmc_definition_of(catalogue, entry).core;
-
-        if ((!core || !own || strcmp(own, core) == 0) && pmc_vendor_is_present(catalogue, entry))
-            return entry;
-    }
-    return NULL;
-}
-
-struct pmc_definition pmc_definition_of(const struct pmc_catalogue *catalogue,
-                                        const struct pmc_vendor_entry *entry)
-{
-    struct pmc_definition definition = {entry->name, entry->definition,
-                                        .scale_unit = entry->scale_unit};
-
-    for (size_t i = 0; (definition.core = pmc_catalogue_hybrid_core(catalogue, i)); i++)
-        if (strcmp(definition.core, entry->pmu) == 0)
-            break;
-    return definition;
-}
-
-/*
- * A user's formulas come first. Generic events go before the tables, which they then do not load.
- */
+/* A user's formulas come first. Generic events precede the tables, which then need not load. */
 static bool find_definition(struct binder *binder, const struct used_metric *within,
                             const char *name, struct pmc_definition *found)
 {
@@ -244,7 +229,7 @@ static bool find_definition(struct binder *binder, const struct used_metric *wit
         *found = (struct pmc_definition){name, formula, .from_user = true, .core = user->core};
         return true;
     }
-    if (strpbrk(name, "/:") || (user->from_user && pmc_event_is_generic(name)))
+    if (strpbrk(name, "/:") || (!user->entry && pmc_event_is_generic(name)))
         return false;
 
     const struct pmc_vendor_entry *entry = pmc_find_vendor_metric(catalogue, name, user->core);
@@ -262,27 +247,6 @@ static struct operand circle(struct binder *binder, const struct used_metric *wi
     pmc_error_set(binder->error, PMC_INVALID, "define it by events, or by other formulas",
                   "%.64s is defined in terms of itself", node->name);
     return refuse(binder, within, node->column);
-}
-
-/* The tables' event that EVENT:R or PMU/EVENT/R is about, or NULL for any other name. */
-static const struct pmc_vendor_entry *find_latency_event(struct pmc_catalogue *catalogue,
-                                                         const char *name)
-{
-    const char *start = strchr(name, '/') ? strchr(name, '/') + 1 : name;
-    const char *end = start + strcspn(start, "/:");
-    struct pmc_error ignored;
-    char event[256];
-    size_t at;
-
-    if (!*end || strcmp(end + 1, "R") != 0)
-        return NULL;
-    snprintf(event, sizeof event, "%.*s", (int)(end - start), start);
-
-    const struct pmc_vendor_tables *tables = pmc_vendor_tables(catalogue, &ignored);
-    size_t count = tables ? pmc_vendor_find(&tables->events, event, &at) : 0;
-    for (; count > 1 && !tables->events.entries[at]->latency; count--)
-        at++; /* past the kinds of core that have no mean */
-    return count ? tables->events.entries[at] : NULL;
 }
 
 /* To measure one takes sampling. Unless it is told to sample, perf too takes the rounded mean. */
@@ -303,7 +267,7 @@ static struct operand bind_name(struct binder *binder, const struct used_metric 
                                 const struct pmc_node *node)
 {
     const struct pmc_vendor_entry *retiring =
-        find_latency_event(binder->inputs->catalogue, node->name);
+        pmc_find_latency_event(binder->inputs->catalogue, node->name);
     struct pmc_definition definition;
 
     if (retiring)
@@ -326,19 +290,70 @@ static struct operand bind_name(struct binder *binder, const struct used_metric 
     return bind_definition(binder, &definition);
 }
 
+/* Whether all that runs on each core of a series is counted in it. */
+static bool is_core_wide(const struct binder *binder)
+{
+    return !binder->inputs->request->per_task && !pmc_inputs_split(binder->inputs, PMC_PART_CORE);
+}
+
+static struct operand bind_constant(struct binder *binder, const struct used_metric *within,
+                                    const struct pmc_node *node)
+{
+    struct pmc_inputs *inputs = binder->inputs;
+    enum pmc_part part;
+    double value;
+
+    if (strcasecmp(node->name, PMC_CORE_WIDE) == 0)
+        return number(is_core_wide(binder));
+    if (pmc_vendor_constant_part(node->name, &part)) {
+        if (!isnan(pmc_topology_count(inputs->catalogue, part, NULL, NULL)))
+            return emit(binder, (struct pmc_node){PMC_OP_PARTS, .operands = {part}});
+        pmc_error_set(binder->error, PMC_UNSUPPORTED, "write the number into a formula of your own",
+                      "this host does not tell its %s", node->name);
+    } else if (pmc_vendor_constant(inputs->catalogue, &inputs->constants, node->name, &value,
+                                   binder->error)) {
+        return number(value);
+    }
+    return refuse(binder, within, node->column);
+}
+
+/* Which node to bind for a choice whose condition holds. See siblings.h. */
+static size_t true_branch(struct binder *binder, const struct used_metric *within,
+                          const struct pmc_node *choice)
+{
+    enum pmc_sibling_rule rule = pmc_sibling_rule(within->parsed, choice);
+
+    if (rule == PMC_SIBLINGS_APART || within->definition.from_user || is_core_wide(binder))
+        return choice->operands[1];
+    if (rule == PMC_SIBLINGS_OR_OWN)
+        return choice->operands[2];
+    /* A task's counters run only while it does, so there half is a fair estimate, as in perf. */
+    if (!binder->inputs->request->per_task)
+        binder->bound->shares_core = true;
+    return choice->operands[1];
+}
+
+static size_t operand_count(unsigned operation)
+{
+    if (operation == PMC_OP_NEGATE)
+        return 1;
+    return operation == PMC_OP_IF ? 3 : 2;
+}
+
 /* A branch that this host never takes is not bound, so it may name events that the host lacks. */
 static struct operand bind_operation(struct binder *binder, const struct used_metric *within,
                                      const struct pmc_node *node)
 {
     unsigned operation = node->operation;
-    size_t count = operation == PMC_OP_NEGATE ? 1 : operation == PMC_OP_IF ? 3 : 2;
+    size_t count = operand_count(operation);
     struct operand operands[3] = {bind_node(binder, within, node->operands[0])};
 
     if (operands[0].node == NO_NODE && !isnan(operands[0].number)) {
         bool truth = operands[0].number != 0;
 
         if (operation == PMC_OP_IF)
-            return bind_node(binder, within, node->operands[truth ? 1 : 2]);
+            return bind_node(binder, within,
+                             truth ? true_branch(binder, within, node) : node->operands[2]);
         if (operation == (truth ? '|' : '&'))
             return number(truth);
     }
@@ -366,10 +381,7 @@ static struct operand bind_node(struct binder *binder, const struct used_metric 
     case PMC_OP_CPU_ID:
         return number(pmc_vendor_cpu_is(binder->inputs->catalogue, node->name));
     case PMC_OP_CONSTANT:
-        if (!pmc_vendor_constant(binder->inputs->catalogue, &binder->inputs->constants, node->name,
-                                 &value.number, binder->error))
-            return refuse(binder, within, node->column);
-        return value;
+        return bind_constant(binder, within, node);
     default:
         if (binder->depth == PMC_MAX_NODES)
             return too_large(binder, "operations", PMC_MAX_NODES);
@@ -380,35 +392,25 @@ static struct operand bind_node(struct binder *binder, const struct used_metric 
     }
 }
 
-/* Writes the unit and returns the scale, as perf shows them; but a percentage becomes a ratio. */
-static double read_scale(const char *scale_unit, char *unit, size_t size)
-{
-    char *rest;
-    double scale = strtod(scale_unit, &rest);
-
-    if (rest == scale_unit)
-        scale = 1;
-    rest += strspn(rest, " ");
-
-    bool percent = *rest == '%' || strncmp(rest, "percent", strlen("percent")) == 0;
-    snprintf(unit, size, "%s", percent ? "ratio" : rest);
-    return percent ? scale / 100 : scale;
-}
-
 static bool finish(struct binder *binder, const struct pmc_definition *definition,
                    struct operand value)
 {
     struct pmc_metric *metric = &binder->bound->metric;
-    double scale = read_scale(definition->scale_unit ?: "", metric->unit, sizeof metric->unit);
 
+    metric->scale = pmc_definition_scale(definition, metric->unit, sizeof metric->unit);
     /* This also makes the whole the last node. */
-    node_of(binder, operate(binder, '*', 2, (struct operand[3]){value, number(scale)}));
+    node_of(binder, operate(binder, '*', 2, (struct operand[3]){value, number(metric->scale)}));
     if (binder->failed)
         return false;
 
     size_t size = binder->node_count * sizeof *binder->nodes;
     metric->name = strdup(definition->name);
     metric->pmu = definition->core;
+    if (definition->entry) {
+        metric->level = pmc_topdown_level(definition->entry);
+        metric->parent = pmc_topdown_parent(
+            pmc_vendor_tables(binder->inputs->catalogue, binder->error), definition->entry);
+    }
     metric->inputs = calloc(metric->input_count + 1, sizeof *metric->inputs);
     metric->expression = malloc(sizeof *metric->expression + size);
     if (!metric->name || !metric->inputs || !metric->expression)
@@ -423,7 +425,7 @@ bool pmc_bind(struct pmc_inputs *inputs, const struct pmc_definition *definition
 {
     struct binder *binder = malloc(sizeof *binder);
 
-    *bound = (struct pmc_bound_metric){0};
+    *bound = (struct pmc_bound_metric){.entry = definition->entry};
     if (!binder)
         return pmc_fail_memory(error);
     memset(binder, 0, offsetof(struct binder, used));
@@ -442,6 +444,8 @@ void pmc_metric_clear(struct pmc_metric *metric)
 {
     free(metric->name);
     free(metric->fault);
+    free(metric->series_fault);
+    free(metric->threshold);
     free(metric->inputs);
     free(metric->expression);
     *metric = (struct pmc_metric){0};

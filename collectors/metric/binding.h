@@ -1,6 +1,7 @@
 /* Binds a metric's names to this host: to its events, its constants and other metrics. */
 #pragma once
 
+#include "definition.h"
 #include "inputs.h"
 
 enum {
@@ -8,19 +9,14 @@ enum {
     PMC_MAX_REFERENCES = 32, /* in a chain of metrics that use each other */
 };
 
-struct pmc_definition {
-    const char *name, *text;
-    const char *scale_unit; /* as in "100%"; may be NULL */
-    bool from_user;         /* it sees the request's formulas, and its mistakes are errors */
-    const char *core;       /* the core PMU of a hybrid CPU that it is for, or NULL */
-    unsigned instance;      /* the value of `?` */
-};
-
 /* A metric before its events have places in sets. Its `inputs` are allocated, but not filled. */
 struct pmc_bound_metric {
     struct pmc_metric metric;
     const struct pmc_metric_input *inputs[PMC_MAX_INPUTS];
+    const struct pmc_vendor_entry *entry; /* as in its definition */
     bool ungrouped;
+    bool
+        shares_core; /* it halves a count of the whole core, which is right only for both threads */
     bool needs_core; /* it uses a metric that each kind of core defines: bind it once for each */
 };
 
@@ -28,9 +24,3 @@ struct pmc_bound_metric {
 bool pmc_bind(struct pmc_inputs *inputs, const struct pmc_definition *definition,
               struct pmc_bound_metric *bound, struct pmc_error *error);
 void pmc_metric_clear(struct pmc_metric *metric);
-
-struct pmc_definition pmc_definition_of(const struct pmc_catalogue *catalogue,
-                                        const struct pmc_vendor_entry *entry);
-/* The tables' metric of this name: that of `core` if there is one for each kind. Or NULL. */
-const struct pmc_vendor_entry *pmc_find_vendor_metric(struct pmc_catalogue *catalogue,
-                                                      const char *name, const char *core);

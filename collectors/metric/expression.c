@@ -72,10 +72,10 @@ static int expected(struct expression_parser *parser, const char *what)
 
 static bool take(struct expression_parser *parser, char character)
 {
-    bool found = peek(parser) == character;
-
-    parser->at += found;
-    return found;
+    if (peek(parser) != character)
+        return false;
+    parser->at++;
+    return true;
 }
 
 static bool is_name_character(char character)
@@ -111,18 +111,20 @@ static size_t name_length(const char *text)
             at++;
         else if (!is_name_character(*at) && !(in_terms && *at && strchr("-,=", *at)))
             return at - text;
-        in_terms ^= *at == '@';
+        if (*at == '@')
+            in_terms = !in_terms;
     }
 }
 
 static bool take_word(struct expression_parser *parser, const char *word)
 {
     size_t length = strlen(word);
-    bool found =
-        peek(parser) && strncmp(parser->at, word, length) == 0 && name_length(parser->at) == length;
 
-    parser->at += found ? length : 0;
-    return found;
+    if (!peek(parser) || strncmp(parser->at, word, length) != 0 ||
+        name_length(parser->at) != length)
+        return false;
+    parser->at += length;
+    return true;
 }
 
 /* There is room, since each node stands for at least one character. */
@@ -148,54 +150,69 @@ static int parse_name(struct expression_parser *parser, enum pmc_operation opera
     return add(parser, node);
 }
 
+static int parse_two_arguments(struct expression_parser *parser, enum pmc_operation operation)
+{
+    int first = parse_conditional(parser);
+
+    if (first == FAILED)
+        return FAILED;
+    if (!take(parser, ','))
+        return expected(parser, "a comma");
+
+    int second = parse_conditional(parser);
+    if (second == FAILED)
+        return FAILED;
+    return add(parser, (struct pmc_node){operation, .operands = {first, second}});
+}
+
 static int parse_call(struct expression_parser *parser, enum pmc_operation operation)
 {
-    int first, second;
-
     if (!take(parser, '('))
         return expected(parser, "(");
-    if (operation < PMC_OP_MIN) {
-        first = parse_name(parser, operation);
-    } else if ((first = parse_conditional(parser)) != FAILED) {
-        second = take(parser, ',') ? parse_conditional(parser) : expected(parser, "a comma");
-        first = second == FAILED
-                    ? FAILED
-                    : add(parser, (struct pmc_node){operation, .operands = {first, second}});
+
+    bool takes_name = operation < PMC_OP_MIN;
+    int node = takes_name ? parse_name(parser, operation) : parse_two_arguments(parser, operation);
+    if (node != FAILED && !take(parser, ')'))
+        return expected(parser, ")");
+    return node;
+}
+
+static int parse_unsigned(struct expression_parser *parser)
+{
+    char *end;
+
+    for (size_t i = 0; i < PMC_COUNT(functions); i++)
+        if (take_word(parser, functions[i].name))
+            return parse_call(parser, functions[i].operation);
+    if (take(parser, '(')) {
+        int node = parse_conditional(parser);
+
+        if (node != FAILED && !take(parser, ')'))
+            return expected(parser, "an operator or )");
+        return node;
     }
-    return first == FAILED || take(parser, ')') ? first : expected(parser, ")");
+    if (take_word(parser, "NaN"))
+        return add(parser, (struct pmc_node){PMC_OP_NUMBER, .number = NAN});
+
+    double number = strtod(parser->at, &end);
+    if ((isdigit((unsigned char)*parser->at) || *parser->at == '.') && !is_name_character(*end)) {
+        parser->at = end;
+        return add(parser, (struct pmc_node){PMC_OP_NUMBER, .number = number});
+    }
+    return parse_name(parser, *parser->at == '#' ? PMC_OP_CONSTANT : PMC_OP_NAME);
 }
 
 static int parse_operand(struct expression_parser *parser)
 {
     bool negative = false;
-    int node = FAILED;
-    char *end;
 
     while (take(parser, '-'))
         negative = !negative;
 
-    double number = strtod(parser->at, &end);
-    size_t function = 0;
-
-    while (function < PMC_COUNT(functions) && !take_word(parser, functions[function].name))
-        function++;
-    if (function < PMC_COUNT(functions)) {
-        node = parse_call(parser, functions[function].operation);
-    } else if (take(parser, '(')) {
-        node = parse_conditional(parser);
-        node = node == FAILED || take(parser, ')') ? node : expected(parser, "an operator or )");
-    } else if (take_word(parser, "NaN")) {
-        node = add(parser, (struct pmc_node){PMC_OP_NUMBER, .number = NAN});
-    } else if ((isdigit((unsigned char)*parser->at) || *parser->at == '.') &&
-               !is_name_character(*end)) {
-        parser->at = end;
-        node = add(parser, (struct pmc_node){PMC_OP_NUMBER, .number = number});
-    } else {
-        node = parse_name(parser, *parser->at == '#' ? PMC_OP_CONSTANT : PMC_OP_NAME);
-    }
-    return node == FAILED || !negative
-               ? node
-               : add(parser, (struct pmc_node){PMC_OP_NEGATE, .operands = {node}});
+    int node = parse_unsigned(parser);
+    if (node == FAILED || !negative)
+        return node;
+    return add(parser, (struct pmc_node){PMC_OP_NEGATE, .operands = {node}});
 }
 
 static int parse_operators(struct expression_parser *parser, size_t level)
@@ -208,11 +225,27 @@ static int parse_operators(struct expression_parser *parser, size_t level)
         char operation = *parser->at++;
         int right = parse_operators(parser, level + 1);
 
-        left = right == FAILED
-                   ? FAILED
-                   : add(parser, (struct pmc_node){operation, .operands = {left, right}});
+        if (right == FAILED)
+            return FAILED;
+        left = add(parser, (struct pmc_node){operation, .operands = {left, right}});
     }
     return left;
+}
+
+/* What follows "A if". */
+static int parse_choice(struct expression_parser *parser, int chosen)
+{
+    int condition = parse_operators(parser, 0);
+
+    if (condition == FAILED)
+        return FAILED;
+    if (!take_word(parser, "else"))
+        return expected(parser, "else");
+
+    int otherwise = parse_conditional(parser);
+    if (otherwise == FAILED)
+        return FAILED;
+    return add(parser, (struct pmc_node){PMC_OP_IF, .operands = {condition, chosen, otherwise}});
 }
 
 /* "A if CONDITION else B", or just A. */
@@ -227,17 +260,8 @@ static int parse_conditional(struct expression_parser *parser)
     }
 
     int node = parse_operators(parser, 0);
-    if (node != FAILED && take_word(parser, "if")) {
-        int condition = parse_operators(parser, 0), otherwise = FAILED;
-
-        if (condition != FAILED)
-            otherwise =
-                take_word(parser, "else") ? parse_conditional(parser) : expected(parser, "else");
-        node = otherwise == FAILED
-                   ? FAILED
-                   : add(parser,
-                         (struct pmc_node){PMC_OP_IF, .operands = {condition, node, otherwise}});
-    }
+    if (node != FAILED && take_word(parser, "if"))
+        node = parse_choice(parser, node);
     parser->depth--;
     return node;
 }
@@ -261,8 +285,11 @@ struct pmc_expression *pmc_expression_parse(const char *text, struct pmc_error *
     }
     parser.expression->count = 0;
     parser.names = (char *)&parser.expression->nodes[length];
-    if (parse_conditional(&parser) == FAILED ||
-        (peek(&parser) && expected(&parser, "an operator"))) {
+
+    int whole = parse_conditional(&parser);
+    if (whole != FAILED && peek(&parser))
+        whole = expected(&parser, "an operator");
+    if (whole == FAILED) {
         free(parser.expression);
         return NULL;
     }
@@ -273,8 +300,8 @@ double pmc_operate(unsigned operation, double a, double b, double c)
 {
     if (operation == PMC_OP_NEGATE)
         return -a;
-    if (operation == PMC_OP_IF)
-        return isnan(a) ? NAN : a != 0 ? b : c;
+    if (operation == PMC_OP_IF && !isnan(a))
+        return a != 0 ? b : c;
     if (isnan(a) || isnan(b))
         return NAN;
     switch (operation) {
@@ -305,28 +332,4 @@ double pmc_operate(unsigned operation, double a, double b, double c)
     default: /* % is for whole numbers */
         return fmod(trunc(a), trunc(b));
     }
-}
-
-double pmc_metric_value(const struct pmc_metric *metric, const double *counts, double seconds)
-{
-    const struct pmc_expression *expression = metric->expression;
-    double values[PMC_MAX_NODES], value = NAN;
-
-    values[0] = 0; /* an operand that is not used is node 0 */
-    for (size_t i = 0; !metric->fault && i < expression->count; i++) {
-        const struct pmc_node *node = &expression->nodes[i];
-        const uint16_t *operands = node->operands;
-
-        if (node->operation == PMC_OP_NUMBER)
-            value = node->number;
-        else if (node->operation == PMC_OP_COUNT)
-            value = counts[metric->inputs[operands[0]]];
-        else if (node->operation == PMC_OP_SECONDS)
-            value = seconds;
-        else
-            value = pmc_operate(node->operation, values[operands[0]], values[operands[1]],
-                                values[operands[2]]);
-        values[i] = value;
-    }
-    return isfinite(value) ? value : NAN;
 }

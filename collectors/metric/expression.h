@@ -21,6 +21,8 @@ enum pmc_operation {
     /* Only once bound. */
     PMC_OP_COUNT, /* of the metric's input number operands[0] */
     PMC_OP_SECONDS,
+    PMC_OP_PARTS,  /* how many of the enum pmc_part operands[0] the counts cover */
+    PMC_OP_METRIC, /* in a threshold: the plan's metric number operands[0], before its scale */
 
     PMC_OP_NEGATE,
     PMC_OP_IF, /* the condition, then the two results */

@@ -4,13 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct pmc_inputs pmc_inputs_for(struct pmc_catalogue *catalogue,
-                                 const struct pmc_metrics_request *request)
-{
-    return (struct pmc_inputs){catalogue, request,
-                               .constants = {.per_task = request->per_task, .cpus = request->cpus}};
-}
-
 static bool resolve(const struct pmc_inputs *inputs, struct pmc_metric_input *input,
                     struct pmc_error *error)
 {
@@ -18,8 +11,10 @@ static bool resolve(const struct pmc_inputs *inputs, struct pmc_metric_input *in
         return true;
     input->event =
         pmc_event_resolve(inputs->catalogue, input->name, inputs->request->levels, error);
-    if (!input->event || !inputs->request->per_task || !input->event->encodings[0].pmu->per_package)
-        return input->event;
+    if (!input->event)
+        return false;
+    if (!inputs->request->per_task || !input->event->encodings[0].pmu->per_package)
+        return true;
     free(input->event);
     input->event = NULL;
     return pmc_fail(error, PMC_UNSUPPORTED,
@@ -35,8 +30,11 @@ static const struct pmc_metric_input *get(struct pmc_inputs *inputs, const char 
 
     while (input && strcmp(input->name, name) != 0)
         input = input->next;
-    if (input || !(input = calloc(1, sizeof *input + size)))
+    if (input)
         return input;
+    input = calloc(1, sizeof *input + size);
+    if (!input)
+        return NULL;
     memcpy(input->name, name, size);
     if (!resolve(inputs, input, &error)) {
         if (!(input->fault = malloc(sizeof error))) {
@@ -47,7 +45,8 @@ static const struct pmc_metric_input *get(struct pmc_inputs *inputs, const char 
         inputs->faults++;
     }
     input->next = inputs->first;
-    return inputs->first = input;
+    inputs->first = input;
+    return input;
 }
 
 const struct pmc_metric_input *pmc_inputs_get(struct pmc_inputs *inputs, const char *name,
@@ -60,8 +59,9 @@ const struct pmc_metric_input *pmc_inputs_get(struct pmc_inputs *inputs, const c
     if (!core || !input || !input->event || !input->event->encodings[0].pmu->hybrid ||
         strchr(name, '/'))
         return input;
-    if (asprintf(&narrowed, "%s/%.*s/%s", core, length, name,
-                 name + length + (name[length] == ':')) < 0)
+
+    const char *modifiers = name[length] == ':' ? name + length + 1 : "";
+    if (asprintf(&narrowed, "%s/%.*s/%s", core, length, name, modifiers) < 0)
         return NULL;
     input = get(inputs, narrowed);
     free(narrowed);
@@ -76,6 +76,18 @@ void pmc_inputs_clear(struct pmc_inputs *inputs)
         free(input->fault);
         free(input);
     }
+}
+
+bool pmc_inputs_split(const struct pmc_inputs *inputs, enum pmc_part part)
+{
+    struct pmc_catalogue *catalogue = inputs->catalogue;
+    const struct pmc_cpus *cpus = inputs->request->cpus;
+
+    if (!pmc_topology_is_whole(catalogue, part, cpus))
+        return true;
+    return inputs->request->aggregate == PMC_BY_CPU &&
+           pmc_topology_count(catalogue, PMC_PART_CPU, NULL, cpus) >
+               pmc_topology_count(catalogue, part, NULL, cpus);
 }
 
 bool pmc_input_equals(const struct pmc_metric_input *a, const struct pmc_metric_input *b)

@@ -4,6 +4,7 @@
 
 #include "binding.h"
 #include "pmc/text.h"
+#include "topdown.h"
 
 static json_t *find_named(json_t *rows, const char *name)
 {
@@ -16,26 +17,30 @@ static json_t *find_named(json_t *rows, const char *name)
     return NULL;
 }
 
+static json_t *group_json(const struct pmc_vendor_tables *tables, const char *name)
+{
+    const char *description = "";
+    size_t at;
+
+    if (pmc_vendor_find(&tables->metric_groups, name, &at))
+        description = tables->metric_groups.entries[at]->description;
+    return json_pack("{ss ss s[]}", "name", name, "description", description, "metrics");
+}
+
 /* Adds the metric to each of its groups, and returns a new array of their names. */
 static json_t *join_groups(const struct pmc_vendor_tables *tables,
                            const struct pmc_vendor_entry *entry, json_t *groups)
 {
     json_t *names = json_array(), *own = json_string(entry->name);
     char name[PMC_GROUP_NAME_SIZE];
-    size_t at;
 
     for (const char *rest = entry->groups; pmc_vendor_next_group(&rest, name);) {
         if (!find_named(groups, name))
-            json_array_append_new(groups,
-                                  json_pack("{ss ss s[]}", "name", name, "description",
-                                            pmc_vendor_find(&tables->metric_groups, name, &at)
-                                                ? tables->metric_groups.entries[at]->description
-                                                : "",
-                                            "metrics"));
+            json_array_append_new(groups, group_json(tables, name));
 
         json_t *members = json_object_get(find_named(groups, name), "metrics");
-        if (!json_equal(json_array_get(members, json_array_size(members) - 1),
-                        own)) /* of another core */
+        json_t *last = json_array_get(members, json_array_size(members) - 1);
+        if (!json_equal(last, own)) /* each kind of core has a metric of the same name */
             json_array_append(members, own);
         json_array_append_new(names, json_string(name));
     }
@@ -48,11 +53,13 @@ static void probe_new_inputs(struct pmc_inputs *inputs, const struct pmc_metric_
 {
     struct pmc_error error;
 
-    for (struct pmc_metric_input *input = inputs->first; input != known; input = input->next)
-        if (input->event &&
-            !pmc_event_opens(inputs->catalogue, input->name, input->event, &error) &&
-            (input->fault = malloc(sizeof error)))
+    for (struct pmc_metric_input *input = inputs->first; input != known; input = input->next) {
+        if (!input->event || pmc_event_opens(inputs->catalogue, input->name, input->event, &error))
+            continue;
+        input->fault = malloc(sizeof error);
+        if (input->fault)
             *input->fault = error;
+    }
 }
 
 static json_t *metric_json(struct pmc_inputs *inputs, const struct pmc_vendor_entry *entry,
@@ -87,16 +94,20 @@ static json_t *describe_all(struct pmc_catalogue *catalogue)
 {
     struct pmc_error ignored;
     const struct pmc_vendor_tables *tables = pmc_vendor_tables(catalogue, &ignored);
-    const struct pmc_metrics_request whole_host = {.levels = PMC_LEVEL_ALL};
-    struct pmc_inputs inputs = pmc_inputs_for(catalogue, &whole_host);
+    const struct pmc_metrics_request whole_host = {.levels = PMC_LEVEL_ALL,
+                                                   .aggregate = PMC_BY_HOST};
+    struct pmc_inputs inputs = {catalogue, &whole_host, .first = NULL};
     json_t *metrics = json_array(), *groups = json_array();
 
     for (size_t i = 0; i < tables->metrics.count; i++) {
         const struct pmc_vendor_entry *entry = tables->metrics.entries[i];
 
-        if (pmc_vendor_is_present(catalogue, entry))
-            json_array_append_new(metrics,
-                                  metric_json(&inputs, entry, join_groups(tables, entry, groups)));
+        if (!pmc_vendor_is_present(catalogue, entry))
+            continue;
+
+        json_t *row = metric_json(&inputs, entry, join_groups(tables, entry, groups));
+        pmc_topdown_describe(tables, entry, row);
+        json_array_append_new(metrics, row);
     }
     pmc_inputs_clear(&inputs);
     return json_pack("{so so}", "metrics", metrics, "groups", groups);

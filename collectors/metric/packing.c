@@ -50,9 +50,12 @@ static bool try_set(struct packer *packer, int set, const struct pmc_metric_inpu
     for (size_t i = 0; i < count && !packer->full; i++) {
         int place = find(packer, set, inputs[i]);
 
-        packer->full = place == NOWHERE && packer->count == PMC_MAX_METRIC_EVENTS;
-        if (place == NOWHERE && !packer->full)
-            packer->placed[place = packer->count++] = (struct placed_event){inputs[i], set};
+        if (place == NOWHERE && packer->count == PMC_MAX_METRIC_EVENTS) {
+            packer->full = true;
+        } else if (place == NOWHERE) {
+            place = packer->count++;
+            packer->placed[place] = (struct placed_event){inputs[i], set};
+        }
         places[i] = place;
     }
     if (packer->full || (packer->count > before && !fits(packer, set))) {
@@ -75,8 +78,10 @@ static bool place_together(struct packer *packer, const struct pmc_metric_input 
 
         for (size_t i = 0; i < count; i++)
             shared += find(packer, set, inputs[i]) != NOWHERE;
-        best = shared > most ? set : best;
-        most = PMC_MAX(most, shared);
+        if (shared > most) {
+            best = set;
+            most = shared;
+        }
     }
     if (best != NOWHERE && try_set(packer, best, inputs, count, places))
         return true;

@@ -83,16 +83,26 @@ static const struct pmc_preset_variant scheduler[] = {
     {0},
 };
 
+static const struct pmc_preset_variant contention[] = {
+    {EVENTS("runqueue-wait", "runqueue-wait-others", "runqueue-wait-caused", "throttled-time",
+            "cpu-clock"),
+     .formula = "seconds waited for others, for each second run = runqueue-wait-others / cpu-clock",
+     RATIO("contention", "runqueue-wait-others", "cpu-clock")},
+    {0},
+};
+
 static const struct pmc_preset_variant frequency[] = {
     {EVENTS("msr/aperf/", "msr/mperf/", "msr/tsc/"),
-     .formula = "hertz while busy = aperf / mperf * tsc / seconds",
-     RATIO("frequency", "msr/aperf/", "msr/mperf/") " * " RATE("frequency", "msr/tsc/")},
+     .formula = "hertz while busy = aperf / mperf * the TSC's rate",
+     "pmc_group_metric{group=\"frequency\",metric=\"frequency\"}",
+     .metrics = {{"frequency", "msr@aperf@ / msr@mperf@ * #system_tsc_freq", "1Hz"},
+                 {"busy_share", "msr@mperf@ / msr@tsc@", "100%"}}},
     {EVENTS("cycles", "ref-cycles"),
-     .formula = "clock while busy, as a multiple of the nominal = cycles / ref-cycles",
-     RATIO("frequency", "cycles", "ref-cycles")},
+     .formula = "hertz while busy = cycles / ref-cycles * the TSC's rate", METRICS("frequency"),
+     .metrics = {{"frequency", "cycles / ref-cycles * #system_tsc_freq", "1Hz"}}},
     {EVENTS("cycles", "cpu-clock"),
-     .formula = "mean hertz, idle time included = 10^9 * cycles / cpu-clock",
-     "1e9 * " RATIO("frequency", "cycles", "cpu-clock")},
+     .formula = "mean hertz, idle time included = 10^9 * cycles / cpu-clock", METRICS("frequency"),
+     .metrics = {{"mean_frequency", "cycles / cpu-clock", "1e9Hz"}}},
     {0},
 };
 
@@ -201,11 +211,12 @@ const struct pmc_preset pmc_presets[] = {
     {PRESET(tlb, "How often address translation misses, and so whether huge pages would help")},
     {PRESET(stalls, "The share of cycles in which the core waits")},
     {PRESET(scheduler, "How often tasks wake, switch and move")},
-    {PRESET(frequency, "The clock at which cores really run")},
+    {PRESET(contention, "How long each cgroup waits for a CPU, and makes others wait")},
+    {PRESET(frequency, "The clock at which cores really run"), .has_generic_events = true},
     {PRESET(power, "What each package and its memory draw")},
     {PRESET(memory_bandwidth, "The traffic through each package's memory controllers")},
     {PRESET(topdown, "What holds the core back: the first level of top-down analysis"),
-     .of_cores = true},
+     .of_cores = true, .level = 1},
     {PRESET(flops, "How much floating-point work is done"), .of_cores = true},
     {0},
 };

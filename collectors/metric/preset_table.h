@@ -13,7 +13,7 @@ struct pmc_preset_metric {
 /* Each list ends with an empty row. */
 struct pmc_preset_variant {
     const char *formula, *promql;
-    const char *events[PMC_PRESET_EVENTS + 1]; /* with metrics, only to show what a host lacks */
+    const char *events[PMC_PRESET_EVENTS + 1]; /* or those that its metrics need */
     struct pmc_preset_metric metrics[PMC_PRESET_METRICS + 1];
 };
 
@@ -21,6 +21,8 @@ struct pmc_preset {
     const char *name, *description;
     const struct pmc_preset_variant *variants;
     bool of_cores; /* its metrics describe a core, so a hybrid CPU has them for each kind */
+    bool has_generic_events; /* its metrics do, so a variant's `events` are tried on the kernel */
+    unsigned level;          /* of its metrics in the top-down tree, or 0 */
 };
 
 extern const struct pmc_preset pmc_presets[];

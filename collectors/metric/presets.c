@@ -1,9 +1,9 @@
-/* Chooses each preset's events for this host, and answers /presets. */
+/* Gives each preset's events for this host, and answers /presets. */
 #include <stdlib.h>
 
 #include "pmc/metric.h"
 #include "pmc/preset.h"
-#include "preset_table.h"
+#include "variants.h"
 
 bool pmc_preset_has_metrics(const char *name)
 {
@@ -27,71 +27,33 @@ static json_t *sets_of(const struct pmc_preset_variant *variant)
     return json_pack("[o]", events);
 }
 
-/* A ratio of two events would be wrong on a hybrid CPU if only one kind of core had one of them. */
-static bool resolves(struct pmc_catalogue *catalogue, const struct pmc_preset_variant *variant,
-                     struct pmc_error *error)
-{
-    for (const char *const *name = variant->events; *name; name++) {
-        struct pmc_event *event = pmc_event_resolve(catalogue, *name, PMC_LEVEL_ALL, error);
-
-        if (!event)
-            return false;
-
-        bool partial =
-            event->encodings[0].pmu->hybrid && pmc_catalogue_hybrid_core(catalogue, event->count);
-        free(event);
-        if (partial)
-            return pmc_fail(error, PMC_UNSUPPORTED, "count it by its name",
-                            "only some kinds of core have %s", *name);
-    }
-    return true;
-}
-
-static bool probe(struct pmc_catalogue *catalogue, const struct pmc_preset_variant *variant,
-                  struct pmc_error *error)
-{
-    for (const char *const *name = variant->events; *name; name++)
-        if (!pmc_event_probe(catalogue, *name, error))
-            return false;
-    return true;
-}
-
-/*
- * Only opening a generic event tells whether the CPU has it. Being denied a whole CPU rules no
- * variant out, since the group may be for a process. The error is that of the first variant.
- */
-static const struct pmc_preset_variant *
-choose(struct pmc_catalogue *catalogue, const struct pmc_preset *preset, struct pmc_error *error)
-{
-    bool alone = !preset->variants[1].formula;
-    struct pmc_error later, *cause = error;
-
-    for (const struct pmc_preset_variant *variant = preset->variants; variant->formula;
-         variant++, cause = &later)
-        if (resolves(catalogue, variant, cause) &&
-            (alone || probe(catalogue, variant, cause) || cause->kind == PMC_PERMISSION))
-            return variant;
-    return NULL;
-}
-
 /* A new array of sets, and the variant that they are from; or NULL. */
 static json_t *find_sets(struct pmc_catalogue *catalogue, const struct pmc_preset *preset,
                          const struct pmc_preset_variant **variant, struct pmc_error *error)
 {
-    json_t *sets = NULL;
+    if (!pmc_preset_has_metrics(preset->name)) {
+        *variant = pmc_variant_choose(catalogue, preset, error);
+        if (!*variant)
+            return NULL;
 
-    if (pmc_preset_has_metrics(preset->name)) {
-        const struct pmc_metrics_request request = {.preset = preset->name,
-                                                    .levels = PMC_LEVEL_ALL};
-        struct pmc_metrics *metrics = pmc_metrics_new(catalogue, &request, error);
-
-        *error->field = '\0';
-        *variant = metrics ? &preset->variants[metrics->variant] : NULL;
-        sets = metrics ? json_incref(metrics->sets) : NULL;
-        pmc_metrics_free(metrics);
-    } else if ((*variant = choose(catalogue, preset, error)) && !(sets = sets_of(*variant))) {
-        pmc_fail_memory(error);
+        json_t *sets = sets_of(*variant);
+        if (!sets)
+            pmc_fail_memory(error);
+        return sets;
     }
+
+    const struct pmc_metrics_request request = {
+        .preset = preset->name, .levels = PMC_LEVEL_ALL, .aggregate = PMC_BY_HOST};
+    struct pmc_metrics *metrics = pmc_metrics_new(catalogue, &request, error);
+    if (!metrics) {
+        *error->field = '\0';
+        *variant = NULL;
+        return NULL;
+    }
+
+    json_t *sets = json_incref(metrics->sets);
+    *variant = &preset->variants[metrics->variant];
+    pmc_metrics_free(metrics);
     return sets;
 }
 
@@ -115,8 +77,10 @@ static json_t *preset_json(struct pmc_catalogue *catalogue, const struct pmc_pre
     sets = sets ?: sets_of(variant);
     json_array_foreach(json_array_get(sets, 0), i, name)
         available = available && pmc_event_probe(catalogue, json_string_value(name), &error);
+    if (variant->metrics->name)
+        metrics = json_array();
     for (const struct pmc_preset_metric *metric = variant->metrics; metric->name; metric++)
-        json_array_append_new(metrics = metrics ?: json_array(), json_string(metric->name));
+        json_array_append_new(metrics, json_string(metric->name));
 
     json_t *object =
         json_pack("{ss ss sO so* ss ss sb}", "name", preset->name, "description",

@@ -31,6 +31,9 @@ enum pmc_level {
     PMC_LEVEL_ALL = (1 << 4) - 1,
 };
 
+/* The parts that a host's CPUs make up, from the smallest to the largest. */
+enum pmc_part { PMC_PART_CPU, PMC_PART_CORE, PMC_PART_DIE, PMC_PART_PACKAGE, PMC_PART_HOST };
+
 enum pmc_topdown {
     PMC_TOPDOWN_NONE,
     PMC_TOPDOWN_SLOTS,  /* `slots`, however it is spelled */
@@ -91,7 +94,7 @@ bool pmc_event_probe(struct pmc_catalogue *catalogue, const char *name, struct p
 /* The same for an event that is resolved already. */
 bool pmc_event_opens(const struct pmc_catalogue *catalogue, const char *name,
                      const struct pmc_event *event, struct pmc_error *error);
-/* Whether a name means the same on every CPU, as cycles, page-faults and r00c0 do. */
+/* Whether a name means the same on every CPU, as cycles, user_time and r00c0 do. */
 bool pmc_event_is_generic(const char *name);
 /* A new JSON object that shows an encoding. */
 json_t *pmc_encoding_json(const struct pmc_encoding *encoding);
@@ -100,9 +103,7 @@ struct pmc_encoding pmc_encoding_slots(const struct pmc_encoding *metric);
 /* Which tool event a name is, if any. pmc_event_resolve refuses them. */
 enum pmc_tool pmc_event_tool(const char *name);
 
-/*
- * The name of a hybrid CPU's first, second or later core PMU. NULL past the last, or if it is none.
- */
+/* The name of a hybrid CPU's first, second or later core PMU; or NULL. */
 const char *pmc_catalogue_hybrid_core(const struct pmc_catalogue *catalogue, size_t index);
 /* Whether KVM hands the core PMU to its guests, so that events resolved now leave them out. */
 bool pmc_guests_own_pmu(const struct pmc_catalogue *catalogue);

@@ -67,6 +67,16 @@ def test_an_event_of_the_host_is_listed_with_its_encoding(server):
     assert event["scale"] * 2**32 == pytest.approx(1)
 
 
+def test_the_times_that_groups_keep_are_listed_and_suggested(server):
+    events = by_name(server, "events?pmu=tool")
+    assert list(events) == ["duration_time", "user_time", "system_time", "runqueue-wait",
+                            "runqueue-wait-others", "runqueue-wait-caused", "throttled-time"]
+    assert {event["unit"] for event in events.values()} == {"ns"}
+    for typed, meant in (("runqueue_wait", "runqueue-wait"), ("throtled-time", "throttled-time")):
+        assert f"did you mean {meant}" in server.get(f"encode?event={typed}").problem(400)["hint"]
+    assert "no modifier" in server.get("encode?event=runqueue-wait:u").problem(400)["hint"]
+
+
 @pytest.mark.root
 def test_an_event_is_available_only_if_the_kernel_opens_it(tmp_path, start):
     sysfs = Sysfs(tmp_path / "sys").pmu("false", 9999, events={"one": "config=1"})
@@ -127,17 +137,19 @@ def test_presets_say_what_they_count_and_why_they_cannot(tmp_path, start):
                             "frequency", "power", "memory_bandwidth", "topdown", "flops"}
     assert presets["ipc"]["events"] == ["instructions", "cycles"]
     assert presets["scheduler"]["events"] == ["context-switches", "cpu-migrations"]
-    for name in set(presets) - {"software", "scheduler"}:
+    assert "no BTF" in presets["contention"]["detail"]
+    for name in set(presets) - {"software", "scheduler", "contention"}:
         preset = presets[name]
         assert not preset["available"] and preset["reason"] == "no_pmu" and preset["hint"], name
 
 
 @pytest.mark.root
-def test_a_preset_is_available_exactly_if_it_can_be_armed(daemon):
+def test_a_preset_is_available_exactly_if_it_can_be_armed(daemon, cgroup):
     presets = by_name(daemon, "presets")
     assert presets["software"]["available"] and presets["scheduler"]["available"]
     for name, preset in presets.items():
-        response = daemon.put(f"groups/{name}", {"preset": name})
+        target = {"cgroup": cgroup.path} if name == "contention" else {}
+        response = daemon.put(f"groups/{name}", {"preset": name, **target})
         reading = response.expect(201 if preset["available"] else 422)
         if preset["available"]:
             assert {event["event"] for event in reading["events"]} == set(preset["events"])
@@ -150,4 +162,4 @@ def test_each_presets_query_is_promql(daemon, tmp_path):
     rules = "".join(f"  - {{record: {name}, expr: '{preset['promql']}'}}\n"
                     for name, preset in by_name(daemon, "presets").items())
     (tmp_path / "rules.yml").write_text(f"groups:\n- name: presets\n  rules:\n{rules}")
-    assert "12 rules found" in run(SERVERS / "promtool", "check", "rules", tmp_path / "rules.yml")
+    assert "13 rules found" in run(SERVERS / "promtool", "check", "rules", tmp_path / "rules.yml")

@@ -61,6 +61,44 @@ def test_each_cpu_has_its_own_value_beside_the_users_own_events(daemon, cgroup):
     assert scraped.sum(METRIC, metric="double") == 1400 and scraped.select(EVENTS, event="cs")
 
 
+def test_a_formula_of_times_has_one_series_at_any_aggregate_or_a_gap(daemon):
+    formulas = {"busy": "user_time / duration_time", "mixed": "cs / user_time"}
+    daemon.arm("groups/g", formulas=formulas)
+    eventually(lambda: metrics(daemon.read("groups/g"))["busy"])
+    (labels, busy), = daemon.scrape().select(METRIC)
+    assert labels == {"group": "g", "metric": "busy"} and busy > 0
+
+    reading = daemon.read("groups/g")
+    gap, = reading["unavailable"]
+    assert gap["item"] == "mixed" and "aggregate to host" in gap["hint"]
+    assert metrics(reading)["mixed"] > 0
+
+
+def test_a_formula_says_why_it_has_no_value_once_a_match_has_gone(daemon, cgroup):
+    child = cgroup.child("a").create()
+    daemon.arm("groups/g", formulas={"busy": "user_time / duration_time"},
+               cgroups=f"{cgroup.path}/*")
+    run(CALLS, 1000, preexec_fn=child.enter)
+    assert metrics(daemon.read("groups/g"))["busy"] is not None
+    child.remove()
+    eventually(lambda: daemon.read("groups/g")["cgroups"][0].get("gone"))
+    reading = daemon.read("groups/g")
+    for each in (reading, *reading["cgroups"]):
+        assert each["metrics"] == [{"metric": "busy", "reason": "lost"}]
+
+
+def test_a_constant_describes_the_cpus_that_a_series_covers(daemon):
+    formulas = {"cpus": "#num_cpus_online + 0 * cs"}
+    for name, spec in {"each": {}, "all": {"aggregate": "host"},
+                       "one": {"aggregate": "socket", "cpus": "0"}}.items():
+        daemon.arm(f"groups/{name}", formulas=formulas, **spec)
+    scraped = daemon.scrape()
+    assert [value for _, value in scraped.select(METRIC, group="each")] == [1] * os.cpu_count()
+    assert scraped.value(METRIC, group="all") == os.cpu_count()
+    assert scraped.value(METRIC, group="one") == 1
+    assert metrics(daemon.read("groups/each"))["cpus"] == os.cpu_count()
+
+
 def test_a_finished_process_keeps_its_metrics_over_a_restart(daemon):
     with subprocess.Popen(["sh", "-c", f"read go; exec {CALLS} 300"], stdin=subprocess.PIPE) as job:
         daemon.arm("groups/g", formulas=FORMULAS, pid=job.pid, wait=True)

@@ -27,6 +27,15 @@ ENTRIES = [
     {"EventName": "LOADS.FAST", "EventCode": "0x2"},
     metric("slow", "Calls * LOADS.SLOW:R + cpu_core@loads.slow@R"),
     metric("fast", "Calls * LOADS.FAST:R"),
+    metric("top", f"{GETPPID} / 1000", "TopdownL1;tma_L1_group", ScaleUnit="1percent",
+           MetricThreshold="top > 2"),
+    metric("branch", "cs * 0 + 0.5", "TopdownL2;tma_L2_group;top_group", ScaleUnit="100%",
+           MetricThreshold="branch > 0.4 & top > 2",
+           PublicDescription="Why. Sample with: LOADS.SLOW_PS;LOADS.GONE. Related metrics: top"),
+    metric("unjudged", "cs", "TopdownL2;top_group", MetricThreshold="unjudged > 0 | elsewhere > 0"),
+    metric("last", "cs", "Full", MetricThreshold="top > 0"),
+    *(metric(f"full{number}", f"software@config=9,config1={number}@", "Full")
+      for number in range(319)),
     *(metric(f"many{number}", "cs", "Many") for number in range(513)),
     *(metric(f"wide{number}", f"software@config\\={number}@", "Wide") for number in range(321))]
 
@@ -71,6 +80,35 @@ def test_a_retirement_latency_is_the_tables_mean_rounded_as_in_perf(start, flags
     run(program("getppid"), 10, preexec_fn=cgroup.enter)
     assert outcomes(daemon.read("groups/g")) == {"slow": 10 * 64 + 64}
     assert "latency" in daemon.put("groups/h", {"metrics": ["fast"]}).problem(422)["detail"]
+
+
+def test_a_threshold_is_judged_before_the_scale_and_brings_the_events_it_needs(start, flags,
+                                                                               cgroup):
+    daemon = start(flags=flags)
+    daemon.arm("groups/g", metrics=["top_group"], cgroup=cgroup.path)
+    for over in (False, True):
+        run(program("getppid"), 1500, preexec_fn=cgroup.enter)
+        branch, unjudged = daemon.read("groups/g")["metrics"]
+        assert branch == {"metric": "branch", "unit": "ratio", "value": 0.5, "level": 2,
+                          "parent": "top", "over_threshold": over}
+        assert "value" in unjudged and "over_threshold" not in unjudged
+    assert not daemon.scrape().select("pmc_group_metric", metric="top")
+
+
+def test_a_group_with_no_room_for_a_thresholds_events_does_without(start, flags, cgroup):
+    reading = start(flags=flags).arm("groups/g", metrics=["Full"], cgroup=cgroup.path, cpus="0")
+    assert len(reading["events"]) == 320
+    assert not any("over_threshold" in row for row in reading["metrics"])
+
+
+def test_the_catalogue_has_the_top_down_tree(start, flags):
+    members = ("level", "parent", "children", "threshold", "sample_with", "sample_precisely")
+    rows = {row["name"]: {key: row[key] for key in members if key in row}
+            for row in start(flags=flags).read("metrics")["metrics"]}
+    assert rows["top"] == {"level": 1, "children": "top_group", "threshold": "top > 2"}
+    assert rows["branch"] == {"level": 2, "parent": "top", "threshold": "branch > 0.4 & top > 2",
+                              "sample_with": ["LOADS.SLOW"], "sample_precisely": True}
+    assert rows["Calls"] == {}
 
 
 def test_a_jobs_metrics_are_held_to_its_grant_event_by_event(start, flags, cgroup):

@@ -208,3 +208,23 @@ def test_each_kind_of_arm_core_has_its_own_table_and_a_chips_pmus_theirs(machine
 def test_the_cache_that_the_generic_events_count_is_exported(machine, start, cpu, level):
     daemon = start(flags=machine(cpu).pmu("cpu", 4, INTEL_FORMAT).flags)
     assert daemon.scrape().value("pmc_cache_level_info", level=level) == 1
+
+
+def test_top_down_says_why_an_arm_virtual_machine_has_none(tmp_path, start):
+    shares = [{"MetricName": name, "MetricExpr": "cpu_cycles / #slots"}
+              for name in ("retiring", "bad_speculation", "frontend_bound", "backend_bound")]
+    tables = write_tables(tmp_path / "events", {
+        "arm64/mapfile.csv": "0x00000000410fd4f0,v1,v2,core\n", "arm64/v2/metrics.json": shares})
+    machine = Machine(tmp_path, "0x00000000410fd4f0", tables)
+    machine.pmu("armv8_pmuv3_0", 8, {"event": "config:0-15"}, {"cpu_cycles": "event=0x11"}, cpus=0,
+                **{"caps/slots": "0x00000000"})
+    problem = start(flags=machine.flags).put("groups/g", {"preset": "topdown"}).problem(422)
+    assert "#slots" in problem["detail"] and "virtual machine" in problem["hint"]
+
+
+def test_the_cpus_model_is_exported_by_its_name_or_else_its_id(tmp_path, start):
+    for index, (cpu, model) in enumerate((("GenuineIntel-6-8F-8", "A CPU @ 2.00GHz"),
+                                          ("0x00000000410fd4f0", "0x00000000410fd4f0"))):
+        (tmp_path / str(index)).mkdir()
+        daemon = start(flags=Machine(tmp_path / str(index), cpu, tmp_path).flags)
+        assert daemon.scrape().select("pmc_cpu_info") == [({"model": model}, 1)]

@@ -40,7 +40,7 @@ static void fuzz_formula(const char *text, PMC_UNUSED size_t size)
     for (size_t i = 0; metrics && i < metrics->count; i++) {
         const struct pmc_metric *metric = &metrics->list[i];
 
-        assert(!isinf(pmc_metric_value(metric, counts, 1)));
+        assert(!isinf(pmc_metric_value(metrics, i, &(struct pmc_measured){counts, .seconds = 1})));
         for (size_t k = 0; k < metric->input_count; k++)
             assert(metric->inputs[k] < metrics->event_count);
     }

@@ -16,8 +16,8 @@ def presets(daemon):
 @pytest.mark.machines(*MACHINES)
 def test_every_available_hardware_preset_agrees_with_perf_stat(x86, start):
     daemon = start(x86)
-    available = {name: row for name, row in presets(daemon).items() if name not in OF_THE_KERNEL}
-    assert set(available) >= {"ipc", "cache", "branch", "tlb", "frequency", "flops"}
+    available = set(presets(daemon)) - {*OF_THE_KERNEL, "contention"}
+    assert available >= {"ipc", "cache", "branch", "tlb", "frequency", "flops"}
     assert "power" in available or x86.model == "graniterapids"  # unknown to 6.12's RAPL driver
 
     def both(name):

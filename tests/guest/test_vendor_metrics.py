@@ -84,9 +84,11 @@ def disagreements(x86, daemon, names):
 def test_top_down_flops_and_a_sample_of_other_metrics_agree_with_perf_stat(x86, start):
     daemon = start(x86)
     rows = daemon.read("metrics")["metrics"]
-    # On a hybrid CPU, perf does not find a metric that names no kind of core.
+    # On a hybrid CPU, perf does not find a metric that names no kind of core. Nor does it
+    # know the rate of the emulator's TSC.
     lacking = {row["name"] for row in rows
-               if not row["available"] or (x86.model == "alderlake" and not row.get("pmu"))}
+               if not row["available"] or (x86.model == "alderlake" and not row.get("pmu"))
+               or "#SYSTEM_TSC_FREQ" in row["expression"]}
     names = sorted({row["name"] for row in rows} - lacking)
     fixed = TOP_DOWN.get(x86.model, ["TopdownL1", "TopdownL2"])
     sample = random.Random(x86.model).sample(names, min(SAMPLE, len(names)))

@@ -86,7 +86,8 @@ def perf_rates(guest, events, keys):
     for row in guest.perf_stat(f"-a -e {names} sleep {pause}"):
         if row["counter-value"] is not None:
             seconds = row["event-runtime"] / 1e9 / (row["pcnt-running"] / 100)
-            found[row["event"].lower().replace(".", ":")] = row["counter-value"] / seconds
+            count = row["counter-value"] * (1e6 if row["unit"] == "msec" else 1)
+            found[row["event"].lower().replace(".", ":")] = count / seconds
     return {(event, pmu): found.get(f"{pmu}/{key}/", found.get(key))
             for event, pmu in keys for key in [event.lower().replace(".", ":")]}
 

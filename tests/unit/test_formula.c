@@ -13,8 +13,9 @@
 
 /* Software events resolve on any host. software/config=N/ counts N here, and the named ones so. */
 static const char *const named_counts[][2] = {
-    {"page-faults", "600"}, {"task-clock", "4"},   {"cs", "0"},
-    {"cs:u", "7"},          {"migrations", "nan"}, {"user_time", "3e9"}};
+    {"page-faults", "600"},  {"task-clock", "4"},          {"cs", "0"},
+    {"cs:u", "7"},           {"migrations", "nan"},        {"user_time", "3e9"},
+    {"runqueue-wait", "20"}, {"runqueue-wait-others", "8"}};
 static const double seconds = 2;
 
 struct formula_bench {
@@ -59,6 +60,7 @@ static bool plan(struct formula_bench *bench, json_t *formulas, bool tolerant)
 {
     const struct pmc_metrics_request request = {.formulas = formulas,
                                                 .levels = PMC_LEVEL_ALL,
+                                                .aggregate = PMC_BY_HOST,
                                                 .tolerant = tolerant,
                                                 .fits = fits,
                                                 .context = bench};
@@ -87,7 +89,7 @@ static double value_of(const struct formula_bench *bench, size_t index)
         json_array_foreach(set, n, name)
             counts[place++] = count_of(json_string_value(name));
     assert_int_equal(place, bench->plan->event_count);
-    return pmc_metric_value(&bench->plan->list[index], counts, seconds);
+    return pmc_metric_value(bench->plan, index, &(struct pmc_measured){counts, seconds, NULL});
 }
 
 static void formulas_have_perfs_operators_functions_and_precedence(void **state)
@@ -109,6 +111,7 @@ static void formulas_have_perfs_operators_functions_and_precedence(void **state)
         {"page-faults/task-clock-task-clock", 146},
         {"\tpage-faults\r\n / duration_time", 300},
         {"user_time / duration_time", 1.5},
+        {"(runqueue-wait-runqueue-wait-others) / task-clock", 3},
         {"software@config\\=5@ + software@config=6,name=x@u + cs:u", 18},
         {"source_count(page\\-faults)", 1},
         {"nonesuch@x@ if has_event(nonesuch@x@) else has_event(cs)", 1},

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "pmc/counter.h"
+#include "pmc/metric.h"
 #include "pmc/object.h"
-
-enum pmc_aggregate { PMC_BY_CPU, PMC_BY_SOCKET, PMC_BY_HOST };
 
 struct pmc_group_spec {
     struct pmc_common_spec common;

@@ -157,6 +157,7 @@ static bool add_metrics(struct pmc_group *group, const char *preset, struct pmc_
         .levels = pmc_group_spec_levels(spec),
         .per_task = group->type->field || pmc_group_spec_filters(spec),
         .cpus = &spec->cpus,
+        .aggregate = spec->aggregate,
         .tolerant = group->object->from_config,
         .fits = fits,
         .context = group,
@@ -168,10 +169,13 @@ static bool add_metrics(struct pmc_group *group, const char *preset, struct pmc_
     group->plan.first_input = group->plan.event_count;
     if (!(group->plan.metrics = pmc_metrics_new(group->module->catalogue, &request, error)))
         return false;
-    for (size_t i = 0; i < group->plan.metrics->count; i++)
-        if (group->plan.metrics->list[i].fault)
-            pmc_gaps_set(&group->object->gaps, group->plan.metrics->list[i].name,
-                         group->plan.metrics->list[i].fault);
+    for (size_t i = 0; i < group->plan.metrics->count; i++) {
+        const struct pmc_metric *metric = &group->plan.metrics->list[i];
+        const struct pmc_error *fault = metric->fault ? metric->fault : metric->series_fault;
+
+        if (fault)
+            pmc_gaps_set(&group->object->gaps, metric->name, fault);
+    }
 
     const char *field = spec->formulas ? "formulas" : "preset";
     return add_lists(group, json_incref(group->plan.metrics->sets),
