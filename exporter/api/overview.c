@@ -3,6 +3,7 @@
  * so it reads no counter, and each figure in it covers a time that ended a while ago.
  */
 #include "api.h"
+#include "pmc/group.h"
 #include "pmc/history.h"
 #include "pmc/slice.h"
 
@@ -54,6 +55,8 @@ static json_t *describe_object(const struct pmc_entry *entry, int64_t now, size_
     if (object->history)
         json_object_set_new(described, "peaks",
                             pmc_history_recent_peaks(object->history, now, peak_room));
+    if (object->kind == &pmc_group_kind)
+        json_object_set_new(described, "gone", pmc_group_gone_cgroups(object));
     if (object->kind == &pmc_slice_kind)
         json_object_set_new(described, "earlier_totals", pmc_slice_earlier_totals(object));
     return described;

@@ -451,6 +451,18 @@ def test_a_gap_has_its_cause_and_remedy_and_an_armed_row_its_spec(cgroup, daemon
     page.wait_for("#armed .row", "each", "page-faults", f"cgroups {cgroup.path}/*, slurm")
 
 
+@pytest.mark.root
+def test_a_cgroup_that_has_gone_is_marked(cgroup, daemon, visit):
+    old, _ = (cgroup.child(name).create() for name in ("old.service", "web.service"))
+    daemon.arm("groups/all", cgroups=f"{cgroup.path}/*", events="page-faults")
+    run("true", preexec_fn=old.enter)
+    old.remove()
+    eventually(lambda: any(each.get("gone") for each in daemon.read("groups/all")["cgroups"]))
+    page = visit(daemon)
+    page.wait_for("#cgroups", "2 cgroups", "1 gone")
+    assert [text.split()[0] for text in page.texts("#cgroups th:has(.state)")] == ["old.service"]
+
+
 def test_pods_have_their_names_and_say_whom_they_wait_for(daemon, visit):
     page = visit(daemon, width=360)
     page.execute_script(PODS)
