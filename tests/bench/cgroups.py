@@ -21,6 +21,11 @@ def run_in_each(cgroups):
         input="".join(f"{cgroup.directory}/cgroup.procs\n" for cgroup in cgroups))
 
 
+def switch_command(cgroups):
+    return [PROGRAMS / "cgroups_switch", CPUS[-1],
+            *(cgroup.directory / "cgroup.procs" for cgroup in cgroups[:2])]
+
+
 def one_group(stage, parent, **spec):
     server = stage.pmc_exporter({"groups": {}}, "group")
     assert server.control.arm("groups/all", **spec, cgroups=f"{parent.path}/*")["backend"] == "bpf"
@@ -53,8 +58,8 @@ def cgroups(stage):
 
 
 def cgroups_growth(stage):
-    """One group of five events on 500 cgroups that have run, and one on 5,000. The first is armed
-    last, since its program would keep rows for the others' cgroups too. 5 scrapes a round."""
+    """One group of five events on 500 cgroups that have run, and one on 5,000. 5 scrapes a
+    round."""
     servers = []
     for count in (5000, 500):
         parent, children = make_cgroups(stage, count)
@@ -70,8 +75,7 @@ def cgroups_switch(stage):
     """Two processes in two of 100 cgroups take turns on one CPU, 40,000 times a round: with nothing
     counting, under our group of five events, and under perf stat --for-each-cgroup."""
     parent, children = make_cgroups(stage, 100)
-    switch = [PROGRAMS / "cgroups_switch", CPUS[-1],
-              *(cgroup.directory / "cgroup.procs" for cgroup in children[:2])]
+    switch = switch_command(children)
     perf = ["perf", "stat", "-o", os.devnull, "-C", CPU_LIST, "-e", ",".join(EVENTS),
             "--for-each-cgroup", ",".join(cgroup.path[1:] for cgroup in children), "--"]
     daemon = stage.pmc_exporter({"groups": {}}, "group").control

@@ -15,6 +15,7 @@ from support.system import BUILD, TRIXIE_SERVERS, eventually, free_port, run
 
 NODE_EXPORTER = TRIXIE_SERVERS / "prometheus-node-exporter"
 PROGRAMS = BUILD / "tests/bench"
+RELEASE = BUILD / "release/build/pmc_exporter"
 ROUNDS = 15
 
 # The software events of node_exporter's perf collector.
@@ -105,9 +106,9 @@ class Stage(contextlib.ExitStack):
         file.seek(0)
         return file
 
-    def pmc_exporter(self, config, *collectors):
+    def pmc_exporter(self, config, *collectors, binary=None):
         """Its `control` is a client of its control socket."""
-        daemon = Daemon(self.folder(), config, only(collectors))
+        daemon = Daemon(self.folder(), config, only(collectors), binary=binary)
         self.callback(daemon.stop)
         server = Server(daemon.start().process.pid, daemon.port)
         server.control = daemon

@@ -19,7 +19,7 @@ def figure(value):
 
 
 def duration(seconds):
-    for unit, size in ("ms", 1e-3), ("µs", 1e-6):
+    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
         if abs(seconds) >= size:
             return f"{figure(seconds / size)} {unit}"
     return f"{seconds * 1e9:.0f} ns"
