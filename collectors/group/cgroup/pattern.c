@@ -60,11 +60,24 @@ static void compile(struct pmc_pattern_item *item, const char *text)
     }
 }
 
+static bool can_match_length(const struct pmc_pattern_item *item, size_t length)
+{
+    bool has_star = item->head < item->length;
+
+    if (item->role || length == PMC_PATTERN_LENGTHS - 1)
+        return true;
+    return has_star ? length >= item->shortest : length == item->length;
+}
+
 void pmc_patterns_compile(struct pmc_patterns *patterns, json_t *texts)
 {
-    patterns->count = json_array_size(texts);
-    for (size_t i = 0; i < patterns->count; i++)
+    *patterns = (struct pmc_patterns){.count = json_array_size(texts)};
+    for (size_t i = 0; i < patterns->count; i++) {
         compile(&patterns->items[i], json_string_value(json_array_get(texts, i)));
+        for (size_t length = 0; length < PMC_PATTERN_LENGTHS; length++)
+            if (can_match_length(&patterns->items[i], length))
+                patterns->by_length[length] |= UINT64_C(1) << i;
+    }
 }
 
 /* The places in a pattern that the path so far can have led to. None lies outside the range. */
@@ -144,9 +157,10 @@ static bool matches(const struct pmc_pattern_item *item, const char *path, size_
 uint64_t pmc_patterns_match(const struct pmc_patterns *patterns, const char *path, unsigned roles)
 {
     size_t length = strlen(path);
-    uint64_t found = 0;
+    uint64_t found = 0, rest = patterns->by_length[PMC_MIN(length, PMC_PATTERN_LENGTHS - 1)];
 
-    for (size_t i = 0; i < patterns->count; i++) {
+    for (; rest; rest &= rest - 1) {
+        int i = __builtin_ctzll(rest);
         const struct pmc_pattern_item *item = &patterns->items[i];
 
         if (item->role ? roles & item->role : matches(item, path, length))
@@ -167,7 +181,10 @@ void pmc_pattern_unmatched(const char *pattern, struct pmc_error *error)
                               "dot, stands for itself");
         return;
     }
-    for (const char *const *word = pmc_cgroup_words; *word && pattern[0] == '/'; word++)
+    /* A word that is misspelt has become a path of one level. */
+    if (strrchr(pattern, '/') != pattern)
+        return;
+    for (const char *const *word = pmc_cgroup_words; *word; word++)
         pmc_suggestions_offer(&suggestions, *word);
     pmc_suggestions_hint(&suggestions, error);
 }

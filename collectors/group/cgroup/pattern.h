@@ -4,7 +4,7 @@
 #include "layout.h"
 #include "pmc/error.h"
 
-enum { PMC_MAX_PATTERNS = 64 };
+enum { PMC_MAX_PATTERNS = 64, PMC_PATTERN_LENGTHS = 256 };
 
 /* One item, with what lets most paths be turned down at a glance. It borrows the text. */
 struct pmc_pattern_item {
@@ -20,6 +20,8 @@ struct pmc_pattern_item {
 struct pmc_patterns {
     size_t count;
     struct pmc_pattern_item items[PMC_MAX_PATTERNS];
+    /* A bit for each that can match a path of some length. The last is for all that are longer. */
+    uint64_t by_length[PMC_PATTERN_LENGTHS];
 };
 
 /* Gives each text of an array its one spelling. An error is placed in "[item]". */
