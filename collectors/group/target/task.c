@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,6 +17,9 @@
 #include "pmc/file.h"
 #include "pmc/kernel.h"
 #include "pmc/process.h"
+
+/* EL8's headers lack the number, which is the same on every architecture. */
+enum { PIDFD_OPEN = 434 };
 
 static bool refuse_absent(pid_t pid, struct pmc_error *error)
 {
@@ -54,7 +56,7 @@ bool pmc_task_hold(struct pmc_task *task, const struct pmc_host *host, pid_t pid
                    struct pmc_error *error)
 {
     struct pmc_process process;
-    int pidfd = (int)syscall(__NR_pidfd_open, pid, 0);
+    int pidfd = (int)syscall(PIDFD_OPEN, pid, 0);
 
     if (pidfd < 0)
         return refuse_pidfd(pid, error);
