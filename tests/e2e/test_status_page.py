@@ -463,6 +463,22 @@ def test_a_cgroup_that_has_gone_is_marked(cgroup, daemon, visit):
     assert [text.split()[0] for text in page.texts("#cgroups th:has(.state)")] == ["old.service"]
 
 
+@pytest.mark.root
+def test_two_services_on_one_cpu_wait_for_each_other(cgroup, daemon, visit):
+    services = [cgroup.child(name).create() for name in ("web.service", "batch.service")]
+    daemon.arm("groups/all", cgroups=f"{cgroup.path}/*", preset="contention", window="2s")
+    page = visit(daemon)
+    with contextlib.ExitStack() as stack:
+        for service in services:
+            busy = stack.enter_context(subprocess.Popen(
+                ["taskset", "-c", str(CPUS[0]), program("getppid"), str(10**10)],
+                preexec_fn=service.enter))
+            stack.callback(busy.kill)
+        page.wait_for("#cgroups tbody th", "/web.service", "% for batch.service")
+        page.wait_for("#cgroups tbody th", "/batch.service", "% for web.service")
+        page.wait_for("#summary", "Waits for a neighbour", "web.service (")
+
+
 def test_pods_have_their_names_and_say_whom_they_wait_for(daemon, visit):
     page = visit(daemon, width=360)
     page.execute_script(PODS)
