@@ -79,10 +79,14 @@ BPF_FLAGS   := -target bpfel -O2 -g $(addprefix -idirafter ,$(wildcard /usr/incl
 BPF_SOURCES := $(shell find collectors -name '*.bpf.c')
 BPF_LOADERS := $(call objects,$(BPF_SOURCES:.bpf.c=.c))
 
+# Older kernels accept a loop only if a jump closes it, and clang's reordering of blocks can leave
+# one that falls through to its head.
+BPF_LAYOUT := -mllvm -disable-block-placement
+
 $(BUILD)/obj/%.bpf.o: %.bpf.c | $(BUILD)/libraries.ok
 	@mkdir -p $(@D)
 	@echo "  BPF $<"
-	@$(CLANG) $(BPF_FLAGS) -Wall -Werror -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+	@$(CLANG) $(BPF_FLAGS) $(BPF_LAYOUT) -Wall -Werror -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
 # NAME.c embeds what NAME.bpf.c compiles to.
 $(BPF_LOADERS): %.o: %.bpf.o

@@ -67,14 +67,23 @@ static __always_inline __u64 address_of(const void *pointer)
     return address;
 }
 
-/* Inlined into a loop, both offsets would be worked out before we ask which one exists. */
-__noinline __u64 ancestor_id(__u64 address, __u32 level)
+/*
+ * The id of the cgroup `up` levels above, or 0 past the root. Inlined into a loop, both offsets
+ * would be worked out before we ask which one exists, and the verifier would lose the loop's bound.
+ */
+__noinline __u64 ancestor_id(__u64 address, __u32 up)
 {
     const struct cgroup *cgroup = (const void *)address; // NOLINT(performance-no-int-to-ptr)
     const struct cgroup___before_6_1 *old = (const void *)cgroup;
     const struct cgroup *ancestor = NULL;
+    __u32 level = BPF_CORE_READ(cgroup, level);
     __u64 id = 0;
 
+    if (level > PMC_BPF_DEEPEST)
+        level = PMC_BPF_DEEPEST;
+    if (up > level)
+        return 0;
+    level -= up;
     if (bpf_core_field_exists(old->ancestor_ids)) {
         const __u64 *ids = (void *)__builtin_preserve_access_index(&old->ancestor_ids);
 
@@ -92,12 +101,12 @@ __noinline __u64 ancestor_id(__u64 address, __u32 level)
  */
 static __always_inline const __u64 *nearest_with_row(const struct cgroup *cgroup, __u64 *id)
 {
-    __u32 level = BPF_CORE_READ(cgroup, level);
+    for (__u32 up = 0; up <= PMC_BPF_DEEPEST; up++) {
+        __u64 ancestor = ancestor_id((__u64)cgroup, up);
 
-    if (level > PMC_BPF_DEEPEST)
-        level = PMC_BPF_DEEPEST;
-    for (__u32 up = 0; up <= PMC_BPF_DEEPEST && up <= level; up++) {
-        *id = ancestor_id((__u64)cgroup, level - up);
+        if (!ancestor)
+            break;
+        *id = ancestor;
         const __u64 *entry = bpf_map_lookup_elem(&cgroups, id);
         if (entry)
             return entry;

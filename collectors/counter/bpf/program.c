@@ -41,6 +41,19 @@ static struct bpf_map *map_called(const struct pmc_bpf *bpf, const char *name)
     return bpf_object__find_map_by_name(bpf->object, name);
 }
 
+/*
+ * A call without arguments is refused either way: with EINVAL if we may not use the helper at all.
+ * libbpf's own probe reads the verifier's words, which newer kernels have changed.
+ */
+static bool has_helper(enum bpf_func_id helper)
+{
+    const struct bpf_insn call[] = {{.code = BPF_JMP | BPF_CALL, .imm = helper},
+                                    {.code = BPF_JMP | BPF_EXIT}};
+
+    return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", call, PMC_COUNT(call), NULL) ==
+           -EACCES;
+}
+
 static bool load_object(struct pmc_bpf *bpf)
 {
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pmc");
@@ -52,9 +65,7 @@ static bool load_object(struct pmc_bpf *bpf)
     if (!bpf->object || bpf->cpu_count <= 0)
         return false;
 
-    struct pmc_bpf_settings settings = {
-        .has_read_value = libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT,
-                                                  BPF_FUNC_perf_event_read_value, NULL) == 1};
+    struct pmc_bpf_settings settings = {has_helper(BPF_FUNC_perf_event_read_value)};
     return !bpf_map__set_initial_value(map_called(bpf, ".rodata.settings"), &settings,
                                        sizeof settings) &&
            !bpf_map__set_max_entries(map_called(bpf, "events"), bpf->cpu_count * PMC_BPF_COLUMNS) &&
@@ -133,13 +144,15 @@ static bool attach(struct pmc_bpf *bpf)
 
 static void explain(struct pmc_error *error)
 {
-    if (errno == EPERM || errno == EACCES)
+    if (errno == EPERM)
         pmc_error_set(error, PMC_PERMISSION,
                       "give the daemon CAP_BPF and CAP_PERFMON, let it call bpf(2), and before "
                       "Linux 5.11 lift its limit on locked memory",
                       "the kernel will not run the BPF program: %m");
     else
-        pmc_error_set(error, PMC_UNSUPPORTED, "use Linux 5.10 or later, with CONFIG_DEBUG_INFO_BTF",
+        pmc_error_set(error, PMC_UNSUPPORTED,
+                      "use Linux 5.10 or later, with CONFIG_DEBUG_INFO_BTF, and see that no "
+                      "security module forbids bpf(2)",
                       "the kernel will not run the BPF program: %m");
 }
 

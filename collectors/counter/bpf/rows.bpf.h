@@ -16,10 +16,11 @@ static __always_inline __u64 *cell(struct pmc_bpf_cpu *cpu, __u64 row, __u64 col
 
 static __always_inline void ask_for_drain(struct pmc_bpf_shared *state)
 {
-    struct pmc_bpf_notification request = {.event = PMC_BPF_DRAIN};
+    static const struct pmc_bpf_notification request = {.event = PMC_BPF_DRAIN};
 
     state->asked_for_drain = 1;
-    bpf_ringbuf_output(&notifications, &request, offsetof(struct pmc_bpf_notification, name), 0);
+    bpf_ringbuf_output(&notifications, (void *)&request,
+                       offsetof(struct pmc_bpf_notification, name), 0);
 }
 
 /* The entry of the table that the CPU is using, which is made if need be; or NULL. */
@@ -171,6 +172,25 @@ static __always_inline _Bool read_column(__u32 number, __u32 column, __u8 role, 
     return *value < (__u64)-MAX_ERRNO;
 }
 
+__noinline int settle_block(__u32 number, __u32 block)
+{
+    struct pmc_bpf_cpu *cpu = cpu_at(number);
+    __u32 first = block * PMC_BPF_BLOCK % PMC_BPF_COLUMNS;
+
+    for (__u32 i = 0; cpu && i < PMC_BPF_BLOCK && first + i < cpu->mode.width; i++) {
+        __u32 index = (first + i) % PMC_BPF_COLUMNS;
+        struct pmc_bpf_column column = cpu->active[index];
+        __u64 value;
+
+        if (!column.role || !read_column(number, index, column.role, &value))
+            continue;
+        *cell(cpu, cpu->current, index) +=
+            (value - cpu->baselines[index]) & ~0ULL >> column.spare_bits;
+        cpu->baselines[index] = value;
+    }
+    return 0;
+}
+
 /* Adds what the CPU has counted since the last call to its current row. */
 __noinline int settle(__u32 number)
 {
@@ -181,14 +201,10 @@ __noinline int settle(__u32 number)
         return 0;
     *cell(cpu, cpu->current, PMC_BPF_TIME) += now - cpu->time;
     cpu->time = now;
-    for (__u32 i = PMC_BPF_FIRST_EVENT; i < PMC_BPF_COLUMNS && i < cpu->mode.width; i++) {
-        struct pmc_bpf_column column = cpu->active[i];
-        __u64 value;
-
-        if (!column.role || !read_column(number, i, column.role, &value))
-            continue;
-        *cell(cpu, cpu->current, i) += (value - cpu->baselines[i]) & ~0ULL >> column.spare_bits;
-        cpu->baselines[i] = value;
+    for (__u32 block = 0; block < PMC_BPF_COLUMNS / PMC_BPF_BLOCK; block++) {
+        if ((__u64)block * PMC_BPF_BLOCK >= cpu->mode.width)
+            break;
+        settle_block(number, block);
     }
     return 0;
 }

@@ -122,7 +122,8 @@ static __always_inline void begin_run(struct pmc_bpf_cpu *cpu, __u64 cgroup, __u
 static __always_inline struct task_waits *waits_of(const struct pmc_bpf_cpu *cpu,
                                                    const struct task_struct *task)
 {
-    struct task_waits *kept = bpf_map_lookup_elem(&tasks, &task);
+    /* A copy: some verifiers forget that what a helper has read is a pointer. */
+    struct task_waits *kept = bpf_map_lookup_elem(&tasks, &(__u64){(__u64)task});
 
     return kept && kept->epoch == cpu->mode.waits_epoch && task->sched_info.pcount ? kept : NULL;
 }
@@ -158,7 +159,7 @@ static __always_inline void end_wait(struct pmc_bpf_cpu *cpu, __u32 number,
         *cell(cpu, cpu->current, PMC_BPF_THROTTLED) += at_most(held, total);
         *kept = state;
     } else {
-        bpf_map_update_elem(&tasks, &task, &state, BPF_ANY);
+        bpf_map_update_elem(&tasks, &(__u64){(__u64)task}, &state, BPF_ANY);
     }
     *cell(cpu, cpu->current, PMC_BPF_WAIT) += total;
     if (wait > held)
