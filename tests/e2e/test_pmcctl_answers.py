@@ -2,10 +2,12 @@
 
 import itertools
 import json
+import subprocess
 
 import pytest
 
 from support.pmcctl import Pmcctl, pmcctl_of, row, rows, scripted_server
+from support.system import eventually, program
 
 
 def shown(document, *arguments):
@@ -131,3 +133,18 @@ def test_rm_takes_several_names_and_goes_on_after_a_failure(daemon):
         daemon.arm(f"contexts/{name}", device="netdev/lo", mmrs=["rx_bytes"])
     assert "nosuch" in pmcctl_of(daemon).refusal("context", "rm", "a", "nosuch", "b")
     assert daemon.read("contexts") == {"contexts": []}
+
+
+@pytest.mark.root
+def test_a_real_pods_container_and_sandbox_are_named(start, cgroup, tmp_path):
+    uid, app, sandbox = "0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0", "a" * 64, "b" * 64
+    (tmp_path / f"web_shop_app-{app}.log").symlink_to(f"/var/log/pods/shop_web_{uid}/app/0.log")
+    containers = [cgroup.child(f"kubepods/besteffort/pod{uid}/{each}").create()
+                  for each in (sandbox, app)]  # a sandbox is made first
+    pmcctl = pmcctl_of(start(flags=[f"--path.container-logs={tmp_path}"]))
+    pmcctl("arm", "g", "-e", "page-faults", "--cgroups", "containers")
+    for container in containers:
+        subprocess.run([program("pages"), "100"], preexec_fn=container.enter, check=True)
+    eventually(lambda: {"shop/web/app", "shop/web (sandbox)"} <= {
+        cells[-1] for cells in rows(pmcctl("read", "g", "--all"))})
+    assert pmcctl.json("top", "-n1", "-i10ms")["pods"][containers[1].path]["name"] == "shop/web/app"

@@ -1,6 +1,7 @@
 """pmcctl and the Slurm hooks, where there is a PMU and cgroup version 1 can be mounted."""
 
 import json
+import re
 
 import pytest
 
@@ -93,3 +94,17 @@ def test_command_lines_give_the_rows_and_fields_of_perf(x86, start):
     assert ours[0] == perfs[0]
     assert [(line.split(",")[0], line.count(",")) for line in ours] == [
         (line.split(",")[0], line.count(",")) for line in perfs]
+
+
+@pytest.mark.skipif(not (BUILD / "events").exists(), reason="needs `make events`")
+@pytest.mark.machines("sapphirerapids")
+def test_top_down_is_a_tree_that_marks_what_is_over_its_threshold(x86, start):
+    start(x86)
+    x86.steer_topdown(0.2, 0.05, 0.05, 0.7, memory=0.65)
+    said = x86.run("pmcctl stat -a -M TopdownL1,tma_backend_bound_group sleep 0.5 2>&1")
+    lines = said[said.index("METRIC"):said.index("EVENT")].splitlines()[1:-1]
+    names = [re.match(r" *\S+", line)[0] for line in lines]
+    below = names.index("tma_backend_bound") + 1
+    assert set(names[below:below + 2]) == {"  tma_core_bound", "  tma_memory_bound"}
+    assert {line.split()[0] for line in lines if " over" in line} == {
+        "tma_backend_bound", "tma_memory_bound"}

@@ -2,6 +2,8 @@
 
 #include "pmc/duration.h"
 
+#define DISTRUST "do not trust this host's IPC; a hypervisor or firmware may hold the register"
+
 /* Beyond any core. A register that wraps wrongly is off by 2^48, which is hours of this. */
 enum { MAX_IPC = 16, MAX_CYCLES_PER_NANOSECOND = 10 };
 
@@ -31,7 +33,8 @@ static bool read_counts(struct pmc_check_run *run, struct counts_on_two_cpus *co
     if (!pmc_check_read(run)) {
         if (pmc_member_is(run->result, "reason", "read_error") ||
             pmc_member_is(run->result, "reason", "saturated"))
-            json_object_set_new(run->result, "result", json_string("failed"));
+            json_object_update_new(run->result,
+                                   json_pack("{ss ss}", "result", "failed", "hint", DISTRUST));
         return false;
     }
     pmc_outer_cpus(cpus);
@@ -46,7 +49,7 @@ static bool fail_on_cpu(struct pmc_check_run *run, int cpu, double instructions,
 {
     struct pmc_error error;
 
-    pmc_error_set(&error, PMC_INTERNAL, "do not trust this host's IPC",
+    pmc_error_set(&error, PMC_INTERNAL, DISTRUST,
                   "CPU %d ran %.0f instructions, and counted %.0f in %.0f cycles", cpu,
                   run->expected / 2, instructions, cycles);
     return pmc_check_give_up(run, "failed", pmc_error_json(&error));
