@@ -58,11 +58,11 @@ static __always_inline void notify(const struct cgroup *cgroup, enum pmc_bpf_eve
         message.has_row = !bpf_map_update_elem(&cgroups, &message.cgroup, &inherited, BPF_NOEXIST);
         size = bpf_probe_read_kernel_str(message.name, sizeof message.name, cgroup->kn->name);
     }
-    if (size < 0 || size > (long)sizeof message.name)
-        size = 0;
 
+    /* Without its NUL a name's length fits in a byte, which is a bound that every verifier sees. */
+    __u8 length = size > 0 ? size - 1 : 0;
     _Bool sent = !bpf_ringbuf_output(&notifications, &message,
-                                     offsetof(struct pmc_bpf_notification, name) + size, 0);
+                                     offsetof(struct pmc_bpf_notification, name) + length, 0);
     if (!sent && message.has_row)
         bpf_map_delete_elem(&cgroups, &message.cgroup);
     count(state, message.tenant, sent);
