@@ -124,6 +124,7 @@ struct pmc_bpf_notification {
     __u64 tenant; /* whose allowance it took, or 0 */
     __u32 event;
     __u32 uid;      /* of its directory */
+    __u32 owner;    /* of its parent's */
     __u32 has_row;  /* a new cgroup gets one at once, until the daemon knows if it needs it */
     char name[256]; /* as long as it needs to be; only for PMC_BPF_MADE */
 };

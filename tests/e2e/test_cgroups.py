@@ -9,16 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.cgroups import CALLS, UID, WITHOUT_BPF, Clock, counts, made
 from support.groups import ENABLED, EVENTS, GETPPID, act, await_state, gaps, values
 from support.pmcctl import pmcctl_of
 from support.prometheus import Prometheus, scraping
-from support.system import BUILD, TRIXIE_SERVERS, cgroup_root, eventually, program, run
+from support.system import TRIXIE_SERVERS, cgroup_root, eventually, program, run
 
 pytestmark = pytest.mark.root
-
-CALLS = program("getppid")
-WITHOUT_BPF = [program("without_bpf")]
-UID = "0f6d2a3c-41b7-4c0e-9d55-7be1a2c3d4e5"
 
 
 @pytest.fixture(params=["bpf", "perf"])
@@ -47,18 +44,6 @@ def noise(cgroup):
     with subprocess.Popen([CALLS, str(10**10)], preexec_fn=enter) as process:
         yield
         process.kill()
-
-
-def counts(daemon, cgroup):
-    return {labels["cgroup"].removeprefix(f"{cgroup.path}/"): value
-            for labels, value in daemon.scrape().select(EVENTS, event=GETPPID)}
-
-
-def made(daemon, cgroup):
-    """Makes a cgroup, and lets a daemon without BPF open its counters."""
-    cgroup.create()
-    daemon.read("groups/g")
-    return cgroup
 
 
 def hear_news(daemon):
@@ -156,19 +141,6 @@ def test_a_pause_leaves_out_what_ran_meanwhile_but_not_the_cgroups_that_came(arm
     for each in (old, new):
         run(CALLS, 300, preexec_fn=each.enter)
     assert counts(daemon, cgroup) == {"old": 301, "new": 300}
-
-
-class Clock:
-    """Controls tests/standins/clock.c."""
-
-    def __init__(self, folder):
-        self.file = folder / "clock"
-        self.file.touch()
-        self.env = {"LD_PRELOAD": str(BUILD / "tests/standins/clock.so"),
-                    "PMC_CLOCK": str(self.file)}
-
-    def skip(self, seconds):
-        os.truncate(self.file, self.file.stat().st_size + seconds)
 
 
 def test_a_cgroup_that_has_gone_keeps_its_totals_for_five_minutes(arm, cgroup, tmp_path):

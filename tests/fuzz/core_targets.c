@@ -1,7 +1,8 @@
-/* Fuzz targets for lists of CPUs and for durations. */
+/* Fuzz targets for lists of CPUs, durations, the paths of cgroups and the links to their logs. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/group/cgroup/pod_names.h"
 #include "pmc/cpus.h"
 #include "pmc/duration.h"
 #include "targets.h"
@@ -34,3 +35,45 @@ static void fuzz_duration(const char *text, PMC_UNUSED size_t length)
 }
 
 FUZZ_TARGET(duration, fuzz_duration);
+
+/* The first byte says how much of the path root has made. */
+static void fuzz_cgroup_layout(const char *text, PMC_UNUSED size_t length)
+{
+    struct pmc_cgroup_layout layout, untrusted;
+
+    if (!text[0] || text[1] != '/')
+        return;
+    const char *path = text + 1;
+    pmc_cgroup_layout_read(path, (unsigned char)text[0], &layout);
+    if (layout.roles & ~layout.within || !strstr(path, layout.container_id) ||
+        !strstr(path, layout.systemd_unit) || !strstr(path, layout.slurm_job_id))
+        abort();
+    pmc_cgroup_layout_read(path, 0, &untrusted);
+    if (*untrusted.pod_uid || *untrusted.slurm_job_id ||
+        (*untrusted.container_id && !untrusted.rootless))
+        abort();
+}
+
+FUZZ_TARGET(cgroup_layout, fuzz_cgroup_layout);
+
+/* A link's name, a space, and its target. */
+static void fuzz_log_link(const char *text, PMC_UNUSED size_t length)
+{
+    const char *target = strchr(text, ' ');
+    char *name = target ? strndup(text, target - text) : NULL;
+    struct pmc_log_link link;
+
+    if (name && pmc_log_link_parse(&link, name, target + 1)) {
+        const char *parts[] = {link.name.namespace, link.name.pod, link.name.container,
+                               link.pod_uid};
+
+        for (size_t i = 0; i < PMC_COUNT(parts); i++)
+            if (!*parts[i] || strchr(parts[i], '/') || !strstr(target, parts[i]))
+                abort();
+        if (!strstr(name, link.id))
+            abort();
+    }
+    free(name);
+}
+
+FUZZ_TARGET(log_link, fuzz_log_link);

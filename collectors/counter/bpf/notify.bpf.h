@@ -39,6 +39,7 @@ static __always_inline void notify(const struct cgroup *cgroup, enum pmc_bpf_eve
         .parent = cgroup->self.parent->cgroup->kn->id,
         .event = event,
         .uid = cgroup->kn->iattr->ia_uid.val, /* a null pointer reads as 0 here */
+        .owner = cgroup->self.parent->cgroup->kn->iattr->ia_uid.val,
     };
     long size = 0;
 
@@ -48,8 +49,9 @@ static __always_inline void notify(const struct cgroup *cgroup, enum pmc_bpf_eve
     const struct cgroup *parent = (const void *)address_of(cgroup->self.parent->cgroup);
     const __u64 *entry = nearest_with_row(parent, &message.above);
     __u64 inherited = entry ? *entry : 0;
+    __u32 user = message.uid && message.owner ? message.owner : message.uid;
 
-    message.tenant = inherited ? inherited : message.uid;
+    message.tenant = inherited ? inherited : user;
     if (!may_send(state, message.tenant)) {
         count(state, message.tenant, 0);
         return;

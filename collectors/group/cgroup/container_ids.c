@@ -27,11 +27,18 @@ static struct pmc_container_id *find(const struct pmc_container_ids *ids, const 
     return holder;
 }
 
+static struct pmc_retired_ids *retired_of(struct pmc_container_ids *ids, uint64_t tenant)
+{
+    return tenant ? &ids->of_tenants : &ids->of_root;
+}
+
 static void drop(struct pmc_container_ids *ids, struct pmc_container_id *holder)
 {
+    struct pmc_retired_ids *retired = retired_of(ids, holder->tenant);
+
     if (holder->retired) {
-        TAILQ_REMOVE(&ids->retired, holder, link);
-        ids->retired_count--;
+        TAILQ_REMOVE(&retired->queue, holder, link);
+        retired->count--;
     }
     HASH_DEL(ids->by_id, holder); // NOLINT(clang-analyzer-core.NullDereference)
     free(holder);
@@ -40,7 +47,8 @@ static void drop(struct pmc_container_ids *ids, struct pmc_container_id *holder)
 void pmc_container_ids_init(struct pmc_container_ids *ids)
 {
     *ids = (struct pmc_container_ids){0};
-    TAILQ_INIT(&ids->retired);
+    TAILQ_INIT(&ids->of_root.queue);
+    TAILQ_INIT(&ids->of_tenants.queue);
 }
 
 void pmc_container_ids_clear(struct pmc_container_ids *ids)
@@ -49,12 +57,21 @@ void pmc_container_ids_clear(struct pmc_container_ids *ids)
         drop(ids, ids->by_id); // NOLINT(clang-analyzer-unix.Malloc)
 }
 
+static bool gives_way(const struct pmc_container_id *holder, uint64_t tenant, uint64_t cgroup)
+{
+    if (!tenant)
+        return true;
+    if (holder->retired)
+        return holder->tenant == tenant;
+    return holder->tenant && cgroup < holder->cgroup;
+}
+
 void pmc_container_id_add(struct pmc_container_ids *ids, const char *id, uint64_t tenant,
                           uint64_t cgroup)
 {
     struct pmc_container_id *holder = find(ids, id);
 
-    if (holder && tenant && (!holder->tenant || holder->cgroup < cgroup))
+    if (holder && !gives_way(holder, tenant, cgroup))
         return;
     if (holder)
         drop(ids, holder);
@@ -72,18 +89,23 @@ void pmc_container_id_remove(struct pmc_container_ids *ids, const char *id, uint
     struct pmc_container_id *holder = find(ids, id), *oldest;
     int64_t now = pmc_now();
 
-    if (!holder || holder->cgroup != cgroup)
+    if (!holder || holder->cgroup != cgroup || holder->retired)
         return;
-    if (holder->tenant) {
-        drop(ids, holder);
-        return;
-    }
+    struct pmc_retired_ids *retired = retired_of(ids, holder->tenant);
     holder->retired = now;
-    TAILQ_INSERT_TAIL(&ids->retired, holder, link);
-    ids->retired_count++;
-    while ((oldest = TAILQ_FIRST(&ids->retired)) && // NOLINT(clang-analyzer-unix.Malloc)
-           (oldest->retired + RETIREMENT < now || ids->retired_count > MOST_RETIRED))
+    TAILQ_INSERT_TAIL(&retired->queue, holder, link);
+    retired->count++;
+    while ((oldest = TAILQ_FIRST(&retired->queue)) && // NOLINT(clang-analyzer-unix.Malloc)
+           (oldest->retired + RETIREMENT < now || retired->count > MOST_RETIRED))
         drop(ids, oldest);
+}
+
+void pmc_container_id_restore(struct pmc_container_ids *ids, const char *id, uint64_t tenant)
+{
+    const uint64_t older_than_any = 0;
+
+    pmc_container_id_add(ids, id, tenant, older_than_any);
+    pmc_container_id_remove(ids, id, older_than_any);
 }
 
 bool pmc_container_id_is_anothers(const struct pmc_container_ids *ids, const char *id,

@@ -14,6 +14,8 @@
 #define DRAIN_DELAY (250 * PMC_MILLISECOND)
 #define SCAN_SLICE  (10 * PMC_MILLISECOND)
 #define SCAN_PAUSE  (250 * PMC_MILLISECOND)
+/* While cgroups are left out of the tree, each scan renews the gaps that say so. */
+#define RESCAN_DELAY PMC_MINUTE
 
 /* A tenant can cause scans at will, so they take at most one part in so many of a CPU. */
 enum { SCAN_DUTY = 20 };
@@ -45,6 +47,9 @@ static void schedule_rest(struct pmc_cgroup_follower *follower)
         set_timer(follower, &follower->scan, pmc_now());
     else if (tree->wants_scan)
         set_timer(follower, &follower->scan, PMC_MAX(follower->next_scan, pmc_now()));
+    else if (tree->refused)
+        set_timer(follower, &follower->scan,
+                  PMC_MAX(follower->next_scan, pmc_now() + RESCAN_DELAY));
     pmc_cgroup_tree_caught_up(tree);
 }
 
@@ -76,8 +81,10 @@ static void scan_some(void *data)
     int64_t began = pmc_now();
 
     pmc_cgroup_notifications_read(&follower->notifications);
-    if (TAILQ_EMPTY(&tree->unscanned) && tree->wants_scan && began >= follower->next_scan) {
+    bool is_wanted = tree->wants_scan || tree->refused;
+    if (is_wanted && TAILQ_EMPTY(&tree->unscanned) && began >= follower->next_scan) {
         tree->wants_scan = false;
+        tree->refused = false;
         tree->trouble.kind = PMC_NO_ERROR;
         follower->scan_time = 0;
         pmc_cgroup_scan_queue(tree, tree->root);
@@ -260,8 +267,9 @@ bool pmc_cgroup_follower_listen(struct pmc_cgroup_follower *follower,
 {
     if (!follower->tree && !start(follower, error))
         return false;
-    /* Nothing tells us when what kept us out of a cgroup is mended. */
-    if (follower->tree->trouble.kind)
+    /* Nothing tells us when what kept us out of a cgroup is mended. And only a scan tells a new
+     * listener whose cgroups are left out. */
+    if (follower->tree->trouble.kind || follower->tree->refused)
         follower->tree->wants_scan = true;
     pmc_cgroup_follower_catch_up(follower);
     LIST_INSERT_HEAD(&follower->tree->listeners, listener, link);

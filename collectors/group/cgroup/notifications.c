@@ -13,7 +13,8 @@ static void hear_of_new(struct pmc_cgroup_tree *tree, const struct pmc_bpf_notif
 {
     struct pmc_cgroup_node *parent = pmc_cgroup_tree_find(tree, heard->parent);
     const struct pmc_cgroup_node *known = pmc_cgroup_tree_find(tree, heard->cgroup);
-    struct pmc_cgroup_sighting sighting = {heard->cgroup, heard->name, heard->uid, heard->has_row};
+    struct pmc_cgroup_sighting sighting = {heard->cgroup, heard->name, heard->uid, heard->owner,
+                                           heard->has_row};
 
     if (known && known->removed)
         pmc_bpf_remove_cgroup(tree->bpf, heard->cgroup);
@@ -51,7 +52,7 @@ static void check_allowance(struct pmc_cgroup_tree *tree, const struct pmc_bpf_a
         return;
     *known = missed;
     tree->wants_scan = true;
-    pmc_cgroup_tree_missed(tree, allowance->last_missed, NULL);
+    pmc_cgroup_tree_missed(tree, allowance->last_missed, PMC_LOSS_CHURN, NULL);
 }
 
 static void read_bpf(struct pmc_cgroup_notifications *notifications)
@@ -89,7 +90,8 @@ static void hear_inotify(struct pmc_cgroup_tree *tree, const struct inotify_even
     bool has_parent = look_at(tree, parent->path, &above);
     if (has_parent && look_at(tree, path, &status)) {
         struct pmc_cgroup_sighting sighting = {status.st_ino, event->name,
-                                               .maker = pmc_cgroup_maker(&above, &status)};
+                                               .maker = pmc_cgroup_maker(&above, &status),
+                                               .owner = above.st_uid};
         struct pmc_cgroup_node *node = pmc_cgroup_tree_add(tree, parent, sighting);
 
         if (node)
@@ -101,7 +103,8 @@ static void hear_inotify(struct pmc_cgroup_tree *tree, const struct inotify_even
     if (event->mask & IN_CREATE && !known) {
         uint64_t tenant = parent->tenant_below ? parent->tenant_below : parent->tenant;
 
-        pmc_cgroup_tree_missed(tree, !tenant && has_parent ? above.st_uid : tenant, path);
+        pmc_cgroup_tree_missed(tree, !tenant && has_parent ? above.st_uid : tenant, PMC_LOSS_START,
+                               path);
     }
     pmc_cgroup_tree_remove(tree, known);
 }
@@ -120,7 +123,7 @@ static void read_inotify(struct pmc_cgroup_tree *tree)
 
             if (event->mask & IN_Q_OVERFLOW) {
                 tree->wants_scan = true;
-                pmc_cgroup_tree_missed(tree, 0, NULL);
+                pmc_cgroup_tree_missed(tree, 0, PMC_LOSS_CHURN, NULL);
             }
             hear_inotify(tree, event);
             at += (ssize_t)(sizeof *event + event->len);

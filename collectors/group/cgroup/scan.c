@@ -36,8 +36,8 @@ static void see_child(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node
         fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return;
 
-    struct pmc_cgroup_sighting sighting = {entry->d_ino, entry->d_name,
-                                           .maker = pmc_cgroup_maker(own, &status)};
+    struct pmc_cgroup_sighting sighting = {
+        entry->d_ino, entry->d_name, .maker = pmc_cgroup_maker(own, &status), .owner = own->st_uid};
     struct pmc_cgroup_node *child = pmc_cgroup_tree_add(tree, node, sighting);
     if (!child)
         return;
@@ -77,10 +77,12 @@ bool pmc_cgroup_scan_next(struct pmc_cgroup_tree *tree)
     DIR *folder = fd >= 0 && fstat(fd, &own) == 0 ? fdopendir(fd) : NULL;
     if (!folder) {
         /* A tenant can lock us out of its own cgroups, and that is its own loss. */
-        if (node->tenant && errno != ENOENT)
-            pmc_cgroup_tree_missed(tree, node->tenant, NULL);
-        else
+        if (node->tenant && errno != ENOENT && errno != ENODEV) {
+            tree->refused = true;
+            pmc_cgroup_tree_missed(tree, node->tenant, PMC_LOSS_CLOSED, NULL);
+        } else {
             pmc_cgroup_tree_note_trouble(tree, node->path);
+        }
         if (fd >= 0)
             close(fd);
         return true;

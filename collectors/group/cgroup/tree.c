@@ -32,13 +32,14 @@ static void announce(const struct pmc_cgroup_tree *tree, struct pmc_cgroup_node 
             listener->changed(listener->data, node, change);
 }
 
-void pmc_cgroup_tree_missed(const struct pmc_cgroup_tree *tree, uint64_t tenant, const char *path)
+void pmc_cgroup_tree_missed(const struct pmc_cgroup_tree *tree, uint64_t tenant,
+                            enum pmc_loss_cause cause, const char *path)
 {
     const struct pmc_cgroup_listener *listener;
 
     LIST_FOREACH(listener, &tree->listeners, link)
         if (listener->missed)
-            listener->missed(listener->data, tenant, path);
+            listener->missed(listener->data, tenant, cause, path);
 }
 
 void pmc_cgroup_tree_caught_up(const struct pmc_cgroup_tree *tree)
@@ -253,10 +254,8 @@ static void remove_leaf(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *no
     remove_row(tree, node);
     if (node->watch >= 0)
         inotify_rm_watch(tree->inotify, node->watch);
-    if (node->tenant && tree->refused) {
-        tree->refused = false;
+    if (node->tenant && tree->refused)
         tree->wants_scan = true;
-    }
     announce(tree, node, PMC_CGROUP_WENT);
 }
 
@@ -351,12 +350,18 @@ static bool link_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node
     return true;
 }
 
-static uint64_t tenant_of(const struct pmc_cgroup_node *parent, uid_t maker)
+/* All that users make in a delegated cgroup is one tenant's, whatever subordinate ids it uses. */
+static uint64_t tenant_of(struct pmc_cgroup_node *parent, struct pmc_cgroup_sighting sighting)
 {
     if (parent->tenant_below)
         return parent->tenant_below;
-    /* A user's subordinate ids are that user's too. */
-    return maker && parent->tenant ? parent->tenant : maker;
+    if (!sighting.maker)
+        return 0;
+    if (parent->tenant)
+        return parent->tenant;
+    if (!parent->delegate)
+        parent->delegate = sighting.owner;
+    return parent->delegate ? parent->delegate : sighting.maker;
 }
 
 static void identify(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
@@ -379,11 +384,11 @@ static struct pmc_cgroup_node *add_node(struct pmc_cgroup_tree *tree,
                                         struct pmc_cgroup_node *parent, const char *path,
                                         struct pmc_cgroup_sighting sighting)
 {
-    uint64_t tenant = tenant_of(parent, sighting.maker);
+    uint64_t tenant = tenant_of(parent, sighting);
 
     if (!pmc_shares_take(&tree->shares, tenant, size_of(tree, path))) {
         tree->refused = true;
-        pmc_cgroup_tree_missed(tree, tenant, NULL);
+        pmc_cgroup_tree_missed(tree, tenant, PMC_LOSS_ROOM, NULL);
         return NULL;
     }
     struct pmc_cgroup_node *node = new_node(parent, path, sighting.id);

@@ -52,6 +52,7 @@ struct pmc_cgroup_node {
 
     uint64_t tenant;       /* as BPF numbers them; 0 for root */
     uint64_t tenant_below; /* of whatever is made below it, if it is or lies in a container */
+    uid_t delegate;        /* the first user to whom root was seen to have handed it, or 0 */
     size_t trusted;        /* as for pmc_cgroup_layout_read */
     unsigned roles;
     bool has_row;
@@ -74,11 +75,20 @@ enum pmc_cgroup_change {
     PMC_CGROUP_FORGOTTEN, /* its last counts have been taken, and the node is about to be freed */
 };
 
+/* Why cgroups have missed counts. Saved totals hold these numbers. */
+enum pmc_loss_cause {
+    PMC_LOSS_START,  /* it ran before it was counted */
+    PMC_LOSS_ROOM,   /* it was left out for a while */
+    PMC_LOSS_CHURN,  /* it came, and perhaps went, unseen */
+    PMC_LOSS_CLOSED, /* its parent's directory cannot be read */
+    PMC_LOSS_CAUSES,
+};
+
 /* Embedded in its owner. Each function may be NULL. */
 struct pmc_cgroup_listener {
     void (*changed)(void *data, struct pmc_cgroup_node *node, enum pmc_cgroup_change change);
-    /* A tenant's cgroups may have come and gone unseen. If it was one, this is its path. */
-    void (*missed)(void *data, uint64_t tenant, const char *path);
+    /* Some of an owner's cgroups never got into the tree. If it was one, this is its path. */
+    void (*missed)(void *data, uint64_t tenant, enum pmc_loss_cause cause, const char *path);
     /* After some of those calls. */
     void (*caught_up)(void *data);
     void (*rows_lost)(void *data);
@@ -104,7 +114,7 @@ struct pmc_cgroup_tree {
     size_t namers; /* listeners who name neighbours, and so want rows for all that root makes */
     struct pmc_container_ids container_ids;
 
-    bool refused;             /* a tenant's cgroup found no room */
+    bool refused;             /* since the last scan began, a tenant's cgroup was left out */
     bool wants_scan;          /* it may be out of date */
     struct pmc_error trouble; /* why the last scan could not see some cgroups */
 };
@@ -114,6 +124,7 @@ struct pmc_cgroup_sighting {
     uint64_t id;
     const char *name;
     uid_t maker;
+    uid_t owner; /* of its parent's directory */
     bool has_row;
 };
 
@@ -163,7 +174,8 @@ pmc_cgroup_subscription_of(const struct pmc_cgroup_node *node,
 void pmc_cgroup_tree_name_neighbours(struct pmc_cgroup_tree *tree, bool wanted);
 
 /* Each tells the listeners. */
-void pmc_cgroup_tree_missed(const struct pmc_cgroup_tree *tree, uint64_t tenant, const char *path);
+void pmc_cgroup_tree_missed(const struct pmc_cgroup_tree *tree, uint64_t tenant,
+                            enum pmc_loss_cause cause, const char *path);
 void pmc_cgroup_tree_caught_up(const struct pmc_cgroup_tree *tree);
 /* Notes, from errno, why a cgroup could not be looked into. */
 void pmc_cgroup_tree_note_trouble(struct pmc_cgroup_tree *tree, const char *path);

@@ -9,10 +9,14 @@
 #include "cpu_times.h"
 #include "matches.h"
 #include "pmc/log.h"
+#include "pmc/token_bucket.h"
 #include "types.h"
 
 /* Nothing tells a group when another object gives room back. */
 #define ROOM_RETRY (5 * PMC_SECOND)
+
+/* A tenant can open and close gaps at will, and each time is a line in the log. */
+static const struct pmc_token_rate gap_updates = {.per_second = 1, .burst = 16};
 
 #define PERF_MISSES                                                                                \
     "what a new cgroup does before its counters are open, typically for a millisecond, and so "    \
@@ -31,7 +35,8 @@ static const struct pmc_family fallback_family = {
 struct cgroups_state {
     struct pmc_matches matches;
     struct pmc_timer timer;
-    struct pmc_labels *fallback; /* NULL with BPF */
+    struct pmc_token_bucket gap_updates; /* that no reader has asked for */
+    struct pmc_labels *fallback;         /* NULL with BPF */
     bool announced;
 };
 
@@ -58,9 +63,12 @@ static void tidy(struct pmc_group *group, bool retry_all)
     pmc_listings_expire(&matches->listings);
     if (retry_all || matches->listings.freed_room)
         pmc_matches_admit(matches);
-    pmc_matches_set_gaps(matches);
+    if (retry_all || pmc_tokens_take_one(&state->gap_updates, gap_updates, pmc_now()))
+        pmc_matches_set_gaps(matches);
 
     int64_t due = expire(group);
+    if (matches->changed)
+        due = PMC_MIN(due, pmc_now() + PMC_SECOND);
     if (!LIST_EMPTY(&matches->short_of_room))
         due = PMC_MIN(due, pmc_now() + ROOM_RETRY);
     if (state->timer.due && !retry_all)
@@ -94,13 +102,20 @@ static void timer_fired(void *group)
 
 static void rename_cgroups(struct pmc_group *group)
 {
-    if (matches_of(group)->admitting)
+    struct pmc_matches *matches = matches_of(group);
+
+    matches->changed = true;
+    if (matches->admitting)
         tidy(group, false);
 }
 
 static void poll_cgroups(struct pmc_group *group)
 {
+    struct pmc_matches *matches = matches_of(group);
+
     expire(group);
+    if (matches->admitting && matches->changed)
+        pmc_matches_set_gaps(matches);
 }
 
 static void node_changed(void *group, struct pmc_cgroup_node *node, enum pmc_cgroup_change change)
@@ -108,9 +123,9 @@ static void node_changed(void *group, struct pmc_cgroup_node *node, enum pmc_cgr
     pmc_matches_follow(matches_of(group), node, change);
 }
 
-static void nodes_missed(void *group, uint64_t tenant, const char *path)
+static void nodes_missed(void *group, uint64_t tenant, enum pmc_loss_cause cause, const char *path)
 {
-    pmc_matches_missed(matches_of(group), tenant, path);
+    pmc_matches_missed(matches_of(group), tenant, cause, path);
 }
 
 static void caught_up(void *group)
@@ -200,22 +215,17 @@ static void collect(const struct pmc_group *group, struct pmc_scrape *scrape)
 
 static void save(const struct pmc_group *group, const struct pmc_target *target, json_t *saved)
 {
-    const struct pmc_listings *listings = &matches_of(group)->listings;
-
-    if (target)
-        pmc_listed_save(listings, pmc_listed_of(target), saved);
-    else
-        json_object_set_new(saved, "losses", pmc_losses_save(&listings->losses));
+    pmc_matches_save(matches_of(group), target, saved);
 }
 
 static struct pmc_target *restore_target(struct pmc_group *group, json_t *saved)
 {
-    return pmc_matches_restore(matches_of(group), saved);
+    return pmc_matches_restore_target(matches_of(group), saved);
 }
 
 static void restore(struct pmc_group *group, json_t *saved)
 {
-    pmc_listings_restore(&matches_of(group)->listings, saved);
+    pmc_matches_restore(matches_of(group), saved);
 }
 
 static bool cpu_times(const struct pmc_group *group, const struct pmc_target *target,

@@ -104,8 +104,7 @@ static bool is_same_pod(const struct pmc_listed *first, const struct pmc_listed 
     return first_uid && second_uid && strcmp(first_uid, second_uid) == 0;
 }
 
-/* Where a pod's containers lie outside its own cgroup, that one's zero would be taken for idleness.
- */
+/* Where a pod's containers lie outside its own cgroup, its zero would be taken for idleness. */
 static void hide_empty_pod(struct pmc_listings *listings, struct pmc_listed *added)
 {
     listings->any_displaced |= added->displaced;
@@ -228,7 +227,9 @@ void pmc_listed_restore(struct pmc_listings *listings, struct pmc_listed *listed
         pmc_listed_set_gone(listings, listed, gone > 0 ? PMC_MIN(gone, now) : now);
         listed->listing.nested = json_is_true(json_object_get(saved, "nested"));
     }
-    pmc_listed_mark(listed, pmc_loss_restore(&listings->losses, json_object_get(saved, "loss")));
+    struct pmc_loss *loss = pmc_loss_restore(&listings->losses, json_object_get(saved, "loss"));
+    if (loss)
+        pmc_listed_mark(listed, loss);
     pmc_naming_restore(&listings->group->module->pod_names, &listed->listing, saved);
 }
 

@@ -19,11 +19,15 @@ static const struct loss_text {
                         "with BPF a cgroup is counted from its start; pmcctl doctor says how"},
     [PMC_LOSS_ROOM] = {"room", PMC_LIMIT,
                        "cgroups were left out for want of room, so their counts are too low",
-                       "raise the limit that was reached, or match fewer cgroups"},
+                       "raise the limit that was reached, or make or match fewer cgroups"},
     [PMC_LOSS_CHURN] = {"churn", PMC_LOST,
                         "cgroups came and went faster than they could be followed, so some are "
                         "counted only in those above them",
                         "make fewer cgroups at a time, or give the daemon more CPU time"},
+    [PMC_LOSS_CLOSED] =
+        {"closed", PMC_PERMISSION,
+         "cgroups cannot be looked into, so those inside are counted only in those above them",
+         "have their owner open them, or give the daemon CAP_DAC_READ_SEARCH"},
 };
 
 struct pmc_loss {

@@ -9,13 +9,6 @@
 /* How long a cgroup that has gone keeps its series: enough for several scrapes to see them. */
 #define PMC_LINGER (5 * PMC_MINUTE)
 
-enum pmc_loss_cause {
-    PMC_LOSS_START, /* it ran before it was counted */
-    PMC_LOSS_ROOM,  /* it was left out for a while */
-    PMC_LOSS_CHURN, /* it came, and perhaps went, unseen */
-    PMC_LOSS_CAUSES,
-};
-
 /* Its owner fills the first member and zeroes the rest. */
 struct pmc_losses {
     struct pmc_group *group;
@@ -23,8 +16,7 @@ struct pmc_losses {
     size_t count;
 };
 
-/* Opens the gap, for PMC_LINGER at least. `path` is that of a cgroup, or NULL. NULL without memory.
- */
+/* Opens the gap, for PMC_LINGER at least. `path` may be NULL. Returns NULL without memory. */
 struct pmc_loss *pmc_loss_note(struct pmc_losses *losses, uint64_t tenant,
                                enum pmc_loss_cause cause, const char *path);
 /* Keeps it open while a cgroup has series that it marks. Each is safe on NULL. */

@@ -18,6 +18,7 @@ struct pmc_match {
     int directory;             /* without BPF, while it is counted; or -1 */
     bool left_out;
     bool was_refused; /* it has been left out for want of room, and not only until its turn */
+    bool copies_id;   /* before a restart, the container's id in its path was another's */
     TAILQ_ENTRY(pmc_match) queue; /* among its owner's that are left out */
     LIST_ENTRY(pmc_match) link;
 };
@@ -26,6 +27,19 @@ static struct pmc_match *match_of(const struct pmc_matches *matches,
                                   const struct pmc_cgroup_node *node)
 {
     return (struct pmc_match *)pmc_cgroup_subscription_of(node, &matches->group->listener->tree);
+}
+
+static struct pmc_match *match_at(const struct pmc_matches *matches, const char *path)
+{
+    const struct pmc_cgroup_node *node = pmc_cgroup_tree_at(matches->tree, path);
+
+    return node ? match_of(matches, node) : NULL;
+}
+
+/* The group may be stopped now, and have run while the match was left out. */
+static bool has_missed_counts(const struct pmc_matches *matches, const struct pmc_match *match)
+{
+    return match->was_refused && (matches->group->run.started || matches->restored);
 }
 
 static void take(struct pmc_cgroup_subscription *subscription,
@@ -99,6 +113,8 @@ static bool add_listing(struct pmc_matches *matches, struct pmc_match *match,
     };
 
     pmc_cgroup_tree_identify(matches->tree, node, &request.identity.layout);
+    if (match->copies_id && request.identity.layout.rootless)
+        request.identity.layout.container_id[0] = '\0';
     request.identity.may_be_sandbox = may_be_sandbox(matches, node, &request.identity.layout);
     struct pmc_listed *listed = pmc_listed_add(&matches->listings, &request, error);
     if (listed)
@@ -155,13 +171,16 @@ static void begin(struct pmc_matches *matches, struct pmc_match *match)
     pmc_group_begin_target(
         listed->target,
         (struct pmc_presence){pmc_now(), is_new, {PMC_ON_CGROUP, .id = match->directory}});
-    if (whole || !group->run.running)
+    if (whole)
         return;
-    pmc_cgroup_follower_drain_soon(&group->module->follower);
-    if (matches->admitting && has_run(matches, match))
-        pmc_listed_mark(listed, pmc_loss_note(&matches->listings.losses, node->tenant,
-                                              match->was_refused ? PMC_LOSS_ROOM : PMC_LOSS_START,
-                                              node->path));
+    if (group->run.running)
+        pmc_cgroup_follower_drain_soon(&group->module->follower);
+
+    bool is_late = has_missed_counts(matches, match) || (is_new && group->run.running);
+    enum pmc_loss_cause cause = match->was_refused ? PMC_LOSS_ROOM : PMC_LOSS_START;
+    if (is_late && has_run(matches, match))
+        pmc_listed_mark(listed,
+                        pmc_loss_note(&matches->listings.losses, node->tenant, cause, node->path));
 }
 
 enum admission { ADMITTED, NO_ROOM, OUT_OF_REACH };
@@ -224,7 +243,7 @@ static bool try_to_admit(struct pmc_matches *matches, struct pmc_match *match)
         return false;
     }
     if (result == OUT_OF_REACH && matches->admitting)
-        pmc_matches_missed(matches, node->tenant, node->path);
+        pmc_matches_missed(matches, node->tenant, PMC_LOSS_START, node->path);
     end_leaving_out(matches, match);
     return true;
 }
@@ -268,7 +287,7 @@ static void went(struct pmc_matches *matches, struct pmc_match *match)
 {
     const struct pmc_cgroup_node *node = match->subscription.node;
 
-    if (match->left_out && match->was_refused && matches->group->run.running) {
+    if (match->left_out && has_missed_counts(matches, match)) {
         struct pmc_loss *loss =
             pmc_loss_note(&matches->listings.losses, node->tenant, PMC_LOSS_ROOM, node->path);
 
@@ -321,7 +340,8 @@ void pmc_matches_follow(struct pmc_matches *matches, struct pmc_cgroup_node *nod
         forget(matches, match);
 }
 
-void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, const char *path)
+void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, enum pmc_loss_cause cause,
+                        const char *path)
 {
     struct pmc_cgroup_layout layout;
 
@@ -332,7 +352,7 @@ void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, const char
         if (!pmc_patterns_match(&matches->patterns, path, layout.roles))
             return;
     }
-    pmc_loss_note(&matches->listings.losses, tenant, path ? PMC_LOSS_START : PMC_LOSS_CHURN, path);
+    pmc_loss_note(&matches->listings.losses, tenant, cause, path);
     matches->changed = true;
 }
 
@@ -364,6 +384,7 @@ void pmc_matches_admit(struct pmc_matches *matches)
     }
     matches->admitting = true;
     matches->listings.freed_room = false;
+    matches->changed = true;
 }
 
 static void note_left_out(const struct pmc_matches *matches, const struct pmc_owner *owner,
@@ -409,29 +430,92 @@ void pmc_matches_set_gaps(struct pmc_matches *matches)
     matches->changed = false;
 }
 
-struct pmc_target *pmc_matches_restore(struct pmc_matches *matches, json_t *saved)
+void pmc_matches_save(const struct pmc_matches *matches, const struct pmc_target *target,
+                      json_t *saved)
+{
+    if (target) {
+        const struct pmc_match *match = match_at(matches, target->cgroup);
+
+        pmc_listed_save(&matches->listings, pmc_listed_of(target), saved);
+        if (match && match->left_out && has_missed_counts(matches, match))
+            json_object_set_new(saved, "left_out", json_true());
+        return;
+    }
+
+    json_t *owners = json_array();
+    const struct pmc_owner *owner;
+    LIST_FOREACH(owner, &matches->short_of_room, link)
+        if (has_missed_counts(matches, TAILQ_FIRST(&owner->left_out)))
+            json_array_append_new(owners, json_pack("[I, I]", (json_int_t)owner->tenant,
+                                                    (json_int_t)owner->left_out_count));
+    json_object_set_new(saved, "left_out", owners);
+    json_object_set_new(saved, "losses", pmc_losses_save(&matches->listings.losses));
+}
+
+static struct pmc_listed *restore_gone(struct pmc_matches *matches,
+                                       struct pmc_listing_request *request)
+{
+    const struct pmc_cgroup_layout *layout = &request->identity.layout;
+    struct pmc_error no_room;
+
+    if (layout->roles & 1U << PMC_CONTAINER && *layout->container_id)
+        pmc_container_id_restore(&matches->tree->container_ids, layout->container_id,
+                                 request->tenant);
+    request->patterns =
+        pmc_patterns_match(&matches->patterns, request->identity.path, layout->roles);
+    return pmc_listed_add(&matches->listings, request, &no_room);
+}
+
+struct pmc_target *pmc_matches_restore_target(struct pmc_matches *matches, json_t *saved)
 {
     struct pmc_listing_request request;
-    struct pmc_error no_room;
     char path[PATH_MAX];
 
+    matches->restored = true;
     if (!pmc_listing_request_restore(&request, path, saved))
         return NULL;
-    const struct pmc_cgroup_node *node = pmc_cgroup_tree_at(matches->tree, path);
-    struct pmc_match *match = node ? match_of(matches, node) : NULL;
-    if (match && match->left_out)
-        try_to_admit(matches, match);
-
-    struct pmc_listed *listed = pmc_listed_find(&matches->listings, path);
-    if (!listed && !match) {
-        request.patterns =
-            pmc_patterns_match(&matches->patterns, path, request.identity.layout.roles);
-        listed = pmc_listed_add(&matches->listings, &request, &no_room);
+    struct pmc_match *match = match_at(matches, path);
+    if (match && match->left_out) {
+        match->was_refused = json_is_true(json_object_get(saved, "left_out"));
+        match->copies_id = !*request.identity.layout.container_id;
+        if (!try_to_admit(matches, match))
+            return NULL;
     }
-    if (!listed)
+
+    /* A match without a listing has been removed since the tree saw it. */
+    struct pmc_listed *listed = pmc_listed_find(&matches->listings, path);
+    if (!listed && !(listed = restore_gone(matches, &request)))
         return NULL;
     pmc_listed_restore(&matches->listings, listed, saved);
     return listed->target;
+}
+
+/* Those that find room now have missed counts, and so had any that went meanwhile. */
+static void restore_left_out(struct pmc_matches *matches, uint64_t tenant, size_t count)
+{
+    struct pmc_owner *owner = pmc_owner_hold(&matches->listings.owners, tenant);
+    struct pmc_match *match;
+
+    if (!owner || owner->left_out_count < count)
+        pmc_loss_note(&matches->listings.losses, tenant, PMC_LOSS_ROOM, NULL);
+    if (!owner)
+        return;
+    TAILQ_FOREACH(match, &owner->left_out, queue)
+        match->was_refused = true;
+    pmc_owner_release(&matches->listings.owners, owner);
+}
+
+void pmc_matches_restore(struct pmc_matches *matches, json_t *saved)
+{
+    json_int_t tenant, count;
+    json_t *owner;
+    size_t i;
+
+    matches->restored = true;
+    pmc_listings_restore(&matches->listings, saved);
+    json_array_foreach(json_object_get(saved, "left_out"), i, owner)
+        if (json_unpack(owner, "[I, I]", &tenant, &count) == 0)
+            restore_left_out(matches, tenant, count);
 }
 
 void pmc_matches_start(struct pmc_matches *matches, struct pmc_group *group)
