@@ -285,7 +285,8 @@ static bool take_words(struct parser *parser, struct pmc_error *error)
             taken = take_first_word(parser, word, error);
         else if (!invocation->command)
             taken = take_second_word(parser, word, error);
-        else if (invocation->command->program)
+        else if (invocation->command->program &&
+                 (parser->options_ended || !invocation->command->operands))
             invocation->program = parser->words - 1;
         else
             taken = take_operand(parser, word, error);

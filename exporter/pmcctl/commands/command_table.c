@@ -4,9 +4,10 @@
  */
 #include "commands.h"
 
-extern const struct pmc_command pmc_command_verify, pmc_command_top, pmc_command_stat,
-    pmc_command_list, pmc_command_read, pmc_command_history, pmc_command_rm, pmc_command_metrics,
-    pmc_command_pmus, pmc_command_report, pmc_command_push, pmc_command_pause, pmc_command_resume;
+extern const struct pmc_command pmc_command_verify, pmc_command_why, pmc_command_top,
+    pmc_command_stat, pmc_command_list, pmc_command_read, pmc_command_history, pmc_command_rm,
+    pmc_command_metrics, pmc_command_pmus, pmc_command_report, pmc_command_push, pmc_command_pause,
+    pmc_command_resume;
 
 // clang-format off
 #define REQUEST(...) &(const struct pmc_command){__VA_ARGS__}
@@ -34,6 +35,7 @@ const struct pmc_command *const pmc_commands[] = {
         "doctor --hosts 'node[001-128]' --ca-file ca.pem --token-file token",
         .route = "host", VIEWS(&pmc_view_host, &pmc_view_checks)),
     &pmc_command_verify,
+    &pmc_command_why,
     &pmc_command_top,
     &pmc_command_stat,
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "exporter/pmcctl/commands/why/advice.h"
 #include "exporter/pmcctl/output/outliers.h"
 #include "exporter/pmcctl/reading/document.h"
 
@@ -30,16 +31,8 @@ static const struct straggler_sign {
      "It had less of the work, or something else ran on its CPUs."},
 };
 
-static const struct {
-    const char *share, *advice;
-} stalls[] = {
-    {"backend_bound%", "waited for memory or for an execution unit. Look at data layout, blocking, "
-                       "NUMA placement and huge pages"},
-    {"frontend_bound%", "waited for instructions. Look at code size, inlining and profile-guided "
-                        "optimisation"},
-    {"bad_speculation%", "did work that they threw away. Look at branches that depend on data"},
-    {"retiring%", "did useful work. Look at vectorisation, or for a better algorithm"},
-};
+static const char *const stalls[] = {"backend_bound", "frontend_bound", "bad_speculation",
+                                     "retiring"};
 
 /* Closer than this, in percent, two shares do not tell which is the cause. */
 enum { CLOSE_SHARES = 5 };
@@ -130,7 +123,10 @@ static json_t *advise_on_stalls(const json_t *metrics)
     size_t largest = 0;
 
     for (size_t i = 0; i < PMC_COUNT(stalls); i++) {
-        double share = pmc_member_number(metrics, stalls[i].share);
+        char column[32];
+
+        snprintf(column, sizeof column, "%s%%", stalls[i]);
+        double share = pmc_member_number(metrics, column);
 
         second = fmax(second, fmin(share, most));
         if (share > most) {
@@ -140,10 +136,13 @@ static json_t *advise_on_stalls(const json_t *metrics)
     }
     if (most > 0 && most - second < CLOSE_SHARES)
         return json_string("No one cause held its cores back: the largest shares are close.");
-    if (most > 0)
-        return json_sprintf("For %.0f%% of their slots, its cores %s. `pmcctl why -- COMMAND` goes "
-                            "further down.",
-                            most, stalls[largest].advice);
+    if (most > 0) {
+        const struct pmc_advice *advice = pmc_advice_for(stalls[largest]);
+
+        return json_sprintf("For %.0f%% of their slots, its cores %s. %s. `pmcctl why -- COMMAND` "
+                            "goes further down.",
+                            most, advice->finding, advice->remedy);
+    }
     if (json_object_get(metrics, "IPC") && pmc_member_number(metrics, "IPC") < 1)
         return json_string("Its IPC is low. `pmcctl why -- COMMAND` says where it stalls.");
     return NULL;
