@@ -1,4 +1,4 @@
-# PmcSliceErrors, PmcSlowCore and PmcAllCoresSlow need rules.yml, and a slice with a workload.
+# These need rules.yml. Those about cores and slow nodes also need a slice with a workload.
 
 groups:
   - name: pmc_alerts
@@ -20,6 +20,34 @@ groups:
             {{ $labels.name }} on {{ $labels.instance }} is not measured in full: {{ $labels.reason }}
           description: pmcctl doctor, on that node, has the cause and the remedy.
 
+      - alert: PmcCountsLost
+        expr: count without (item) (pmc_unavailable{reason="lost",job!="pmcctl"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }} has lost counts, so its totals are too low"
+          description: pmcctl doctor, on that node, has the cause. A reset ends this alert.
+
+      # The range takes the place of `for`, which would begin again with each new neighbour.
+      - alert: PmcWaitingForNeighbour
+        expr: |
+          (
+            min_over_time(group:pmc_wait_for_others_share:rate5m[15m]) > 0.2
+              and group:pmc_wait_for_others_share:rate5m offset 15m
+              and ignoring (event) group:pmc_events:rate5m{event="runqueue-wait-others"} / 1e9 > 0.1
+          ) * ignoring (neighbour, neighbour_namespace, neighbour_pod) group_right ()
+            group without (socket) (topk without (neighbour, neighbour_namespace, neighbour_pod, socket) (
+              1, sum_over_time(pmc_group_waited_for_ratio[15m])))
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}
+            {{- else }}{{ or $labels.cgroup $labels.group }}{{ end }} on {{ $labels.instance }}
+            keeps waiting for a CPU, mostly for
+            {{ if $labels.neighbour_pod }}{{ $labels.neighbour_namespace }}/{{ $labels.neighbour_pod }}
+            {{- else }}{{ $labels.neighbour }}{{ end }}
+          description: Raise its CPU request or weight, or move one of the two. pmcctl why has the figures.
+
       # Not a rate: one wrong answer matters, even one from before the first scrape or a reboot.
       - alert: PmcSliceErrors
         expr: pmc_slice_errors_total > 0 or last_over_time(cpu:pmc_slice_errors:nonzero[7d])
@@ -37,6 +65,19 @@ groups:
             CPU {{ $labels.cpu }} of {{ $labels.instance }} takes {{ $value | printf "%.2f" }}
             times as long as the median
           description: Look for throttling, a busy sibling thread or a noisy neighbour.
+
+      # Where most CPUs lose runs, the node is merely busy.
+      - alert: PmcCorePreempted
+        expr: |
+          cpu:pmc_slice_preempted_share:rate5m > 0.25 unless ignoring (cpu)
+            quantile without (cpu) (0.5, cpu:pmc_slice_preempted_share:rate5m > bool 0.25) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            CPU {{ $labels.cpu }} of {{ $labels.instance }} is preempted in
+            {{ $value | humanizePercentage }} of its runs
+          description: Look for a task that is pinned there, or has a real-time priority.
 
       - alert: PmcNicErrors
         expr: |
@@ -129,3 +170,16 @@ groups:
             Even the fastest CPU of {{ $labels.instance }} takes {{ $value | printf "%.2f" }}
             times as long as usual
           description: Look for a power cap, failed cooling or a changed frequency governor.
+
+      # The best of a day, since a busy node has a lower turbo clock than its idle peers.
+      - alert: PmcSlowNode
+        expr: |
+          min_over_time(slice:pmc_slice_slowdown_in_fleet:min_rate5m[1d]) > 1.25
+            and slice:pmc_slice_slowdown_in_fleet:min_rate5m
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} takes {{ $value | printf "%.2f" }} times as long as
+            other nodes with {{ $labels.model }}
+          description: Compare its firmware settings, power cap, cooling and frequency governor with theirs.

@@ -280,3 +280,119 @@ tests:
             exp_annotations:
               summary: never:10762 does not answer scrapes
               description: Prometheus's page of targets has the error.
+
+  - name: lost counts, until a reset
+    interval: 1m
+    input_series:
+      - {series: 'pmc_unavailable{instance="n1",name="boxes",item="records",reason="lost"}', values: 1x19 stale}
+      - {series: 'pmc_unavailable{instance="n1",name="boxes",item="totals",reason="lost"}', values: 1x19 stale}
+      - {series: 'pmc_unavailable{instance="n1",name="ipc",item="all",reason="no_pmu"}', values: 1x30}
+      - {series: 'pmc_unavailable{job="pmcctl",name="7.ipc",item="totals",reason="lost"}', values: 1x30}
+    alert_rule_test:
+      - alertname: PmcCountsLost
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, name: boxes, reason: lost}
+            exp_annotations:
+              summary: boxes on n1 has lost counts, so its totals are too low
+              description: pmcctl doctor, on that node, has the cause. A reset ends this alert.
+      - {alertname: PmcCountsLost, eval_time: 21m, exp_alerts: []}
+
+  - name: a workload that keeps waiting is told its worst neighbour, even one that has just come
+    interval: 1m
+    input_series:
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/web",namespace="shop",pod="web",event="runqueue-wait-others"}', values: 0+30e9x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/web",namespace="shop",pod="web",event="cpu-clock"}', values: 0+30e9x40}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/web",namespace="shop",pod="web",neighbour="/b1",neighbour_namespace="batch",neighbour_pod="b1"}', values: 0.4x19 stale}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/web",namespace="shop",pod="web",neighbour="/b2",neighbour_namespace="batch",neighbour_pod="b2"}', values: _x20 0.4x20}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/web",namespace="shop",pod="web",neighbour="/innocent"}', values: 0.1x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/db.service",event="runqueue-wait-others"}', values: 0+30e9x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/db.service",event="cpu-clock"}', values: 0+30e9x40}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/db.service",neighbour="/backup.service"}', values: 0.5x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/one_burst",event="runqueue-wait-others"}', values: 0x26 240e9x13}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/one_burst",event="cpu-clock"}', values: 0+6e9x40}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/one_burst",neighbour="/b"}', values: _x27 4 stale}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/nearly_idle",event="runqueue-wait-others"}', values: 0+1e9x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/nearly_idle",event="cpu-clock"}', values: 0+1e9x40}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/nearly_idle",neighbour="/b"}', values: 0.02x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/many_threads",event="runqueue-wait-others"}', values: 0+30e9x40}
+      - {series: 'pmc_group_events_total{instance="n1",cgroup="/many_threads",event="cpu-clock"}', values: 0+3000e9x40}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",cgroup="/many_threads",neighbour="/b"}', values: 0.5x40}
+    alert_rule_test:
+      - {alertname: PmcWaitingForNeighbour, eval_time: 10m, exp_alerts: []}
+      - alertname: PmcWaitingForNeighbour
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, cgroup: /web, namespace: shop, pod: web, neighbour: /b2, neighbour_namespace: batch, neighbour_pod: b2}
+            exp_annotations:
+              summary: shop/web on n1 keeps waiting for a CPU, mostly for batch/b2
+              description: Raise its CPU request or weight, or move one of the two. pmcctl why has the figures.
+          - exp_labels: {severity: warning, instance: n1, cgroup: /db.service, neighbour: /backup.service}
+            exp_annotations:
+              summary: /db.service on n1 keeps waiting for a CPU, mostly for /backup.service
+              description: Raise its CPU request or weight, or move one of the two. pmcctl why has the figures.
+
+  - name: one core is preempted on n1, and all of them on a node that is merely busy
+    interval: 1m
+    input_series:
+      - {series: 'pmc_slice_preempted_total{instance="n1",cpu="0"}', values: 0+3x30}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="0"}', values: 0+57x30}
+      - {series: 'pmc_slice_preempted_total{instance="n1",cpu="1"}', values: 0+60x30}
+      - {series: 'pmc_slice_runs_total{instance="n1",cpu="1"}', values: 0+0x30}
+      - {series: 'pmc_slice_preempted_total{instance="busy",cpu="0"}', values: 0+30x30}
+      - {series: 'pmc_slice_runs_total{instance="busy",cpu="0"}', values: 0+30x30}
+      - {series: 'pmc_slice_preempted_total{instance="busy",cpu="1"}', values: 0+45x30}
+      - {series: 'pmc_slice_runs_total{instance="busy",cpu="1"}', values: 0+15x30}
+    alert_rule_test:
+      - {alertname: PmcCorePreempted, eval_time: 10m, exp_alerts: []}
+      - alertname: PmcCorePreempted
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, cpu: 1}
+            exp_annotations:
+              summary: CPU 1 of n1 is preempted in 100% of its runs
+              description: Look for a task that is pinned there, or has a real-time priority.
+
+  - name: a node that has been slow from boot, but not one of another model, or one that has become busy
+    interval: 1m
+    input_series:
+      - {series: 'pmc_slice_runs_total{instance="n1"}', values: 0+60x60}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n1"}', values: 0+6000x60}
+      - {series: 'pmc_slice_errors_total{instance="n1"}', values: 0x60}
+      - {series: 'pmc_slice_info{instance="n1",iterations="8"}', values: 1x60}
+      - {series: 'pmc_tsc_frequency_hertz{instance="n1"}', values: 128x60}
+      - {series: 'pmc_cpu_info{instance="n1",model="A"}', values: 1x60}
+      - {series: 'pmc_slice_runs_total{instance="n2"}', values: 0+60x60}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="n2"}', values: 0+6000x60}
+      - {series: 'pmc_slice_errors_total{instance="n2"}', values: 0x60}
+      - {series: 'pmc_slice_info{instance="n2",iterations="8"}', values: 1x60}
+      - {series: 'pmc_tsc_frequency_hertz{instance="n2"}', values: 128x60}
+      - {series: 'pmc_cpu_info{instance="n2",model="A"}', values: 1x60}
+      - {series: 'pmc_slice_runs_total{instance="slow"}', values: 0+60x60}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="slow"}', values: 0+8400x60}
+      - {series: 'pmc_slice_errors_total{instance="slow"}', values: 0x60}
+      - {series: 'pmc_slice_info{instance="slow",iterations="8"}', values: 1x60}
+      - {series: 'pmc_tsc_frequency_hertz{instance="slow"}', values: 128x60}
+      - {series: 'pmc_cpu_info{instance="slow",model="A"}', values: 1x60}
+      - {series: 'pmc_slice_runs_total{instance="now_busy"}', values: 0+60x60}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="now_busy"}', values: 0+6000x19 120000+8400x40}
+      - {series: 'pmc_slice_errors_total{instance="now_busy"}', values: 0x60}
+      - {series: 'pmc_slice_info{instance="now_busy",iterations="8"}', values: 1x60}
+      - {series: 'pmc_tsc_frequency_hertz{instance="now_busy"}', values: 128x60}
+      - {series: 'pmc_cpu_info{instance="now_busy",model="A"}', values: 1x60}
+      - {series: 'pmc_slice_runs_total{instance="other_model"}', values: 0+60x60}
+      - {series: 'pmc_slice_tsc_ticks_total{instance="other_model"}', values: 0+18000x60}
+      - {series: 'pmc_slice_errors_total{instance="other_model"}', values: 0x60}
+      - {series: 'pmc_slice_info{instance="other_model",iterations="8"}', values: 1x60}
+      - {series: 'pmc_tsc_frequency_hertz{instance="other_model"}', values: 128x60}
+      - {series: 'pmc_cpu_info{instance="other_model",model="B"}', values: 1x60}
+    alert_rule_test:
+      - {alertname: PmcSlowNode, eval_time: 10m, exp_alerts: []}
+      - {alertname: PmcAllCoresSlow, eval_time: 1h, exp_alerts: []}
+      - alertname: PmcSlowNode
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: slow, model: A, iterations: 8}
+            exp_annotations:
+              summary: slow takes 1.40 times as long as other nodes with A
+              description: Compare its firmware settings, power cap, cooling and frequency governor with theirs.
