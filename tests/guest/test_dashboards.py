@@ -59,6 +59,13 @@ def arm_containers(daemon, *presets):
                        "while loop 2000000; do usleep 100000; done'")
 
 
+def arm_contention(daemon):
+    """On a guest's one CPU, a service that never sleeps makes POD wait."""
+    daemon.arm("groups/waits", preset="contention", cgroups=["containers", "services"], window="4s")
+    daemon.guest.spawn("sh -c 'echo 0 >/sys/fs/cgroup/system.slice/cron.service/cgroup.procs; "
+                       "exec loop 100000000000'")
+
+
 @pytest.fixture
 def watch(cleanup, tmp_path):
     """Starts Prometheus on node.yml, with these daemons and POD's names as its targets."""
@@ -91,6 +98,7 @@ def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
     node.arm("slices/work", **WORKLOAD)
     arm_job(node, "/job", "ipc", "software")
     arm_containers(node, "ipc", "software")
+    arm_contention(node)
     prometheus = watch(node, server)
 
     def empty(name, daemon=node):
@@ -103,8 +111,9 @@ def test_every_panel_and_recording_rule_has_an_answer(node, server, watch):
     settles(lambda: empty("fabric"), TILE_PANELS)
     settles(lambda: empty("cpu") - PRESET_PANELS, set())
     settles(lambda: empty("cpu", server) & PRESET_PANELS, set())
+    # No CPU errs here, and none is hybrid.
     rules = [rule["expr"] for rule in shipped_rules("rules.yml")
-             if rule["record"] != "cpu:pmc_slice_errors:nonzero"]  # no CPU errs here
+             if rule["record"] not in ("cpu:pmc_slice_errors:nonzero", "cpu:pmc_core_kind:info")]
     settles(lambda: unanswered(prometheus, rules), [])
     assert prometheus.value('group:pmc_instructions_per_cycle:rate5m{job_id="42"}') == \
         pytest.approx(1, rel=0.02)
@@ -124,6 +133,23 @@ def test_every_top_down_panel_has_an_answer(boot_x86, start, server, watch):
     # The guest has no memory controllers.
     settles(lambda: empty(daemon), {"Memory bandwidth"})
     settles(lambda: "Memory bandwidth" in empty(server), False)
+
+
+@pytest.mark.machines("skylakex", "sapphirerapids", "alderlake", "amdzen4", "graniterapids")
+def test_each_cpus_top_down_shares_come_with_an_event_that_weighs_them(x86, start):
+    query = DASHBOARDS["topdown"]["panels"][0]["targets"][0]["expr"]
+    weight = re.search(r'event=~"(.*?)"', query)[1]
+    events = start(x86, presets("topdown")).scrape().select("pmc_group_events_total")
+    assert {labels["cpu"] for labels, _ in events if re.fullmatch(weight, labels["event"])} == \
+        {"0", "1"}, events
+
+
+@pytest.mark.machines("alderlake")
+def test_the_default_groups_tell_the_rules_each_cores_kind(x86, start, watch):
+    prometheus = watch(start(x86, None))
+    settles(lambda: {labels["cpu"]: labels["pmu"]
+                     for labels, _ in prometheus.query("cpu:pmc_core_kind:info")},
+            {"0": "cpu_core", "1": "cpu_atom"})
 
 
 def test_the_tile_panels_have_an_answer_on_both_chips(start_on_host, watch, tmp_path):
@@ -146,6 +172,7 @@ def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
     daemon.arm("slices/work", **WORKLOAD)
     arm_job(daemon, "/", "software")
     arm_containers(daemon, "software")
+    arm_contention(daemon)
     prometheus = watch(daemon)
 
     needs_hardware = {
@@ -161,12 +188,17 @@ def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
 
 def test_every_alert_has_series_to_judge(node, watch):
     node.arm("slices/work", **WORKLOAD)
+    arm_containers(node)
+    arm_contention(node)
     hog = node.guest.spawn("counters 6 1000")
     eventually(lambda: node.guest.run(f"ls -l /proc/{hog}/fd").count("perf_event") == 6, 60)
     prometheus = watch(node)
 
     # The PMU is really taken. The other faults are not at hand, so their thresholds come off.
-    judged = [re.sub(r"(>|==) [\d.]+", ">= 0", rule["expr"]).replace("permission|limit", ".+")
-              for rule in shipped_rules("alerts.yml")]
+    judged = [rule["expr"] for rule in shipped_rules("alerts.yml")]
+    for pattern, lenient in [(r"(>|==) [\d.]+", ">= 0"), ("offset 15m", ""),
+                             (r'reason=(~"permission\|limit"|"lost")', 'reason!=""'),
+                             (r"unless ignoring \(cpu\)", "and ignoring (cpu)")]:
+        judged = [re.sub(pattern, lenient, expression) for expression in judged]
     settles(lambda: unanswered(prometheus, judged), [])
     assert prometheus.value('ALERTS{alertname="PmcGroupStarved",name="ipc"}') == 1

@@ -22,7 +22,7 @@ from support.system import BUILD, FORKY_SERVERS, REPOSITORY, TRIXIE_SERVERS, run
 pytestmark = pytest.mark.root
 
 EVENTS = "pmc_group_events_total"
-FAULTS, SLEEPS = 200_000, 20_000  # beside these, what runc does before the exec is under 5%
+FAULTS, SLEEPS = 200_000, 60_000  # beside these, what runc does before the exec is under 5%
 STAY = "exec sleep infinity"
 CREATED = "--enable-feature=native-histograms,created-timestamp-zero-ingestion"
 SERVERS = {"default": ([], FORKY_SERVERS), "created": ([CREATED], TRIXIE_SERVERS)}
@@ -105,8 +105,8 @@ def test_an_upgrade_from_the_daemonset_keeps_the_totals(node):
     node.kubectl("apply", "--filename=-", input=old.read_text().replace(
         "registry.example/pmc_exporter", "localhost/release:1"))
     node.await_rollout()
-    node.apply(pod("old", f"tally {FAULTS} 0; {STAY}"))
-    truth = account(node, "old", "page-faults")
+    node.apply(pod("old", f"tally 0 {SLEEPS}; {STAY}"))
+    truth = account(node, "old", "context-switches")
     uid = node.get("pod", "old", namespace="shop")["metadata"]["uid"]
     before = Client(ADDRESS).scrape()
 
@@ -114,8 +114,8 @@ def test_an_upgrade_from_the_daemonset_keeps_the_totals(node):
     node.upgrade()
     node.await_rollout()
     after = node.scraper().scrape()
-    assert after.sum(EVENTS, namespace="shop", pod="old", event="page-faults") == \
-        before.sum(EVENTS, pod_uid=uid, event="page-faults") == pytest.approx(truth, rel=0.05)
+    assert after.sum(EVENTS, namespace="shop", pod="old", event="context-switches") == \
+        before.sum(EVENTS, pod_uid=uid, event="context-switches") == pytest.approx(truth, rel=0.05)
     assert after.sum(EVENTS, group="software", event="page-faults") > \
         before.sum(EVENTS, group="software", event="page-faults")
     assert after.select("pmc_unavailable", reason="lost") == []
@@ -153,7 +153,7 @@ def test_the_nodes_nics_are_served_without_the_pods(cluster):
 
 def test_the_readmes_query_counts_five_short_jobs_in_full(cluster, servers):
     names = [f"short-{number}" for number in range(5)]
-    cluster.apply(*(job(name, f"tally {2 * FAULTS} 0") for name in names))
+    cluster.apply(*(job(name, f"tally {FAULTS} 0") for name in names))
     truth = {}
     for name in names:
         faults = account(cluster, f"job/{name}", "page-faults")
@@ -177,6 +177,32 @@ def test_a_pod_in_a_crash_loop_and_a_static_pod_are_counted(cluster, servers):
     assert_both_give(servers, 'pod:pmc_events:rate5m{event="page-faults"} * 300', truth)
 
 
+def test_verify_and_doctor_tell_the_truth_inside_the_pod(cluster):
+    results = {check["name"]: check["result"]
+               for check in json.loads(cluster.pmcctl("verify", "--json"))["checks"]}
+    for name in "cgroup", "cgroups", "page_faults", "loopback":
+        assert results[name] == "passed", results
+    doctor = json.loads(cluster.exporter("pmcctl", "doctor", "--json").stdout)
+    (pids,) = [check for check in doctor["checks"] if check["name"] == "pid_targets"]
+    assert not pids["available"] and "hostPID" in pids["hint"]
+
+
+def test_a_pod_that_waits_is_told_the_pod_of_its_neighbour(cluster, servers):
+    spin = "echo up; exec taskset -c 0 sh -c 'while :; do :; done'"
+    cluster.apply(pod("victim", spin))
+    cluster.apply(pod("crunch", spin, namespace="batch"))
+    cluster.log("victim")
+    cluster.log("crunch", namespace="batch")
+    try:
+        assert servers["default"].value(
+            'pmc_group_waited_for_ratio{namespace="shop",pod="victim",container="app",'
+            'neighbour_namespace="batch",neighbour_pod="crunch"}') >= 0.01
+        assert "batch/crunch/app" in cluster.pmcctl("read", "containers_contention")
+    finally:
+        cluster.kubectl("delete", "pod", "victim", namespace="shop")
+        cluster.kubectl("delete", "pod", "crunch", namespace="batch")
+
+
 def test_one_upgrade_arms_a_second_group_which_doubles_no_rate(cluster, servers):
     password = cluster.password
     cluster.upgrade("--set=groups.second.events={context-switches},groups.second.cgroups=pods")
@@ -186,7 +212,7 @@ def test_one_upgrade_arms_a_second_group_which_doubles_no_rate(cluster, servers)
     cluster.apply(pod("twice", f"tally 0 {SLEEPS}; {STAY}"))
     truth = {"twice": account(cluster, "twice", "context-switches")}
     assert {labels["group"] for labels, value in cluster.scraper().scrape().select(
-        EVENTS, pod="twice", event="context-switches") if value > SLEEPS} == \
+        EVENTS, pod="twice", event="context-switches") if value >= truth["twice"]} == \
         {"containers_software", "second"}
     assert_both_give(servers, readme_query("context-switches"), truth)
     rate = 'sum by (pod) (pod:pmc_events:rate5m{event="context-switches"})'
@@ -201,7 +227,12 @@ def test_a_pod_counts_once_through_five_rolls_of_the_exporter(cluster, servers):
         cluster.await_rollout()
         await_scrapes(servers)
     assert_both_give(servers, readme_query("context-switches"), truth)
+    total = cluster.scraper().scrape().sum(EVENTS, group="containers_software", pod="web",
+                                           event="context-switches")
     for prometheus in servers.values():
+        assert prometheus.value('sum(sum_over_time(pod:pmc_events:increase{pod="web",'
+                                'event="context-switches"}[1h]))') == \
+            pytest.approx(total, rel=0.001)
         assert prometheus.value(f'count(count_over_time({EVENTS}{{pod="web",container="app",'
                                 'group="containers_software",event="page-faults"}[1h]))') == 1
 
@@ -248,7 +279,7 @@ def test_the_fewest_capabilities_count_containers_behind_tls(cluster):
     scraper = cluster.scraper(tls=tls)
     assert scraper.scrape().value(EVENTS, pod="late", container="app", event="page-faults") == \
         pytest.approx(truth, rel=0.05)
-    assert scraper.read("groups/containers_software")["backend"] == "bpf"
+    assert json.loads(cluster.pmcctl("read", "--json", "containers_software"))["backend"] == "bpf"
 
 
 def test_removal_leaves_nothing_in_the_cluster(cluster):

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ int main(int argc, char **argv)
         *(volatile char *)page = 1;
         madvise(page, size, MADV_DONTNEED);
     }
+    prctl(PR_SET_TIMERSLACK, 1);
     for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
         usleep(20);
 

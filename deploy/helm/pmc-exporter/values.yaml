@@ -12,6 +12,7 @@ groups:
   software: {preset: software}
   containers_ipc: {preset: ipc, cgroups: containers}
   containers_software: {preset: software, cgroups: containers}
+  containers_contention: {preset: contention, cgroups: containers}
 
 # The other sections of pmc_exporter.yml.
 config:
