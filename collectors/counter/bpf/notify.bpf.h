@@ -38,8 +38,8 @@ static __always_inline void notify(const struct cgroup *cgroup, enum pmc_bpf_eve
         .cgroup = cgroup->kn->id,
         .parent = cgroup->self.parent->cgroup->kn->id,
         .event = event,
-        .uid = cgroup->kn->iattr->ia_uid.val, /* a null pointer reads as 0 here */
-        .owner = cgroup->self.parent->cgroup->kn->iattr->ia_uid.val,
+        .uid = BPF_CORE_READ(cgroup, kn, iattr, ia_uid.val), /* 0 if there is no iattr */
+        .owner = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, iattr, ia_uid.val),
     };
     long size = 0;
 

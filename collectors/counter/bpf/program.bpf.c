@@ -1,4 +1,9 @@
-/* The daemon's BPF programs. They give what each CPU counts to the cgroup that was running. */
+/*
+ * The daemon's BPF programs. They give what each CPU counts to the cgroup that was running.
+ *
+ * Follow a kernel pointer that can be null only with BPF_CORE_READ. The verifier allows a plain
+ * load, but in a program with functions Linux before 6.4 can oops where it should give 0.
+ */
 #include "notify.bpf.h"
 #include "waits.bpf.h"
 
