@@ -80,6 +80,11 @@ void pmc_ipc_prefer_registers(struct pmc_set *set)
     }
 }
 
+bool pmc_ipc_takes_one_counter(struct pmc_counters *counters)
+{
+    return register_for(counters, PMC_CYCLES) && !register_for(counters, PMC_INSTRUCTIONS);
+}
+
 json_t *pmc_ipc_source(struct pmc_counters *counters)
 {
     json_t *source = json_object();

@@ -57,7 +57,7 @@ static struct pmc_waiters *prepare(struct pmc_object *object)
 {
     struct pmc_group *group = object->self;
 
-    if (!group->type->has_many && !group->plan.has_waits)
+    if (!group->plan.wants_bpf)
         return NULL;
     return pmc_cgroup_follower_prepare(&group->module->follower);
 }

@@ -34,9 +34,10 @@ enum { PMC_INSTRUCTIONS, PMC_CYCLES, PMC_PAIR };
 /* Those two events, on the core PMU that this CPU has. */
 bool pmc_ipc_encodings(struct pmc_catalogue *catalogue, unsigned levels, int cpu,
                        struct pmc_encoding encodings[PMC_PAIR], struct pmc_error *error);
-/* What counts the two after pmc_ipc_prefer_registers: a new {"instructions": ..., "cycles": ...}.
- */
+/* What counts the two where registers are preferred: a new {"instructions": ..., "cycles": ...}. */
 json_t *pmc_ipc_source(struct pmc_counters *counters);
+/* Whether a register then counts the cycles, and only the instructions need a counter. */
+bool pmc_ipc_takes_one_counter(struct pmc_counters *counters);
 
 struct pmc_set_event {
     const struct pmc_encoding *encoding;

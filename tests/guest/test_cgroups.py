@@ -43,7 +43,7 @@ def test_each_cgroup_has_exactly_its_own_instructions(shared_guest, start, kerne
 
 def test_multiplexed_counts_are_scaled_by_each_cgroups_own_times(guest, start):
     daemon = start(guest)
-    names = [f"r{8:0{width}x}" for width in range(1, 9)]
+    names = [f"r{8:0{width}x}" for width in range(1, 8)]  # sets of one size would be shared
     daemon.arm("groups/g", sets=[names[:4], names[4:]], mode="user", cgroups="/job*")
     for loops in (4, 8):
         run_in(guest, f"job{loops}", f"loop {loops * LOOP}")

@@ -41,7 +41,6 @@ def test_perf_stat_counts_four_events_in_a_container_beside_the_charts_groups(x8
     assert_ipc_was_counted(daemon, container_id=pod.container_id)
 
 
-@pytest.mark.machines("amdzen3", "amdzen4")
 def test_perf_stat_counts_four_events_in_a_job_beside_the_prologs_groups(x86, cleanup, start):
     hooks = x86.copy(REPOSITORY / "deploy/slurm", "/tmp")
     cleanup.callback(x86.run, f"rm -r {hooks}")

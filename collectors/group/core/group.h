@@ -114,6 +114,7 @@ struct pmc_group_plan {
     bool names_sets, names_pmus; /* whether those labels tell anything apart */
     bool uses_ipc_registers;
     bool has_waits;
+    bool wants_bpf;
 
     struct pmc_metrics *metrics;
     struct pmc_labels **metric_labels;

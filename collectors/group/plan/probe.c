@@ -76,17 +76,20 @@ static bool was_probed(const struct pmc_group *group, const struct pmc_group_eve
     return false;
 }
 
-/* The preset leaves the PMU's counters to others where it can. Events named one by one do not. */
+bool pmc_feed_prefers_ipc_registers(const struct pmc_feed *feed)
+{
+    const struct pmc_group_spec *spec = feed->group->spec;
+
+    return feed->pmu && feed->list == 0 && feed->set.count == PMC_PAIR && spec->preset &&
+           strcasecmp(spec->preset, "ipc") == 0 && pmc_group_spec_levels(spec) == PMC_LEVEL_ALL &&
+           !pmc_group_spec_filters(spec);
+}
+
 static void prefer_ipc_registers(struct pmc_feed *feed)
 {
-    struct pmc_group *group = feed->group;
-    const struct pmc_group_spec *spec = group->spec;
-
-    if (!spec->preset || strcasecmp(spec->preset, "ipc") != 0 || feed->list != 0 ||
-        feed->set.count != PMC_PAIR || pmc_group_spec_levels(spec) != PMC_LEVEL_ALL ||
-        pmc_group_spec_filters(spec))
+    if (!pmc_feed_prefers_ipc_registers(feed))
         return;
-    group->plan.uses_ipc_registers = true;
+    feed->group->plan.uses_ipc_registers = true;
     pmc_ipc_prefer_registers(&feed->set);
 }
 

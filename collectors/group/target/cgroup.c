@@ -6,6 +6,8 @@
 #include "collectors/group/cgroup/hierarchy.h"
 #include "collectors/group/core/listener.h"
 #include "collectors/group/core/run.h"
+#include "collectors/group/feed/types.h"
+#include "collectors/group/plan/probe.h"
 #include "collectors/group/plan/sets.h"
 #include "cpu_times.h"
 #include "pmc/cgroup.h"
@@ -14,7 +16,7 @@
 #define RETRY_DELAY PMC_SECOND
 
 struct cgroup_state {
-    struct pmc_cgroup_subscription subscription; /* for the events of waiting */
+    struct pmc_cgroup_subscription subscription; /* for what comes from BPF */
     struct pmc_cgroup_watch watch;
     struct pmc_target *target;
     int directory; /* while the target exists */
@@ -45,7 +47,7 @@ static void unsubscribe(struct pmc_group *group)
         pmc_cgroup_unsubscribe(group->module->follower.tree, &state->subscription);
 }
 
-/* Without a row in BPF its waits are not known, and that must not read as none. */
+/* Without a row in BPF those counts are not known, and that must not read as none. */
 static void subscribe(struct pmc_group *group)
 {
     struct pmc_cgroup_follower *follower = &group->module->follower;
@@ -64,12 +66,17 @@ static void subscribe(struct pmc_group *group)
     }
 
     bool counts = node && pmc_cgroup_count(follower->tree, &state->subscription, &cause);
-    pmc_table_of(pmc_group_waits_feed(group), state->target)->rows->fault =
-        counts ? PMC_NO_ERROR : cause.kind;
+    const char *item = group->plan.has_waits ? "waits" : "counts";
+
+    if (group->plan.has_waits)
+        pmc_table_of(pmc_group_waits_feed(group), state->target)->rows->fault =
+            counts ? PMC_NO_ERROR : cause.kind;
+    else if (!counts)
+        state->target->fault = cause.kind;
     if (counts)
-        pmc_gaps_clear(&group->object->gaps, "waits");
+        pmc_gaps_clear(&group->object->gaps, item);
     else
-        pmc_gaps_set(&group->object->gaps, "waits", &cause);
+        pmc_gaps_set(&group->object->gaps, item, &cause);
 }
 
 static void close_directory(struct cgroup_state *state)
@@ -128,7 +135,7 @@ static void enter(struct pmc_group *group, int directory, bool is_new)
     pmc_group_begin_target(state->target, presence);
     if (is_new)
         check_start(group);
-    if (group->plan.has_waits)
+    if (group->listener)
         subscribe(group);
 }
 
@@ -137,7 +144,7 @@ static void leave(struct pmc_group *group)
 {
     struct cgroup_state *state = group->state;
 
-    if (group->plan.has_waits)
+    if (group->listener)
         pmc_group_read(group);
     if (!group->object->from_config) {
         pmc_group_finish(group, true);
@@ -176,13 +183,27 @@ static void changed(void *data)
         close(directory);
 }
 
+/*
+ * Intel has one fixed counter for instructions, and the host's set holds it. A set of the cgroup's
+ * own would take a general-purpose counter from its tasks' profilers, so it shares the host's.
+ */
+static bool shares_ipc(const struct pmc_group *group)
+{
+    const struct pmc_group_plan *plan = &group->plan;
+
+    return plan->feed_count && pmc_feed_prefers_ipc_registers(plan->feeds) && !plan->has_waits &&
+           group->spec->aggregate != PMC_BY_CPU && !group->spec->period &&
+           pmc_ipc_takes_one_counter(group->module->counters);
+}
+
 static bool plan(struct pmc_group *group, struct pmc_error *error PMC_UNUSED)
 {
     struct pmc_needs *needs = &group->object->needs;
 
     needs->cgroup = group->spec->cgroup;
     needs->descriptors = 1;
-    if (group->plan.has_waits)
+    group->plan.wants_bpf = group->plan.has_waits || shares_ipc(group);
+    if (group->plan.wants_bpf)
         needs->series = 1; /* the unattributed time */
     return true;
 }
@@ -195,6 +216,22 @@ static bool listen_for_waits(struct pmc_group *group, struct pmc_error *error)
         return true;
     pmc_group_stop_listening(group);
     return pmc_group_do_without_waits(group, &group->module->follower.why_not_bpf, error);
+}
+
+/* Without BPF, the cgroup keeps counters of its own. */
+static void try_to_share_ipc(struct pmc_group *group)
+{
+    struct pmc_error unused;
+
+    if (!pmc_group_listen(group, &unused))
+        return;
+    if (!pmc_group_attribution(group)) {
+        pmc_group_stop_listening(group);
+        return;
+    }
+    pmc_feeds_foreach(feed, group)
+        if (pmc_feed_prefers_ipc_registers(feed))
+            feed->type = &pmc_attributed_feed;
 }
 
 static bool may_wait(const struct pmc_group *group, struct pmc_error *error)
@@ -218,8 +255,12 @@ static bool open_cgroup(struct pmc_group *group, struct pmc_error *error)
                                              .path = spec->cgroup,
                                              .changed = changed,
                                              .data = group};
-    if ((group->plan.has_waits && !listen_for_waits(group, error)) ||
-        !pmc_group_open_feeds(group, error) ||
+    if (shares_ipc(group))
+        try_to_share_ipc(group);
+    if (group->plan.has_waits && !listen_for_waits(group, error))
+        return false;
+    /* A shared set has its CPUs before the target is added, and the target's own set afterwards. */
+    if (!pmc_group_open_feeds(group, error) || !pmc_group_follow_cpus(group, error) ||
         !(state->target = pmc_target_new(group, spec->cgroup, error)))
         return false;
     /* With `wait`, the user knows that the cgroup is yet to come, and so its zero is true. */

@@ -150,6 +150,7 @@ static bool plan(struct pmc_group *group, struct pmc_error *error)
     if (spec->self_control)
         return pmc_fail_field(error, "self_control", "many cgroups cannot control one group",
                               "count one with cgroup");
+    group->plan.wants_bpf = true;
     needs->why = "a group with cgroups";
     needs->discovers = true;
     pmc_feeds_foreach(feed, group) needs->events += feed->pmu ? EVENTS_PER_SET : 0;
