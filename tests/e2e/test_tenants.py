@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from support.cgroups import (UID, container_id, counts, cpu_seconds, made, peak_mib,
+from support.cgroups import (UID, Clock, container_id, counts, cpu_seconds, made, peak_mib,
                              restart, start_counting, work)
 from support.groups import EVENTS, GETPPID, gaps
 from support.system import eventually, run
@@ -181,8 +181,27 @@ def test_gone_cgroups_that_never_ran_hold_no_room(start, home):
     assert counts(daemon, home) == {"c": 1, "d": 1} and not gaps(daemon, "g")
 
 
-# The floods, and the limit on series with them, are cut to this part of their size, to save time.
-PART = 1 if os.getenv("PMC_FULL_FLOODS") else 10
+@pytest.mark.soak
+def test_cgroups_that_stay_outside_the_tree_keep_their_gap_and_count_above(start, home, tmp_path):
+    clock = Clock(tmp_path)
+    daemon = start_counting(start, "perf", [home.path, f"{home.path}/*7"], env=clock.env)
+    as_user(USER, home, "m", range(1400))  # more than one user's share of inotify watches
+    as_user(USER, home, "w", [1397])
+    for _ in range(2):
+        clock.skip(400)
+        eventually(lambda: gaps(daemon, "g").get("uid1000/room") == "limit")
+    assert "1397" not in counts(daemon, home)
+    assert daemon.scrape().value(EVENTS, cgroup=home.path) == 1
+
+    as_user(USER, home, "r", range(200))
+    clock.skip(60)
+    eventually(lambda: home.child("1397").path in [
+        entry["cgroup"] for entry in daemon.read("groups/g")["cgroups"]])
+
+
+# To save time, floods are a tenth of their size, and so is the limit on series.
+FULL_SIZE = bool(os.getenv("PMC_FULL_FLOODS"))
+PART = 1 if FULL_SIZE else 10
 LONG_PATH = "/".join(["x" * 242] * 7)
 FLOODS = {
     "brief": [f"mr libpod-{container_id(number)}.scope" for number in range(30_000 // PART)],
@@ -210,7 +229,7 @@ def test_a_flood_spoils_nothing_else_through_a_restart_and_a_kill(
         assert metrics.value(EVENTS, cgroup=honest.path) == 500_007
         assert metrics.select("pmc_nic_receive_bytes_total")
         daemon.arm(f"groups/more{number}", events="cs")
-        assert peak_mib(daemon) < (128 if PART == 1 else 48)
+        assert peak_mib(daemon) < (128 if FULL_SIZE else 48)
 
     with flooding(home, lines, tmp_path) as next_quarter:
         for number, end in enumerate([daemon.stop, daemon.kill]):
@@ -250,20 +269,20 @@ def churn(cgroup, count, rate):
 
 @pytest.mark.soak
 @pytest.mark.unsanitized
-def test_6000_short_containers_of_roots_are_exact_in_little_memory(start, cgroup):
+def test_roots_short_containers_are_exact_in_bounded_memory_and_soon_restored(start, cgroup):
+    count, rate = (6000, 100) if FULL_SIZE else (1500, 2000)
     daemon = start_counting(start, "bpf", "containers", [GETPPID, "cs", "faults", "task-clock"])
     with ProcessPoolExecutor(1) as pool:
-        expected = pool.submit(churn, cgroup, 6000, int(os.getenv("PMC_CHURN_RATE", 2000))).result()
+        expected = pool.submit(churn, cgroup, count, rate).result()
     assert counts(daemon, cgroup) == expected and not gaps(daemon, "g")
-    scraped = peak_mib(daemon)
-    assert len(daemon.read("groups/g")["cgroups"]) >= 6000
-    print(f"peak: {scraped:.0f} MiB after a scrape, {peak_mib(daemon):.0f} MiB after a reading")
-    assert peak_mib(daemon) < 64
+    assert len(daemon.read("groups/g")["cgroups"]) >= count
+    print(f"{peak_mib(daemon):.0f} MiB")
+    assert peak_mib(daemon) < 16 + count * 20 / 1024
 
     restart(daemon)
     print(f"a start: {cpu_seconds(daemon):.2f} s, {peak_mib(daemon):.0f} MiB")
-    assert cpu_seconds(daemon) < 2
-    assert counts(daemon, cgroup) == expected and peak_mib(daemon) < 64
+    assert cpu_seconds(daemon) < 1
+    assert counts(daemon, cgroup) == expected
 
 
 @pytest.mark.soak

@@ -84,7 +84,7 @@ static void scan_some(void *data)
     bool is_wanted = tree->wants_scan || tree->refused;
     if (is_wanted && TAILQ_EMPTY(&tree->unscanned) && began >= follower->next_scan) {
         tree->wants_scan = false;
-        tree->refused = false;
+        tree->refused = 0;
         tree->trouble.kind = PMC_NO_ERROR;
         follower->scan_time = 0;
         pmc_cgroup_scan_queue(tree, tree->root);

@@ -6,13 +6,12 @@
 #include "pmc/cgroup.h"
 
 #define HEX "0123456789abcdef"
-/* With its cgroupfs driver under a kubelet that has systemd's, containerd makes POD.slice:...:ID.
- */
+/* containerd makes POD.slice:...:ID if it has the cgroupfs driver and the kubelet systemd's. */
 #define DISPLACED ":cri-containerd:"
 
 enum {
     ID_LENGTH = PMC_CONTAINER_ID_LENGTH,
-    UID_LENGTH = 36,
+    UID_LENGTH = PMC_POD_UID_LENGTH,
     STATIC_UID_LENGTH = 32,
     SLUID_LENGTH = 14
 };

@@ -47,6 +47,29 @@ static void see_child(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node
         pmc_cgroup_scan_queue(tree, child);
 }
 
+static bool is_known(const struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *parent,
+                     const char *name)
+{
+    char path[PMC_LONGEST_CGROUP];
+
+    return pmc_cgroup_child_path(path, parent, name) && pmc_cgroup_tree_at(tree, path);
+}
+
+/* A tenant's folder can be of any size, so once its share is full the rest are passed over. */
+static void see_children(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node, DIR *folder,
+                         const struct stat *own)
+{
+    bool is_tenants = node->tenant || node->tenant_below || own->st_uid;
+    size_t refused_before = tree->refused;
+
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        bool is_full = is_tenants && tree->refused > refused_before;
+
+        if (!is_full || is_known(tree, node, entry->d_name))
+            see_child(tree, node, folder, own, entry);
+    }
+}
+
 static void remove_unseen(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node, int64_t began)
 {
     struct pmc_cgroup_node *child, *next;
@@ -78,7 +101,7 @@ bool pmc_cgroup_scan_next(struct pmc_cgroup_tree *tree)
     if (!folder) {
         /* A tenant can lock us out of its own cgroups, and that is its own loss. */
         if (node->tenant && errno != ENOENT && errno != ENODEV) {
-            tree->refused = true;
+            tree->refused++;
             pmc_cgroup_tree_missed(tree, node->tenant, PMC_LOSS_CLOSED, NULL);
         } else {
             pmc_cgroup_tree_note_trouble(tree, node->path);
@@ -87,8 +110,7 @@ bool pmc_cgroup_scan_next(struct pmc_cgroup_tree *tree)
             close(fd);
         return true;
     }
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        see_child(tree, node, folder, &own, entry);
+    see_children(tree, node, folder, &own);
     closedir(folder);
     remove_unseen(tree, node, began);
     return true;

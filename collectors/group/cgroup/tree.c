@@ -387,7 +387,7 @@ static struct pmc_cgroup_node *add_node(struct pmc_cgroup_tree *tree,
     uint64_t tenant = tenant_of(parent, sighting);
 
     if (!pmc_shares_take(&tree->shares, tenant, size_of(tree, path))) {
-        tree->refused = true;
+        tree->refused++;
         pmc_cgroup_tree_missed(tree, tenant, PMC_LOSS_ROOM, NULL);
         return NULL;
     }

@@ -114,8 +114,8 @@ struct pmc_cgroup_tree {
     size_t namers; /* listeners who name neighbours, and so want rows for all that root makes */
     struct pmc_container_ids container_ids;
 
-    bool refused;             /* since the last scan began, a tenant's cgroup was left out */
-    bool wants_scan;          /* it may be out of date */
+    size_t refused;  /* how often a tenant's cgroup was left out since the last scan began */
+    bool wants_scan; /* it may be out of date */
     struct pmc_error trouble; /* why the last scan could not see some cgroups */
 };
 

@@ -37,6 +37,8 @@ static void free_listed(struct pmc_listings *listings, struct pmc_listed *listed
 {
     if (listed->hh.tbl)
         HASH_DEL(listings->by_path, listed); // NOLINT(clang-analyzer-core.NullDereference)
+    if (listed->by_pod.tbl)
+        HASH_DELETE(by_pod, *listed->pods, listed); // NOLINT(clang-analyzer-core.NullDereference)
     pmc_listed_set_gone(listings, listed, 0);
     pmc_listings_count_patterns(listings, listed->patterns, -1);
     pmc_loss_release(listed->loss);
@@ -96,26 +98,21 @@ static struct pmc_listed *new_listed(struct pmc_listings *listings,
     return NULL;
 }
 
-static bool is_same_pod(const struct pmc_listed *first, const struct pmc_listed *second)
-{
-    const char *first_uid = pmc_listing_label(&first->listing, "pod_uid");
-    const char *second_uid = pmc_listing_label(&second->listing, "pod_uid");
-
-    return first_uid && second_uid && strcmp(first_uid, second_uid) == 0;
-}
-
 /* Where a pod's containers lie outside its own cgroup, its zero would be taken for idleness. */
-static void hide_empty_pod(struct pmc_listings *listings, struct pmc_listed *added)
+static void add_pod(struct pmc_listings *listings, struct pmc_listed *added,
+                    const struct pmc_cgroup_layout *layout)
 {
-    listings->any_displaced |= added->displaced;
-    if (!listings->any_displaced || !added->is_pod)
-        return;
-    for (struct pmc_listed *other = listings->by_path; other; other = other->hh.next) {
-        struct pmc_listed *own = added->displaced ? other : added;
+    size_t length = strlen(layout->pod_uid);
+    struct pmc_listed *own, *displaced;
 
-        if (other->is_pod && other->displaced != added->displaced && is_same_pod(added, other))
-            own->target->fault = PMC_UNSUPPORTED;
-    }
+    memcpy(added->pod_uid, layout->pod_uid, length + 1);
+    added->pods = layout->displaced ? &listings->displaced_pods : &listings->own_pods;
+    HASH_ADD(by_pod, *added->pods, pod_uid, length, added);
+
+    HASH_FIND(by_pod, listings->own_pods, layout->pod_uid, length, own);
+    HASH_FIND(by_pod, listings->displaced_pods, layout->pod_uid, length, displaced);
+    if (own && displaced)
+        own->target->fault = PMC_UNSUPPORTED;
 }
 
 struct pmc_listed *pmc_listed_add(struct pmc_listings *listings,
@@ -130,8 +127,6 @@ struct pmc_listed *pmc_listed_add(struct pmc_listings *listings,
         return NULL;
     listed->trusted = request->trusted;
     listed->patterns = request->patterns;
-    listed->is_pod = layout->roles & 1U << PMC_POD;
-    listed->displaced = layout->displaced;
     pmc_listings_count_patterns(listings, listed->patterns, +1);
 
     HASH_ADD_KEYPTR(hh, listings->by_path, listed->path, strlen(listed->path), listed);
@@ -143,7 +138,8 @@ struct pmc_listed *pmc_listed_add(struct pmc_listings *listings,
         return NULL;
     }
     listed->target->listing = &listed->listing;
-    hide_empty_pod(listings, listed);
+    if (layout->roles & 1U << PMC_POD && *layout->pod_uid)
+        add_pod(listings, listed, layout);
     return listed;
 }
 

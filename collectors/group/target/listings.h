@@ -18,9 +18,14 @@ struct pmc_listed {
     uint64_t patterns; /* a bit for each that it matches */
     size_t matches;    /* of cgroups at this path, whose last counts may be yet to come */
     struct pmc_loss *loss;
-    bool is_pod, displaced;
     TAILQ_ENTRY(pmc_listed) link; /* among those that have gone */
     UT_hash_handle hh;
+
+    /* Only for a pod of Kubernetes. */
+    struct pmc_listed **pods; /* the table that has it */
+    UT_hash_handle by_pod;
+    char pod_uid[PMC_POD_UID_LENGTH + 1];
+
     char path[];
 };
 
@@ -29,11 +34,11 @@ struct pmc_listings {
     struct pmc_owners owners;
     struct pmc_losses losses;
     struct pmc_listed *by_path;
-    TAILQ_HEAD(, pmc_listed) gone; /* oldest first */
+    struct pmc_listed *own_pods, *displaced_pods; /* by UID, which several may share */
+    TAILQ_HEAD(, pmc_listed) gone;                /* oldest first */
     struct pmc_namings unnamed;
     size_t by_pattern[PMC_MAX_PATTERNS]; /* how many listings and matches each pattern has */
-    bool any_displaced;
-    bool freed_room; /* since the owner last cleared this */
+    bool freed_room;                     /* since the owner last cleared this */
 };
 
 struct pmc_listing_request {
