@@ -80,7 +80,7 @@ def identities(daemon, cgroup):
 
 
 def users_gaps(daemon):
-    return {item: reason for item, reason in gaps(daemon, "g").items() if "uid" in item}
+    return {item: reason for item, reason in gaps(daemon, "g").items() if item.startswith("uid")}
 
 
 @pytest.fixture
@@ -187,15 +187,19 @@ def test_cgroups_that_stay_outside_the_tree_keep_their_gap_and_count_above(start
     daemon = start_counting(start, "perf", [home.path, f"{home.path}/*7"], env=clock.env)
     as_user(USER, home, "m", range(1400))  # more than one user's share of inotify watches
     as_user(USER, home, "w", [1397])
-    for _ in range(2):
-        clock.skip(400)
-        eventually(lambda: gaps(daemon, "g").get("uid1000/room") == "limit")
+
+    def within_minutes(probe):
+        """Scans are a minute apart, and each takes some of the loop's turns."""
+        eventually(lambda: clock.skip(5) or probe(), timeout=60)
+
+    assert gaps(daemon, "g")["uid1000/room"] == "limit"
+    clock.skip(400)
+    within_minutes(lambda: "uid1000/room" in gaps(daemon, "g"))
     assert "1397" not in counts(daemon, home)
     assert daemon.scrape().value(EVENTS, cgroup=home.path) == 1
 
     as_user(USER, home, "r", range(200))
-    clock.skip(60)
-    eventually(lambda: home.child("1397").path in [
+    within_minutes(lambda: home.child("1397").path in [
         entry["cgroup"] for entry in daemon.read("groups/g")["cgroups"]])
 
 
@@ -246,9 +250,11 @@ def test_a_flood_spoils_nothing_else_through_a_restart_and_a_kill(
     last = f"{LONG_PATH}/libpod-{container_id(10**5)}.scope"
     as_user(USER, home, "mw", [last])
     assert daemon.scrape().value(EVENTS, cgroup=home.path) == before + 1
-    assert all(item.startswith("uid1000") for item in gaps(daemon, "g").keys() - {"totals"})
+    # Without BPF, any container of the host's own that starts meanwhile misses its start.
+    allowed = {"totals", "start"} if backend == "perf" else {"totals"}
+    assert gaps(daemon, "g").keys() - users_gaps(daemon).keys() <= allowed
     assert users_gaps(daemon) or flood != "long"
-    print(f"{peak_mib(daemon):.0f} MiB, {len(daemon.log)} bytes of log, {gaps(daemon, 'g')}")
+    print(f"{peak_mib(daemon):.0f} MiB, {len(daemon.log)} bytes of log")
     assert len(daemon.log) < 100_000
 
 

@@ -92,7 +92,9 @@ static void scan_some(void *data)
     if (!TAILQ_EMPTY(&tree->unscanned)) {
         scan_for(follower, SCAN_SLICE);
         follower->scan_time += pmc_now() - began;
-        follower->next_scan = pmc_now() + PMC_MAX(SCAN_PAUSE, SCAN_DUTY * follower->scan_time);
+        /* A scan's time includes any for which the daemon stood still. */
+        int64_t pause = PMC_MIN(SCAN_DUTY * follower->scan_time, RESCAN_DELAY);
+        follower->next_scan = pmc_now() + PMC_MAX(SCAN_PAUSE, pause);
     }
     schedule_rest(follower);
 }
