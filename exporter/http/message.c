@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmc/json.h"
 #include "pmc/text.h"
 
 const char *pmc_request_header(const struct pmc_request *request, const char *name)
@@ -109,7 +110,7 @@ void pmc_response_text(struct pmc_response *response, const char *type, char *te
 static void respond(struct pmc_response *response, unsigned status, const char *type,
                     json_t *document)
 {
-    char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    char *text = pmc_json_dump(document, JSON_INDENT(2) | JSON_REAL_PRECISION(PMC_JSON_DIGITS));
     size_t length = text ? strlen(text) : 0;
 
     json_decref(document);

@@ -5,6 +5,7 @@
 
 #include "exporter/expose/exposition.h"
 #include "pmc/duration.h"
+#include "pmc/json.h"
 
 /* How long a context's device has to answer. */
 #define READ_TIMEOUT (100 * PMC_MILLISECOND)
@@ -14,7 +15,7 @@ static const char *const kinds[] = {"groups", "slices", "contexts"};
 /* Takes the value. */
 static char *line_of(json_t *value)
 {
-    char *text = json_dumps(value, JSON_COMPACT), *line;
+    char *text = pmc_json_dump(value, JSON_COMPACT), *line;
 
     if (!text || asprintf(&line, "\n%s", text) < 0)
         line = NULL;

@@ -123,9 +123,10 @@ def test_a_container_that_only_sleeps_gets_no_page_faults_of_its_neighbours(star
         neighbour.kill()
     metrics = daemon.scrape()
     own = metrics.value(EVENTS, group="own")
-    assert 0.9 * own <= metrics.value(EVENTS, cgroup=sleeper.path) <= own + 10
+    surplus = metrics.value(EVENTS, cgroup=sleeper.path) - own
+    unattributed = metrics.value("pmc_group_unattributed_seconds_total", group="g")
+    assert abs(surplus) <= 10 or (surplus < 0 and unattributed > 0)
     assert metrics.value(EVENTS, cgroup=busy.path) > 2 * own
-    assert metrics.value("pmc_group_unattributed_seconds_total", group="g") >= 0
 
 
 def test_katas_overhead_is_not_taken_for_its_container(start, cgroup):

@@ -280,8 +280,10 @@ def test_roots_short_containers_are_exact_in_bounded_memory_and_soon_restored(st
     daemon = start_counting(start, "bpf", "containers", [GETPPID, "cs", "faults", "task-clock"])
     with ProcessPoolExecutor(1) as pool:
         expected = pool.submit(churn, cgroup, count, rate).result()
-    assert counts(daemon, cgroup) == expected and not gaps(daemon, "g")
+    before = peak_mib(daemon)
     assert len(daemon.read("groups/g")["cgroups"]) >= count
+    assert peak_mib(daemon) < before + count * 2 / 1024
+    assert counts(daemon, cgroup) == expected and not gaps(daemon, "g")
     print(f"{peak_mib(daemon):.0f} MiB")
     assert peak_mib(daemon) < 16 + count * 20 / 1024
 

@@ -11,7 +11,8 @@ from support.system import BUILD, program, run
 
 CALLS = program("getppid")
 WITHOUT_BPF = [program("without_bpf")]
-UID = "0f6d2a3c-41b7-4c0e-9d55-7be1a2c3d4e5"
+# A word also finds the cgroups of tests that run beside these, so each process has its own ids.
+UID = f"0f6d2a3c-41b7-4c0e-9d55-{os.getpid():012x}"
 
 
 class Clock:
@@ -38,7 +39,7 @@ def start_counting(start, backend, cgroups, events=GETPPID, config=None, **optio
 
 
 def container_id(number):
-    return f"{number:064x}"
+    return f"{os.getpid():032x}{number:032x}"
 
 
 def counts(daemon, cgroup, group="g"):

@@ -4,6 +4,7 @@
 
 #include "collectors/group/core/target.h"
 #include "metrics.h"
+#include "pmc/json.h"
 #include "pmc/text.h"
 #include "report.h"
 #include "waited_for.h"
@@ -220,7 +221,7 @@ static json_t *list_cgroups(const struct pmc_group *group)
         if (target->listing->gone)
             json_object_set_new(entry, "gone", json_true());
         describe_target(group, target, put_totals, entry);
-        json_array_append_new(entries, entry);
+        json_array_append_new(entries, pmc_json_render(entry));
     }
     return entries;
 }
