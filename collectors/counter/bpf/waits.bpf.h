@@ -8,7 +8,7 @@
 
 enum { DEEPEST_QUOTA = 8, WHOLE = 1024 };
 
-/* Where a task stood when it last got a CPU. */
+/* Where a task stood when it last got a CPU, or was born. */
 struct task_waits {
     __u64 epoch;
     __u64 cgroup;
@@ -118,14 +118,14 @@ static __always_inline void begin_run(struct pmc_bpf_cpu *cpu, __u64 cgroup, __u
     cpu->runs[cpu->last_run % PMC_BPF_RUNS] = (struct pmc_bpf_run){cgroup, now};
 }
 
-/* NULL unless what is kept there is about this task, and is from this epoch. */
+/* NULL unless what is kept there is from this epoch. A birth replaces that of a dead task. */
 static __always_inline struct task_waits *waits_of(const struct pmc_bpf_cpu *cpu,
                                                    const struct task_struct *task)
 {
     /* A copy: some verifiers forget that what a helper has read is a pointer. */
     struct task_waits *kept = bpf_map_lookup_elem(&tasks, &(__u64){(__u64)task});
 
-    return kept && kept->epoch == cpu->mode.waits_epoch && task->sched_info.pcount ? kept : NULL;
+    return kept && kept->epoch == cpu->mode.waits_epoch ? kept : NULL;
 }
 
 static __always_inline __u64 at_most(__u64 value, __u64 limit)
@@ -196,4 +196,20 @@ static __always_inline void follow_migration(const struct pmc_bpf_cpu *cpu,
     __u64 held = growth(kept->throttled, throttled_time(task)), now = left->clock;
     if (wait > held)
         explain_wait(left->cpu, kept->cgroup, now - wait, now, wait - held);
+}
+
+/* So that a task's first wait has a cause too. The current row is that of the task that made it. */
+SEC("tp_btf/sched_wakeup_new")
+int on_birth(struct task_struct **arguments)
+{
+    const struct pmc_bpf_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+    const struct task_struct *task = arguments[0];
+
+    if (!kernel_shows_waits() || !cpu || !cpu->mode.waits_epoch)
+        return 0;
+    struct task_waits state = {.epoch = cpu->mode.waits_epoch,
+                               .cgroup = cpu->cgroups[cpu->current % PMC_BPF_CACHED_ROWS],
+                               .throttled = throttled_time(task)};
+    bpf_map_update_elem(&tasks, &task, &state, BPF_ANY);
+    return 0;
 }
