@@ -123,27 +123,12 @@ static void print_times(FILE *out, const json_t *times)
     if (!json_object_get(times, "running_seconds"))
         return;
     if (json_object_get(times, "waiting_seconds"))
-        say(out, "In %.1f s, its threads ran for %.2f s and waited for %.2f s%s", seconds, ran,
+        say(out, "In %.2f s, its threads ran for %.2f s and waited for %.2f s%s", seconds, ran,
             waited, has_parts ? ":" : ".");
     else
-        say(out, "In %.1f s, its threads ran for %.2f s.", seconds, ran);
+        say(out, "In %.2f s, its threads ran for %.2f s.", seconds, ran);
     if (has_parts)
         print_parts(out, times);
-}
-
-static void print_node(FILE *out, const json_t *answer)
-{
-    const json_t *sufferers = json_object_get(answer, "sufferers");
-    json_t *sufferer;
-    size_t index;
-
-    if (!json_array_size(sufferers))
-        say(out, "Nothing is wrong: no service, container or job lacked a CPU for long.");
-    json_array_foreach(sufferers, index, sufferer) {
-        if (index > 0)
-            fputc('\n', out);
-        print_times(out, sufferer);
-    }
 }
 
 /* One level's metrics, with the next level under the one that was followed. */
@@ -209,6 +194,31 @@ static void print_next_steps(FILE *out, const json_t *answer)
         say(out, "Next: %s", pmc_member_text(answer, "next"));
 }
 
+/* The advice is for the worst sufferer, so it comes before the others. */
+static void print_node(FILE *out, const json_t *answer)
+{
+    const json_t *sufferers = json_object_get(answer, "sufferers");
+
+    if (!json_array_size(sufferers)) {
+        say(out, "Nothing is wrong: no service, container or job lacked a CPU for long.");
+        return;
+    }
+    print_times(out, json_array_get(sufferers, 0));
+    print_next_steps(out, answer);
+    for (size_t i = 1; i < json_array_size(sufferers); i++) {
+        fputc('\n', out);
+        print_times(out, json_array_get(sufferers, i));
+    }
+}
+
+static void print_target(FILE *out, const json_t *answer)
+{
+    print_times(out, answer);
+    if (json_object_get(answer, "followed"))
+        print_stalls(out, answer);
+    print_next_steps(out, answer);
+}
+
 static void print_unmeasured(FILE *out, const json_t *unmeasured)
 {
     json_t *each;
@@ -229,9 +239,6 @@ void pmc_sentences_print(FILE *out, const json_t *answer)
     if (json_object_get(answer, "sufferers"))
         print_node(out, answer);
     else
-        print_times(out, answer);
-    if (json_object_get(answer, "followed"))
-        print_stalls(out, answer);
-    print_next_steps(out, answer);
+        print_target(out, answer);
     print_unmeasured(out, json_object_get(answer, "unmeasured"));
 }
