@@ -209,7 +209,8 @@ PART = 1 if FULL_SIZE else 10
 LONG_PATH = "/".join(["x" * 242] * 7)
 FLOODS = {
     "brief": [f"mr libpod-{container_id(number)}.scope" for number in range(30_000 // PART)],
-    "long": [f"m {LONG_PATH}/libpod-{container_id(number)}.scope" for number in range(3500 // PART)],
+    "long": [f"m {LONG_PATH}/libpod-{container_id(number)}.scope"
+             for number in range(3500 // PART)],
     "unmatched": [f"mw {number}" for number in range(16_400 // PART)],
 }
 
