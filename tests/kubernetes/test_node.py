@@ -198,6 +198,9 @@ def test_a_pod_that_waits_is_told_the_pod_of_its_neighbour(cluster, servers):
             'pmc_group_waited_for_ratio{namespace="shop",pod="victim",container="app",'
             'neighbour_namespace="batch",neighbour_pod="crunch"}') >= 0.01
         assert "batch/crunch/app" in cluster.pmcctl("read", "containers_contention")
+        answer = json.loads(cluster.pmcctl("why", "--json", "shop/victim"))
+        assert ("batch", "crunch") in [(neighbour.get("namespace"), neighbour.get("pod"))
+                                       for neighbour in answer["waited_for"]], answer
     finally:
         cluster.kubectl("delete", "pod", "victim", namespace="shop")
         cluster.kubectl("delete", "pod", "crunch", namespace="batch")
