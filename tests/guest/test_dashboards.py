@@ -60,10 +60,11 @@ def arm_containers(daemon, *presets):
 
 
 def arm_contention(daemon):
-    """On a guest's one CPU, a service that never sleeps makes POD wait."""
+    """POD and a service start their work together, on the guest's one CPU."""
     daemon.arm("groups/waits", preset="contention", cgroups=["containers", "services"], window="4s")
-    daemon.guest.spawn("sh -c 'echo 0 >/sys/fs/cgroup/system.slice/cron.service/cgroup.procs; "
-                       "exec loop 100000000000'")
+    work = "".join(f"(echo 0 >/sys/fs/cgroup/{cgroup}/cgroup.procs; exec loop 8000000) & "
+                   for cgroup in (POD.cgroup, "system.slice/cron.service"))
+    daemon.guest.spawn(f"sh -c 'while :; do {work} wait; usleep 200000; done'")
 
 
 @pytest.fixture
@@ -188,17 +189,19 @@ def test_most_of_each_dashboard_is_filled_without_a_pmu(boot, start, watch):
 
 def test_every_alert_has_series_to_judge(node, watch):
     node.arm("slices/work", **WORKLOAD)
-    arm_containers(node)
-    arm_contention(node)
     hog = node.guest.spawn("counters 6 1000")
     eventually(lambda: node.guest.run(f"ls -l /proc/{hog}/fd").count("perf_event") == 6, 60)
     prometheus = watch(node)
+    assert prometheus.value('ALERTS{alertname="PmcGroupStarved",name="ipc"}') == 1
+    node.guest.run(f"kill {hog}")
+    arm_containers(node)
+    arm_contention(node)
 
-    # The PMU is really taken. The other faults are not at hand, so their thresholds come off.
-    judged = [rule["expr"] for rule in shipped_rules("alerts.yml")]
+    # The PMU was really taken. The other faults are not at hand, so their thresholds come off.
+    judged = [rule["expr"] for rule in shipped_rules("alerts.yml")
+              if rule["alert"] != "PmcGroupStarved"]
     for pattern, lenient in [(r"(>|==) [\d.]+", ">= 0"), ("offset 15m", ""),
                              (r'reason=(~"permission\|limit"|"lost")', 'reason!=""'),
                              (r"unless ignoring \(cpu\)", "and ignoring (cpu)")]:
         judged = [re.sub(pattern, lenient, expression) for expression in judged]
     settles(lambda: unanswered(prometheus, judged), [])
-    assert prometheus.value('ALERTS{alertname="PmcGroupStarved",name="ipc"}') == 1
