@@ -146,8 +146,7 @@ static void survey(struct pmc_attribution_user *user)
     }
     if (!user->counter)
         return;
-    pmc_scopes_foreach(scope, user->counter->table)
-    {
+    pmc_scopes_foreach(scope, user->counter->table) {
         for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope) {
             if ((size_t)row->cpu >= counters->cpu_count)
                 continue;

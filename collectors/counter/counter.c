@@ -162,20 +162,26 @@ static bool has_tasks(const struct pmc_handle *handle)
 bool pmc_counter_has_tasks(const struct pmc_counter *counter)
 {
     pmc_rows_foreach(row, counter->table)
-        cursors_foreach(cursor, row) if (has_tasks(cursor->handle)) return true;
+        cursors_foreach(cursor, row)
+            if (has_tasks(cursor->handle))
+                return true;
     return false;
 }
 
 bool pmc_row_is_dead(const struct pmc_totals *row)
 {
-    cursors_foreach(cursor, row) if (pmc_handle_is_dead(cursor->handle)) return true;
+    cursors_foreach(cursor, row)
+        if (pmc_handle_is_dead(cursor->handle))
+            return true;
     return false;
 }
 
 void pmc_counter_queue(struct pmc_counter *counter)
 {
     pmc_rows_foreach(row, counter->table)
-        cursors_foreach(cursor, row) if (cursor->counting) pmc_handle_queue(cursor->handle);
+        cursors_foreach(cursor, row)
+            if (cursor->counting)
+                pmc_handle_queue(cursor->handle);
 }
 
 bool pmc_counter_fetch(struct pmc_counter *counter)
@@ -183,7 +189,8 @@ bool pmc_counter_fetch(struct pmc_counter *counter)
     bool good = true;
 
     pmc_rows_foreach(row, counter->table)
-        cursors_foreach(cursor, row) good &= pmc_handle_fetch(cursor->handle);
+        cursors_foreach(cursor, row)
+            good &= pmc_handle_fetch(cursor->handle);
     return good;
 }
 
@@ -194,8 +201,7 @@ static unsigned fold_row(const struct pmc_counter *counter, struct pmc_totals *r
     bool any = false;
 
     pmc_delta_clear(&delta, row->count);
-    cursors_foreach(cursor, row)
-    {
+    cursors_foreach(cursor, row) {
         if (!cursor->counting)
             continue;
         any = true;
@@ -232,8 +238,7 @@ static void start(struct pmc_counter *counter)
     if (counter->of_process)
         pmc_rotation_add_process(rotation_of(counter), counter);
     pmc_rows_foreach(row, counter->table) {
-        cursors_foreach(cursor, row)
-        {
+        cursors_foreach(cursor, row) {
             pmc_handle_fetch(cursor->handle);
             start_cursor(counter, cursor);
         }
@@ -243,8 +248,9 @@ static void start(struct pmc_counter *counter)
 static void stop(struct pmc_counter *counter)
 {
     pmc_rows_foreach(row, counter->table)
-        cursors_foreach(cursor, row) if (stop_running(counter, cursor->handle))
-            pmc_handle_switch(cursor->handle);
+        cursors_foreach(cursor, row)
+            if (stop_running(counter, cursor->handle))
+                pmc_handle_switch(cursor->handle);
     if (counter->of_process)
         pmc_rotation_remove_process(rotation_of(counter), counter);
     pmc_counter_fetch(counter);
@@ -269,7 +275,8 @@ void pmc_counter_executed(struct pmc_counter *counter)
 {
     counter->awaits_exec = false;
     pmc_rows_foreach(row, counter->table)
-        cursors_foreach(cursor, row) pmc_handle_switch(cursor->handle);
+        cursors_foreach(cursor, row)
+            pmc_handle_switch(cursor->handle);
 }
 
 bool pmc_counter_allow_samples(struct pmc_counter *counter)

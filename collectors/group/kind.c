@@ -110,8 +110,9 @@ static void reset(struct pmc_object *object)
     struct pmc_group *group = fresh(object);
 
     pmc_targets_foreach(target, group) {
-        pmc_feeds_foreach(feed, group) pmc_rows_foreach(row, pmc_table_of(feed, target))
-            pmc_totals_reset(row);
+        pmc_feeds_foreach(feed, group)
+            pmc_rows_foreach(row, pmc_table_of(feed, target))
+                pmc_totals_reset(row);
         if (target->neighbours)
             pmc_waited_for_reset(target);
     }

@@ -10,11 +10,11 @@ enum pmc_audience {
     PMC_FOR_PROBES,   /* anyone, whatever the web config asks */
     PMC_FOR_ANYONE,   /* behind the web config's password or certificate */
     PMC_FOR_MEASURED, /* the object's owner, or a process that it measures under self_control */
-    PMC_FOR_USERS,    /* any user on the control socket, or a token; the handler checks whose it is */
-    PMC_FOR_OWNER,    /* the object's job, or an admin */
-    PMC_FOR_JOBS,     /* any job, or an admin; the handler holds the spec against the grant */
-    PMC_FOR_READERS,  /* the same, with the register level that the job may read */
-    PMC_FOR_WRITERS,  /* the same, with the level that it may write */
+    PMC_FOR_USERS, /* any user on the control socket, or a token; the handler checks whose it is */
+    PMC_FOR_OWNER, /* the object's job, or an admin */
+    PMC_FOR_JOBS,  /* any job, or an admin; the handler holds the spec against the grant */
+    PMC_FOR_READERS, /* the same, with the register level that the job may read */
+    PMC_FOR_WRITERS, /* the same, with the level that it may write */
     PMC_FOR_ADMINS,
 };
 

@@ -198,7 +198,8 @@ static void run_read(void *data)
     char *text = file->written ? pmc_disk_read(PATH_OF(file), &length) : NULL;
 
     if (file->written && !text)
-        pmc_error_set(&read->error, PMC_INTERNAL, "ask an admin to look at the daemon's state folder",
+        pmc_error_set(&read->error, PMC_INTERNAL,
+                      "ask an admin to look at the daemon's state folder",
                       "cannot read the report of job %s: %m", file->job);
     else if (!(read->report = render(read, &text, PMC_MIN(length, file->written))))
         pmc_fail_memory(&read->error);
@@ -225,7 +226,8 @@ bool pmc_archive_read(struct pmc_archive_file *file, struct pmc_archive_read *re
     return false;
 }
 
-/* A first line that is torn says nothing of whose it is, and then the report is for admins alone. */
+/* A first line that is torn says nothing of whose it is, and then the report is for admins alone.
+ */
 static bool examine(struct pmc_archive_found *found)
 {
     FILE *in = fopen(PATH_OF(found->file), "re");
@@ -244,8 +246,8 @@ static bool examine(struct pmc_archive_found *found)
     if (!known)
         return false;
     found->uid = uid;
-    found->last_written = PMC_MIN(PMC_MAX(about.st_mtim.tv_sec, 0), UINT32_MAX) * PMC_SECOND +
-                          about.st_mtim.tv_nsec;
+    found->last_written =
+        PMC_MIN(PMC_MAX(about.st_mtim.tv_sec, 0), UINT32_MAX) * PMC_SECOND + about.st_mtim.tv_nsec;
     found->size = found->file->written = about.st_size;
     return true;
 }

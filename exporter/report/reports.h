@@ -27,7 +27,8 @@ bool pmc_reports_show(const struct pmc_reports *reports, const char *job,
 /* A new array of {"job", "uid", "end_time_seconds"} for the jobs that have ended. */
 json_t *pmc_reports_list(const struct pmc_reports *reports);
 
-/* One is read at a time, so that saving the state never waits for more. NULL, or what to wait for. */
+/* One is read at a time, so that saving the state never waits for more. NULL, or what to wait for.
+ */
 struct pmc_waiters *pmc_reports_busy(struct pmc_reports *reports);
 /*
  * Reads a report that is shown. Unless this fails, `done` is called in a later turn of the loop,

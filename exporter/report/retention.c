@@ -26,7 +26,8 @@ static const struct pmc_retained *next_to_go(const struct pmc_retention *retenti
 
     for (const struct pmc_retention_user *user = chosen; user; user = user->hh.next) {
         bool has_more = user->cost > chosen->cost;
-        bool has_older = TAILQ_FIRST(&user->reports)->expires < TAILQ_FIRST(&chosen->reports)->expires;
+        bool has_older =
+            TAILQ_FIRST(&user->reports)->expires < TAILQ_FIRST(&chosen->reports)->expires;
 
         if (retention->cost > TOTAL_COST ? has_more : has_older)
             chosen = user;

@@ -1,6 +1,7 @@
 /*
  * Which reports of ended jobs are kept: each for 30 days, and 64 MiB of them in all. Past that size
- * the user who has the most loses their oldest, so that one user's many jobs push out no one else's.
+ * the user who has the most loses their oldest, so that one user's many jobs push out no one
+ * else's.
  */
 #pragma once
 

@@ -220,10 +220,13 @@ static void restore_object(struct restoration *restoration, json_t *json, bool f
     note_dropped(restoration, list->kind->name, record.name, &error);
     /* What had finished is in its job's report already, and a process's counts are its caller's. */
     if (!finished && record.pid_started < 0)
-        pmc_reports_note_lost(restoration->reports, json_string_value(json_object_get(record.spec, "job")), record.name, &error);
+        pmc_reports_note_lost(restoration->reports,
+                              json_string_value(json_object_get(record.spec, "job")), record.name,
+                              &error);
 }
 
-bool pmc_restore(const struct pmc_stored *stored, const char *boot, struct pmc_access *access, struct pmc_reports *reports)
+bool pmc_restore(const struct pmc_stored *stored, const char *boot, struct pmc_access *access,
+                 struct pmc_reports *reports)
 {
     struct restoration restoration = {.access = access, .reports = reports, .lossless = true};
     struct pmc_grant_record grant;
@@ -238,7 +241,8 @@ bool pmc_restore(const struct pmc_stored *stored, const char *boot, struct pmc_a
     restoration.ended = json_object();
     restoration.rebooted = strcmp(snapshot.boot, boot) != 0;
     restoration.totals = restoration.rebooted ? NULL : stored->totals;
-    restoration.wall_offset = restoration.rebooted ? access->registry->wall_offset : stored->wall_offset;
+    restoration.wall_offset =
+        restoration.rebooted ? access->registry->wall_offset : stored->wall_offset;
     paused_until = due_of(&restoration, snapshot.paused_until);
     access->enforcing = snapshot.enforcing;
     if (!access->enforcing)

@@ -11,7 +11,8 @@ struct pmc_stored {
 };
 
 /*
- * `boot` identifies this boot of the machine. False if a part was dropped that had not simply ended.
+ * `boot` identifies this boot of the machine. False if a part was dropped that had not simply
+ * ended.
  */
 bool pmc_restore(const struct pmc_stored *stored, const char *boot, struct pmc_access *access,
                  struct pmc_reports *reports);

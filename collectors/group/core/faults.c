@@ -23,8 +23,7 @@ static bool is_first_round(const struct pmc_feed *feed, bool one_of_many,
 static enum pmc_error_kind fault_of(const struct pmc_feed *feed, const struct pmc_table *table,
                                     bool one_of_many)
 {
-    pmc_scopes_foreach(scope, table)
-    {
+    pmc_scopes_foreach(scope, table) {
         struct pmc_coverage coverage = {0};
 
         for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope) {

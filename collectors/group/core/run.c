@@ -32,8 +32,9 @@ bool pmc_group_open_feeds(struct pmc_group *group, struct pmc_error *error)
     group->run.repair = (struct pmc_timer){.fire = repair_now, .data = group};
     group->run.open = true;
     LIST_INSERT_HEAD(&group->module->open, group, link);
-    pmc_feeds_foreach(feed,
-                      group) if (feed->type->open && !feed->type->open(feed, error)) return false;
+    pmc_feeds_foreach(feed, group)
+        if (feed->type->open && !feed->type->open(feed, error))
+            return false;
     return true;
 }
 
@@ -47,7 +48,9 @@ void pmc_group_close_feeds(struct pmc_group *group)
     pmc_loop_schedule(group->module->host->loop, &group->run.repair, 0);
     pmc_targets_foreach(target, group)
         pmc_group_end_target(target, false);
-    pmc_feeds_foreach(feed, group) if (feed->type->close) feed->type->close(feed);
+    pmc_feeds_foreach(feed, group)
+        if (feed->type->close)
+            feed->type->close(feed);
     free(group->run.feed_gaps);
 }
 
@@ -64,13 +67,16 @@ void pmc_group_begin_target(struct pmc_target *target, struct pmc_presence prese
 
     target->presence = presence;
     note_start(group);
-    pmc_feeds_foreach(feed, group) if (feed->type->begin && !feed->type->begin(feed, target))
-        pmc_group_repair_in(group, 0);
+    pmc_feeds_foreach(feed, group)
+        if (feed->type->begin && !feed->type->begin(feed, target))
+            pmc_group_repair_in(group, 0);
 }
 
 void pmc_group_end_target(struct pmc_target *target, bool keep)
 {
-    pmc_feeds_foreach(feed, target->group) if (feed->type->end) feed->type->end(feed, target, keep);
+    pmc_feeds_foreach(feed, target->group)
+        if (feed->type->end)
+            feed->type->end(feed, target, keep);
     target->presence.since = 0;
 }
 
@@ -80,15 +86,16 @@ void pmc_group_queue(struct pmc_group *group)
         group->type->poll(group);
     if (!group->run.open) /* or no longer */
         return;
-    pmc_feeds_foreach(feed, group) if (feed->type->queue) feed->type->queue(feed);
+    pmc_feeds_foreach(feed, group)
+        if (feed->type->queue)
+            feed->type->queue(feed);
 }
 
 static unsigned fold(struct pmc_group *group)
 {
     unsigned all = 0;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         unsigned problems = feed->type->fold ? feed->type->fold(feed) : 0;
 
         if (feed->pmu)
@@ -154,7 +161,9 @@ bool pmc_group_follow_cpus(struct pmc_group *group, struct pmc_error *error)
     struct pmc_uncounted uncounted = {.cpus = group->spec->cpus, .error = error};
 
     pmc_cpus_subtract(&uncounted.cpus, &group->module->host->online);
-    pmc_feeds_foreach(feed, group) if (feed->type->repair) feed->type->repair(feed, &uncounted);
+    pmc_feeds_foreach(feed, group)
+        if (feed->type->repair)
+            feed->type->repair(feed, &uncounted);
     report_uncounted(group, &uncounted);
     if (uncounted.failed && group->run.running)
         report_failure(group, error);
@@ -188,7 +197,8 @@ void pmc_group_run(struct pmc_group *group, bool running)
     if (!running)
         pmc_group_sampling_pause(group);
     group->run.running = running;
-    pmc_feeds_foreach(feed, group) feed->type->run(feed, running);
+    pmc_feeds_foreach(feed, group)
+        feed->type->run(feed, running);
     note_start(group);
     /* A start finds the counters that have died meanwhile. */
     if (fold(group) & PMC_HANDLE_DEAD)

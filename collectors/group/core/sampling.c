@@ -32,8 +32,7 @@ static int64_t cost_of(const struct pmc_group *group)
     struct pmc_perf_target where = {group->type->by_thread ? PMC_ON_THREAD : PMC_ON_CPU, .cpu = -1};
     size_t descriptors = 0, cost = 0;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (!feed->pmu)
             continue;
         descriptors += pmc_set_descriptors(&feed->set, where);
@@ -117,8 +116,7 @@ static void take(void *data)
     bool open[PMC_MAX_EVENTS] = {0};
 
     memset(counts, 0, group->plan.event_count * sizeof *counts);
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (!feed->type->sample)
             continue;
         enum pmc_sample_state state = feed->type->sample(feed, group->sampling->target, of_set);

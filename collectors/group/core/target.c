@@ -19,14 +19,14 @@ static struct pmc_target *allocate(const struct pmc_group *group)
                           group->plan.feed_count * sizeof(struct pmc_target_feed));
     size_t size = head;
 
-    pmc_feeds_foreach(feed, group) size += aligned(feed->type->target_state_size);
+    pmc_feeds_foreach(feed, group)
+        size += aligned(feed->type->target_state_size);
     struct pmc_target *target = calloc(1, size);
     if (!target)
         return NULL;
 
     char *state = (char *)target + head;
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         target->feeds[feed->index].state = state;
         state += aligned(feed->type->target_state_size);
     }
@@ -47,7 +47,8 @@ struct pmc_target *pmc_target_new(struct pmc_group *group, const char *cgroup,
     target->cgroup = cgroup;
     target->created = pmc_wall_clock();
     TAILQ_INSERT_TAIL(&group->targets, target, link);
-    pmc_feeds_foreach(feed, group) whole &= feed->type->add(feed, target);
+    pmc_feeds_foreach(feed, group)
+        whole &= feed->type->add(feed, target);
     if (whole)
         return target;
     pmc_target_free(target);
@@ -59,8 +60,7 @@ void pmc_target_free(struct pmc_target *target)
 {
     struct pmc_group *group = target->group;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (feed->type->remove)
             feed->type->remove(feed, target);
         pmc_table_clear(pmc_table_of(feed, target));
@@ -90,15 +90,18 @@ static bool row_shows_work(const struct pmc_feed *feed, const struct pmc_totals 
 
 bool pmc_target_has_run(const struct pmc_target *target)
 {
-    pmc_feeds_foreach(feed, target->group) pmc_rows_foreach(
-        row, pmc_table_of(feed, target)) if (row_shows_work(feed, row)) return true;
+    pmc_feeds_foreach(feed, target->group)
+        pmc_rows_foreach(row, pmc_table_of(feed, target))
+            if (row_shows_work(feed, row))
+                return true;
     return false;
 }
 
 void pmc_target_take(struct pmc_target *target, const struct pmc_cgroup_counts *counts)
 {
-    pmc_feeds_foreach(feed, target->group) if (feed->type->take && feed->state)
-        feed->type->take(feed, target, counts);
+    pmc_feeds_foreach(feed, target->group)
+        if (feed->type->take && feed->state)
+            feed->type->take(feed, target, counts);
 }
 
 struct pmc_labels *pmc_target_labels(const struct pmc_target *target, const char *set,

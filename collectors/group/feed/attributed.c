@@ -43,9 +43,9 @@ static void close_feed(struct pmc_feed *feed)
 /* A target has a row for each of the CPUs' scopes, and not for each CPU. */
 static bool add(struct pmc_feed *feed, struct pmc_target *target)
 {
-    pmc_scopes_foreach(scope,
-                       feed->cpu_table) if (!pmc_set_row(&feed->set, pmc_table_of(feed, target), -1,
-                                                         scope->id)) return false;
+    pmc_scopes_foreach(scope, feed->cpu_table)
+        if (!pmc_set_row(&feed->set, pmc_table_of(feed, target), -1, scope->id))
+            return false;
     return true;
 }
 

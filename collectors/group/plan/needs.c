@@ -36,7 +36,8 @@ static bool plan_filters(struct pmc_group *group, struct pmc_error *error)
         return true;
     group->plan.boundaries =
         pmc_boundaries_new(group->module->catalogue, spec->interrupts, idle, error);
-    pmc_feeds_foreach(feed, group) feed->set.boundaries = group->plan.boundaries;
+    pmc_feeds_foreach(feed, group)
+        feed->set.boundaries = group->plan.boundaries;
     group->object->needs.descriptors += PMC_RING_THREAD_DESCRIPTORS;
     return group->plan.boundaries != NULL;
 }
@@ -82,8 +83,7 @@ static const char *beyond_the_job(struct pmc_group *group)
     if (pmc_group_spec_filters(group->spec))
         return "a filter on interrupts or idle time";
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         for (size_t i = 0; feed->pmu && i < feed->set.count; i++) {
             const char *kind = revealing_kind(feed->set.events[i].encoding);
 
@@ -147,8 +147,7 @@ static void add_up(struct pmc_group *group, size_t handles_each, struct pmc_need
     struct pmc_group_plan *plan = &group->plan;
     size_t latecomers = count_latecomers(group), scopes = 0, sets = 0;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (feed->pmu) {
             scopes += add_up_feed(feed, handles_each, latecomers);
             sets++;

@@ -71,8 +71,10 @@ static bool probe_feed(struct pmc_feed *feed, struct pmc_error *error)
 
 static bool was_probed(const struct pmc_group *group, const struct pmc_group_event *event)
 {
-    pmc_feeds_foreach(feed, group) for (size_t i = 0; feed->probed && i < feed->set.count;
-                                        i++) if (pmc_event_at(feed, i) == event) return true;
+    pmc_feeds_foreach(feed, group)
+        for (size_t i = 0; feed->probed && i < feed->set.count; i++)
+            if (pmc_event_at(feed, i) == event)
+                return true;
     return false;
 }
 

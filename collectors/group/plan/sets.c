@@ -33,8 +33,9 @@ static struct pmc_feed *add_feed(struct pmc_group *group, const struct pmc_feed_
     struct pmc_set_event *columns = calloc(most_columns, sizeof *columns);
     if (!columns)
         return NULL;
-    feeds[plan->feed_count] = (struct pmc_feed){
-        type, group, plan->feed_count, .set = {group->module->counters, group->object, columns}};
+    feeds[plan->feed_count] =
+        (struct pmc_feed){type, group, plan->feed_count,
+                          .set = {group->module->counters, group->object, .events = columns}};
     return &feeds[plan->feed_count++];
 }
 
@@ -54,7 +55,9 @@ static struct pmc_feed *feed_of_pmu(struct pmc_group *group, size_t list, const 
 {
     const struct pmc_group_spec *spec = group->spec;
 
-    pmc_feeds_foreach(feed, group) if (feed->list == list && feed->pmu == pmu) return feed;
+    pmc_feeds_foreach(feed, group)
+        if (feed->list == list && feed->pmu == pmu)
+            return feed;
 
     size_t with_slots = json_array_size(json_array_get(group->plan.lists, list)) + 1;
     struct pmc_feed *feed = add_feed(group, &pmc_perf_feed, with_slots);
@@ -110,7 +113,9 @@ static const struct pmc_feed_type *type_of_tool(enum pmc_tool tool)
 
 static struct pmc_feed *feed_of_times(struct pmc_group *group, const struct pmc_feed_type *type)
 {
-    pmc_feeds_foreach(feed, group) if (feed->type == type) return feed;
+    pmc_feeds_foreach(feed, group)
+        if (feed->type == type)
+            return feed;
     return add_feed(group, type, group->plan.event_count + 1);
 }
 

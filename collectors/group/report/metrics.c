@@ -71,8 +71,7 @@ static void add_target(const struct pmc_group *group, const struct pmc_target *t
     bool reading = !only;
     bool since_reset = reading && pmc_reading_span(group) == PMC_SINCE_RESET;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         const struct pmc_table *table = pmc_table_of(feed, target);
         const struct pmc_totals *first = table->rows;
 
@@ -83,8 +82,7 @@ static void add_target(const struct pmc_group *group, const struct pmc_target *t
                 add_row(inputs, feed, first, since_reset, pmc_times_fault(target, first));
             continue;
         }
-        pmc_scopes_foreach(scope, table)
-        {
+        pmc_scopes_foreach(scope, table) {
             if (only && scope->id != *only)
                 continue;
             for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope)
@@ -132,16 +130,15 @@ static struct pmc_window **add_window(const struct pmc_group *group, struct pmc_
 
 static void add_windows(const struct pmc_group *group, struct pmc_target *target)
 {
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         struct pmc_window **link = &target->windows;
 
         if (!feed->pmu) {
             add_window(group, link, scope_of_times(group));
             continue;
         }
-        pmc_scopes_foreach(scope, pmc_table_of(feed, target)) link =
-            add_window(group, link, scope->id);
+        pmc_scopes_foreach(scope, pmc_table_of(feed, target))
+            link = add_window(group, link, scope->id);
     }
 }
 

@@ -182,8 +182,7 @@ static json_t *list_events(const struct pmc_group *group, const struct pmc_targe
     pmc_events_foreach(event, group) {
         size_t before = json_array_size(entries);
 
-        pmc_feeds_foreach(feed, group)
-        {
+        pmc_feeds_foreach(feed, group) {
             if (feed->pmu && feed->list != event->list)
                 continue;
             for (size_t i = 0; has_rows(feed, target) && i < feed->set.count; i++)

@@ -28,8 +28,7 @@ static json_t *list_sets(const struct pmc_group *group)
 {
     json_t *sets = json_array();
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (!feed->pmu)
             continue;
         json_t *names = json_pack("[s]", feed->pmu->name);
@@ -43,10 +42,10 @@ static json_t *list_sets(const struct pmc_group *group)
 
 static void save_rows(const struct pmc_feed *feed, const struct pmc_table *table, json_t *rows)
 {
-    pmc_scopes_foreach(scope, table) for (const struct pmc_totals *row = scope->rows; row;
-                                          row = row->next_in_scope)
-        json_array_append_new(rows, json_pack("[i, i, I, o]", (int)feed->index, row->cpu,
-                                              (json_int_t)scope->id, pmc_totals_to_json(row)));
+    pmc_scopes_foreach(scope, table)
+        for (const struct pmc_totals *row = scope->rows; row; row = row->next_in_scope)
+            json_array_append_new(rows, json_pack("[i, i, I, o]", (int)feed->index, row->cpu,
+                                                  (json_int_t)scope->id, pmc_totals_to_json(row)));
 }
 
 static json_t *save_target(const struct pmc_target *target)
@@ -54,8 +53,7 @@ static json_t *save_target(const struct pmc_target *target)
     const struct pmc_group *group = target->group;
     json_t *rows = json_array(), *tools = NULL;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         const struct pmc_table *table = pmc_table_of(feed, target);
 
         if (feed->pmu) {
@@ -123,8 +121,10 @@ static int find_set(json_t *sets, const struct pmc_feed *feed, size_t event)
 
 static bool has_every_event(json_t *sets, const struct pmc_group *group)
 {
-    pmc_feeds_foreach(feed, group) for (size_t event = 0; feed->pmu && event < feed->set.count;
-                                        event++) if (find_set(sets, feed, event) < 0) return false;
+    pmc_feeds_foreach(feed, group)
+        for (size_t event = 0; feed->pmu && event < feed->set.count; event++)
+            if (find_set(sets, feed, event) < 0)
+                return false;
     return true;
 }
 
@@ -175,8 +175,9 @@ static bool restore_row(struct pmc_target *target, json_t *item, json_t *other_s
         saved.set < 0 || saved.cpu < -1 || saved.cpu >= PMC_MAX_CPUS)
         return false;
     if (other_sets) {
-        pmc_feeds_foreach(feed, target->group) if (feed->pmu) whole &=
-            inherit(target, feed, other_sets, &saved);
+        pmc_feeds_foreach(feed, target->group)
+            if (feed->pmu)
+                whole &= inherit(target, feed, other_sets, &saved);
         return whole;
     }
     if ((size_t)saved.set >= plan->feed_count || !plan->feeds[saved.set].pmu)
@@ -234,7 +235,9 @@ static bool restore_target(struct pmc_group *group, json_t *saved, json_t *other
         return false;
     json_array_foreach(rows, i, row)
         whole &= restore_row(target, row, other_sets);
-    pmc_feeds_foreach(feed, group) if (!feed->pmu) whole &= restore_times(feed, target, saved);
+    pmc_feeds_foreach(feed, group)
+        if (!feed->pmu)
+            whole &= restore_times(feed, target, saved);
     pmc_waited_for_restore(target, json_object_get(saved, "waited_for"));
     target->created = json_integer_value(json_object_get(saved, "created"));
     if (json_is_true(json_object_get(saved, "privileged")))

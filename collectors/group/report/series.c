@@ -82,8 +82,7 @@ static void collect_set(const struct pmc_feed *feed, const struct pmc_target *ta
 {
     const struct pmc_group_plan *plan = &feed->group->plan;
 
-    pmc_scopes_foreach(scope, pmc_table_of(feed, target))
-    {
+    pmc_scopes_foreach(scope, pmc_table_of(feed, target)) {
         if (!scope->labels)
             scope->labels =
                 pmc_target_labels(target, plan->names_sets ? PMC_DECIMAL(feed->list) : NULL,
@@ -110,8 +109,7 @@ static void collect_target(struct pmc_target *target, struct pmc_scrape *scrape)
     const struct pmc_group *group = target->group;
 
     scrape->created = target->created;
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (feed->pmu)
             collect_set(feed, target, scrape);
         else
@@ -129,8 +127,9 @@ static uint64_t lost_records(const struct pmc_target *target)
 {
     uint64_t lost = 0;
 
-    pmc_feeds_foreach(feed, target->group) pmc_rows_foreach(row, pmc_table_of(feed, target)) lost +=
-        row->lost;
+    pmc_feeds_foreach(feed, target->group)
+        pmc_rows_foreach(row, pmc_table_of(feed, target))
+            lost += row->lost;
     return lost;
 }
 

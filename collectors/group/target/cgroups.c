@@ -153,7 +153,8 @@ static bool plan(struct pmc_group *group, struct pmc_error *error)
     group->plan.wants_bpf = true;
     needs->why = "a group with cgroups";
     needs->discovers = true;
-    pmc_feeds_foreach(feed, group) needs->events += feed->pmu ? EVENTS_PER_SET : 0;
+    pmc_feeds_foreach(feed, group)
+        needs->events += feed->pmu ? EVENTS_PER_SET : 0;
     needs->descriptors = PMC_BPF_DESCRIPTORS;
     needs->series = json_array_size(spec->cgroups) + OWN_SERIES;
     return true;
@@ -165,7 +166,9 @@ static bool choose_feeds(struct pmc_group *group, struct pmc_error *error)
     struct cgroups_state *state = group->state;
 
     if (pmc_group_attribution(group)) {
-        pmc_feeds_foreach(feed, group) if (feed->pmu) feed->type = &pmc_attributed_feed;
+        pmc_feeds_foreach(feed, group)
+            if (feed->pmu)
+                feed->type = &pmc_attributed_feed;
         return true;
     }
     state->fallback = pmc_labels_new("reason", pmc_error_reason(why_not_bpf));

@@ -125,8 +125,9 @@ static bool add_listing(struct pmc_matches *matches, struct pmc_match *match,
 /* While a cgroup that has returned is not counted, its old totals would say that it is idle. */
 static void set_fault(const struct pmc_target *target, enum pmc_error_kind fault)
 {
-    pmc_feeds_foreach(feed, target->group) pmc_rows_foreach(row, pmc_table_of(feed, target))
-        row->fault = fault;
+    pmc_feeds_foreach(feed, target->group)
+        pmc_rows_foreach(row, pmc_table_of(feed, target))
+            row->fault = fault;
 }
 
 /* Without BPF, each has perf_event's own counters. */

@@ -152,8 +152,9 @@ static void detach(struct pmc_group *group, pid_t thread)
 {
     struct process_state *state = group->state;
 
-    pmc_feeds_foreach(feed, group) if (feed->pmu)
-        detach_thread(pmc_counter_of(feed, state->target), thread);
+    pmc_feeds_foreach(feed, group)
+        if (feed->pmu)
+            detach_thread(pmc_counter_of(feed, state->target), thread);
     detach_thread(&state->offspring.counter, thread);
 }
 
@@ -174,8 +175,7 @@ static bool attach_rows(struct pmc_group *group, pid_t thread, struct pmc_error 
     bool attached = true;
     size_t culprit;
 
-    pmc_feeds_foreach(feed, group)
-    {
+    pmc_feeds_foreach(feed, group) {
         if (attached && feed->pmu)
             attached = attach_counter(pmc_counter_of(feed, state->target), where, &culprit);
         if (!attached && errno != ESRCH)
@@ -194,8 +194,9 @@ static bool can_be_read(const struct pmc_group *group)
 {
     const struct process_state *state = group->state;
 
-    pmc_feeds_foreach(feed, group) if (feed->pmu && !pmc_counter_fetch(pmc_counter_of(
-                                                        feed, state->target))) return false;
+    pmc_feeds_foreach(feed, group)
+        if (feed->pmu && !pmc_counter_fetch(pmc_counter_of(feed, state->target)))
+            return false;
     return true;
 }
 
@@ -284,7 +285,8 @@ static bool open_process(struct pmc_group *group, struct pmc_error *error)
     if (opened && state->job_tasks) {
         pmc_job_tasks_attached(state->job_tasks, &lists[0]);
         state->offspring.set.slow_to_close = true;
-        pmc_feeds_foreach(feed, group) feed->set.slow_to_close = true;
+        pmc_feeds_foreach(feed, group)
+            feed->set.slow_to_close = true;
     }
     free(lists[0].ids);
     free(lists[1].ids);
