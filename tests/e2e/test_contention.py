@@ -76,7 +76,8 @@ class Scene:
             if not folder.exists():
                 folder.mkdir()
                 self.stack.callback(folder.rmdir)
-            settings = {"cpu.cfs_period_us": period, "cpu.cfs_quota_us": quota, "cpu.shares": weight * 1024}
+            settings = {"cpu.cfs_period_us": period, "cpu.cfs_quota_us": quota,
+                        "cpu.shares": weight * 1024}
         elif "cpu" in (cgroup_root() / "cgroup.subtree_control").read_text().split():
             (self.cgroup.directory / "cgroup.subtree_control").write_text("+cpu")
             (self.cgroup.directory / "cpu.weight").write_text(str(weight * 100))
@@ -187,7 +188,8 @@ def test_a_bursty_neighbour_is_blamed_and_a_busier_innocent_one_is_not(daemon, p
     metrics, entries = daemon.scrape(), by_name(act(daemon, "g", "stop"))
     scene.end()
 
-    web, bursty, steady = (seconds(entries[name]) for name in (f"{unit}.service", "bursty", "steady"))
+    web = seconds(entries[f"{unit}.service"])
+    bursty, steady = seconds(entries["bursty"]), seconds(entries["steady"])
     blamed = {each["cgroup"]: each["seconds"] for each in entries[f"{unit}.service"]["waited_for"]}
     guilt = blamed[scene.path("bursty")]
     assert steady["cpu-clock"] > bursty["cpu-clock"] and scene.path("steady") not in blamed
@@ -262,7 +264,8 @@ def test_kernel_threads_are_named_as_such(daemon, scene):
     def is_named():
         act(daemon, "g", "reset")
         pathlib.Path("/proc/sys/vm/stat_refresh").read_text()  # runs a worker on each CPU
-        return "kernel threads" in [each["cgroup"] for each in daemon.read("groups/g")["waited_for"]]
+        neighbours = daemon.read("groups/g")["waited_for"]
+        return "kernel threads" in [each["cgroup"] for each in neighbours]
     eventually(is_named)
 
 
@@ -325,6 +328,7 @@ def test_a_process_and_a_command_are_watched_with_their_children(daemon, pmcctl,
 
     answer = pmcctl.json(*WHY, scene.start("shell").pid)
     assert answer["verdict"] == "neighbour" and answer["cgroup"] == scene.path("shell")
+    assert answer["waited_for"][0]["cgroup"] == scene.path("it's $odd")
     assert not armed(daemon)
 
 

@@ -35,7 +35,8 @@ def test_intel_follows_the_thresholds_and_not_the_largest_share(x86, start, spin
     assert answer["bottleneck"][:2] == ["tma_backend_bound", "tma_memory_bound"]
     assert answer["followed"] == "thresholds" and answer["stalls"][0]["metric"] == "tma_retiring"
     assert max(stall["level"] for stall in answer["stalls"]) >= 3
-    assert answer["next"].startswith("perf record -g -e ") and answer["sample_with"] in answer["next"]
+    assert answer["next"].startswith("perf record -g -e ")
+    assert answer["sample_with"] in answer["next"]
     assert answer["advice"] and not daemon.read("groups")["groups"]
 
     x86.steer_topdown(0.2, 0.05, 0.1, 0.65, heavy_operations=0.02, memory=0.33)
