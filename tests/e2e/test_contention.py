@@ -170,7 +170,8 @@ def test_the_quota_is_the_cause_also_for_tasks_that_run_only_once(daemon, scene)
 
     # A quota that held in the past is no cause now.
     scene.limit("crowd", 1000000, 100000, weight=1)
-    scene.start("neighbour")
+    crowd = scene.start("crowd", program("crowd"), 6, 500)
+    scene.start("neighbour", nice=-14)
     counted, waited = run_crowd(daemon, crowd)
     assert counted[OTHERS] > 0.8 * waited
 
