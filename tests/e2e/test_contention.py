@@ -153,7 +153,7 @@ def run_crowd(daemon, crowd):
 
 @pytest.mark.parametrize("field", ["cgroup", "cgroups"])
 def test_the_wait_is_that_of_schedstat_for_tasks_that_migrate_come_and_go(daemon, scene, field):
-    crowd = scene.start("crowd", program("crowd"), 15, 2000, cpus=(HERE, THERE), nice=-5)
+    crowd = scene.start("crowd", program("crowd"), 30, 2000, cpus=(HERE, THERE), nice=-5)
     daemon.arm("groups/g", preset="contention", **{field: scene.path("crowd")})
     counted, waited = run_crowd(daemon, crowd)
     assert waited > 0.1 and counted[WAIT] == pytest.approx(waited, rel=0.02)
@@ -162,7 +162,7 @@ def test_the_wait_is_that_of_schedstat_for_tasks_that_migrate_come_and_go(daemon
 
 def test_the_quota_is_the_cause_also_for_tasks_that_run_only_once(daemon, scene):
     scene.limit("crowd", 1000, 20000)
-    crowd = scene.start("crowd", program("crowd"), 6, 100)
+    crowd = scene.start("crowd", program("crowd"), 24, 100)
     daemon.arm("groups/g", preset="contention", cgroup=scene.path("crowd"))
     counted, waited = run_crowd(daemon, crowd)
     assert counted[WAIT] == pytest.approx(waited, rel=0.02)
