@@ -29,7 +29,9 @@ def instance(daemon):
 
 
 def presets(*names):
-    return {"groups": {name: {"preset": name} for name in names}}
+    """Unpaced, since a busy guest's seconds are far longer than Prometheus's."""
+    return {"groups": {name: {"preset": name} for name in names},
+            "limits": {"scrapes_per_second": 0}}
 
 
 def settles(probe, expected):

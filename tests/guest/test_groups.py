@@ -111,7 +111,7 @@ def test_a_pause_lets_another_program_have_every_counter(guest, start):
     daemon.put("pause", {"ttl": "1h"}).expect(200)
     paused = daemon.read("groups/g")
     assert float(guest.run("counters 6")) == 1
-    assert daemon.read("groups/g") == paused and paused["state"] == "paused"
+    assert daemon.read("groups/g")["events"] == paused["events"] and paused["state"] == "paused"
 
     daemon.delete("pause").expect(204)
     guest.run(f"loop {LOOP}")

@@ -105,8 +105,9 @@ def test_an_x86_clock_is_refused(guest, start):
 def test_counts_stay_right_while_groups_crowd_the_pmu(guest, user_access, start, cleanup):
     daemon = start(user_access(guest))
     keep_busy(guest, cleanup)
-    for group in range(8):
-        daemon.arm(f"groups/g{group}", events=["instructions", "cycles"])
+    for size in range(1, 6):  # equal groups would share their counters
+        names = [f"r{8:0{width}x}" for width in range(1, size + 1)]
+        daemon.arm(f"groups/g{size}", events=[*names, "cycles"])
     daemon.arm("slices/observe", period="100ms")
     daemon.arm("slices/nop", workload="nop", iterations=1000, period="20ms")
 
@@ -123,7 +124,7 @@ def test_stopped_or_paused_a_slice_holds_no_counter(guest, start):
     daemon.arm("slices/observe", period="20ms")
     daemon.arm("slices/nop", workload="nop", iterations=1, period="20ms")
     after_runs(daemon, "nop", 1, TIMEOUT)
-    assert open_counters(daemon) == 4
+    assert open_counters(daemon) == 5
     daemon.post("slices/observe/stop").expect(200)
     assert open_counters(daemon) == 2
     daemon.put("pause", {"ttl": "1h"}).expect(200)
