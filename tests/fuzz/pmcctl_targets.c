@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "exporter/pmcctl/client/cgroups.h"
 #include "exporter/pmcctl/client/hostlist.h"
 #include "exporter/pmcctl/client/sample.h"
 #include "exporter/pmcctl/output/node_range.h"
@@ -55,3 +56,15 @@ static void fuzz_hosts(const char *text, PMC_UNUSED size_t length)
 }
 
 FUZZ_TARGET(hosts, fuzz_hosts);
+
+static void fuzz_mountinfo(const char *text, size_t length)
+{
+    FILE *mountinfo = fmemopen((char *)text, length + 1, "r");
+    char mount[PATH_MAX];
+
+    if (pmc_cgroups_choose_mount(mountinfo, mount))
+        assert(memmem(text, length, mount, strlen(mount)));
+    fclose(mountinfo);
+}
+
+FUZZ_TARGET(mountinfo, fuzz_mountinfo);

@@ -95,7 +95,7 @@ void pmc_container_id_remove(struct pmc_container_ids *ids, const char *id, uint
     holder->retired = now;
     TAILQ_INSERT_TAIL(&retired->queue, holder, link);
     retired->count++;
-    while ((oldest = TAILQ_FIRST(&retired->queue)) && // NOLINT(clang-analyzer-unix.Malloc)
+    while ((oldest = TAILQ_FIRST(&retired->queue)) && // NOLINTNEXTLINE(clang-analyzer-unix.Malloc)
            (oldest->retired + RETIREMENT < now || retired->count > MOST_RETIRED))
         drop(ids, oldest);
 }

@@ -39,10 +39,11 @@ bool pmc_patterns_complete(json_t *texts, struct pmc_error *error)
 static void compile(struct pmc_pattern_item *item, const char *text)
 {
     const char *first_star = strchrnul(text, '*'), *last_star = strrchr(text, '*');
+    int role = role_of(text);
 
     *item = (struct pmc_pattern_item){text, strlen(text), .head = first_star - text, .piece = ""};
-    if (text[0] != '/')
-        item->role = 1U << role_of(text);
+    if (role >= 0)
+        item->role = 1U << role;
     if (last_star)
         item->tail = strlen(last_star + 1);
 

@@ -277,6 +277,7 @@ void pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
 {
     struct pmc_cgroup_node *node;
 
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc)
     while ((node = TAILQ_FIRST(&tree->removed)) && node->removed <= time) {
         announce(tree, node, PMC_CGROUP_FORGOTTEN);
         while (!LIST_EMPTY(&node->subscriptions))

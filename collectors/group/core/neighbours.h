@@ -24,9 +24,9 @@ void pmc_neighbours_free(struct pmc_neighbours *neighbours);
 
 /*
  * The entry for a path, in place of the least important if need be. `oldest_mark` says what is of
- * late. It makes `*neighbours` too. NULL without memory.
+ * late. It makes `*link` too. NULL without memory.
  */
-struct pmc_neighbour *pmc_neighbour_for(struct pmc_neighbours **neighbours, const char *path,
+struct pmc_neighbour *pmc_neighbour_for(struct pmc_neighbours **link, const char *path,
                                         size_t oldest_mark);
 void pmc_neighbour_name(struct pmc_neighbour *neighbour, const char *namespace, const char *pod);
 

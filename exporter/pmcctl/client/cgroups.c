@@ -48,24 +48,30 @@ static bool rank_mount(const char *line, char point[PATH_MAX], int *rank)
     return access(members, F_OK) == 0; /* else another mount hides it */
 }
 
-bool pmc_cgroups_find_mount(char mount[PATH_MAX], struct pmc_error *error)
+bool pmc_cgroups_choose_mount(FILE *mountinfo, char mount[PATH_MAX])
 {
-    FILE *mounts = fopen("/proc/self/mountinfo", "re");
     char *line = NULL, point[PATH_MAX];
     int best = INT_MIN, rank;
     size_t size;
 
-    while (mounts && getline(&line, &size, mounts) > 0)
+    while (getline(&line, &size, mountinfo) > 0)
         if (rank_mount(line, point, &rank) && rank > best) {
             best = rank;
             memcpy(mount, point, PATH_MAX);
         }
     free(line);
-    if (mounts)
-        fclose(mounts);
-    return best > INT_MIN ||
-           pmc_fail(error, PMC_UNSUPPORTED, "mount -t cgroup2 none /sys/fs/cgroup",
-                    "no cgroup hierarchy is mounted");
+    return best > INT_MIN;
+}
+
+bool pmc_cgroups_find_mount(char mount[PATH_MAX], struct pmc_error *error)
+{
+    FILE *mountinfo = fopen("/proc/self/mountinfo", "re");
+    bool found = mountinfo && pmc_cgroups_choose_mount(mountinfo, mount);
+
+    if (mountinfo)
+        fclose(mountinfo);
+    return found || pmc_fail(error, PMC_UNSUPPORTED, "mount -t cgroup2 none /sys/fs/cgroup",
+                             "no cgroup hierarchy is mounted");
 }
 
 json_t *pmc_cgroups_list(const char *mount)
