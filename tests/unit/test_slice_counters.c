@@ -128,6 +128,11 @@ void pmc_pmu_cpus(const struct pmc_catalogue *catalogue PMC_UNUSED, const struct
             pmc_cpus_add(cpus, cpu);
 }
 
+bool pmc_guests_own_pmu(const struct pmc_catalogue *catalogue PMC_UNUSED)
+{
+    return false;
+}
+
 /* The test gives the ticks, in place of a thread. */
 static struct pmc_sampler_call sampled;
 
