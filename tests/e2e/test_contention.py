@@ -338,7 +338,7 @@ def test_it_shows_progress_and_leaves_nothing_armed_however_it_ends(daemon, pmcc
         terminal.expect("s to go")
         [group] = daemon.read("groups")["groups"]
         assert group["expires_in_seconds"] <= 15  # should it be killed
-        terminal.process.send_signal(signal.SIGINT)
+        terminal.process.send_signal(signal.SIGTERM)  # a background job ignores SIGINT
         terminal.expect("slept")
         assert terminal.process.wait(30) == 0
     assert "cannot run" in pmcctl.refusal("why", "--", "/no/such/program", status=127)

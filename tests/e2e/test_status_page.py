@@ -160,9 +160,10 @@ def test_the_suggested_command_replaces_nothing_and_can_be_copied(new_daemon, vi
     page.find_element("id", "search").send_keys("-faults")
     for event in "page-faults", "minor-faults":
         page.press(event)
-        run_suggestion(page)
-    assert [group["spec"]["events"] for group in daemon.read("groups")["groups"]] == [
+        armed = run_suggestion(page)["name"]
+    assert sorted(group["spec"]["events"] for group in daemon.read("groups")["groups"]) == [
         ["page-faults"], ["page-faults", "minor-faults"]]
+    eventually(lambda: armed not in page.texts("#curl")[0])  # the next poll renames it
 
     page.find_element("css selector", "#chosen :last-child").send_keys(Keys.TAB)
     page.switch_to.active_element.send_keys(Keys.ENTER)
