@@ -19,7 +19,10 @@
 #include "pmc/sampler.h"
 #include "pmc/slice.h"
 
-enum { CPUS = 256, FIRST_SMALL_CORE = 128, MOST_EVENTS = 2 * CPUS + 3, NO_SUCH_COUNTER = 0x1000 };
+enum { CPUS = 256, FIRST_SMALL_CORE = 128, NO_SUCH_COUNTER = 0x1000 };
+
+/* A CPU's pair has a clock as its third member. */
+enum { MEMBERS = 3, MOST_EVENTS = MEMBERS * (CPUS + 1) };
 
 /* Between two reads, a pair is enabled for 100 ns, at 30 cycles and 45 instructions each. */
 enum { ENABLED = 100, CYCLES = 30, INSTRUCTIONS = 45 };
@@ -29,6 +32,7 @@ static struct {
     struct event {
         bool open, dead;
         int cpu;
+        size_t members;
         struct perf_event_attr attr;
         uint64_t enabled, running;
     } events[MOST_EVENTS];
@@ -38,8 +42,8 @@ static struct {
     atomic_bool false_promise; /* pages offer a counter that the CPU will not let us read */
 } kernel = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-int pmc_perf_open(const struct perf_event_attr *attr, pid_t pid PMC_UNUSED, int cpu,
-                  int leader PMC_UNUSED, unsigned long flags PMC_UNUSED)
+int pmc_perf_open(const struct perf_event_attr *attr, pid_t pid PMC_UNUSED, int cpu, int leader,
+                  unsigned long flags PMC_UNUSED)
 {
     int fd = 0;
 
@@ -50,6 +54,7 @@ int pmc_perf_open(const struct perf_event_attr *attr, pid_t pid PMC_UNUSED, int 
     while (kernel.events[fd].open)
         fd++;
     kernel.events[fd] = (struct event){.open = true, .cpu = cpu, .attr = *attr};
+    kernel.events[leader < 0 ? fd : leader].members++;
     kernel.open++;
     pthread_mutex_unlock(&kernel.lock);
     return fd;
@@ -66,9 +71,14 @@ ssize_t pmc_perf_read(int fd, void *buffer, size_t size)
     event->enabled += event->dead ? 0 : ENABLED;
     event->running += event->dead ? 0 : running;
 
-    const uint64_t group[] = {event->dead ? 1 : 2, event->enabled, event->running,
-                              event->running * INSTRUCTIONS, event->running * CYCLES};
-    size = PMC_MIN(size, sizeof group - event->dead * sizeof *group);
+    const size_t head = 3, members = event->dead ? 1 : event->members;
+    const uint64_t group[] = {members,
+                              event->enabled,
+                              event->running,
+                              event->running * INSTRUCTIONS,
+                              event->running * CYCLES,
+                              event->running};
+    size = PMC_MIN(size, (head + members) * sizeof *group);
     memcpy(buffer, group, size);
     return size;
 }
@@ -112,10 +122,12 @@ struct pmc_event *pmc_event_resolve(struct pmc_catalogue *catalogue PMC_UNUSED, 
         return NULL;
 
     struct pmc_event *event = malloc(sizeof *event + PMC_COUNT(cores) * sizeof *event->encodings);
+    uint64_t config =
+        strcmp(name, "cycles") ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES;
 
     for (event->count = 0; event->count < PMC_COUNT(cores); event->count++)
-        event->encodings[event->count] =
-            (struct pmc_encoding){&cores[event->count], .attr = {.type = cores[event->count].type}};
+        event->encodings[event->count] = (struct pmc_encoding){
+            &cores[event->count], .attr = {.type = cores[event->count].type, .config = config}};
     return event;
 }
 
@@ -266,9 +278,9 @@ static void a_period_reads_each_cpu_once_on_its_own_pmu(void **state)
     struct bench *bench = *state;
 
     observe(bench, "0-255");
-    assert_int_equal(kernel.open, 2 * CPUS);
-    assert_true(bench->slice->needs.descriptors >= 2 * CPUS);
-    for (int fd = 0; fd < 2 * CPUS; fd++)
+    assert_int_equal(kernel.open, MEMBERS * CPUS);
+    assert_true(bench->slice->needs.descriptors >= MEMBERS * CPUS);
+    for (int fd = 0; fd < MEMBERS * CPUS; fd += MEMBERS)
         assert_int_equal(kernel.events[fd].attr.type, kernel.events[fd].cpu < 128 ? 4 : 8);
     kernel.reads = 0;
     pass(bench);
