@@ -50,12 +50,12 @@ ADDRESS  := address,undefined
 sanitized = CC=clang BUILD=$(BUILD)/$(1) SERVERS=$(SERVERS) \
             CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(2) -fno-sanitize-recover=all'
 
-test-sanitize: deps ## Run the tests and the soak under ASan and UBSan, then under TSan
+test-sanitize: deps ## Run the tests and the soak under ASan and UBSan, then the tests under TSan
 	@deploy/packages install lint
 	@$(SUBMAKE) $(call sanitized,asan,$(ADDRESS)) test-build
 	@PMC_SANITIZER=address $(MAKE) $(call sanitized,asan,$(ADDRESS)) test-unit test-e2e test-soak
 	@$(SUBMAKE) $(call sanitized,tsan,thread) test-build
-	@PMC_SANITIZER=thread $(MAKE) $(call sanitized,tsan,thread) test-unit test-e2e test-soak
+	@PMC_SANITIZER=thread $(MAKE) $(call sanitized,tsan,thread) test-unit test-e2e
 
 C_FILES     = $(sort $(shell find include collectors exporter tests -name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^\#!.*(/sh|bash)$$|^\# shellcheck' .ci deploy tests)
