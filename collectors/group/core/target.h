@@ -84,6 +84,12 @@ static inline enum pmc_error_kind pmc_target_fault(const struct pmc_target *targ
     return pmc_coverage_fault(coverage);
 }
 
+/* A match that has gone may have done all its work in the part that was missed. */
+static inline bool pmc_target_zero_is_doubtful(const struct pmc_target *target)
+{
+    return target->fault == PMC_LOST && target->listing && target->listing->gone;
+}
+
 /* Why it has no value for a row of times. */
 static inline enum pmc_error_kind pmc_times_fault(const struct pmc_target *target,
                                                   const struct pmc_totals *row)

@@ -99,7 +99,8 @@ static void put_counts(json_t *entry, const struct pmc_feed *feed, size_t column
         return;
     }
     add_target(&sum, feed, target, column);
-    put_sum(entry, &sum, pmc_target_fault(target, &sum.coverage), scale);
+    bool doubtful = !sum.scaled && pmc_target_zero_is_doubtful(target);
+    put_sum(entry, &sum, doubtful ? PMC_LOST : pmc_target_fault(target, &sum.coverage), scale);
     if (!target->listing)
         json_object_set_new(entry, "cpus", list_cpus(feed, column, target));
 }

@@ -70,6 +70,8 @@ static void collect_scope(const struct pmc_feed *feed, const struct pmc_target *
     /* A level is only known while it is being read. */
     bool has_levels = feed->group->run.running && coverage.measured;
     for (size_t i = 0; i < set->count; i++) {
+        if (!sums[i] && pmc_target_zero_is_doubtful(target))
+            continue;
         if (!set->events[i].snapshot)
             put_total(scrape, &events_family, scope->labels, pmc_event_at(feed, i), sums[i]);
         else if (has_levels)
