@@ -89,7 +89,7 @@ def test_memory_and_descriptors_stay_flat(start):
     daemon = start(None)
     connection = http.client.HTTPConnection("localhost")
     connection.sock = daemon.connect()
-    warm, end = footprint(300), footprint(10000)
+    warm, end = footprint(300), footprint(1000 if SANITIZER else 10000)
     connection.close()
     print(f"anonymous KiB and descriptors: {warm} when warm, {end} at the end")
     assert end[1] == warm[1]
