@@ -61,14 +61,37 @@ static bool begin(struct pmc_feed *feed, struct pmc_target *target)
     return !pmc_cpus_count(&uncounted.cpus);
 }
 
+static void read_alone(struct pmc_counter *counter)
+{
+    pmc_counter_fetch(counter);
+    counter->problems = pmc_counter_fold(counter) & ~PMC_HANDLE_DEAD;
+}
+
+static __uint128_t time_enabled(const struct pmc_table *table)
+{
+    __uint128_t time = 0;
+
+    pmc_rows_foreach(row, table)
+        time += row->enabled.now;
+    return time;
+}
+
+bool pmc_perf_feed_sees_work(const struct pmc_feed *feed, struct pmc_target *target)
+{
+    struct pmc_counter *counter = pmc_counter_of(feed, target);
+    __uint128_t before = time_enabled(counter->table);
+
+    if (counter->running)
+        read_alone(counter);
+    return time_enabled(counter->table) > before;
+}
+
 static void end(struct pmc_feed *feed, struct pmc_target *target, bool keep)
 {
     struct pmc_counter *counter = pmc_counter_of(feed, target);
 
-    if (keep && counter->running) {
-        pmc_counter_fetch(counter);
-        counter->problems = pmc_counter_fold(counter) & ~PMC_HANDLE_DEAD;
-    }
+    if (keep && counter->running)
+        read_alone(counter);
     pmc_rows_foreach(row, counter->table)
         pmc_counter_detach(counter, row, 0);
 }

@@ -14,7 +14,10 @@ extern const struct pmc_feed_type pmc_cpu_times_feed;
 /* The times for which a cgroup's tasks wait for a CPU. */
 extern const struct pmc_feed_type pmc_waits_feed;
 
-/* For a target of a pmc_perf_feed. */
+/* For a target of a pmc_perf_feed: reads it, and says whether it has run since the last read. */
+bool pmc_perf_feed_sees_work(const struct pmc_feed *feed, struct pmc_target *target);
+
+/* For the same. */
 static inline struct pmc_counter *pmc_counter_of(const struct pmc_feed *feed,
                                                  const struct pmc_target *target)
 {

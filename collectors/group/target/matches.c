@@ -7,6 +7,7 @@
 #include "collectors/group/cgroup/hierarchy.h"
 #include "collectors/group/core/listener.h"
 #include "collectors/group/core/run.h"
+#include "collectors/group/feed/types.h"
 
 enum { MOST_NAMED_OWNERS = 8 };
 
@@ -146,11 +147,20 @@ static bool is_nested(const struct pmc_matches *matches, const struct pmc_cgroup
     return false;
 }
 
+/* A task that has just left may have added no time to the cgroup's, but its counters saw it. */
+static bool counters_saw_work(const struct pmc_group *group, struct pmc_target *target)
+{
+    const struct pmc_feed *first = group->plan.feeds;
+
+    return first->type == &pmc_perf_feed && pmc_perf_feed_sees_work(first, target);
+}
+
 /* One that has gone again tells nothing, and so may have. */
 static bool has_run(const struct pmc_matches *matches, const struct pmc_match *match)
 {
     if (match->directory >= 0)
-        return pmc_hierarchy_has_run(match->directory);
+        return pmc_hierarchy_has_run(match->directory) ||
+               counters_saw_work(matches->group, match->listed->target);
 
     int directory = pmc_cgroup_tree_open(matches->tree, match->subscription.node);
     bool has = directory < 0 || pmc_hierarchy_has_run(directory);
