@@ -3,7 +3,7 @@
 UNITS         := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 STANDINS      := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/standins/*.c))
-WORKERS       ?= 2
+WORKERS       ?= 3
 PYTEST         = PMC_BUILD=$(abspath $(BUILD)) PMC_SERVERS=$(abspath $(SERVERS)) \
                  $(PYTHON) -B -m pytest -c tests/pytest.ini
 
