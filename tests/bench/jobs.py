@@ -97,7 +97,7 @@ def scrape_times(scrapers, count):
         began = time.perf_counter()
         scraper.scrape("gzip")
         times.append(time.perf_counter() - began)
-        time.sleep(0.02)
+        time.sleep(0.06)  # slower than the pace of all peers together
     return times
 
 
