@@ -134,3 +134,10 @@ def test_with_no_privileges_it_serves_the_rest_and_gives_the_remedy(new_daemon):
     lines = [line for line in daemon.log.splitlines() if "name=software" in line]
     assert len(lines) == 5 and all(f"sudo {daemon.command[0]}" in line for line in lines)
     assert daemon.as_user(NOBODY).read("host")["caller"] == {"role": "admin"}
+
+
+@pytest.mark.root
+def test_the_defaults_load_no_bpf(start):
+    daemon = start(None)
+    daemon.scrape()
+    assert "bpf" not in run("ls", "-l", f"/proc/{daemon.process.pid}/fd")

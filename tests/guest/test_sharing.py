@@ -190,3 +190,21 @@ def test_the_defaults_count_a_cpu_again_when_it_returns(x86, start):
     eventually(lambda: all(now > then + 1e9 for now, then in zip(counted(), before))
                or x86.run("sleep 0.5"), 60)
     assert not gaps(daemon, "ipc") and not gaps(daemon, "named")
+
+
+@pytest.mark.machines("sapphirerapids")
+def test_ten_groups_and_one_on_cgroups_share_one_top_down_set(x86, start):
+    daemon = start(x86)
+    for number in range(10):
+        daemon.arm(f"groups/g{number}", preset="topdown", aggregate="host")
+    assert daemon.arm("groups/each", preset="topdown", cgroups="/job*")["backend"] == "bpf"
+    x86.run("cd /sys/fs/cgroup; mkdir job; "
+            f"sh -c 'echo 0 >job/cgroup.procs; exec {BUSY}'; rmdir job")
+
+    [job] = daemon.read("groups/each")["cgroups"]
+    for reading in job, *(daemon.read(f"groups/g{number}") for number in range(10)):
+        shares = {metric["metric"]: metric["value"] for metric in reading["metrics"]}
+        assert shares["retiring"] == pytest.approx(102 / 255, rel=0.03)
+        assert shares["backend_bound"] == pytest.approx(76 / 255, rel=0.03)
+        for event in reading["events"]:
+            assert event["running_seconds"] == pytest.approx(event["enabled_seconds"], rel=0.01)
