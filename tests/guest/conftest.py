@@ -104,6 +104,16 @@ def x86(shared_x86, machine):
 
 
 @pytest.fixture
+def long_turns(x86):
+    """The emulator takes 0.2 ms to rotate the PMU, which the kernel books as time counted. That is
+    5% of a turn of 4 ms, and more for perf's single events than for our sets."""
+    turn = "echo {} | tee /sys/bus/event_source/devices/cpu*/perf_event_mux_interval_ms".format
+    x86.run(turn(40))
+    yield
+    x86.run(turn(4))
+
+
+@pytest.fixture
 def boot_x86(cleanup, machine):
     """The same, but the guest is this test's alone. See X86Guest for options."""
     return lambda **options: new_x86(cleanup, machine, **options)

@@ -14,7 +14,7 @@ def presets(daemon):
 
 
 @pytest.mark.machines(*MACHINES)
-def test_every_available_hardware_preset_agrees_with_perf_stat(x86, start):
+def test_every_available_hardware_preset_agrees_with_perf_stat(x86, start, long_turns):
     daemon = start(x86)
     available = set(presets(daemon)) - {*OF_THE_KERNEL, "contention"}
     assert available >= {"ipc", "cache", "branch", "tlb", "frequency", "flops"}
@@ -22,7 +22,7 @@ def test_every_available_hardware_preset_agrees_with_perf_stat(x86, start):
 
     def both(name):
         daemon.arm("groups/g", preset=name)
-        x86.run("sleep 1" if name == "power" else "sleep 0.4")
+        x86.run("sleep 1" if name == "power" else "sleep 0.7")
         ours = rates(daemon.read("groups/g"))
         daemon.delete("groups/g").expect(204)
         events = list(dict.fromkeys(event for event, _ in ours))

@@ -98,13 +98,9 @@ def test_the_largest_set_that_is_accepted_runs_and_a_dry_run_disturbs_nothing(x8
     assert event["running_seconds"] == event["enabled_seconds"] > 0
 
 
-def test_multiplexed_sets_agree_with_perf_stat(x86, start, cleanup):
+def test_multiplexed_sets_agree_with_perf_stat(x86, start, long_turns):
     sets = [raw_events(3, first) for first in (1, 4, 7)]
     braces = ",".join(f"{{{','.join(names)}}}" for names in sets)
-    # The emulator loses a part of each turn, for perf as for us, so make the turns longer.
-    turn = "echo {} | tee /sys/bus/event_source/devices/cpu*/perf_event_mux_interval_ms".format
-    x86.run(turn(25))
-    cleanup.callback(x86.run, turn(4))
     daemon = start(x86)
     daemon.arm("groups/g", sets=sets, cpus="0", start=False)
 

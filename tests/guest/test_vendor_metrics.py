@@ -101,7 +101,7 @@ def test_top_down_flops_and_a_sample_of_other_metrics_agree_with_perf_stat(x86, 
 
 
 @pytest.mark.machines(*MODELS, "graniterapids")
-def test_the_portable_presets_have_the_same_metrics_on_every_vendor(x86, start):
+def test_the_portable_presets_have_the_same_metrics_on_every_vendor(x86, start, long_turns):
     daemon = start(x86)
     if x86.model == "amdzen3":
         problem = daemon.put("groups/g", {"preset": "topdown"}).problem(422)

@@ -81,7 +81,7 @@ def rates(reading):
 def perf_rates(guest, events, keys):
     """The same from perf stat, for each of the keys."""
     found = {}
-    pause = 1 if "energy" in events[0] else 0.4
+    pause = 1 if "energy" in events[0] else 0.7
     names = ",".join(events).replace(":", ".")  # libpfm4's EVENT:MASK is perf's EVENT.MASK
     for row in guest.perf_stat(f"-a -e {names} sleep {pause}"):
         if row["counter-value"] is not None:
