@@ -72,13 +72,15 @@ static void hotplugged(void *data)
     pmc_host_notify(host);
 }
 
-/* The filter passes "online@..." and "offline@...", so that other devices do not wake us. */
-static int listen_for_cpus(struct pmc_host *host)
+/* Only "online@...", "offline@..." and "add@/module/kvm_..." pass, so no other device wakes us. */
+static int listen_for_uevents(struct pmc_host *host)
 {
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('o', 'n', 'l', 'i'), 1, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('o', 'f', 'f', 'l'), 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('o', 'n', 'l', 'i'), 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('o', 'f', 'f', 'l'), 2, 0),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, sizeof "add@/module/" - 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, WORD('k', 'v', 'm', '_'), 0, 1),
         BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
         BPF_STMT(BPF_RET | BPF_K, 0),
     };
@@ -122,7 +124,7 @@ struct pmc_host *pmc_host_new(const char *sysfs, const char *procfs, struct pmc_
         return NULL;
     }
 
-    host->uevents = listen_for_cpus(host);
+    host->uevents = listen_for_uevents(host);
     read_online(host);
     if (!pmc_cpus_read(&host->possible, CPU_FOLDER "possible", sysfs))
         host->possible = host->online;

@@ -54,12 +54,6 @@ static void look_for_registers(struct pmc_counters *counters)
             free(event);
     }
     counters->looked_for_registers = true;
-
-    /* APERF goes on in a guest, so it is no partner for instructions that leave guests out. */
-    if (pmc_guests_own_pmu(counters->catalogue) && !counters->ipc_registers[PMC_INSTRUCTIONS]) {
-        free(counters->ipc_registers[PMC_CYCLES]);
-        counters->ipc_registers[PMC_CYCLES] = NULL;
-    }
 }
 
 /* NULL if the host has none that works. */
@@ -67,7 +61,12 @@ static const struct pmc_encoding *register_for(struct pmc_counters *counters, si
 {
     if (!counters->looked_for_registers)
         look_for_registers(counters);
-    return counters->ipc_registers[which] ? counters->ipc_registers[which]->encodings : NULL;
+    if (!counters->ipc_registers[which])
+        return NULL;
+    /* APERF goes on in a guest, so it is no partner for instructions that leave guests out. */
+    if (!counters->ipc_registers[PMC_INSTRUCTIONS] && pmc_guests_own_pmu(counters->catalogue))
+        return NULL;
+    return counters->ipc_registers[which]->encodings;
 }
 
 void pmc_ipc_prefer_registers(struct pmc_set *set)

@@ -41,6 +41,17 @@ static bool job_is_paused(void *access, const char *job)
     return grant && grant->paused_until;
 }
 
+/* KVM may be loaded after us, and then starts no guest while an open event counts guests. */
+static void follow_kvm(void *data)
+{
+    struct pmc_daemon *daemon = data;
+    bool guests_own_pmu = pmc_guests_own_pmu(daemon->catalogue);
+
+    if (guests_own_pmu != daemon->guests_own_pmu)
+        pmc_registry_replan(&daemon->registry);
+    daemon->guests_own_pmu = guests_own_pmu;
+}
+
 static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
 {
     void *modules[] = {
@@ -62,6 +73,9 @@ static bool build_registry(struct pmc_daemon *daemon, struct pmc_error *error)
         };
     daemon->access =
         (struct pmc_access){.registry = &daemon->registry, .nics = daemon->nics, .enforcing = true};
+    daemon->guests_own_pmu = pmc_guests_own_pmu(daemon->catalogue);
+    daemon->host_listener = (struct pmc_host_listener){.changed = follow_kvm, .data = daemon};
+    pmc_host_listen(daemon->host, &daemon->host_listener);
     return pmc_registry_init(&daemon->registry, error);
 }
 

@@ -18,6 +18,8 @@ struct pmc_daemon {
     struct pmc_groups *groups;
     struct pmc_slices *slices;
     struct pmc_nics *nics;
+    struct pmc_host_listener host_listener;
+    bool guests_own_pmu; /* as it was when the objects were planned */
 
     struct pmc_registry registry;
     struct pmc_access access;

@@ -330,15 +330,29 @@ void pmc_entry_swap_schedule(struct pmc_entry *entry, struct pmc_entry *other)
     pmc_entry_apply_state(entry);
 }
 
+static void inherit_counts(struct pmc_entry *entry, struct pmc_entry *old)
+{
+    const struct pmc_kind *kind = entry->list->kind;
+    json_t *saved;
+
+    if (old->open && kind->inherit) {
+        kind->inherit(entry->object, old->object);
+        return;
+    }
+    saved = old->open ? kind->save(old->object) : json_incref(old->saved);
+    if (saved)
+        pmc_entry_restore(entry, saved);
+    else if (old->open)
+        pmc_entry_mark_lost(entry);
+    json_decref(saved);
+}
+
 void pmc_entry_inherit(struct pmc_entry *entry, struct pmc_entry *old)
 {
     json_t *gaps;
 
     entry->object->stays_stopped = !entry->started;
-    if (old->open)
-        entry->list->kind->inherit(entry->object, old->object);
-    else if (old->saved)
-        pmc_entry_restore(entry, old->saved);
+    inherit_counts(entry, old);
     entry->object->uncounted += pmc_entry_uncounted(old);
     entry->uncounted_at_reset = old->uncounted_at_reset;
     entry->reset_ended_gap = old->reset_ended_gap;

@@ -16,7 +16,9 @@ static void resume(void *registry)
 /* A device or a cgroup may come later. A PMU or a privilege will not. */
 static bool is_worth_retrying(const struct pmc_entry *entry)
 {
-    return !entry->open && entry->failure != PMC_NO_PMU && entry->failure != PMC_PERMISSION;
+    if (entry->open)
+        return entry->outdated && entry->object->phase != PMC_PHASE_FINISHED;
+    return entry->failure != PMC_NO_PMU && entry->failure != PMC_PERMISSION;
 }
 
 static void retry_later(struct pmc_registry *registry)
@@ -32,7 +34,7 @@ static void retry_soon(void *data)
     pmc_loop_schedule(registry->host->loop, &registry->retry, pmc_now());
 }
 
-static void retry_unavailable(void *data)
+static void retry_all(void *data)
 {
     struct pmc_registry *registry = data;
     struct pmc_waiters *busy;
@@ -61,7 +63,7 @@ bool pmc_registry_init(struct pmc_registry *registry, struct pmc_error *error)
 {
     registry->budget.limits = &registry->host->limits;
     registry->pause = (struct pmc_timer){.fire = resume, .data = registry};
-    registry->retry = (struct pmc_timer){.fire = retry_unavailable, .data = registry};
+    registry->retry = (struct pmc_timer){.fire = retry_all, .data = registry};
     registry->retry_waiter = (struct pmc_waiter){.wake = retry_soon, .data = registry};
     pmc_lists_foreach(list, registry) {
         list->registry = registry;
@@ -102,6 +104,14 @@ void pmc_registry_pause(struct pmc_registry *registry, int64_t due)
     pmc_lists_foreach(list, registry)
         pmc_entries_foreach(entry, list)
             pmc_entry_apply_state(entry);
+}
+
+void pmc_registry_replan(struct pmc_registry *registry)
+{
+    pmc_lists_foreach(list, registry)
+        pmc_entries_foreach(entry, list)
+            entry->outdated = list->kind->uses_pmu;
+    retry_soon(registry);
 }
 
 struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const char *plural)
@@ -188,12 +198,14 @@ struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_waiters
 {
     struct pmc_entry *fresh = pmc_entry_new(entry->list, entry->object->name, entry->given,
                                             entry->object->from_config, error);
+    const char *outcome = entry->open ? "opened anew" : "now available";
     bool allowed;
 
     *busy = NULL;
     if (!fresh)
         return NULL;
     fresh->started = entry->started;
+    fresh->stopping = entry->stopping;
     fresh->admin_override = entry->admin_override;
     fresh->expires = entry->expires;
     allowed = pmc_entry_plan(fresh, error) && pmc_entry_check_rights(fresh, error);
@@ -208,7 +220,6 @@ struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_waiters
         pmc_fail_memory(error);
         return NULL;
     }
-    pmc_log(PMC_INFO, "now available", "kind", fresh->list->kind->name, "name",
-            fresh->object->name);
+    pmc_log(PMC_INFO, outcome, "kind", fresh->list->kind->name, "name", fresh->object->name);
     return fresh;
 }

@@ -54,6 +54,7 @@ struct pmc_entry {
 
     bool listed;                 /* in the registry */
     bool open;                   /* false: this host cannot count it, and its gaps say why */
+    bool outdated;               /* open, but planned for a host that has changed since */
     bool started;                /* as opposed to stopped */
     bool stopping;               /* held still while its stop is being saved */
     bool running;                /* started, open and not paused */
@@ -90,7 +91,7 @@ struct pmc_registry {
     struct pmc_labels *state_labels[PMC_STATES];
     struct pmc_timer pause; /* set while paused */
     struct pmc_waiter retry_waiter;
-    struct pmc_timer retry; /* set while an unavailable entry is worth trying again */
+    struct pmc_timer retry; /* set while an entry is worth trying again */
     int64_t wall_offset; /* from pmc_now's clock to the wall clock, for deadlines that are saved */
 
     bool counting; /* false until all is restored, so that totals go on from where they were */
@@ -191,6 +192,8 @@ void pmc_registry_clear(struct pmc_registry *registry);
 void pmc_registry_start(struct pmc_registry *registry);
 /* Frees the PMU until `due`; 0 resumes. */
 void pmc_registry_pause(struct pmc_registry *registry, int64_t due);
+/* Soon plans and opens anew all that uses the PMU. The totals go on, as across a restart. */
+void pmc_registry_replan(struct pmc_registry *registry);
 
 struct pmc_kind_list *pmc_registry_list(struct pmc_registry *registry, const char *plural);
 /* NULL if no entry names the job. */
@@ -207,8 +210,8 @@ bool pmc_registry_replace(struct pmc_entry *out, struct pmc_entry *in);
 /* Removes an entry unasked, and logs why. */
 void pmc_registry_drop(struct pmc_entry *entry, const char *why);
 /*
- * Checks and opens an unavailable entry afresh, and returns the one that has taken its place. With
- * NULL, either `busy` says what to wait for first, or it is NULL too and the error is filled.
+ * Checks and opens an unavailable or outdated entry afresh, and returns its successor. With NULL,
+ * either `busy` says what to wait for first, or it is NULL too and the error is filled.
  */
 struct pmc_entry *pmc_registry_retry(struct pmc_entry *entry, struct pmc_waiters **busy,
                                      struct pmc_error *error);

@@ -20,7 +20,10 @@ struct pmc_limits {
 
 /* Embedded in its owner, who fills the first two members. */
 struct pmc_host_listener {
-    /* A CPU has come or gone, perhaps both, or the limits are new. It may remove this listener. */
+    /*
+     * A CPU has come or gone, perhaps both; or KVM was loaded; or the limits are new. It may remove
+     * this listener.
+     */
     void (*changed)(void *data);
     void *data;
     LIST_ENTRY(pmc_host_listener) link;
@@ -51,7 +54,7 @@ void pmc_host_free(struct pmc_host *host);
 
 /* LIST_REMOVE ends it. */
 void pmc_host_listen(struct pmc_host *host, struct pmc_host_listener *listener);
-/* Tells the listeners. The host does so itself for each of the kernel's uevents about a CPU. */
+/* Tells the listeners. The host does so itself for each uevent about a CPU or KVM. */
 void pmc_host_notify(struct pmc_host *host);
 /*
  * Updates `online` with one system call, and tells the listeners if that changed it. This is for
