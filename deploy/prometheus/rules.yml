@@ -132,12 +132,14 @@ groups:
               group:pmc_events:rate5m{container_id!="",namespace!="",container!=""}
                 unless on (cluster, job, instance, pod) last_over_time(up[10m])))
 
+      # The first scrape after an outage has all the growth since, and no rate yet.
       - record: pod:pmc_kubernetes_names:info
         expr: |
           topk by (pod_uid) (1, group by (pod_uid, namespace, pod) (
               label_replace(kube_pod_info, "pod_uid", "$1", "uid", "(.*)")
             or on (pod_uid)
-              group:pmc_events:rate5m{pod_uid!="",namespace!=""}
+              (group:pmc_events:rate5m{pod_uid!="",namespace!=""}
+                or cgroup:pmc_events:increase{pod_uid!="",namespace!=""})
                 unless on (cluster, job, instance, pod) last_over_time(up[10m])))
 
       # Of the groups that count an event for a pod, the rules below take one, so that their series
@@ -150,29 +152,35 @@ groups:
                 and on (cluster, job, instance, pod_uid, event, group) pod:pmc_chosen_group:info offset 1ms
                 and on (cluster, job, instance, group) pmc_group_state{state="running"}
             or on (cluster, pod_uid, event)
-              topk by (cluster, pod_uid, event) (1, group:pmc_events:rate5m{pod_uid!=""}))
+              topk by (cluster, pod_uid, event) (1, group:pmc_events:rate5m{pod_uid!=""})
+            or on (cluster, pod_uid, event)
+              topk by (cluster, pod_uid, event) (1, cgroup:pmc_events:increase{pod_uid!=""}))
 
       # A cgroup includes those below it, so where several share an id the largest is the whole.
       # A group of pods has no containers, so the chosen group is only preferred here.
       - record: container:pmc_events:rate5m
         expr: |
           (
-              max without (cgroup, systemd_unit) (group:pmc_events:rate5m{container_id!=""})
+              max without (cgroup, systemd_unit, namespace, pod, container) (
+                group:pmc_events:rate5m{container_id!=""})
                 and on (cluster, job, instance, pod_uid, event, group) pod:pmc_chosen_group:info
             or on (cluster, container_id, event)
               topk by (cluster, container_id, event) (1,
-                max without (cgroup, systemd_unit) (group:pmc_events:rate5m{container_id!=""}))
+                max without (cgroup, systemd_unit, namespace, pod, container) (
+                  group:pmc_events:rate5m{container_id!=""}))
           ) * on (container_id) group_left (namespace, pod, container)
             container:pmc_kubernetes_names:info
 
       # From the pod's own cgroup where the group has it, or else the sum of its containers.
+      # Names are taken off first: a sandbox that waited long for its pod's image has none, and two
+      # series that the join made equal would fail the rule for every pod.
       - record: pod:pmc_events:rate5m
         expr: |
           (
-              max without (cgroup, systemd_unit, container) (
+              max without (cgroup, systemd_unit, namespace, pod, container) (
                 group:pmc_events:rate5m{pod_uid!="",container_id=""})
             or
-              sum without (container_id) (max without (cgroup, systemd_unit, container) (
+              sum without (container_id) (max without (cgroup, systemd_unit, namespace, pod, container) (
                 group:pmc_events:rate5m{pod_uid!="",container_id!=""}))
           ) * on (pod_uid) group_left (namespace, pod) pod:pmc_kubernetes_names:info
             and on (cluster, job, instance, pod_uid, event, group) pod:pmc_chosen_group:info
@@ -180,10 +188,10 @@ groups:
       - record: pod:pmc_events:increase
         expr: |
           (
-              max without (cgroup, systemd_unit, container) (
+              max without (cgroup, systemd_unit, namespace, pod, container) (
                 cgroup:pmc_events:increase{pod_uid!="",container_id=""})
             or
-              sum without (container_id) (max without (cgroup, systemd_unit, container) (
+              sum without (container_id) (max without (cgroup, systemd_unit, namespace, pod, container) (
                 cgroup:pmc_events:increase{pod_uid!="",container_id!=""}))
           ) * on (pod_uid) group_left (namespace, pod) pod:pmc_kubernetes_names:info
             and on (cluster, job, instance, pod_uid, event, group) pod:pmc_chosen_group:info

@@ -246,6 +246,37 @@ tests:
         exp_samples:
           - {labels: '{namespace="n",pod="etcd",container="app"}', value: 1}
 
+  - name: a pod whose series do not all have names, as after a slow pull of its image, is one pod
+    interval: 1m
+    input_series:
+      - {series: 'pmc_group_events_total{group="a",cgroup="/sandbox",container_id="sandbox",pod_uid="slow"}', values: 0+60x10}
+      - {series: 'pmc_group_events_total{group="a",cgroup="/c1",container_id="c1",pod_uid="slow",namespace="n",pod="slow",container="app"}', values: 0+120x10}
+      # This node's daemon was started again with --path.container-logs.
+      - {series: 'pmc_group_events_total{group="a",cgroup="/c2",container_id="c2",pod_uid="late"}', values: 60x7 stale}
+      - {series: 'pmc_group_events_total{group="a",cgroup="/c2",container_id="c2",pod_uid="late",namespace="n",pod="late",container="app"}', values: _x8 60x2}
+      - {series: 'pmc_group_start_time_seconds{group="a",cgroup="/sandbox"}', values: 0x10}
+      - {series: 'pmc_group_start_time_seconds{group="a",cgroup="/c1"}', values: 0x10}
+    promql_expr_test:
+      - expr: sum by (pod) (pod:pmc_events:rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{pod="slow"}', value: 3}, {labels: '{pod="late"}', value: 0}]
+      - expr: sum by (pod) (container:pmc_events:rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{pod="slow"}', value: 2}, {labels: '{pod="late"}', value: 0}]
+      - expr: sum by (pod) (sum_over_time(pod:pmc_events:increase[1h]))
+        eval_time: 10m
+        exp_samples: [{labels: '{pod="slow"}', value: 1800}]
+
+  - name: what a pod did while its node was not scraped comes with the next scrape
+    interval: 1m
+    input_series:
+      - {series: 'pmc_group_events_total{group="a",cgroup="/c1",container_id="c1",pod_uid="web",namespace="n",pod="web",container="app"}', values: 0+60x9 stale _x9 1200+60x5}
+      - {series: 'pmc_group_start_time_seconds{group="a",cgroup="/c1"}', values: 0x9 stale _x9 0x5}
+    promql_expr_test:
+      - expr: sum by (pod) (sum_over_time(pod:pmc_events:increase[1h]))
+        eval_time: 25m
+        exp_samples: [{labels: '{pod="web"}', value: 1500}]
+
   - name: cgroups that have done their work before their first scrape, as a Job and a crash loop do
     interval: 1m
     input_series:
