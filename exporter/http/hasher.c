@@ -6,6 +6,10 @@
 
 enum { WRONG_PASSWORD_PENALTY = 4 };
 
+/* In nanoseconds. Past it all wait their turn: a refusal would let a crowd keep Prometheus out. */
+static const struct pmc_token_rate half_a_cpu = {.per_second = 0.5 * PMC_SECOND,
+                                                 .burst = PMC_SECOND};
+
 struct pmc_password_check {
     struct pmc_work work;
     struct pmc_hasher *hasher;
@@ -36,8 +40,9 @@ static void hash_password(void *data)
 }
 
 /* They go back into the queue, where the first to have its turn starts the next check. */
-static void requeue_waiting(struct pmc_hasher *hasher)
+static void requeue_waiting(void *data)
 {
+    struct pmc_hasher *hasher = data;
     struct pmc_connection *connection;
 
     TAILQ_FOREACH(connection, &hasher->queue->connections->all, link)
@@ -50,7 +55,7 @@ static void take_verdict(void *data)
     struct pmc_password_check *check = data;
     struct pmc_hasher *hasher = check->hasher;
     struct pmc_connection *connection = check->deferred.connection;
-    int64_t spent = pmc_now() - check->began;
+    int64_t now = pmc_now(), spent = now - check->began;
 
     if (check->matches && check->user) {
         check->user->correct = pmc_password_digest(check->user, check->password);
@@ -58,12 +63,14 @@ static void take_verdict(void *data)
         connection->request.wrong_password = true;
         pmc_peer_charge(&connection->peer, WRONG_PASSWORD_PENALTY * spent);
     }
-    pmc_time_charge(&hasher->time, spent);
+    pmc_tokens_take(&hasher->time, half_a_cpu, check->began, (double)spent);
     if (connection)
         pmc_connection_resume(connection);
     free_check(check);
     hasher->check = NULL;
-    requeue_waiting(hasher);
+    hasher->rest = (struct pmc_timer){.fire = requeue_waiting, .data = hasher};
+    pmc_loop_schedule(hasher->queue->connections->loop, &hasher->rest,
+                      now + pmc_tokens_wait(&hasher->time, half_a_cpu, now));
 }
 
 static struct pmc_password_check *start_check(struct pmc_hasher *hasher, struct pmc_web *web,
@@ -104,10 +111,9 @@ void pmc_hasher_check(struct pmc_hasher *hasher, struct pmc_connection *connecti
                       struct pmc_web *web, const char *name, const char *password,
                       struct pmc_error *error)
 {
-    if (!pmc_peer_check_time(&connection->peer, error) ||
-        !pmc_time_check(&hasher->time, "those who try passwords", error))
+    if (!pmc_peer_check_time(&connection->peer, error))
         return;
-    if (hasher->check) {
+    if (hasher->check || hasher->rest.due) {
         pmc_connection_wait(connection, PMC_WAITS_FOR_HASHER);
         return;
     }
@@ -118,6 +124,7 @@ void pmc_hasher_check(struct pmc_hasher *hasher, struct pmc_connection *connecti
 
 void pmc_hasher_stop(struct pmc_hasher *hasher)
 {
+    pmc_loop_schedule(hasher->queue->connections->loop, &hasher->rest, 0);
     /* bcrypt cannot be interrupted, and may take half a minute. It ends with the process. */
     if (!hasher->check)
         pmc_background_free(hasher->background);

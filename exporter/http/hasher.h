@@ -10,6 +10,7 @@ struct pmc_hasher {
     struct pmc_background *background; /* NULL until the first check */
     struct pmc_token_bucket time;      /* that all checks share, beside each peer's own */
     struct pmc_password_check *check;  /* the one under way, or NULL */
+    struct pmc_timer rest;             /* set from the end of a check until the next may begin */
 };
 
 /*

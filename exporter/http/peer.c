@@ -127,28 +127,18 @@ bool pmc_peer_identify(struct pmc_peer *peer, int fd, struct pmc_accounts *accou
 }
 
 /* It is taken as of when the work began, since the share went on being earned meanwhile. */
-void pmc_time_charge(struct pmc_token_bucket *time, int64_t spent)
-{
-    pmc_tokens_take(time, share_of_time, pmc_now() - spent, (double)spent);
-}
-
-bool pmc_time_check(const struct pmc_token_bucket *time, const char *whose, struct pmc_error *error)
-{
-    if (pmc_tokens_left(time, share_of_time, pmc_now()) >= 0)
-        return true;
-    return pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
-                    "the calls of %s have lately taken more than their share of the daemon's time",
-                    whose);
-}
-
 void pmc_peer_charge(struct pmc_peer *peer, int64_t spent)
 {
-    pmc_time_charge(&peer->account->time, spent);
+    pmc_tokens_take(&peer->account->time, share_of_time, pmc_now() - spent, (double)spent);
 }
 
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error)
 {
-    return pmc_time_check(&peer->account->time, peer->name, error);
+    if (pmc_tokens_left(&peer->account->time, share_of_time, pmc_now()) >= 0)
+        return true;
+    return pmc_fail(error, PMC_TOO_MANY, "wait a moment, and call less often",
+                    "the calls of %s have lately taken more than their share of the daemon's time",
+                    peer->name);
 }
 
 bool pmc_peer_check_scrape(struct pmc_peer *peer, double per_second, bool by_status_page,

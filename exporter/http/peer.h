@@ -47,11 +47,6 @@ void pmc_peer_charge(struct pmc_peer *peer, int64_t spent);
 /* Refuses a peer that has lately had more than its share of the daemon's time. */
 bool pmc_peer_check_time(const struct pmc_peer *peer, struct pmc_error *error);
 
-/* The same two for any bucket of time. `whose` is for the error. */
-void pmc_time_charge(struct pmc_token_bucket *time, int64_t spent);
-bool pmc_time_check(const struct pmc_token_bucket *time, const char *whose,
-                    struct pmc_error *error);
-
 /* Counts a scrape, or refuses it for coming faster than limits.scrapes_per_second. */
 bool pmc_peer_check_scrape(struct pmc_peer *peer, double per_second, bool by_status_page,
                            struct pmc_error *error);

@@ -1,6 +1,7 @@
 """The web config file: TLS, client certificates and passwords."""
 
 import base64
+import contextlib
 import http.client
 import shutil
 import ssl
@@ -232,6 +233,19 @@ def test_guessing_is_slowed_down_and_a_cached_password_is_not(guarded):
     assert any(daemon.tcp.attempt("GET", "/metrics", headers=basic("slow", guess)).status == 429
                for guess in range(200))
     assert daemon.tcp.attempt("GET", "/metrics", headers=basic("prom", PASSWORD)).status == 200
+
+
+@pytest.mark.root
+def test_a_crowd_that_guesses_does_not_keep_out_a_password_that_is_not_yet_cached(guarded):
+    daemon = guarded(basic_auth_users={"prom": HASH, "slow": HASH.replace("$05$", "$11$")}).start()
+    with contextlib.ExitStack() as stack:
+        for uid in range(50001, 50021):
+            guesser = http.client.HTTPConnection("localhost")
+            guesser.sock = stack.enter_context(Client(daemon.tcp.address, uid=uid).connect())
+            guesser.request("HEAD", "/metrics", headers=basic("slow", "guess"))
+        assert daemon.tcp.get("/-/ready").status == 200
+        prometheus = Client(daemon.tcp.address, headers=basic("prom", PASSWORD), timeout=300)
+        assert prometheus.attempt("GET", "/metrics").status == 200
 
 
 def test_a_slow_hash_holds_up_neither_other_requests_nor_the_exit(guarded):
