@@ -273,6 +273,9 @@ static void follow(struct pmc_reports *reports, const struct pmc_grant *grant)
     report->running = true;
     report->cpuset_interval = FIRST_LOOK_AT_CPUSET;
     look_at_cpuset(report);
+    /* A group whose cgroup went while the daemon was down comes back finished, with no notice. */
+    if (restoring)
+        take_finished_soon(report);
 }
 
 static void complete(struct report *report)

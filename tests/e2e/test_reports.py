@@ -96,6 +96,17 @@ def test_a_group_that_has_finished_is_reported_after_a_crash(daemon, cgroup):
     assert totals(report) == {"42.calls": 700} and not marks(report)
 
 
+def test_a_group_that_finished_while_the_daemon_was_down_is_reported_after_a_crash(daemon, cgroup):
+    job = prolog(daemon, cgroup)
+    calls(700, job)
+    daemon.stop()
+    job.remove()
+    daemon.start().read("reports/42")  # which waits for the disk
+    daemon.kill()
+    daemon.start().delete("permissions/42").expect(204)
+    assert totals(daemon.read("reports/42")) == {"42.calls": 700}
+
+
 def test_what_expires_is_reported_and_what_its_owner_deletes_is_not(daemon, cgroup):
     job = prolog(daemon, cgroup)
     for name in "expires", "deleted":
