@@ -10,7 +10,7 @@ fi
 job=${SLURM_JOB_ID:?is not set: this is for Slurm to run}
 uid=${SLURM_JOB_UID:?is not set: this is for Slurm to run}
 node=${SLURMD_NODENAME:-$(uname -n)}
-# A file for each job whose totals have yet to be handed over, with its user and its nodes.
+# A file for each job that has yet to be revoked or handed over, with its user and its nodes.
 spool=${PMC_SPOOL:-/var/spool/pmc_exporter}
 
 # Only its complaints are worth a line in the log, and no job should wait long for it.
@@ -81,13 +81,25 @@ try() {
     echo "$said" >&2
     case $said in
     *"there is no report of job"* | *" has no series"*) return 0 ;;
+    *"the job's series have a label"*) return 0 ;; # its user chose that, and the report is final
     esac
     return 1
 }
 
-# JOB USER NODES. The daemon keeps the totals of a job whose grant has ended.
+# It is no failure that the job has no grant.
+revoke() {
+    said=$(ctl revoke "$1" 2>&1) && return
+    case $said in
+    *" has no grant"*) return 0 ;;
+    esac
+    echo "$said" >&2
+    return 1
+}
+
+# JOB USER NODES. Ends the job's grant, after which the daemon still keeps its totals.
 hand_over() {
     failed=0
+    revoke "$1" || failed=1
     if [ -n "${PMC_REPORTS:-}" ]; then
         try report "$1" --save "$PMC_REPORTS" --node "$node" ${3:+--nodes "$3"} || failed=1
     fi
@@ -99,7 +111,6 @@ hand_over() {
 
 hand_over_again() {
     read -r earlier_user earlier_nodes <"$spool/$1" || return 0 # another epilog was first
-    ctl revoke "$1" 2>/dev/null                                 # if the daemon was down then
     if hand_over "$1" "$earlier_user" "$earlier_nodes"; then
         rm -f "$spool/$1"
     else
@@ -140,7 +151,6 @@ prolog() {
 epilog() {
     user=${SLURM_JOB_USER:-$uid}
     nodes=${SLURM_JOB_NODELIST:-}
-    ctl revoke "$job"
     if ! hand_over "$job" "$user" "$nodes"; then
         (umask 077 && mkdir -p "$spool" && echo "$user $nodes" >"$spool/$job") &&
             echo "a later epilog will try again" >&2

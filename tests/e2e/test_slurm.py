@@ -235,6 +235,33 @@ def test_a_job_whose_epilog_found_no_daemon_is_finished_by_a_later_one(daemon, n
     assert "Job 42 ran on 1 node" in Pmcctl(env={"PMC_REPORTS": str(node.folder)})("report", 42)
 
 
+def test_a_grant_is_revoked_later_also_where_no_totals_are_handed_over(daemon, node, scope):
+    node.run("prolog")
+    daemon.stop()
+    for job in "42", "43":
+        node.run("epilog", SLURM_JOB_ID=job)
+    daemon.start()
+    node.run("epilog", SLURM_JOB_ID="44")
+    assert daemon.read("permissions") == {"permissions": []}
+    assert not list((node.folder / "spool").iterdir())
+
+
+def test_a_job_whose_labels_clash_with_the_push_does_not_hold_up_others(daemon, node, scope):
+    gateway = Pushgateway(node.folder)
+    node.settings(PMC_GATEWAY=gateway.url)
+    for job in "41", "42":
+        made = scope.child(f"job_{job}").create()
+        node.run("prolog", SLURM_JOB_ID=job)
+        if job == "41":
+            daemon.as_user(1234).arm("groups/41.own", events=["cs"], cgroup=made.path,
+                                     labels={"user": "someone"})
+        node.run("epilog", SLURM_JOB_ID=job)
+    assert [file.name for file in (node.folder / "spool").iterdir()] == ["42"]
+    with gateway:
+        node.run("epilog", SLURM_JOB_ID="43")
+        assert gateway.pushed().select("pmc_group_events_total", job_id=42)
+
+
 def test_a_requeued_job_is_not_revoked_for_its_earlier_run(daemon, node, scope):
     node.settings(PMC_GATEWAY=f"127.0.0.1:{free_port()}")
     for hook in "prolog", "epilog", "prolog":
