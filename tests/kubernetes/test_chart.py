@@ -89,6 +89,13 @@ def test_values_add_and_remove_groups_and_label_every_object():
             for items in kinds.values() for item in items} == {"1"}
 
 
+def test_a_long_number_in_a_file_of_values_keeps_its_digits(tmp_path):
+    (tmp_path / "mine.yaml").write_text("{image: {tag: 20261230}, labels: {build: 1234567}}")
+    pod = template(render(f"--values={tmp_path}/mine.yaml"))
+    assert pod["spec"]["containers"][0]["image"].endswith(":20261230")
+    assert pod["metadata"]["labels"]["build"] == "1234567"
+
+
 def test_a_password_is_made_or_given_or_left_to_a_secret_of_the_users():
     def password(*flags):
         return base64.b64decode(render(*flags)["Secret"][0]["data"]["password"])

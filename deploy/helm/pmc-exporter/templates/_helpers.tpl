@@ -4,10 +4,15 @@ app.kubernetes.io/name: pmc-exporter
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Helm reads a file's integers as floats, and would print 20261230 as 2.026123e+07. */}}
+{{- define "pmc.text" -}}
+{{ if kindIs "float64" . }}{{ int64 . }}{{ else }}{{ . }}{{ end }}
+{{- end }}
+
 {{/* A map whose values stay text, even where --set has made numbers of them. */}}
 {{- define "pmc.strings" -}}
 {{- range $name, $value := . }}
-{{ $name | quote }}: {{ $value | quote }}
+{{ $name | quote }}: {{ include "pmc.text" $value | quote }}
 {{- end }}
 {{- end }}
 
@@ -28,7 +33,7 @@ labels:
 {{- end }}
 
 {{- define "pmc.image" -}}
-image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+image: "{{ .Values.image.repository }}:{{ include "pmc.text" (.Values.image.tag | default .Chart.AppVersion) }}"
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources:
