@@ -12,7 +12,6 @@ services:
       dockerfile: deploy/container/Dockerfile
     command:
       - --web.listen-address=127.0.0.1:10762
-      - --path.sysfs=/host/sys
     restart: unless-stopped
     # The host's NICs, processes and cgroups are what it measures.
     network_mode: host
@@ -26,7 +25,10 @@ services:
     # BPF also needs this:
     # ulimits: {memlock: -1}
     volumes:
-      - /sys:/host/sys:ro,rslave
+      # "ro" does not reach a folder's submounts, so these are given one by one. Where
+      # /sys/fs/cgroup has several hierarchies, put its perf_event on the left, or else its unified.
+      - /sys/fs/cgroup:/sys/fs/cgroup:ro
+      - /sys/kernel/tracing:/sys/kernel/tracing:ro
       - /run/pmc_exporter:/run/pmc_exporter
       - ../pmc_exporter.yml:/etc/pmc_exporter/pmc_exporter.yml:ro
       - exporter:/var/lib/pmc_exporter

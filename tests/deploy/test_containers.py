@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 
 import pytest
@@ -67,5 +68,7 @@ def test_compose_runs_the_exporter(podman, cgroup):
             run("docker-compose", f"--host=unix://{socket}", "-f", CONTAINER / "compose.yml",
                 "up", "--detach", "--no-build", "exporter")
             assert_it_counts(cgroup)
+            mounts = podman("exec", podman("ps", "--quiet").strip(), "cat", "/proc/mounts")
+            assert not re.findall(r"^\S+ (\S+) (?:sysfs|cgroup2?|tracefs) rw", mounts, re.M)
         finally:
             api.terminate()

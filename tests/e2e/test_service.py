@@ -88,7 +88,8 @@ def test_the_containers_get_the_units_capabilities_but_for_devices():
     wanted = unit.capabilities() - {"CAP_DAC_OVERRIDE", "CAP_SYS_RAWIO"}
     assert {f"CAP_{name}" for name in compose["exporter"]["cap_add"]} == wanted
 
-    run(BUILD / "pmc_exporter", "--config.check",
-        *[flag.replace("/host/", "/") for flag in compose["exporter"]["command"]])
+    run(BUILD / "pmc_exporter", "--config.check", *compose["exporter"]["command"])
+    # "ro" does not reach the cgroups and tracefs that are mounted below it.
+    assert not any(volume.startswith("/sys:") for volume in compose["exporter"]["volumes"])
     for volume in (volume for entry in compose.values() for volume in entry["volumes"]):
         assert not volume.startswith(".") or (CONTAINER / volume.split(":")[0]).exists()
