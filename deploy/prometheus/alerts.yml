@@ -29,15 +29,17 @@ groups:
           description: pmcctl doctor, on that node, has the cause. A reset ends this alert.
 
       # The range takes the place of `for`, which would begin again with each new neighbour.
+      # A job's own labels of these names are dropped, or it could make the rule fail for everyone.
       - alert: PmcWaitingForNeighbour
         expr: |
-          (
+          max without (neighbour, neighbour_namespace, neighbour_pod, severity) (
             min_over_time(group:pmc_wait_for_others_share:rate5m[15m]) > 0.2
               and group:pmc_wait_for_others_share:rate5m offset 15m
               and ignoring (event) group:pmc_events:rate5m{event="runqueue-wait-others"} / 1e9 > 0.1
           ) * ignoring (neighbour, neighbour_namespace, neighbour_pod) group_right ()
-            group without (socket) (topk without (neighbour, neighbour_namespace, neighbour_pod, socket) (
-              1, sum_over_time(pmc_group_waited_for_ratio[15m])))
+            group without (socket, severity) (
+              topk without (neighbour, neighbour_namespace, neighbour_pod, socket, severity) (
+                1, sum_over_time(pmc_group_waited_for_ratio[15m])))
         labels: {severity: warning}
         annotations:
           summary: >-

@@ -332,6 +332,28 @@ tests:
               summary: /db.service on n1 keeps waiting for a CPU, mostly for /backup.service
               description: Raise its CPU request or weight, or move one of the two. pmcctl why has the figures.
 
+  - name: a job that keeps arming one group with other labels does not make the alert fail
+    interval: 1m
+    input_series:
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",neighbour_pod="a",event="runqueue-wait-others"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",neighbour_pod="a",event="cpu-clock"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",neighbour_pod="b",event="runqueue-wait-others"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",neighbour_pod="b",event="cpu-clock"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",severity="a",event="runqueue-wait-others"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",severity="a",event="cpu-clock"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",severity="b",event="runqueue-wait-others"}', values: 0+30e9x30}
+      - {series: 'pmc_group_events_total{instance="n1",group="7.a",severity="b",event="cpu-clock"}', values: 0+30e9x30}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",group="7.a",severity="a",neighbour="/b"}', values: 0.5x30}
+      - {series: 'pmc_group_waited_for_ratio{instance="n1",group="7.a",severity="b",neighbour="/b"}', values: 0.5x30}
+    alert_rule_test:
+      - alertname: PmcWaitingForNeighbour
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, group: 7.a, neighbour: /b}
+            exp_annotations:
+              summary: 7.a on n1 keeps waiting for a CPU, mostly for /b
+              description: Raise its CPU request or weight, or move one of the two. pmcctl why has the figures.
+
   - name: one core is preempted on n1, and all of them on a node that is merely busy
     interval: 1m
     input_series:
