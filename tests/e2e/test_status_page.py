@@ -478,6 +478,7 @@ def test_two_services_on_one_cpu_wait_for_each_other(cgroup, daemon, visit):
         page.wait_for("#cgroups tbody th", "/web.service", "% for batch.service")
         page.wait_for("#cgroups tbody th", "/batch.service", "% for web.service")
         page.wait_for("#summary", "Waits for a neighbour", "web.service (")
+        page.wait_for("#cgroups tbody tr", "/web.service", " s/s")
 
 
 def test_pods_have_their_names_and_say_whom_they_wait_for(daemon, visit):

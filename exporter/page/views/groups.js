@@ -5,6 +5,8 @@ const MOST_TILES = 20;
 /* How to show the rate of an event: its unit, and the factor that leads there. */
 function rateUnit({event, unit = ""}) {
   if (/^(cpu|task)-clock\b/.test(event)) return {unit: "CPUs", scale: 1e-9};
+  if (/^(runqueue-wait|throttled-time|(user|system|duration)_time)\b/i.test(event))
+    return {unit: "s/s", scale: 1e-9};
   if (unit === "Joules") return {unit: "W", scale: 1};
   if (unit === "MiB") return {unit: "B/s", scale: 2 ** 20};
   return {unit: `${unit}/s`, scale: 1};
