@@ -11,10 +11,12 @@ import subprocess
 
 import pytest
 
+from support.cgroups import Clock
 from support.pmcctl import PMCCTL, Pmcctl, pmcctl_of, row, scripted_server
 from support.system import eventually, program
 
 PAGES = [program("pages"), "5000"]
+PRELOADED = {"ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
 
 
 def fields(text, separator=","):
@@ -104,6 +106,79 @@ def test_an_interval_with_no_turn_on_the_pmu_is_not_a_zero():
             process.terminate()
             process.communicate()
     assert values == ["500", "<not counted>"]
+
+
+@pytest.mark.root
+def test_a_pause_is_said_and_is_no_count_of_zero(daemon):
+    pmcctl = pmcctl_of(daemon)
+    pmcctl("pause")
+    for options in [], ["-a"], ["-r2"], ["-aI10"]:
+        said = pmcctl.run("stat", "-x,", "-e", "faults", *options, *PAGES).stderr
+        assert re.fullmatch(r"(.*<not counted>,,faults,.*\n# pmcctl: .*paused.*\n)+", said)
+    pmcctl("resume")
+    said = pmcctl.run("stat", "-e", "faults", *pmcctl.command, "pause", "--", *PAGES).stderr
+    assert row(said, "faults")["VALUE"][0].isdigit() and "paused" in row(said, "time")["DETAIL"]
+
+
+def test_a_pause_is_said_only_of_the_intervals_that_it_fell_in():
+    with readings(*({"events": [counted("cs", n, enabled=n)], "uncounted_seconds": 0.5}
+                    for n in (1, 2))) as server:
+        said = stat(server, "-aI10", "--interval-count=2", "-x,")
+    assert [line.startswith("#") for line in said.splitlines()] == [False, True, False]
+
+
+def test_counts_that_were_lost_in_any_run_are_said_also_to_a_script(tmp_path):
+    def gap(item, reason):
+        return {"item": item, "reason": reason, "detail": f"the {item} went"}
+
+    spoilt = {"events": [counted("cs", 1)], "unavailable": [
+        gap("register", "lost"), gap("orphans", "lost"), gap("cycles", "no_pmu")]}
+    with readings(spoilt, {"events": [counted("cs", 9)], "unavailable": []}) as server:
+        said = stat(server, "-r2", "-j", "-o", tmp_path / "counts", "true")
+    assert said == "pmcctl: the counts are too low: the register went\n"
+    assert json.loads((tmp_path / "counts").read_text())["event"] == "cs"
+
+
+def test_each_group_is_reset_straight_after_it_is_read():
+    with readings({"events": [], "metrics": [{"metric": "m", "value": 1}]}) as server:
+        stat(server, "-I10", "--interval-count=1", "-Mm", "--for-each-cgroup", "a,b")
+    assert [request.command for request in server.requests][-6:] == [
+        "GET", "POST", "GET", "POST", "DELETE", "DELETE"]
+
+
+@pytest.mark.parametrize("state, status, text", [("finished", 0, "12,,cs"), (None, 1, "no group")])
+def test_a_group_that_goes_during_a_long_count_is_not_armed_anew(tmp_path, state, status, text):
+    clock, first = Clock(tmp_path), [{"state": state, "events": [counted("cs", 5)]}] * bool(state)
+
+    def answer(request):
+        if request.command == "POST":
+            clock.skip(61)
+        if request.command != "GET" or not re.search(r"stat-\d+$", request.path):
+            return 200, {"events": [counted("cs", 7)]}
+        return (200, first.pop()) if first else (404, {"detail": "there is no group"})
+
+    def armed():
+        return [request.path[-2:] == "-1" for request in server.requests
+                if request.command == "PUT"]
+
+    with scripted_server(answer) as server:
+        process = Pmcctl("--url", server.url, "--timeout=1h", env=clock.env | PRELOADED).spawn(
+            "stat", "-x,", "-e", "cs", "-p", f"{os.getpid()},{os.getppid()}",
+            stderr=subprocess.PIPE)
+        try:
+            eventually(lambda: sum(armed()) > 1)
+        finally:
+            process.terminate()
+            said = process.communicate(timeout=30)[1]
+    assert armed() == [False, True, True]
+    assert process.returncode == status and text in said
+
+
+def test_waiting_is_a_time_and_has_no_rate():
+    events = ["runqueue-wait", "runqueue-wait-others", "runqueue-wait-caused", "throttled-time"]
+    with readings({"events": [counted(event, 5) for event in events]}) as server:
+        lines = fields(stat(server, "-x,", "-p", "contention", "-a", "true"))
+    assert [(line[1], line[5]) for line in lines] == [("ns", "")] * 4
 
 
 def test_repeats_give_the_mean_and_its_standard_error(tmp_path):

@@ -56,11 +56,31 @@ void pmc_stat_drop_values(json_t *reading)
         json_object_del(row, "value");
 }
 
+void pmc_stat_mark_uncounted(json_t *reading)
+{
+    double uncounted = pmc_member_number(reading, "uncounted_seconds"), running = 0;
+    size_t index;
+    json_t *row;
+
+    if (uncounted <= 0)
+        return;
+    json_array_foreach(json_object_get(reading, "events"), index, row)
+        running += pmc_member_number(row, "running_seconds");
+    if (running <= 0)
+        pmc_stat_drop_values(reading);
+    json_array_append_new(
+        pmc_member_list(reading, "unavailable"),
+        json_pack("{ss ss so ss}", "item", "time", "reason", "lost", "detail",
+                  json_sprintf("the daemon was paused or down for %.3f seconds", uncounted), "hint",
+                  "count again; `pmcctl resume` ends a pause"));
+}
+
 json_t *pmc_stat_difference(const json_t *reading, const json_t *earlier)
 {
     json_t *difference = json_deep_copy(reading), *row;
     size_t index;
 
+    combine(difference, earlier, "uncounted_seconds", -1);
     json_array_foreach(json_object_get(difference, "events"), index, row) {
         for (size_t i = 0; i < PMC_COUNT(amounts); i++)
             combine(row, row_of(earlier, "events", index), amounts[i], -1);
@@ -115,6 +135,17 @@ static void average_rows(json_t *mean, const json_t *readings, const char *list)
     }
 }
 
+static void unite_gaps(json_t *mean, const json_t *readings)
+{
+    json_t *gaps = pmc_member_list(mean, "unavailable"), *reading, *gap;
+    size_t i, k;
+
+    json_array_foreach(readings, i, reading)
+        json_array_foreach(json_object_get(reading, "unavailable"), k, gap)
+            if (!pmc_list_find(gaps, "item", pmc_member_text(gap, "item")))
+                json_array_append(gaps, gap);
+}
+
 json_t *pmc_stat_mean(const json_t *readings)
 {
     size_t runs = json_array_size(readings);
@@ -124,6 +155,7 @@ json_t *pmc_stat_mean(const json_t *readings)
         return mean;
     average_rows(mean, readings, "events");
     average_rows(mean, readings, "metrics");
+    unite_gaps(mean, readings);
     json_object_set_new(mean, "runs", json_integer(runs));
     json_object_set_new(mean, "deviation", average(mean, readings, NULL, 0, "elapsed_seconds"));
     json_decref(average(mean, readings, NULL, 0, "user_seconds"));

@@ -7,11 +7,13 @@
 json_t *pmc_stat_difference(const json_t *reading, const json_t *earlier);
 /*
  * A new reading of the means of one or more. With several, it has "runs", and each value has a
- * "deviation": the standard error of its mean, as a share of that mean.
+ * "deviation": the standard error of its mean, as a share of that mean. It has the gaps of all.
  */
 json_t *pmc_stat_mean(const json_t *readings);
 /* Leaves its events and metrics as not counted. */
 void pmc_stat_drop_values(json_t *reading);
+/* Turns its "uncounted_seconds" into a gap. If nothing ran for the rest, it keeps no values. */
+void pmc_stat_mark_uncounted(json_t *reading);
 
 /* Of an event's entry: its value, its raw count and its times. A sum lacks what any part lacks. */
 void pmc_stat_clear_amounts(json_t *entry);

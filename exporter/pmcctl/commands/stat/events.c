@@ -35,8 +35,17 @@ bool pmc_stat_is_clock(const json_t *event)
 
 bool pmc_stat_is_time(const json_t *event)
 {
-    return modifiers(event, "duration_time") || modifiers(event, "user_time") ||
-           modifiers(event, "system_time");
+    static const char *const times[] = {
+        "duration_time",        "user_time",
+        "system_time",          "runqueue-wait",
+        "runqueue-wait-others", "runqueue-wait-caused",
+        "throttled-time",
+    };
+
+    for (size_t i = 0; i < PMC_COUNT(times); i++)
+        if (modifiers(event, times[i]))
+            return true;
+    return false;
 }
 
 static bool is_unsupported(const json_t *event)

@@ -13,7 +13,7 @@ const char *pmc_stat_ratio_heading(const json_t *event);
 
 /* Whether the row is of task-clock or cpu-clock, which count nanoseconds. */
 bool pmc_stat_is_clock(const json_t *event);
-/* Or of duration_time, user_time or system_time, which do too. */
+/* Or of duration_time, user_time, system_time or a time spent waiting, which do too. */
 bool pmc_stat_is_time(const json_t *event);
 /* "<not supported>" or "<not counted>". */
 const char *pmc_stat_why_absent(const json_t *event);

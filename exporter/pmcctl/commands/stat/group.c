@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
+#include "counts.h"
 #include "pmc/duration.h"
 #include "pmc/event.h"
 
@@ -228,10 +229,20 @@ bool pmc_stat_group_arm(struct pmc_stat_group *group, pid_t child)
     return armed;
 }
 
+/* It reads first, because a PUT would arm one that has finished or gone anew, from zero. */
 void pmc_stat_group_renew(struct pmc_stat_group *group)
 {
-    if (group->renewal && pmc_now() >= group->renewal && put(group))
-        group->renewal = pmc_now() + PMC_MINUTE;
+    const struct pmc_http_call *call = group->fleet->calls;
+
+    if (!group->renewal || group->last || pmc_now() < group->renewal)
+        return;
+    group->renewal = pmc_now() + PMC_MINUTE;
+    if (!pmc_fleet_call(group->fleet, "GET", group->path, NULL))
+        return;
+    if (pmc_member_is(call->document, "state", "finished"))
+        group->last = json_incref(call->document);
+    else
+        put(group);
 }
 
 static bool comes_from(const json_t *row, const char *name)
@@ -309,15 +320,35 @@ static void order_rows(const struct pmc_stat_group *group, json_t *reading)
     json_object_set_new(reading, "events", rows);
 }
 
+/* A finished group takes no start, and a reset only empties it. */
+static json_t *read_last(struct pmc_stat_group *group, const char *action)
+{
+    json_t *entry, *on_cpu;
+    size_t i, k;
+
+    if (action && !strcmp(action, "reset")) {
+        pmc_stat_drop_values(group->last);
+        json_array_foreach(json_object_get(group->last, "events"), i, entry) {
+            pmc_stat_clear_amounts(entry);
+            json_array_foreach(json_object_get(entry, "cpus"), k, on_cpu)
+                pmc_stat_clear_amounts(on_cpu);
+        }
+    }
+    return json_deep_copy(group->last);
+}
+
 json_t *pmc_stat_group_read(struct pmc_stat_group *group, const char *action)
 {
     char path[sizeof group->path + sizeof "/reset"];
     json_t *reading;
 
     snprintf(path, sizeof path, "%s%s%s", group->path, action ? "/" : "", action ?: "");
-    if (!pmc_fleet_call(group->fleet, action ? "POST" : "GET", path, NULL))
+    if (group->last)
+        reading = read_last(group, action);
+    else if (pmc_fleet_call(group->fleet, action ? "POST" : "GET", path, NULL))
+        reading = json_incref(group->fleet->calls->document);
+    else
         return NULL;
-    reading = json_incref(group->fleet->calls->document);
     order_rows(group, reading);
     json_array_extend(json_object_get(reading, "unavailable"), group->left_out);
     return reading;
@@ -327,6 +358,8 @@ void pmc_stat_group_remove(struct pmc_stat_group *group)
 {
     /* Should this fail, the group goes by itself within five minutes. */
     pmc_fleet_call(group->fleet, "DELETE", group->path, NULL);
+    json_decref(group->last);
+    group->last = NULL;
 }
 
 void pmc_stat_group_free(struct pmc_stat_group *group)

@@ -16,6 +16,7 @@ struct pmc_stat_group {
     json_t *asked;    /* the events' names, as the user listed them */
     json_t *left_out; /* a list like a reading's `unavailable` */
     int64_t renewal;  /* when its ttl is next renewed, or 0 for never */
+    json_t *last;     /* its reading once its target has ended, soon after which it goes */
 };
 
 /* Whether a spec names any events, presets or metrics. */

@@ -65,9 +65,10 @@ bool pmc_stat_groups_arm(struct pmc_stat_groups *groups, pid_t child, bool stopp
     return true;
 }
 
-bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action)
+static bool act_on_range(struct pmc_stat_groups *groups, size_t first, size_t end,
+                         const char *action)
 {
-    for (size_t i = 0; i < groups->count; i++) {
+    for (size_t i = first; i < end; i++) {
         json_t *reading = pmc_stat_group_read(&groups->each[i], action);
 
         if (!reading)
@@ -76,6 +77,11 @@ bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action)
         json_object_del(groups->each[i].spec, "start"); /* or a renewal would stop it */
     }
     return true;
+}
+
+bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action)
+{
+    return act_on_range(groups, 0, groups->count, action);
 }
 
 void pmc_stat_groups_renew(struct pmc_stat_groups *groups)
@@ -183,8 +189,9 @@ static void merge(json_t *all, const json_t *reading, const json_t *part)
             json_array_append(pmc_member_list(all, "unavailable"), item);
 }
 
-json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups)
+json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool is_interval)
 {
+    size_t first_not_reset = 0;
     json_int_t sets = 0;
     json_t *all = NULL;
 
@@ -204,6 +211,15 @@ json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups)
         else
             all = json_incref(reading);
         json_decref(reading);
+
+        /* At once, because what a group counts between its read and its reset is lost. */
+        if (is_interval && json_array_size(json_object_get(all, "metrics"))) {
+            if (!act_on_range(groups, first_not_reset, i + 1, "reset")) {
+                json_decref(all);
+                return NULL;
+            }
+            first_not_reset = i + 1;
+        }
     }
     if (groups->no_pmu)
         json_array_append(pmc_member_list(all, "unavailable"), groups->no_pmu);

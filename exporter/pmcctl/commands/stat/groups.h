@@ -23,7 +23,10 @@ bool pmc_stat_groups_arm(struct pmc_stat_groups *groups, pid_t child, bool stopp
 bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action);
 /* Call it at least once a minute. */
 void pmc_stat_groups_renew(struct pmc_stat_groups *groups);
-/* A new reading, or NULL. Its events and metrics may each have a "cgroup" and a "place". */
-json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups);
+/*
+ * A new reading, or NULL. Its events and metrics may each have a "cgroup" and a "place". Two values
+ * of a metric cannot be subtracted, so an interval that has metrics resets all the groups.
+ */
+json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool is_interval);
 void pmc_stat_groups_remove(struct pmc_stat_groups *groups);
 void pmc_stat_groups_free(struct pmc_stat_groups *groups);

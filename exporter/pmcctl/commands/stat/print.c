@@ -136,6 +136,29 @@ static void print_tables(const struct pmc_stat_format *format,
         print_times(format->out, reading);
 }
 
+/* perf misses a process's earlier children and its orphans too, so those are no difference. */
+static bool makes_counts_low(const json_t *gap)
+{
+    if (pmc_member_is(gap, "item", "children") || pmc_member_is(gap, "item", "orphans"))
+        return false;
+    return pmc_member_is(gap, "reason", "lost") || pmc_member_is(gap, "reason", "saturated");
+}
+
+/* perf's fields have no place for these. Among fields, each is a comment. */
+static void warn_of_low_counts(const struct pmc_stat_format *format, const json_t *reading)
+{
+    size_t index;
+    json_t *gap;
+
+    json_array_foreach(json_object_get(reading, "unavailable"), index, gap)
+        if (makes_counts_low(gap)) {
+            fprintf(stderr,
+                    "%spmcctl: the counts are too low: ", format->out == stderr ? "# " : "");
+            pmc_print_text(stderr, pmc_member_text(gap, "detail") ?: "");
+            fputc('\n', stderr);
+        }
+}
+
 void pmc_stat_print(struct pmc_stat_format *format, const struct pmc_invocation *invocation,
                     json_t *reading)
 {
@@ -152,5 +175,7 @@ void pmc_stat_print(struct pmc_stat_format *format, const struct pmc_invocation 
     else
         print_tables(format, invocation, reading);
     fflush(format->out);
+    if (as_fields)
+        warn_of_low_counts(format, reading);
     json_decref(reading);
 }

@@ -35,7 +35,8 @@ static json_t *seconds(int64_t duration)
 
 static json_t *read_counts(struct measurement *measurement)
 {
-    json_t *reading = pmc_stat_groups_read(&measurement->groups);
+    bool is_interval = measurement->schedule.interval > 0;
+    json_t *reading = pmc_stat_groups_read(&measurement->groups, is_interval);
 
     if (measurement->ended_early)
         pmc_stat_drop_values(reading);
@@ -57,17 +58,14 @@ static bool print_interval(struct measurement *measurement)
         json_equal(json_object_get(reading, "unavailable"),
                    json_object_get(measurement->previous, "unavailable")))
         json_object_del(counts, "unavailable");
+    pmc_stat_mark_uncounted(counts);
     json_decref(measurement->previous);
     measurement->previous = reading;
     measurement->printed = now;
 
-    /* A metric covers the time since the last reset, and two of them cannot be subtracted. */
-    if (json_array_size(json_object_get(reading, "metrics"))) {
-        json_object_del(reading, "events"); /* the next interval counts from zero */
-        if (!pmc_stat_groups_act(&measurement->groups, "reset")) {
-            json_decref(counts);
-            return false;
-        }
+    if (json_array_size(json_object_get(reading, "metrics"))) { /* the groups have been reset */
+        json_object_del(reading, "events");
+        json_object_del(reading, "uncounted_seconds");
     }
     pmc_stat_print(&measurement->format, measurement->invocation, counts);
     return true;
@@ -85,6 +83,7 @@ static bool keep_run(struct measurement *measurement)
     json_t *reading = read_counts(measurement);
 
     pmc_child_reap(&measurement->child);
+    pmc_stat_mark_uncounted(reading);
     json_object_set_new(reading, "elapsed_seconds", seconds(elapsed));
     if (measurement->groups.plan.counts_child)
         json_object_update_new(reading,
