@@ -67,17 +67,22 @@ void pmc_inquiry_disarm(struct pmc_inquiry *inquiry)
             remove_group(inquiry, &inquiry->groups[i]);
 }
 
-static void renew(struct pmc_inquiry *inquiry)
+/* False if the target has ended. Its groups cannot be renewed then, so they must be read soon. */
+static bool renew(struct pmc_inquiry *inquiry)
 {
+    bool has_ended = false;
+
     if (pmc_now() < inquiry->renewal)
-        return;
+        return true;
     for (size_t i = 0; i < PMC_INQUIRY_GROUPS; i++) {
         const struct pmc_inquiry_group *group = &inquiry->groups[i];
 
-        if (group->spec && inquiry->renewal)
-            pmc_fleet_call(inquiry->fleet, "PUT", group->path, group->spec);
+        if (group->spec && inquiry->renewal &&
+            !pmc_fleet_call(inquiry->fleet, "PUT", group->path, group->spec))
+            has_ended |= pmc_member_is(inquiry->fleet->calls->problem, "reason", "offline");
     }
     inquiry->renewal = pmc_now() + TTL / RENEWALS_PER_TTL;
+    return !has_ended;
 }
 
 static void pause_for(struct pmc_inquiry *inquiry, int64_t most)
@@ -118,8 +123,11 @@ void pmc_inquiry_watch(struct pmc_inquiry *inquiry, const char *question)
     for (int64_t left = inquiry->step; left > 0 && !inquiry->is_over; left = end - pmc_now()) {
         if (shows_progress)
             show_progress(question, left);
-        renew(inquiry);
-        pause_for(inquiry, left);
+        /* A command's end comes with its exit status, from the wait. */
+        if (renew(inquiry) || inquiry->child.program)
+            pause_for(inquiry, left);
+        else
+            inquiry->is_over = true;
     }
     if (shows_progress) {
         fputs(CLEAR_LINE, stderr);
@@ -154,6 +162,9 @@ void pmc_inquiry_note_gaps(struct pmc_inquiry *inquiry, const char *what, const 
     json_t *gap;
     size_t index;
 
+    if (pmc_member_number(reading, "uncounted_seconds") > 0)
+        pmc_inquiry_lacks_because(inquiry, what, "counting was paused, or the daemon was down",
+                                  "ask again");
     /* A node need not have pods, say. */
     json_array_foreach(json_object_get(reading, "unavailable"), index, gap)
         if (!patterns || !pmc_member_is(gap, "reason", "offline"))
