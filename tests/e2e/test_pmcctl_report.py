@@ -75,6 +75,13 @@ def test_equal_nodes_have_no_straggler_and_idle_cpus_are_said():
     assert "only 25% of its CPUs" in report([node(100), node(100)])
 
 
+def test_waiting_is_no_share_of_a_cpu_time_that_was_not_measured():
+    unclocked = {**node(), "groups": [group("42.waits", {"runqueue-wait": 10**9})]}
+    summary = json.loads(report([node(), unclocked], "--json"))
+    assert "waiting" not in summary["all"] and "waiting" not in summary["nodes"][1]
+    assert summary["advice"] == ["Nothing stands out in what was measured."]
+
+
 def test_a_missing_node_and_a_gap_are_said_and_spoil_no_ratio():
     broken = node(unavailable=[{"item": "42.flops", "reason": "lost", "detail": "it crashed"}])
     broken["groups"][0]["uncounted_seconds"] = 12

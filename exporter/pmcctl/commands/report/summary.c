@@ -126,8 +126,10 @@ static void divide(json_t *figures, json_t *units)
               pmc_member_number(figures, "seconds"));
     put_ratio(figures, "busy", json_object_get(figures, "cpus_used"),
               pmc_member_number(figures, "cpus"));
-    put_ratio(figures, "waiting", waited,
-              json_number_value(waited) + pmc_member_number(figures, "cpu_seconds") * PMC_SECOND);
+    if (json_object_get(figures, "cpu_seconds"))
+        put_ratio(figures, "waiting", waited,
+                  json_number_value(waited) +
+                      pmc_member_number(figures, "cpu_seconds") * PMC_SECOND);
     put_metrics(metrics, units, answers);
     json_object_update_missing(metrics, json_object_get(figures, "metrics"));
     json_object_set_new(figures, "metrics", metrics);
