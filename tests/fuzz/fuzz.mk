@@ -4,9 +4,8 @@
 FUZZ_SECONDS ?= 20
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/inputs/*))
 FUZZ_SOURCES := $(filter-out %/fuzzer.c,$(wildcard tests/fuzz/*.c))
-# pmcctl is not in the library, so each file of it whose header a target includes is linked too.
-FUZZ_PMCCTL  := $(shell sed -n 's|^.include "\(exporter/pmcctl/.*\)\.h"|\1.c|p' $(FUZZ_SOURCES))
-FUZZ_OBJECTS := $(call objects,$(FUZZ_SOURCES) $(sort $(wildcard $(FUZZ_PMCCTL))))
+# pmcctl is not in the library.
+FUZZ_OBJECTS := $(call objects,$(FUZZ_SOURCES) $(filter-out %/main.c,$(PMCCTL_SOURCES)))
 
 .PHONY: fuzz
 
@@ -23,6 +22,7 @@ fuzz-run-%:
 		echo "$*: $$(tail -n 1 $$corpus.log)"
 
 $(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzzer.c) $(FUZZ_OBJECTS) $(LIBRARY)
-	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(DAEMON_LIBS)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(DAEMON_LIBS) $(PMCCTL_LIBS)
 
 $(BUILD)/tests/unit/test_fuzz_inputs: $(FUZZ_OBJECTS)
+$(BUILD)/tests/unit/test_fuzz_inputs: DAEMON_LIBS += $(PMCCTL_LIBS)
