@@ -7,9 +7,10 @@
 #   apply:  systemctl reload pmc_exporter
 
 # Events that are counted together. "pmcctl events PATTERN" finds their names.
-groups:
-  ipc: {preset: ipc}
-  software: {preset: software}
+# The first two are the defaults, which leave isolated CPUs alone. Here, use "cpus" for that.
+# groups:
+  # ipc: {preset: ipc}
+  # software: {preset: software}
   # faults: {events: [page-faults, major-faults], cpus: 0-3}
   # services: {preset: software, cgroup: /system.slice}
   # Series of their own for each container and service, as they come and go:

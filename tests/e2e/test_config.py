@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.system import eventually, run
+from support.system import REPOSITORY, eventually, run
 
 CLEAN = """\
 groups:
@@ -48,12 +48,14 @@ def test_an_empty_section_replaces_only_its_own_default(start, text):
     assert (names(daemon, "groups"), names(daemon, "slices")) == ([], ["system"])
 
 
-def test_the_defaults_leave_isolated_cpus_alone(start, tmp_path):
+@pytest.mark.parametrize("config", [None, (REPOSITORY / "deploy/pmc_exporter.yml").read_text()],
+                         ids=["no file", "the installed file"])
+def test_the_defaults_leave_isolated_cpus_alone(start, tmp_path, config):
     cpus = tmp_path / "devices/system/cpu"
     cpus.mkdir(parents=True)
     for name, text in ("online", "0-3"), ("possible", "0-3"), ("isolated", "1"), ("nohz_full", "3"):
         (cpus / name).write_text(text + "\n")
-    daemon = start(None, flags=[f"--path.sysfs={tmp_path}"])
+    daemon = start(config, flags=[f"--path.sysfs={tmp_path}"])
     assert [group["spec"]["cpus"] for group in daemon.read("groups")["groups"]] == ["0,2", "0,2"]
 
 

@@ -104,7 +104,7 @@ def test_the_manual_has_the_flags_of_help_and_no_others():
 
 
 def test_the_samples_commented_groups_are_valid(new_daemon):
-    opened = re.sub(r"(?m)^  # (\w+: \{(preset|events):)", r"  \1", SAMPLE.read_text())
+    opened = re.sub(r"(?m)^( *)# (groups:|\w+: \{(preset|events):)", r"\1\2", SAMPLE.read_text())
     assert "\n  boxes:" in opened
     status, output = new_daemon(opened).refusal("--config.check")
     assert status == 0, output
