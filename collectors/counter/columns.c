@@ -70,6 +70,19 @@ void pmc_columns_uninstall(struct pmc_columns *columns, struct pmc_bpf *bpf, int
     columns->cpus[cpu].handle = NULL;
 }
 
+/*
+ * The kernel adds to a software event as it happens, but for the two clocks. The read of slots has
+ * just updated the top-down events, and a read of each would stop the PMU again.
+ */
+static bool is_in_memory(const struct pmc_encoding *encoding)
+{
+    const struct perf_event_attr *attr = &encoding->attr;
+
+    if (attr->type == PERF_TYPE_SOFTWARE)
+        return attr->config != PERF_COUNT_SW_CPU_CLOCK && attr->config != PERF_COUNT_SW_TASK_CLOCK;
+    return attr->type == PERF_TYPE_TRACEPOINT || encoding->topdown == PMC_TOPDOWN_METRIC;
+}
+
 static struct pmc_bpf_column column_for(const struct pmc_shared_set *set, size_t member)
 {
     struct pmc_bpf_column column = {.role = member ? PMC_BPF_MEMBER : PMC_BPF_LEADER};
@@ -77,8 +90,7 @@ static struct pmc_bpf_column column_for(const struct pmc_shared_set *set, size_t
     if (member == set->count)
         return column;
     const struct pmc_encoding *encoding = &set->members[member].encoding;
-    if (encoding->topdown == PMC_TOPDOWN_METRIC)
-        column.role = PMC_BPF_TOPDOWN;
+    column.in_memory = is_in_memory(encoding);
     if (encoding->width)
         column.spare_bits = 64 - encoding->width;
     return column;

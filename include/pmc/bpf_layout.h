@@ -42,16 +42,12 @@ struct pmc_bpf_block {
     __u64 cells[PMC_BPF_BLOCK];
 };
 
-enum pmc_bpf_role {
-    PMC_BPF_UNUSED,
-    PMC_BPF_MEMBER,
-    PMC_BPF_LEADER,
-    PMC_BPF_TOPDOWN, /* a member whose count the read of its leader, slots, has just updated */
-};
+enum pmc_bpf_role { PMC_BPF_UNUSED, PMC_BPF_MEMBER, PMC_BPF_LEADER };
 
 struct pmc_bpf_column {
     __u8 role;
     __u8 spare_bits; /* 64 less the register's width */
+    __u8 in_memory;  /* the count in the kernel's perf_event is up to date without a read */
 };
 
 /* The argument of the flush program: how a CPU is to go on. */
@@ -92,6 +88,7 @@ struct pmc_bpf_cpu {
 
     struct pmc_bpf_column active[PMC_BPF_COLUMNS], wanted[PMC_BPF_COLUMNS];
     __u64 baselines[PMC_BPF_COLUMNS];
+    __u64 addresses[PMC_BPF_COLUMNS]; /* of the counts that are in memory */
     __u64 cells[PMC_BPF_CACHED_CELLS];
     struct pmc_bpf_reading readings[PMC_BPF_COLUMNS];
 } __attribute__((aligned(64)));

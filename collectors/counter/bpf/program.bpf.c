@@ -118,9 +118,11 @@ __noinline int renew_column(__u32 number, __u32 index)
 
     if (!cpu->mode.counting)
         column.role = PMC_BPF_UNUSED;
-    if (column.role && !cpu->active[index].role &&
-        !read_column(number, index, column.role, &cpu->baselines[index]))
-        column.role = PMC_BPF_UNUSED;
+    if (column.role && !cpu->active[index].role) {
+        cpu->addresses[index] = address_of_count(number, index);
+        if (!read_column(cpu, number, index, &cpu->baselines[index]))
+            column.role = PMC_BPF_UNUSED;
+    }
     cpu->active[index] = column;
 
     reading->running = 0;

@@ -1,4 +1,5 @@
 /* The real side of the seam in pmc/bpf.h: program.bpf.c, through libbpf. */
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -106,6 +107,7 @@ static bool open_maps(struct pmc_bpf *bpf)
 
 static bool keep_link(struct pmc_bpf *bpf, struct bpf_link *link)
 {
+    assert(bpf->link_count < MOST_LINKS);
     if (link)
         bpf->links[bpf->link_count++] = link;
     return link != NULL;

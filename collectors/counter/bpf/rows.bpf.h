@@ -144,31 +144,33 @@ static __always_inline void use_row(struct pmc_bpf_cpu *cpu, __u32 number, __u64
     cpu->used[(__u32)row % PMC_BPF_CACHED_ROWS] = cpu->time;
 }
 
-/*
- * Each read of slots or of a top-down event stops the PMU and updates them all. So only slots is
- * read, and the others' counts are taken from the events themselves.
- */
-static __always_inline __u64 peek_at_count(__u32 index)
+/* Where the kernel keeps the count of a column's event, or 0. */
+static __always_inline __u64 address_of_count(__u32 number, __u32 column)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): see address_of
     const struct bpf_array *array = (const void *)address_of(&events);
     void *const *entries = (void *)__builtin_preserve_access_index(&array->ptrs);
+    __u32 index = number * PMC_BPF_COLUMNS + column;
     const struct bpf_event_entry *entry = NULL;
-    __u64 count;
 
     bpf_probe_read_kernel(&entry, sizeof entry, entries + index);
     const struct perf_event *event = BPF_CORE_READ(entry, event);
-    if (!event || bpf_core_read(&count, sizeof count, &event->count))
-        return -1;
-    return count;
+    return event ? (__u64)__builtin_preserve_access_index(&event->count) : 0;
 }
 
 /* False if the event cannot be read. */
-static __always_inline _Bool read_column(__u32 number, __u32 column, __u8 role, __u64 *value)
+static __always_inline _Bool read_column(const struct pmc_bpf_cpu *cpu, __u32 number, __u32 column,
+                                         __u64 *value)
 {
-    __u32 index = number * PMC_BPF_COLUMNS + column;
+    const struct pmc_bpf_column *wanted = &cpu->wanted[column];
+    const void *count = (const void *)cpu->addresses[column]; // NOLINT(performance-no-int-to-ptr)
 
-    *value = role == PMC_BPF_TOPDOWN ? peek_at_count(index) : bpf_perf_event_read(&events, index);
+    /* The daemon gives a column up before it closes the event, whose memory then goes. */
+    if (!wanted->role)
+        return 0;
+    if (wanted->in_memory)
+        return bpf_probe_read_kernel(value, sizeof *value, count) == 0;
+    *value = bpf_perf_event_read(&events, number * PMC_BPF_COLUMNS + column);
     return *value < (__u64)-MAX_ERRNO;
 }
 
@@ -182,7 +184,7 @@ __noinline int settle_block(__u32 number, __u32 block)
         struct pmc_bpf_column column = cpu->active[index];
         __u64 value;
 
-        if (!column.role || !read_column(number, index, column.role, &value))
+        if (!column.role || !read_column(cpu, number, index, &value))
             continue;
         *cell(cpu, cpu->current, index) +=
             (value - cpu->baselines[index]) & ~0ULL >> column.spare_bits;
