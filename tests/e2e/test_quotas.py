@@ -1,4 +1,4 @@
-"""The limits on specs, objects and grants in docs/security.md, each just below and just past."""
+"""The limits on specs, objects and grants, each just below and just past."""
 
 import http.client
 import json
