@@ -1,7 +1,9 @@
-/* Ten years at full speed for each preset, on a stand-in for a Zen 4 server. */
+/* Ten years at full speed for each preset and the default slice, on a stand-in for a Zen 4 server.
+ */
 #include <math.h>
 
 #include "collectors/metric/preset_table.h"
+#include "collectors/slice/internal.h"
 #include "tests/unit/fake_machine.h"
 
 #define HOUR (60 * PMC_MINUTE)
@@ -132,11 +134,60 @@ static void ten_years_of_energy_come_out_in_joules(void **state PMC_UNUSED)
     assert_true(fabs(json_number_value(machine_read(0, "value")) / (HOURS * 3600.0) - 350) < 0.1);
 }
 
+static double count_of_first_cpu(struct pmc_object *slice, const char *name)
+{
+    json_t *reading = json_object();
+
+    pmc_slice_kind.read(slice, reading);
+    json_t *cpu = json_array_get(json_object_get(reading, "cpus"), 0);
+    double count = json_number_value(json_object_get(cpu, name));
+
+    json_decref(reading);
+    return count;
+}
+
+static void the_default_slice_is_right_throughout_ten_years(void **state PMC_UNUSED)
+{
+    enum { STEP = 4, YEAR = HOURS / 10 };
+    struct pmc_error *error = &machine.error;
+
+    boot_server();
+    machine.host->limits.sampling_share = 1;
+    json_t *spec = json_pack("{s:s, s:s}", "workload", "observe", "period", "1s");
+    struct pmc_slices *slices =
+        pmc_slices_new(machine.host, machine.catalogue, machine.counters, error);
+    struct pmc_object *object = pmc_object_new(&pmc_slice_kind, slices, "system", spec, error);
+
+    assert_true(pmc_slice_kind.plan(object, error) && pmc_slice_kind.open(object, NULL, error));
+    pmc_slice_kind.run(object, true);
+    assert_true(has_narrow_register());
+
+    /* Its timer follows the real clock, so the test makes the visits. */
+    struct pmc_slice *slice = object->self;
+    slice->aligned = true;
+    for (uint64_t hours = STEP; hours <= HOURS; hours += STEP) {
+        fake_kernel_pass(STEP * HOUR, STEP * HOUR);
+        slice->method->visit(&slice->cpus[0], true);
+        slice->method->review(&slice->cpus[0]);
+        assert_int_equal(object->gaps.count, 0);
+        if (hours % YEAR != 0)
+            continue;
+        assert_true(count_of_first_cpu(object, "instructions") ==
+                    (double)(hours * HOUR * fake_rate(IRPERF)));
+        assert_true(count_of_first_cpu(object, "cycles") ==
+                    (double)(hours * HOUR * fake_rate(APERF)));
+    }
+    pmc_object_free(object);
+    pmc_slices_free(slices);
+    json_decref(spec);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(every_preset_is_right_throughout_ten_years),
         MACHINE_TEST(ten_years_of_energy_come_out_in_joules),
+        MACHINE_TEST(the_default_slice_is_right_throughout_ten_years),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
