@@ -17,6 +17,10 @@ from support.system import TRIXIE_SERVERS, cgroup_root, eventually, program, run
 
 pytestmark = pytest.mark.root
 
+# As with the chart's fewestCapabilities, a directory's mode then binds the daemon. Such a daemon
+# sees any test's closed cgroups, so those tests are in one file, and run one after the other.
+WITHOUT_OVERRIDE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+
 
 @pytest.fixture(params=["bpf", "perf"])
 def backend(request):
@@ -398,13 +402,50 @@ def test_without_bpf_a_cgroup_that_returns_to_find_no_descriptors_has_no_value(s
 
 
 def test_without_bpf_a_cgroup_that_may_not_be_opened_holds_up_no_other(start, cgroup):
-    daemon = start(prefix=["setpriv", "--bounding-set=-dac_override,-dac_read_search",
-                           *WITHOUT_BPF])
+    daemon = start(prefix=[*WITHOUT_OVERRIDE, *WITHOUT_BPF])
     cgroup.child("closed").create().directory.chmod(0)
     deeper = cgroup.child("open/deeper").create()
     reading = daemon.arm("groups/g", events="cs", cgroups=[f"{cgroup.path}/closed", deeper.path])
     assert [entry["cgroup"] for entry in reading["cgroups"]] == [deeper.path]
     assert gaps(daemon, "g") == {"hierarchy": "permission"}
+
+
+def test_without_bpf_a_cgroup_is_a_gap_on_metrics_until_it_can_be_watched(start, cgroup):
+    def shown():
+        return {labels["item"] for labels, _ in daemon.scrape().select("pmc_unavailable", name="g")}
+
+    daemon = start(prefix=[*WITHOUT_OVERRIDE, *WITHOUT_BPF])
+    cgroup.child("open/box").create()
+    daemon.arm("groups/g", events=GETPPID, cgroups=f"{cgroup.path}/*/box")
+    late = cgroup.child("late")
+    late.directory.mkdir(mode=0)
+    eventually(lambda: "hierarchy" in shown())
+
+    late.directory.chmod(0o755)
+    daemon.arm("groups/scans", events="cs", cgroups=cgroup.path)
+    eventually(lambda: "hierarchy" not in shown(), timeout=90)
+    late.child("box").create()
+    eventually(lambda: "late/box" in counts(daemon, cgroup))
+
+
+@pytest.mark.parametrize("backend, mode", [("bpf", 0o700), ("bpf", 0o744), ("perf", 0o700)])
+def test_a_cgroup_that_its_user_has_closed_is_their_gap_and_counts_above(
+        start, backend, mode, cgroup):
+    home = cgroup.child("home")
+    boxes = [home.child(f"{name}/box").create() for name in ("closed", "open")]
+    for directory in (home.directory, *home.directory.glob("**/")):
+        os.chown(directory, 1000, 1000)
+    home.child("closed").directory.chmod(mode)
+    daemon = start(prefix=WITHOUT_OVERRIDE + (WITHOUT_BPF if backend == "perf" else []))
+    # The scan that finds it comes before the start, and the next only a minute later.
+    daemon.arm("groups/g", events=GETPPID, cgroups=[home.path, f"{home.path}/*/box"], start=False)
+    eventually(lambda: gaps(daemon, "g") == {"uid1000/closed": "permission"}, timeout=30)
+
+    act(daemon, "g", "start")
+    for box in boxes:
+        run(CALLS, 1, preexec_fn=box.enter)
+    assert counts(daemon, cgroup) == {"home": 2, "home/open/box": 1}
+    assert gaps(daemon, "g") == {"uid1000/closed": "permission"}
 
 
 def test_without_bpf_cgroups_stay_within_the_descriptors_and_the_reading_says_why(start, cgroup):

@@ -85,6 +85,19 @@ static void remove_unseen(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *
     }
 }
 
+/* Goes by errno. A tenant can lock us out of its own cgroups, and that is its own loss. */
+static void note_failure(struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *node)
+{
+    uint64_t tenant = node->tenant_below ? node->tenant_below : node->tenant;
+
+    if (tenant && errno == EACCES) {
+        tree->refused++;
+        pmc_cgroup_tree_missed(tree, tenant, PMC_LOSS_CLOSED, NULL);
+    } else {
+        pmc_cgroup_tree_note_trouble(tree, node->path);
+    }
+}
+
 bool pmc_cgroup_scan_next(struct pmc_cgroup_tree *tree)
 {
     struct pmc_cgroup_node *node = TAILQ_FIRST(&tree->unscanned);
@@ -99,17 +112,14 @@ bool pmc_cgroup_scan_next(struct pmc_cgroup_tree *tree)
     int fd = pmc_cgroup_tree_open(tree, node);
     DIR *folder = fd >= 0 && fstat(fd, &own) == 0 ? fdopendir(fd) : NULL;
     if (!folder) {
-        /* A tenant can lock us out of its own cgroups, and that is its own loss. */
-        if (node->tenant && errno != ENOENT && errno != ENODEV) {
-            tree->refused++;
-            pmc_cgroup_tree_missed(tree, node->tenant, PMC_LOSS_CLOSED, NULL);
-        } else {
-            pmc_cgroup_tree_note_trouble(tree, node->path);
-        }
+        note_failure(tree, node);
         if (fd >= 0)
             close(fd);
         return true;
     }
+    /* The watch comes before the listing, so that no child can slip between the two. */
+    if (!pmc_cgroup_tree_watch(tree, node))
+        note_failure(tree, node);
     see_children(tree, node, folder, &own);
     closedir(folder);
     remove_unseen(tree, node, began);

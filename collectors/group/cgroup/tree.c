@@ -91,7 +91,8 @@ int pmc_cgroup_tree_open(const struct pmc_cgroup_tree *tree, const struct pmc_cg
     char full[PATH_MAX + PMC_LONGEST_CGROUP];
     struct stat status;
 
-    snprintf(full, sizeof full, "%s%s", tree->mount, node->path);
+    /* With the dot, one that can be listed and not entered fails here, and does not seem empty. */
+    snprintf(full, sizeof full, "%s%s/.", tree->mount, node->path);
     int fd = open(full, PMC_CGROUP_OPEN_FLAGS);
     if (fd < 0)
         return -1;
@@ -273,6 +274,13 @@ void pmc_cgroup_tree_remove(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node
     }
 }
 
+/* One whose key was changed when there was no memory is not in the table. */
+static void remove_key(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    if (node->by_key.tbl)
+        HASH_DELETE(by_key, tree->by_key, node); // NOLINT(clang-analyzer-core.NullDereference)
+}
+
 void pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
 {
     struct pmc_cgroup_node *node;
@@ -283,7 +291,7 @@ void pmc_cgroup_tree_forget(struct pmc_cgroup_tree *tree, int64_t time)
         while (!LIST_EMPTY(&node->subscriptions))
             pmc_cgroup_unsubscribe(tree, LIST_FIRST(&node->subscriptions));
         TAILQ_REMOVE(&tree->removed, node, queue); // NOLINT(clang-analyzer-unix.Malloc)
-        HASH_DELETE(by_key, tree->by_key, node);   // NOLINT(clang-analyzer-core.NullDereference)
+        remove_key(tree, node);
         free(node);
     }
 }
@@ -322,7 +330,7 @@ void pmc_cgroup_tree_stand_in(struct pmc_cgroup_tree *tree, struct pmc_cgroup_no
         free(node);
 }
 
-/* The watch comes before the scan, so that no child can slip between the two. */
+/* If this fails, the node's scan tries again and says why. */
 static void watch_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
 {
     char full[PATH_MAX + PMC_LONGEST_CGROUP];
@@ -330,8 +338,16 @@ static void watch_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *nod
     snprintf(full, sizeof full, "%s%s", tree->mount, node->path);
     node->watch = inotify_add_watch(tree->inotify, full, PMC_CGROUP_CHANGES);
     node->key = node->watch >= 0 ? (uint64_t)node->watch : ~node->id; /* or a number of no watch */
-    if (node->watch < 0)
-        pmc_cgroup_tree_note_trouble(tree, node->path);
+}
+
+bool pmc_cgroup_tree_watch(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)
+{
+    if (tree->bpf || (node->watch >= 0 && node->by_key.tbl))
+        return true;
+    remove_key(tree, node);
+    watch_node(tree, node);
+    HASH_ADD(by_key, tree->by_key, key, sizeof node->key, node);
+    return node->watch >= 0 && node->by_key.tbl;
 }
 
 static bool link_node(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node)

@@ -154,6 +154,8 @@ bool pmc_cgroup_child_path(char path[PMC_LONGEST_CGROUP], const struct pmc_cgrou
 struct pmc_cgroup_node *pmc_cgroup_node_next(const struct pmc_cgroup_node *node);
 /* A new descriptor of a cgroup's directory, or -1 with errno. */
 int pmc_cgroup_tree_open(const struct pmc_cgroup_tree *tree, const struct pmc_cgroup_node *node);
+/* Without BPF, gives it the inotify watch that it may lack. False, with errno, if it has none. */
+bool pmc_cgroup_tree_watch(struct pmc_cgroup_tree *tree, struct pmc_cgroup_node *node);
 /* Its layout, less a container's id that is another's. */
 void pmc_cgroup_tree_identify(const struct pmc_cgroup_tree *tree,
                               const struct pmc_cgroup_node *node, struct pmc_cgroup_layout *layout);

@@ -130,8 +130,12 @@ static void nodes_missed(void *group, uint64_t tenant, enum pmc_loss_cause cause
 
 static void caught_up(void *group)
 {
-    const struct pmc_matches *matches = matches_of(group);
+    struct pmc_matches *matches = matches_of(group);
+    const struct pmc_cgroup_tree *tree = matches->tree;
 
+    /* A scan begins by forgetting the trouble, and may have yet to find it again. */
+    if (TAILQ_EMPTY(&tree->unscanned) && tree->trouble.kind != matches->trouble)
+        matches->changed = true;
     if (matches->admitting && (matches->changed || matches->listings.freed_room))
         tidy(group, false);
 }

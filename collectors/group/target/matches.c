@@ -354,9 +354,11 @@ void pmc_matches_follow(struct pmc_matches *matches, struct pmc_cgroup_node *nod
 void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, enum pmc_loss_cause cause,
                         const char *path)
 {
+    /* Those that are kept out of the tree still will be when a stopped group starts. */
+    bool goes_on = cause == PMC_LOSS_ROOM || cause == PMC_LOSS_CLOSED;
     struct pmc_cgroup_layout layout;
 
-    if (!matches->group->run.running)
+    if (!matches->group->run.running && !goes_on)
         return;
     if (path) {
         pmc_cgroup_layout_read(path, PATH_MAX, &layout);
@@ -433,7 +435,8 @@ void pmc_matches_set_gaps(struct pmc_matches *matches)
     LIST_FOREACH(owner, &matches->short_of_room, link)
         if (!owner->tenant || named++ <= MOST_NAMED_OWNERS)
             note_left_out(matches, owner, named <= MOST_NAMED_OWNERS);
-    if (matches->tree->trouble.kind)
+    matches->trouble = matches->tree->trouble.kind;
+    if (matches->trouble)
         pmc_gaps_note(gaps, "hierarchy", &matches->tree->trouble);
     if (no_names->kind)
         pmc_gaps_note(gaps, "names", no_names);

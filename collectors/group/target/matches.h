@@ -13,9 +13,10 @@ struct pmc_matches {
     struct pmc_listings listings;
     LIST_HEAD(, pmc_match) all;
     LIST_HEAD(, pmc_owner) short_of_room;
-    bool admitting; /* until then, every match waits among those left out */
-    bool restored;  /* the group counted before the daemon started */
-    bool changed;   /* since the gaps were brought up to date */
+    bool admitting;              /* until then, every match waits among those left out */
+    bool restored;               /* the group counted before the daemon started */
+    bool changed;                /* since the gaps were brought up to date */
+    enum pmc_error_kind trouble; /* the tree's, at that time */
 };
 
 /* Finds those that the tree has. The group must be listening. */
