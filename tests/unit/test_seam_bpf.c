@@ -169,6 +169,33 @@ static void a_cgroup_that_is_no_match_counts_for_the_one_above(void **state PMC_
     assert_series(OF("a", "r1"), 21 * fake_rate(1));
 }
 
+static void rows_that_are_lost_just_before_a_stop_are_a_gap(void **state PMC_UNUSED)
+{
+    machine_boot_plain(1, 1);
+    use_bpf();
+    assert_true(machine_arm("{'events': 'r1', " MATCHES "}"));
+    work(0, make("a"), 1, 1);
+    pmc_bpf_shared(machine.groups->follower.tree->bpf)->lost_rows++;
+    pmc_group_kind.run(machine.group, false);
+    machine_scrape();
+    assert_series("unavailable item=records reason=limit", 1);
+}
+
+static void rows_that_were_lost_before_a_start_are_no_gap(void **state PMC_UNUSED)
+{
+    machine_boot_plain(1, 1);
+    use_bpf();
+    struct pmc_object *first = machine_keep("{'events': 'r1', " MATCHES "}");
+
+    work(0, make("a"), 1, 1);
+    pmc_bpf_shared(machine.groups->follower.tree->bpf)->lost_rows++;
+    assert_true(machine_arm("{'events': 'r1', " MATCHES "}"));
+    size_t gaps_of_second = machine.group->gaps.count;
+    machine_use(first);
+    assert_int_equal(gaps_of_second, 0);
+    assert_int_equal(first->gaps.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +206,8 @@ int main(void)
         MACHINE_TEST(a_cpu_that_returns_counts_for_cgroups_again),
         MACHINE_TEST(a_cgroups_instructions_go_on_when_their_register_wraps),
         MACHINE_TEST(a_cgroup_that_is_no_match_counts_for_the_one_above),
+        MACHINE_TEST(rows_that_are_lost_just_before_a_stop_are_a_gap),
+        MACHINE_TEST(rows_that_were_lost_before_a_start_are_no_gap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

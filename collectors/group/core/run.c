@@ -196,6 +196,9 @@ void pmc_group_run(struct pmc_group *group, bool running)
         return;
     if (!running)
         pmc_group_sampling_pause(group);
+    /* What BPF has lost or left unattributed so far belongs to the state that ends here. */
+    if (pmc_group_attribution(group))
+        pmc_attribution_drain(pmc_group_attribution(group));
     group->run.running = running;
     pmc_feeds_foreach(feed, group)
         feed->type->run(feed, running);
