@@ -196,6 +196,25 @@ static void rows_that_were_lost_before_a_start_are_no_gap(void **state PMC_UNUSE
     assert_int_equal(first->gaps.count, 1);
 }
 
+/* A drain interrupts every CPU, and frees the room for the next such cgroup. */
+static void a_tenants_cgroup_that_finds_room_late_hurries_no_drain(void **state PMC_UNUSED)
+{
+    machine_boot_plain(1, 1);
+    use_bpf();
+    machine.host->limits.series = 1000;
+    machine.host->limits.cgroups_per_user = 1;
+    assert_true(machine_arm("{'events': 'r1', " MATCHES "}"));
+    uint64_t first = fake_bpf_mkdir(fake_bpf.root, "pmc-fake-first", 1000);
+
+    fake_bpf_mkdir(fake_bpf.root, "pmc-fake-next", 1000);
+    fake_bpf_rmdir(first);
+    machine_scrape();
+    int64_t before = pmc_now();
+    machine_scrape();
+    assert_series("group_enabled_seconds_total cgroup=/pmc-fake-next", 0);
+    assert_true(machine.groups->follower.drain.due > before + 100 * PMC_MILLISECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +227,7 @@ int main(void)
         MACHINE_TEST(a_cgroup_that_is_no_match_counts_for_the_one_above),
         MACHINE_TEST(rows_that_are_lost_just_before_a_stop_are_a_gap),
         MACHINE_TEST(rows_that_were_lost_before_a_start_are_no_gap),
+        MACHINE_TEST(a_tenants_cgroup_that_finds_room_late_hurries_no_drain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

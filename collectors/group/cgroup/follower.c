@@ -41,7 +41,7 @@ static void schedule_rest(struct pmc_cgroup_follower *follower)
     if (follower->notifications.wants_drain)
         pmc_cgroup_follower_drain_soon(follower);
     else if (!TAILQ_EMPTY(&tree->removed))
-        set_timer(follower, &follower->drain, pmc_now() + DRAIN_DELAY);
+        pmc_cgroup_follower_drain_later(follower);
 
     if (!TAILQ_EMPTY(&tree->unscanned))
         set_timer(follower, &follower->scan, pmc_now());
@@ -103,6 +103,12 @@ void pmc_cgroup_follower_drain_soon(struct pmc_cgroup_follower *follower)
 {
     if (follower->attribution)
         set_timer(follower, &follower->drain, pmc_now());
+}
+
+void pmc_cgroup_follower_drain_later(struct pmc_cgroup_follower *follower)
+{
+    if (follower->attribution)
+        set_timer(follower, &follower->drain, pmc_now() + DRAIN_DELAY);
 }
 
 static void drain(void *data)

@@ -49,3 +49,5 @@ void pmc_cgroup_follower_leave(struct pmc_cgroup_follower *follower,
 void pmc_cgroup_follower_catch_up(struct pmc_cgroup_follower *follower);
 /* Drains BPF's rows at the loop's next turn, as is needed for a late row to take effect. */
 void pmc_cgroup_follower_drain_soon(struct pmc_cgroup_follower *follower);
+/* The same within a quarter of a second, for what a tenant can cause at will. */
+void pmc_cgroup_follower_drain_later(struct pmc_cgroup_follower *follower);

@@ -184,7 +184,10 @@ static void begin(struct pmc_matches *matches, struct pmc_match *match)
         (struct pmc_presence){pmc_now(), is_new, {PMC_ON_CGROUP, .id = match->directory}});
     if (whole)
         return;
-    if (group->run.running)
+    /* A drain interrupts every CPU, and can free the room for a tenant's next late match. */
+    if (group->run.running && node->tenant)
+        pmc_cgroup_follower_drain_later(&group->module->follower);
+    else if (group->run.running)
         pmc_cgroup_follower_drain_soon(&group->module->follower);
 
     bool is_late = has_missed_counts(matches, match) || (is_new && group->run.running);
