@@ -7,9 +7,11 @@
 #include "collectors/group/feed/types.h"
 #include "collectors/group/plan/sets.h"
 #include "cpu_times.h"
+#include "match_gaps.h"
 #include "matches.h"
 #include "pmc/log.h"
 #include "pmc/token_bucket.h"
+#include "saved_matches.h"
 #include "types.h"
 
 /* Nothing tells a group when another object gives room back. */

@@ -9,28 +9,13 @@
 #include "collectors/group/core/run.h"
 #include "collectors/group/feed/types.h"
 
-enum { MOST_NAMED_OWNERS = 8 };
-
-struct pmc_match {
-    struct pmc_cgroup_subscription subscription;
-    uint64_t patterns; /* a bit for each that it matches */
-    struct pmc_owner *owner;
-    struct pmc_listed *listed; /* NULL until its path has one */
-    int directory;             /* without BPF, while it is counted; or -1 */
-    bool left_out;
-    bool was_refused; /* it has been left out for want of room, and not only until its turn */
-    bool copies_id;   /* before a restart, the container's id in its path was another's */
-    TAILQ_ENTRY(pmc_match) queue; /* among its owner's that are left out */
-    LIST_ENTRY(pmc_match) link;
-};
-
 static struct pmc_match *match_of(const struct pmc_matches *matches,
                                   const struct pmc_cgroup_node *node)
 {
     return (struct pmc_match *)pmc_cgroup_subscription_of(node, &matches->group->listener->tree);
 }
 
-static struct pmc_match *match_at(const struct pmc_matches *matches, const char *path)
+struct pmc_match *pmc_match_at(const struct pmc_matches *matches, const char *path)
 {
     const struct pmc_cgroup_node *node = pmc_cgroup_tree_at(matches->tree, path);
 
@@ -38,7 +23,7 @@ static struct pmc_match *match_at(const struct pmc_matches *matches, const char 
 }
 
 /* The group may be stopped now, and have run while the match was left out. */
-static bool has_missed_counts(const struct pmc_matches *matches, const struct pmc_match *match)
+bool pmc_match_has_missed_counts(const struct pmc_matches *matches, const struct pmc_match *match)
 {
     return match->was_refused && (matches->group->run.started || matches->restored);
 }
@@ -190,7 +175,7 @@ static void begin(struct pmc_matches *matches, struct pmc_match *match)
     else if (group->run.running)
         pmc_cgroup_follower_drain_soon(&group->module->follower);
 
-    bool is_late = has_missed_counts(matches, match) || (is_new && group->run.running);
+    bool is_late = pmc_match_has_missed_counts(matches, match) || (is_new && group->run.running);
     enum pmc_loss_cause cause = match->was_refused ? PMC_LOSS_ROOM : PMC_LOSS_START;
     if (is_late && has_run(matches, match))
         pmc_listed_mark(listed,
@@ -243,8 +228,7 @@ static enum admission admit(struct pmc_matches *matches, struct pmc_match *match
     return result == OUT_OF_REACH ? OUT_OF_REACH : NO_ROOM;
 }
 
-/* False if it must go on waiting for room. */
-static bool try_to_admit(struct pmc_matches *matches, struct pmc_match *match)
+bool pmc_match_try_to_admit(struct pmc_matches *matches, struct pmc_match *match)
 {
     const struct pmc_cgroup_node *node = match->subscription.node;
     struct pmc_owner *owner = match->owner;
@@ -293,7 +277,7 @@ static void came(struct pmc_matches *matches, struct pmc_cgroup_node *node)
         set_fault(listed->target, PMC_LIMIT);
     }
     leave_out(matches, match);
-    if (matches->admitting && !try_to_admit(matches, match))
+    if (matches->admitting && !pmc_match_try_to_admit(matches, match))
         match->was_refused = true;
 }
 
@@ -301,7 +285,7 @@ static void went(struct pmc_matches *matches, struct pmc_match *match)
 {
     const struct pmc_cgroup_node *node = match->subscription.node;
 
-    if (match->left_out && has_missed_counts(matches, match)) {
+    if (match->left_out && pmc_match_has_missed_counts(matches, match)) {
         struct pmc_loss *loss =
             pmc_loss_note(&matches->listings.losses, node->tenant, PMC_LOSS_ROOM, node->path);
 
@@ -376,7 +360,7 @@ static void admit_of(struct pmc_matches *matches, struct pmc_owner *owner)
 {
     struct pmc_match *match;
 
-    while ((match = TAILQ_FIRST(&owner->left_out)) && try_to_admit(matches, match))
+    while ((match = TAILQ_FIRST(&owner->left_out)) && pmc_match_try_to_admit(matches, match))
         continue;
     if (!matches->admitting)
         TAILQ_FOREACH(match, &owner->left_out, queue)
@@ -401,138 +385,6 @@ void pmc_matches_admit(struct pmc_matches *matches)
     matches->admitting = true;
     matches->listings.freed_room = false;
     matches->changed = true;
-}
-
-static void note_left_out(const struct pmc_matches *matches, const struct pmc_owner *owner,
-                          bool may_name)
-{
-    const struct pmc_match *first = TAILQ_FIRST(&owner->left_out);
-    const struct pmc_error *why = owner->why_left_out;
-    char item[PMC_ITEM_SIZE] = "cgroups";
-    struct pmc_error cause;
-
-    if (owner->tenant && may_name)
-        pmc_tenant_name(matches->tree, owner->tenant, item);
-    else if (owner->tenant)
-        snprintf(item, sizeof item, "tenants");
-    pmc_error_set(&cause, PMC_LIMIT, why ? why->hint : "free some memory",
-                  "%zu cgroups are left out, such as %.200s: %s", owner->left_out_count,
-                  first->subscription.node->path, why ? why->detail : "out of memory");
-    pmc_gaps_note(&matches->group->object->gaps, item, &cause);
-}
-
-void pmc_matches_set_gaps(struct pmc_matches *matches)
-{
-    const struct pmc_error *no_names = &matches->group->module->pod_names.trouble;
-    struct pmc_gaps *gaps = &matches->group->object->gaps;
-    const struct pmc_owner *owner;
-    struct pmc_error cause;
-    size_t named = 0;
-
-    for (size_t i = 0; i < matches->patterns.count; i++) {
-        if (matches->listings.by_pattern[i])
-            continue;
-        pmc_pattern_unmatched(matches->patterns.items[i].text, &cause);
-        pmc_gaps_note(gaps, matches->patterns.items[i].text, &cause);
-    }
-    LIST_FOREACH(owner, &matches->short_of_room, link)
-        if (!owner->tenant || named++ <= MOST_NAMED_OWNERS)
-            note_left_out(matches, owner, named <= MOST_NAMED_OWNERS);
-    matches->trouble = matches->tree->trouble.kind;
-    if (matches->trouble)
-        pmc_gaps_note(gaps, "hierarchy", &matches->tree->trouble);
-    if (no_names->kind)
-        pmc_gaps_note(gaps, "names", no_names);
-    pmc_gaps_end_round(gaps);
-    matches->changed = false;
-}
-
-void pmc_matches_save(const struct pmc_matches *matches, const struct pmc_target *target,
-                      json_t *saved)
-{
-    if (target) {
-        const struct pmc_match *match = match_at(matches, target->cgroup);
-
-        pmc_listed_save(&matches->listings, pmc_listed_of(target), saved);
-        if (match && match->left_out && has_missed_counts(matches, match))
-            json_object_set_new(saved, "left_out", json_true());
-        return;
-    }
-
-    json_t *owners = json_array();
-    const struct pmc_owner *owner;
-    LIST_FOREACH(owner, &matches->short_of_room, link)
-        if (has_missed_counts(matches, TAILQ_FIRST(&owner->left_out)))
-            json_array_append_new(owners, json_pack("[I, I]", (json_int_t)owner->tenant,
-                                                    (json_int_t)owner->left_out_count));
-    json_object_set_new(saved, "left_out", owners);
-    json_object_set_new(saved, "losses", pmc_losses_save(&matches->listings.losses));
-}
-
-static struct pmc_listed *restore_gone(struct pmc_matches *matches,
-                                       struct pmc_listing_request *request)
-{
-    const struct pmc_cgroup_layout *layout = &request->identity.layout;
-    struct pmc_error no_room;
-
-    if (layout->roles & 1U << PMC_CONTAINER && *layout->container_id)
-        pmc_container_id_restore(&matches->tree->container_ids, layout->container_id,
-                                 request->tenant);
-    request->patterns =
-        pmc_patterns_match(&matches->patterns, request->identity.path, layout->roles);
-    return pmc_listed_add(&matches->listings, request, &no_room);
-}
-
-struct pmc_target *pmc_matches_restore_target(struct pmc_matches *matches, json_t *saved)
-{
-    struct pmc_listing_request request;
-    char path[PATH_MAX];
-
-    matches->restored = true;
-    if (!pmc_listing_request_restore(&request, path, saved))
-        return NULL;
-    struct pmc_match *match = match_at(matches, path);
-    if (match && match->left_out) {
-        match->was_refused = json_is_true(json_object_get(saved, "left_out"));
-        match->copies_id = !*request.identity.layout.container_id;
-        if (!try_to_admit(matches, match))
-            return NULL;
-    }
-
-    /* A match without a listing has been removed since the tree saw it. */
-    struct pmc_listed *listed = pmc_listed_find(&matches->listings, path);
-    if (!listed && !(listed = restore_gone(matches, &request)))
-        return NULL;
-    pmc_listed_restore(&matches->listings, listed, saved);
-    return listed->target;
-}
-
-/* Those that find room now have missed counts, and so had any that went meanwhile. */
-static void restore_left_out(struct pmc_matches *matches, uint64_t tenant, size_t count)
-{
-    struct pmc_owner *owner = pmc_owner_hold(&matches->listings.owners, tenant);
-    struct pmc_match *match;
-
-    if (!owner || owner->left_out_count < count)
-        pmc_loss_note(&matches->listings.losses, tenant, PMC_LOSS_ROOM, NULL);
-    if (!owner)
-        return;
-    TAILQ_FOREACH(match, &owner->left_out, queue)
-        match->was_refused = true;
-    pmc_owner_release(&matches->listings.owners, owner);
-}
-
-void pmc_matches_restore(struct pmc_matches *matches, json_t *saved)
-{
-    json_int_t tenant, count;
-    json_t *owner;
-    size_t i;
-
-    matches->restored = true;
-    pmc_listings_restore(&matches->listings, saved);
-    json_array_foreach(json_object_get(saved, "left_out"), i, owner)
-        if (json_unpack(owner, "[I, I]", &tenant, &count) == 0)
-            restore_left_out(matches, tenant, count);
 }
 
 void pmc_matches_start(struct pmc_matches *matches, struct pmc_group *group)

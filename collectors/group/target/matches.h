@@ -6,6 +6,19 @@
 
 #include "listings.h"
 
+struct pmc_match {
+    struct pmc_cgroup_subscription subscription;
+    uint64_t patterns; /* a bit for each that it matches */
+    struct pmc_owner *owner;
+    struct pmc_listed *listed; /* NULL until its path has one */
+    int directory;             /* without BPF, while it is counted; or -1 */
+    bool left_out;
+    bool was_refused; /* it has been left out for want of room, and not only until its turn */
+    bool copies_id;   /* before a restart, the container's id in its path was another's */
+    TAILQ_ENTRY(pmc_match) queue; /* among its owner's that are left out */
+    LIST_ENTRY(pmc_match) link;
+};
+
 struct pmc_matches {
     struct pmc_group *group;
     struct pmc_cgroup_tree *tree;
@@ -35,12 +48,10 @@ void pmc_matches_missed(struct pmc_matches *matches, uint64_t tenant, enum pmc_l
  * daemon starts, its other objects and the cgroups with saved totals have their room first.
  */
 void pmc_matches_admit(struct pmc_matches *matches);
-void pmc_matches_set_gaps(struct pmc_matches *matches);
 
-/* As a pmc_target_type's `save`. */
-void pmc_matches_save(const struct pmc_matches *matches, const struct pmc_target *target,
-                      json_t *saved);
-/* The target for saved totals: that of an existing cgroup, or a new one that is gone. Or NULL. */
-struct pmc_target *pmc_matches_restore_target(struct pmc_matches *matches, json_t *saved);
-/* After them all. */
-void pmc_matches_restore(struct pmc_matches *matches, json_t *saved);
+/* The match for the cgroup that is at this path now, or NULL. */
+struct pmc_match *pmc_match_at(const struct pmc_matches *matches, const char *path);
+/* For one that is left out. False if it must go on waiting for room. */
+bool pmc_match_try_to_admit(struct pmc_matches *matches, struct pmc_match *match);
+/* Whether the group may have counted while this one had no room. */
+bool pmc_match_has_missed_counts(const struct pmc_matches *matches, const struct pmc_match *match);
