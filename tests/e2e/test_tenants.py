@@ -151,6 +151,16 @@ def test_past_their_share_only_that_user_loses_detail(start, backend, cgroup, ho
     assert gaps(daemon, "g") == {"uid1000/room": "limit"}
 
 
+def test_more_groups_give_one_user_no_more_of_the_series_that_all_share(start, cgroup, home):
+    other, pattern = delegate(cgroup.child("other").create(), OTHER_USER), f"{cgroup.path}/*/*"
+    daemon = start_counting(start, "bpf", pattern, config={"limits": {"series": 1600}})
+    for name in "hij":
+        daemon.arm(f"groups/{name}", events=GETPPID, cgroups=pattern)
+    as_user(USER, home, "m", range(30))
+    as_user(OTHER_USER, other, "mw", ["box"])
+    assert counts(daemon, other) == {"box": 1} and gaps(daemon, "g") == {"uid1000": "limit"}
+
+
 @both_backends
 def test_a_users_subordinate_ids_have_one_share(start, backend, cgroup, home):
     home.directory.chmod(0o777)

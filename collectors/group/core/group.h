@@ -31,6 +31,7 @@ struct pmc_groups {
     struct pmc_pod_names pod_names;
     struct pmc_task_records *task_records;      /* while a job counts a process */
     size_t tenants_series, tenants_descriptors; /* of all tenants' cgroups, in all groups */
+    struct pmc_owner *owners;                   /* of those cgroups and of root's, by tenant */
     LIST_HEAD(, pmc_group) open;
     json_t *bpf_check; /* kept, since loading the programs takes a tenth of a second */
 };

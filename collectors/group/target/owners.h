@@ -1,6 +1,7 @@
 /*
  * Whose a group's cgroups are: root's, or a tenant's. A tenant has limits.cgroups_per_user of them,
- * and all tenants together a quarter of the daemon's series and descriptors.
+ * and in all groups together a sixteenth of the daemon's series and descriptors. All tenants
+ * together have a quarter.
  */
 #pragma once
 
@@ -14,6 +15,7 @@ struct pmc_owner {
     uint64_t tenant; /* 0 for root */
     struct pmc_owner_usage used;
     size_t holders;
+    struct pmc_owner *in_all_groups; /* the module's, which only adds up what they use */
 
     /* The matches that wait for room, oldest first, and why the first does. */
     TAILQ_HEAD(, pmc_match) left_out;
