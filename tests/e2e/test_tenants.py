@@ -307,7 +307,8 @@ def test_roots_short_containers_are_exact_in_bounded_memory_and_soon_restored(st
 @pytest.mark.soak
 @pytest.mark.unsanitized
 def test_no_patterns_hold_the_loop_among_2000_containers(start, cgroup):
-    paths = [cgroup.child(f"kubepods/pod{UID}/cri-containerd-{container_id(number)}.scope")
+    top = cgroup.child("0100-0101")  # so that some patterns cannot be turned down at a glance
+    paths = [top.child(f"kubepods/pod{UID}/cri-containerd-{container_id(number)}.scope")
              .create().path for number in range(2000)]
     daemon = start_counting(start, "bpf", cgroup.path)
     for patterns in (paths[:64], *([f"{text}{number}*" for number in range(100, 164)] for text in (

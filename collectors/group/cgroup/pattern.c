@@ -101,6 +101,9 @@ static void skip_stars(const char *pattern, struct places *places)
             add_place(places, i + 1);
         else if (places->at[i] && strncmp(pattern + i, "/**/", 4) == 0)
             add_place(places, i + 3); /* no level at all */
+        /* Two stars take anything, so the places before them can lead nowhere that they do not. */
+        if (places->at[i] && pattern[i] == '*' && pattern[i + 1] == '*')
+            places->first = i;
     }
 }
 
