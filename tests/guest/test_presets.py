@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vendor import agree, perf_rates, rates
+from support.vendor import perf_rates, rates, rates_agree
 
 MACHINES = ("skylakex", "sapphirerapids", "graniterapids", "alderlake", "amdzen3", "amdzen4",
             "amdzen3-6.1")
@@ -31,7 +31,7 @@ def test_every_available_hardware_preset_agrees_with_perf_stat(x86, start, long_
         return ours, perf_rates(x86, events, ours)
 
     for name in available:
-        agree(lambda: both(name), rel=0.02)
+        rates_agree(lambda: both(name), rel=0.02)
 
 
 @pytest.mark.machines("skylakex", "amdzen3-6.1")

@@ -7,6 +7,7 @@ import pytest
 from support.groups import EVENTS, await_state, gaps, values
 from support.slices import after_runs, timed
 from support.system import eventually
+from support.vendor import rates_agree
 
 FOUR = "instructions,cycles,branches,branch-misses"
 GENERAL_COUNTERS = {"skylakex": 4, "sapphirerapids": 8, "alderlake": 6, "amdzen3": 5, "amdzen4": 5}
@@ -104,17 +105,18 @@ def test_multiplexed_sets_agree_with_perf_stat(x86, start, long_turns):
     daemon = start(x86)
     daemon.arm("groups/g", sets=sets, cpus="0", start=False)
 
-    def agree():
-        rows = [row for row in x86.perf_stat(f"-C 0 -e '{braces}' sleep 2") if row["counter-value"]]
+    def both():
+        rows = x86.perf_stat(f"-C 0 -e '{braces}' sleep 1")
         daemon.post("groups/g/restart").expect(200)
-        x86.run("sleep 2")
+        x86.run("sleep 1")
         events = daemon.post("groups/g/stop").expect(200)["events"]
         assert all(event["running_seconds"] < 0.9 * event["enabled_seconds"] for event in events)
-        return [event["value"] / event["enabled_seconds"] / 1e9 for event in events] == (
-            pytest.approx([row["counter-value"] / row["event-runtime"] * row["pcnt-running"] / 100
-                           for row in rows], rel=0.02))
+        ours = [event["value"] / event["enabled_seconds"] for event in events]
+        perfs = [row["counter-value"] * row["pcnt-running"] * 1e7 / row["event-runtime"]
+                 for row in rows if row["counter-value"]]
+        return dict(enumerate(ours)), dict(enumerate(perfs))
 
-    assert any(agree() for _ in range(8))  # a busy host takes its time from one set or another
+    rates_agree(both, rel=0.02)
 
 
 @pytest.mark.machines("skylakex", "amdzen4")

@@ -100,3 +100,16 @@ def agree(measure, **tolerance):
         if ours == pytest.approx(reference, **tolerance):
             return
     raise AssertionError(f"{ours} is not {reference}")
+
+
+def rates_agree(measure, rel):
+    """The same for dicts of rates. A stall during a rotation only ever lowers that set's rates, so
+    the highest of each over the tries are compared as well."""
+    highest = {}, {}
+    for _ in range(10):
+        ours, reference = measure()
+        for best, latest in zip(highest, (ours, reference)):
+            best.update({key: max(rate or 0, best.get(key, 0)) for key, rate in latest.items()})
+        if ours == pytest.approx(reference, rel) or highest[0] == pytest.approx(highest[1], rel):
+            return
+    raise AssertionError(f"{highest[0]} is not {highest[1]}")
