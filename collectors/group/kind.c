@@ -107,7 +107,7 @@ static void run(struct pmc_object *object, bool running)
 
 static void reset(struct pmc_object *object)
 {
-    struct pmc_group *group = fresh(object);
+    struct pmc_group *group = object->just_read ? object->self : fresh(object);
 
     pmc_targets_foreach(target, group) {
         pmc_feeds_foreach(feed, group)

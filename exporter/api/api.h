@@ -20,7 +20,7 @@ enum pmc_audience {
 
 /* Every query parameter there is. A route's table says which of them it takes. */
 struct pmc_query {
-    bool dry_run;
+    bool dry_run, previous;
     const char *job, *pmu, *match, *class, *event, *since, *until;
     int64_t offset, limit, nic_addr;
 };

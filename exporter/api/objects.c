@@ -122,6 +122,8 @@ bool pmc_restart_object(struct pmc_call *call, struct pmc_error *error)
 
 bool pmc_reset_object(struct pmc_call *call, struct pmc_error *error)
 {
+    if (call->query.previous)
+        return pmc_reply(call, 200, pmc_entry_read_and_reset(call->entry));
     pmc_entry_reset(call->entry);
     return pmc_get_object(call, error);
 }

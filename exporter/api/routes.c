@@ -18,6 +18,12 @@ static const struct pmc_field arm_query[] = {
     {0},
 };
 
+static const struct pmc_field reset_query[] = {
+    {PARAMETER(previous, BOOL), .help = "Answer with the reading that this reset ends."},
+    {JOB_PARAMETER},
+    {0},
+};
+
 static const struct pmc_field history_query[] = {
     {PARAMETER(since, TEXT), .help = "Unix seconds, or a duration before now."},
     {PARAMETER(until, TEXT), .help = "The same; now by default."},
@@ -94,7 +100,7 @@ const struct pmc_route pmc_routes[] = {
      "Starts or resumes it.", .query = job_query},
     {"POST", OBJECT "/stop", PMC_FOR_MEASURED, pmc_stop_object, "Stops it.", .query = job_query},
     {"POST", OBJECT "/reset", PMC_FOR_MEASURED, pmc_reset_object,
-     "Zeroes its reading, and keeps its state.", .query = job_query},
+     "Zeroes its reading, and keeps its state.", .query = reset_query},
     {"POST", OBJECT "/restart", PMC_FOR_MEASURED, pmc_restart_object,
      "Resets it, then starts it.", .query = job_query},
     {"POST", OBJECT "/clone", PMC_FOR_OWNER, pmc_clone_object,

@@ -266,6 +266,16 @@ void pmc_entry_reset(struct pmc_entry *entry)
     entry->uncounted_at_reset = pmc_entry_uncounted(entry);
 }
 
+json_t *pmc_entry_read_and_reset(struct pmc_entry *entry)
+{
+    json_t *reading = pmc_entry_reading(entry);
+
+    entry->object->just_read = true;
+    pmc_entry_reset(entry);
+    entry->object->just_read = false;
+    return reading;
+}
+
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due)
 {
     entry->expires = due;

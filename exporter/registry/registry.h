@@ -168,6 +168,8 @@ void pmc_entry_mark_unavailable(struct pmc_entry *entry, const struct pmc_error 
 void pmc_entry_apply_state(struct pmc_entry *entry);
 /* Zeroes the reading, which from then on lacks nothing. */
 void pmc_entry_reset(struct pmc_entry *entry);
+/* The same, and returns the reading that it ends. Of a group, no count falls between the two. */
+json_t *pmc_entry_read_and_reset(struct pmc_entry *entry);
 /* Sets when a listed entry is removed; 0 is never. */
 void pmc_entry_end_at(struct pmc_entry *entry, int64_t due);
 void pmc_entry_changed(const struct pmc_entry *entry);

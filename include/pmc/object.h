@@ -73,6 +73,7 @@ struct pmc_object {
     bool from_config;
     bool stays_stopped; /* for `inherit` and `restore`: no `run` will follow for now */
     bool reads_totals;  /* for `read`: give the counts since it was armed, whatever was reset */
+    bool just_read;     /* for `reset`: it may begin where that `read` ended, and so lose nothing */
 
     /* The kind's to set. */
     void *self;

@@ -12,6 +12,7 @@ import subprocess
 import pytest
 
 from support.cgroups import Clock
+from support.groups import GETPPID
 from support.pmcctl import PMCCTL, Pmcctl, pmcctl_of, row, scripted_server
 from support.system import eventually, program
 
@@ -139,11 +140,12 @@ def test_counts_that_were_lost_in_any_run_are_said_also_to_a_script(tmp_path):
     assert json.loads((tmp_path / "counts").read_text())["event"] == "cs"
 
 
-def test_each_group_is_reset_straight_after_it_is_read():
-    with readings({"events": [], "metrics": [{"metric": "m", "value": 1}]}) as server:
-        stat(server, "-I10", "--interval-count=1", "-Mm", "--for-each-cgroup", "a,b")
-    assert [request.command for request in server.requests][-6:] == [
-        "GET", "POST", "GET", "POST", "DELETE", "DELETE"]
+@pytest.mark.root
+def test_intervals_with_a_metric_lose_no_count(daemon):
+    said = pmcctl_of(daemon).run("stat", "-x,", "-I10", "-e", GETPPID, "--formula", "f=faults",
+                                 program("getppid"), 500_000).stderr
+    counts = [int(line[1]) for line in fields(said) if line[3] == GETPPID]
+    assert len(counts) > 1 and sum(counts) == 500_000
 
 
 @pytest.mark.parametrize("state, status, text", [("finished", 0, "12,,cs"), (None, 1, "no group")])

@@ -33,14 +33,16 @@ static void leave_out(struct pmc_stat_group *group, const char *item, const json
     hint_at_all_cpus(json_array_get(group->left_out, json_array_size(group->left_out) - 1));
 }
 
+bool pmc_stat_spec_may_have_metrics(const json_t *spec)
+{
+    return json_object_get(spec, "preset") || json_object_get(spec, "metrics") ||
+           json_object_get(spec, "formulas");
+}
+
 bool pmc_stat_spec_counts(const json_t *spec)
 {
-    static const char *const fields[] = {"events", "sets", "preset", "metrics", "formulas"};
-
-    for (size_t i = 0; i < PMC_COUNT(fields); i++)
-        if (json_object_get(spec, fields[i]))
-            return true;
-    return false;
+    return json_object_get(spec, "events") || json_object_get(spec, "sets") ||
+           pmc_stat_spec_may_have_metrics(spec);
 }
 
 static bool was_refused(const struct pmc_stat_group *group, const char *reason)
@@ -323,10 +325,10 @@ static void order_rows(const struct pmc_stat_group *group, json_t *reading)
 /* A finished group takes no start, and a reset only empties it. */
 static json_t *read_last(struct pmc_stat_group *group, const char *action)
 {
-    json_t *entry, *on_cpu;
+    json_t *reading = json_deep_copy(group->last), *entry, *on_cpu;
     size_t i, k;
 
-    if (action && !strcmp(action, "reset")) {
+    if (action && !strcmp(action, PMC_STAT_RESET)) {
         pmc_stat_drop_values(group->last);
         json_array_foreach(json_object_get(group->last, "events"), i, entry) {
             pmc_stat_clear_amounts(entry);
@@ -334,12 +336,12 @@ static json_t *read_last(struct pmc_stat_group *group, const char *action)
                 pmc_stat_clear_amounts(on_cpu);
         }
     }
-    return json_deep_copy(group->last);
+    return reading;
 }
 
 json_t *pmc_stat_group_read(struct pmc_stat_group *group, const char *action)
 {
-    char path[sizeof group->path + sizeof "/reset"];
+    char path[sizeof group->path + sizeof "/" PMC_STAT_RESET];
     json_t *reading;
 
     snprintf(path, sizeof path, "%s%s%s", group->path, action ? "/" : "", action ?: "");

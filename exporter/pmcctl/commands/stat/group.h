@@ -6,6 +6,8 @@
 #include "exporter/pmcctl/client/fleet.h"
 #include "pmc/spec.h"
 
+#define PMC_STAT_RESET "reset?previous=true"
+
 /* Start with the fleet and the spec, which it borrows and completes. */
 struct pmc_stat_group {
     struct pmc_fleet *fleet;
@@ -21,6 +23,7 @@ struct pmc_stat_group {
 
 /* Whether a spec names any events, presets or metrics. */
 bool pmc_stat_spec_counts(const json_t *spec);
+bool pmc_stat_spec_may_have_metrics(const json_t *spec);
 
 /*
  * `child` is the process to count from its exec, or 0 if the spec has the target. Events that the
@@ -31,7 +34,7 @@ bool pmc_stat_group_arm(struct pmc_stat_group *group, pid_t child);
 void pmc_stat_group_renew(struct pmc_stat_group *group);
 /*
  * A new reading, or NULL. Its events are in the user's order, with those that were left out, and
- * those that were named again marked "repeated". `action` is NULL, "start" or "reset".
+ * those that were named again marked "repeated". `action` is NULL, "start" or PMC_STAT_RESET.
  */
 json_t *pmc_stat_group_read(struct pmc_stat_group *group, const char *action);
 void pmc_stat_group_remove(struct pmc_stat_group *group);

@@ -65,10 +65,9 @@ bool pmc_stat_groups_arm(struct pmc_stat_groups *groups, pid_t child, bool stopp
     return true;
 }
 
-static bool act_on_range(struct pmc_stat_groups *groups, size_t first, size_t end,
-                         const char *action)
+bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action)
 {
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = 0; i < groups->count; i++) {
         json_t *reading = pmc_stat_group_read(&groups->each[i], action);
 
         if (!reading)
@@ -79,9 +78,12 @@ static bool act_on_range(struct pmc_stat_groups *groups, size_t first, size_t en
     return true;
 }
 
-bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action)
+bool pmc_stat_groups_may_have_metrics(const struct pmc_stat_groups *groups)
 {
-    return act_on_range(groups, 0, groups->count, action);
+    for (size_t i = 0; i < groups->count; i++)
+        if (pmc_stat_spec_may_have_metrics(groups->each[i].spec))
+            return true;
+    return false;
 }
 
 void pmc_stat_groups_renew(struct pmc_stat_groups *groups)
@@ -189,15 +191,14 @@ static void merge(json_t *all, const json_t *reading, const json_t *part)
             json_array_append(pmc_member_list(all, "unavailable"), item);
 }
 
-json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool is_interval)
+json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool resets)
 {
-    size_t first_not_reset = 0;
     json_int_t sets = 0;
     json_t *all = NULL;
 
     for (size_t i = 0; i < groups->count; i++) {
         const json_t *part = json_array_get(groups->plan.parts, i);
-        json_t *reading = pmc_stat_group_read(&groups->each[i], NULL);
+        json_t *reading = pmc_stat_group_read(&groups->each[i], resets ? PMC_STAT_RESET : NULL);
 
         if (!reading) {
             json_decref(all);
@@ -211,15 +212,6 @@ json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool is_interval)
         else
             all = json_incref(reading);
         json_decref(reading);
-
-        /* At once, because what a group counts between its read and its reset is lost. */
-        if (is_interval && json_array_size(json_object_get(all, "metrics"))) {
-            if (!act_on_range(groups, first_not_reset, i + 1, "reset")) {
-                json_decref(all);
-                return NULL;
-            }
-            first_not_reset = i + 1;
-        }
     }
     if (groups->no_pmu)
         json_array_append(pmc_member_list(all, "unavailable"), groups->no_pmu);

@@ -19,14 +19,12 @@ bool pmc_stat_groups_prepare(struct pmc_stat_groups *groups,
                              const struct pmc_invocation *invocation, struct pmc_error *error);
 /* `child` is the process to count from its exec, or 0. Remove them whether or not this succeeds. */
 bool pmc_stat_groups_arm(struct pmc_stat_groups *groups, pid_t child, bool stopped);
-/* `action` is "start" or "reset". */
+/* `action` is "start" or PMC_STAT_RESET. */
 bool pmc_stat_groups_act(struct pmc_stat_groups *groups, const char *action);
+bool pmc_stat_groups_may_have_metrics(const struct pmc_stat_groups *groups);
 /* Call it at least once a minute. */
 void pmc_stat_groups_renew(struct pmc_stat_groups *groups);
-/*
- * A new reading, or NULL. Its events and metrics may each have a "cgroup" and a "place". Two values
- * of a metric cannot be subtracted, so an interval that has metrics resets all the groups.
- */
-json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool is_interval);
+/* A new reading, or NULL. Its events and metrics may each have a "cgroup" and a "place". */
+json_t *pmc_stat_groups_read(struct pmc_stat_groups *groups, bool resets);
 void pmc_stat_groups_remove(struct pmc_stat_groups *groups);
 void pmc_stat_groups_free(struct pmc_stat_groups *groups);

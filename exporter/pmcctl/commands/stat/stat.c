@@ -33,10 +33,9 @@ static json_t *seconds(int64_t duration)
     return json_real((double)duration / PMC_SECOND);
 }
 
-static json_t *read_counts(struct measurement *measurement)
+static json_t *read_counts(struct measurement *measurement, bool resets)
 {
-    bool is_interval = measurement->schedule.interval > 0;
-    json_t *reading = pmc_stat_groups_read(&measurement->groups, is_interval);
+    json_t *reading = pmc_stat_groups_read(&measurement->groups, resets);
 
     if (measurement->ended_early)
         pmc_stat_drop_values(reading);
@@ -45,8 +44,10 @@ static json_t *read_counts(struct measurement *measurement)
 
 static bool print_interval(struct measurement *measurement)
 {
+    /* Two values of a metric cannot be subtracted. */
+    bool resets = pmc_stat_groups_may_have_metrics(&measurement->groups);
     int64_t now = pmc_now();
-    json_t *reading = read_counts(measurement), *counts;
+    json_t *reading = read_counts(measurement, resets), *counts;
 
     if (!reading)
         return false;
@@ -63,7 +64,7 @@ static bool print_interval(struct measurement *measurement)
     measurement->previous = reading;
     measurement->printed = now;
 
-    if (json_array_size(json_object_get(reading, "metrics"))) { /* the groups have been reset */
+    if (resets) {
         json_object_del(reading, "events");
         json_object_del(reading, "uncounted_seconds");
     }
@@ -80,7 +81,7 @@ static bool keep_run(struct measurement *measurement)
 {
     const struct rusage *usage = &measurement->child.usage;
     int64_t elapsed = pmc_now() - measurement->started;
-    json_t *reading = read_counts(measurement);
+    json_t *reading = read_counts(measurement, false);
 
     pmc_child_reap(&measurement->child);
     pmc_stat_mark_uncounted(reading);
@@ -185,7 +186,7 @@ static bool arm(struct measurement *measurement)
     if (groups->plan.counts_child)
         return pmc_stat_groups_arm(groups, measurement->child.pid, is_delayed);
     return pmc_stat_groups_arm(groups, 0, is_delayed) &&
-           (is_delayed || pmc_stat_groups_act(groups, "reset"));
+           (is_delayed || pmc_stat_groups_act(groups, PMC_STAT_RESET));
 }
 
 /* False, having said why, if there is to be no further run. */
