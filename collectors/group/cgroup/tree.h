@@ -44,9 +44,13 @@ struct pmc_cgroup_subscription {
 };
 
 struct pmc_cgroup_node {
-    uint64_t id; /* its inode number */
+    /* Each drained row touches these four, so they lie together. */
+    UT_hash_handle by_key;
+    uint64_t key; /* in notifications: its id, or its watch */
     struct pmc_cgroup_node *parent;
     LIST_HEAD(, pmc_cgroup_subscription) subscriptions;
+
+    uint64_t id; /* its inode number */
     int64_t added, removed; /* the second is 0 while it exists */
     unsigned depth;
 
@@ -64,8 +68,7 @@ struct pmc_cgroup_node {
     LIST_HEAD(, pmc_cgroup_node) children;
     LIST_ENTRY(pmc_cgroup_node) sibling;
     TAILQ_ENTRY(pmc_cgroup_node) queue; /* to be scanned, or once removed to be forgotten */
-    UT_hash_handle by_key, by_path;
-    uint64_t key; /* in notifications: its id, or its watch */
+    UT_hash_handle by_path;
     char path[];  /* canonical; empty for one that only stands in for a row until it is drained */
 };
 
