@@ -50,7 +50,7 @@ struct pmc_cgroup_node {
     struct pmc_cgroup_node *parent;
     LIST_HEAD(, pmc_cgroup_subscription) subscriptions;
 
-    uint64_t id; /* its inode number */
+    uint64_t id;            /* its inode number */
     int64_t added, removed; /* the second is 0 while it exists */
     unsigned depth;
 
@@ -69,7 +69,7 @@ struct pmc_cgroup_node {
     LIST_ENTRY(pmc_cgroup_node) sibling;
     TAILQ_ENTRY(pmc_cgroup_node) queue; /* to be scanned, or once removed to be forgotten */
     UT_hash_handle by_path;
-    char path[];  /* canonical; empty for one that only stands in for a row until it is drained */
+    char path[]; /* canonical; empty for one that only stands in for a row until it is drained */
 };
 
 enum pmc_cgroup_change {
