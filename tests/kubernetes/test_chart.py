@@ -96,6 +96,17 @@ def test_a_long_number_in_a_file_of_values_keeps_its_digits(tmp_path):
     assert pod["metadata"]["labels"]["build"] == "1234567"
 
 
+def test_an_empty_group_is_left_for_the_daemon_to_refuse():
+    assert config(render("--set-json=groups.mine={}"))["groups"]["mine"] == {}
+
+
+def test_a_change_reaches_one_node_at_a_time_unless_a_value_says_more():
+    def most(*flags):
+        strategy = render(*flags)["DaemonSet"][0]["spec"]["updateStrategy"]
+        return strategy["rollingUpdate"]["maxUnavailable"]
+    assert (most(), most("--set=maxUnavailable=10%")) == (1, "10%")
+
+
 def test_a_password_is_made_or_given_or_left_to_a_secret_of_the_users():
     def password(*flags):
         return base64.b64decode(render(*flags)["Secret"][0]["data"]["password"])

@@ -22,6 +22,9 @@ config:
 # More flags for the daemon.
 args: []
 
+# How many nodes a change reaches at a time, such as 5 or 10%. A node that is down counts as one.
+maxUnavailable: 1
+
 # On the node's own addresses.
 port: 10762
 

@@ -47,7 +47,7 @@ resources:
 {{- end }}
 {{- $groups := dict }}
 {{- range $name, $spec := .Values.groups }}
-{{- if $spec }}{{ $_ := set $groups $name $spec }}{{ end }}
+{{- if not (kindIs "invalid" $spec) }}{{ $_ := set $groups $name $spec }}{{ end }}
 {{- end }}
 {{- merge (dict "groups" $groups) (.Values.config | default dict) | toYaml }}
 {{- end }}

@@ -10,7 +10,8 @@ spec:
   # A daemon that refuses its configuration never becomes ready, so the change stops at that node.
   updateStrategy:
     type: RollingUpdate
-    rollingUpdate: {maxUnavailable: 1}
+    rollingUpdate:
+      maxUnavailable: {{ .Values.maxUnavailable }}
   template:
     metadata:
       labels:
