@@ -8,6 +8,13 @@ import pytest
 from support import system
 from support.daemon import Daemon
 
+LONGEST_FILES = ("test_status_page.py", "test_prometheus_files.py")
+
+
+def pytest_collection_modifyitems(items):
+    """A file stays with one worker, and the others would wait for a long one that began late."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
 
 @pytest.fixture
 def new_daemon():
