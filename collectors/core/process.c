@@ -22,6 +22,15 @@ static uint64_t stat_field(const char *stat, int number)
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
+void pmc_process_parse_stat(const char *text, struct pmc_process *process)
+{
+    process->parent = (pid_t)stat_field(text, PPID);
+    process->started = stat_field(text, STARTTIME);
+    process->user_ticks = stat_field(text, UTIME) + stat_field(text, CUTIME);
+    process->system_ticks = stat_field(text, STIME) + stat_field(text, CSTIME);
+    process->exiting = stat_field(text, FLAGS) & PF_EXITING;
+}
+
 bool pmc_process_read(const struct pmc_host *host, pid_t pid, struct pmc_process *process)
 {
     char text[1024], *uids;
@@ -33,11 +42,7 @@ bool pmc_process_read(const struct pmc_host *host, pid_t pid, struct pmc_process
 
     if (!pmc_read_text(text, sizeof text, "%s/%d/stat", host->procfs, pid))
         return false;
-    process->parent = (pid_t)stat_field(text, PPID);
-    process->started = stat_field(text, STARTTIME);
-    process->user_ticks = stat_field(text, UTIME) + stat_field(text, CUTIME);
-    process->system_ticks = stat_field(text, STIME) + stat_field(text, CSTIME);
-    process->exiting = stat_field(text, FLAGS) & PF_EXITING;
+    pmc_process_parse_stat(text, process);
     return true;
 }
 

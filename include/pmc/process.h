@@ -13,6 +13,8 @@ struct pmc_process {
     bool exiting;
 };
 
+/* Fills all but `uid` from the text of /proc/PID/stat. */
+void pmc_process_parse_stat(const char *text, struct pmc_process *process);
 /* False if there is no such process. */
 bool pmc_process_read(const struct pmc_host *host, pid_t pid, struct pmc_process *process);
 

@@ -1,10 +1,12 @@
-/* Fuzz targets for lists of CPUs, durations, the paths of cgroups and the links to their logs. */
+/* Fuzz targets for lists of CPUs, durations, processes, cgroups' paths and their logs' links. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "collectors/group/cgroup/pod_names.h"
 #include "pmc/cpus.h"
 #include "pmc/duration.h"
+#include "pmc/process.h"
 #include "targets.h"
 
 static void fuzz_cpus(const char *text, PMC_UNUSED size_t length)
@@ -35,6 +37,24 @@ static void fuzz_duration(const char *text, PMC_UNUSED size_t length)
 }
 
 FUZZ_TARGET(duration, fuzz_duration);
+
+/* The text as a whole line, and then as the name that a process gave itself. */
+static void fuzz_process(const char *text, PMC_UNUSED size_t length)
+{
+    struct pmc_process process;
+    char *line;
+
+    pmc_process_parse_stat(text, &process);
+    if (asprintf(&line, "1 (%s) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23", text) < 0)
+        return;
+    pmc_process_parse_stat(line, &process);
+    if (process.parent != 4 || process.started != 22 || process.user_ticks != 14 + 16 ||
+        process.system_ticks != 15 + 17 || process.exiting)
+        abort();
+    free(line);
+}
+
+FUZZ_TARGET(process, fuzz_process);
 
 /* The first byte says how much of the path root has made. */
 static void fuzz_cgroup_layout(const char *text, PMC_UNUSED size_t length)
