@@ -47,7 +47,7 @@ $(BUILD)/tests/standins/%.so: tests/standins/%.c
 
 COMMA    := ,
 ADDRESS  := address,undefined
-sanitized = CC=clang BUILD=$(BUILD)/$(1) SERVERS=$(SERVERS) \
+sanitized = CC=clang BUILD=$(BUILD)/$(1) SERVERS=$(SERVERS) WORKERS=2 \
             CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(2) -fno-sanitize-recover=all'
 
 test-sanitize: deps ## Run the tests and the soak under ASan and UBSan, then the tests under TSan
