@@ -2,7 +2,7 @@
 
 void pmc_attempt_begin(struct pmc_attempt *attempt, int64_t since, int64_t wait)
 {
-    *attempt = (struct pmc_attempt){.since = since, .deadline = pmc_now() + wait};
+    *attempt = (struct pmc_attempt){.since = since, .wait = wait};
 }
 
 struct pmc_waiters *pmc_attempt_end(struct pmc_attempt *attempt)

@@ -52,9 +52,12 @@ static bool unanswered(const struct pmc_device_set *set, const struct pmc_device
 
 static int64_t share_of(const struct pmc_device_set *set, int64_t deadline)
 {
+    struct pmc_attempt *attempt = set->attempt;
     int64_t now = pmc_now();
-    if (set->attempt->since)
-        deadline = PMC_MIN(deadline, set->attempt->deadline);
+    if (attempt->since && !attempt->deadline)
+        attempt->deadline = now + attempt->wait;
+    if (attempt->since)
+        deadline = PMC_MIN(deadline, attempt->deadline);
     return now + PMC_MIN(PMC_DEVICE_WAIT, PMC_MAX(deadline - now, 0) / 2);
 }
 

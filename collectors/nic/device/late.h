@@ -14,7 +14,8 @@
 /* The try that such a caller is making. All zero while there is none. */
 struct pmc_attempt {
     int64_t since;         /* when the caller first tried, which also tells it from the others */
-    int64_t deadline;      /* of this try's waits */
+    int64_t wait;          /* how long this try's waits may take together */
+    int64_t deadline;      /* of those; 0 until the first, so that reading a spec uses none of it */
     unsigned late_results; /* how many it has been given */
     struct pmc_waiters *awaited; /* set once a call has failed that is worth trying again */
 };
