@@ -543,6 +543,7 @@ def test_a_mount_that_is_hidden_under_another_is_not_chosen(start, tmp_path):
 
 
 @pytest.mark.parametrize("backend", ["bpf"])
+@pytest.mark.soak
 def test_prometheus_sees_the_whole_count_of_a_cgroup_that_lived_between_two_scrapes(
         arm, cgroup, tmp_path):
     daemon = arm("*")

@@ -59,6 +59,7 @@ def test_an_install_from_a_clone_serves_and_its_unit_is_valid(start, tables, tmp
                                      env={**os.environ, "MANPATH": str(prefix / "share/man")})
 
 
+@pytest.mark.soak
 def test_edited_settings_outlive_install_and_uninstall_and_nothing_else_does(tables, tmp_path):
     stage, config = tmp_path / "a stage", "etc/pmc_exporter/pmc_exporter.yml"
     where = f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", f"DESTDIR={stage}", tables
@@ -71,6 +72,7 @@ def test_edited_settings_outlive_install_and_uninstall_and_nothing_else_does(tab
     assert files(stage) == {config} and (stage / config).read_text() == "groups: {}\n"
 
 
+@pytest.mark.soak
 def test_the_package_serves_and_names_what_it_needs(start, tables, tmp_path):
     make(REPOSITORY, "deb", f"BUILD={os.path.relpath(BUILD, REPOSITORY)}", tables,
          f"DEB_FOLDER={tmp_path}")

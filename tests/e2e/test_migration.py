@@ -73,6 +73,7 @@ def node_exporter(sysfs):
 
 
 @pytest.mark.root
+@pytest.mark.soak
 def test_each_network_and_infiniband_series_equals_node_exporters(
         sysfs, node_exporter, start, tmp_path):
     add_veth("a", "b")

@@ -59,6 +59,7 @@ def test_prometheus_scrapes_the_count_of_known_calls_in_each_format(daemon, cgro
             assert at_rest(prometheus.query('{job="pmc"}')) == at_rest(in_text(daemon))
 
 
+@pytest.mark.soak
 def test_a_histogram_of_rates_is_the_same_in_protobuf_as_in_text(daemon, tmp_path):
     daemon.arm("contexts/lo", device="netdev/lo", mmrs="rx_bytes", period="20ms", window="1h",
                labels={"team": 'q"é'})
@@ -80,6 +81,7 @@ def test_a_histogram_of_rates_is_the_same_in_protobuf_as_in_text(daemon, tmp_pat
             assert at_rest(classic) == at_rest(in_text(daemon))
 
 
+@pytest.mark.soak
 def test_contexts_and_slices_tell_when_they_stood_at_zero_and_a_restart_keeps_that(start, tmp_path):
     bar = Bar(tmp_path, "FIRST 0\nADDED 4\n")
     daemon = start({**NOTHING_ARMED, "devices": {"fpga0": bar.entry()}})

@@ -40,6 +40,7 @@ def test_every_alert_has_a_case_in_which_it_fires_and_one_in_which_it_must_not()
 
 
 @pytest.mark.root  # for a network of its own, where the default port is free
+@pytest.mark.soak
 def test_a_fleet_is_found_in_files_and_an_agent_forwards_it(network, start, tmp_path):
     start(flags=["--web.listen-address=127.0.0.1:10762"]).arm("groups/a", events=["cpu-clock"])
     server = Prometheus(tmp_path / "server", hastened("fleet.yml", tmp_path / "server"),
@@ -56,6 +57,7 @@ def test_a_fleet_is_found_in_files_and_an_agent_forwards_it(network, start, tmp_
 
 
 @pytest.mark.root
+@pytest.mark.soak
 def test_prometheus_names_the_top_five_pods_by_context_switches(daemon, cgroup, tmp_path):
     pods = [Pod("shop", f"web-{number}") for number in range(7)]
     cgroups = [cgroup.child(pod.cgroup).create() for pod in pods]

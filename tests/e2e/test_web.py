@@ -72,6 +72,7 @@ def basic(user, password):
     return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
 
 
+@pytest.mark.soak
 def test_a_real_prometheus_scrapes_with_a_password_or_a_certificate(guarded, pki, tmp_path):
     by_password = guarded(tls_server_config=TLS, basic_auth_users={"prom": HASH}).start()
     by_certificate = guarded(tls_server_config=VERIFIED).start()
