@@ -106,9 +106,10 @@ def test_multiplexed_sets_agree_with_perf_stat(x86, start, long_turns):
     daemon.arm("groups/g", sets=sets, cpus="0", start=False)
 
     def both():
-        rows = x86.perf_stat(f"-C 0 -e '{braces}' sleep 1")
+        # One of perf's sets can lose several milliseconds in a run, so the run is long.
+        rows = x86.perf_stat(f"-C 0 -e '{braces}' sleep 4")
         daemon.post("groups/g/restart").expect(200)
-        x86.run("sleep 1")
+        x86.run("sleep 2")
         events = daemon.post("groups/g/stop").expect(200)["events"]
         assert all(event["running_seconds"] < 0.9 * event["enabled_seconds"] for event in events)
         ours = [event["value"] / event["enabled_seconds"] for event in events]

@@ -81,9 +81,8 @@ def rates(reading):
 def perf_rates(guest, events, keys):
     """The same from perf stat, for each of the keys."""
     found = {}
-    pause = 1 if "energy" in events[0] else 0.7
     names = ",".join(events).replace(":", ".")  # libpfm4's EVENT:MASK is perf's EVENT.MASK
-    for row in guest.perf_stat(f"-a -e {names} sleep {pause}"):
+    for row in guest.perf_stat(f"-a -e {names} sleep 1.5"):
         if row["counter-value"] is not None:
             seconds = row["event-runtime"] / 1e9 / (row["pcnt-running"] / 100)
             count = row["counter-value"] * (1e6 if row["unit"] == "msec" else 1)
