@@ -108,7 +108,7 @@ def long_turns(x86):
     """The emulator takes 0.2 ms to rotate the PMU, which the kernel books as time counted. That is
     5% of a turn of 4 ms, and more for perf's single events than for our sets."""
     turn = "echo {} | tee /sys/bus/event_source/devices/cpu*/perf_event_mux_interval_ms".format
-    x86.run(turn(40))
+    x86.run(turn(25))
     yield
     x86.run(turn(4))
 

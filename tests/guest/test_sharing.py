@@ -101,13 +101,13 @@ def test_the_largest_set_that_is_accepted_runs_and_a_dry_run_disturbs_nothing(x8
 
 def test_multiplexed_sets_agree_with_perf_stat(x86, start, long_turns):
     sets = [raw_events(3, first) for first in (1, 4, 7)]
-    braces = ",".join(f"{{{','.join(names)}}}" for names in sets)
     daemon = start(x86)
     daemon.arm("groups/g", sets=sets, cpus="0", start=False)
 
     def both():
-        # One of perf's sets can lose several milliseconds in a run, so the run is long.
-        rows = x86.perf_stat(f"-C 0 -e '{braces}' sleep 4")
+        # perf takes one set at a time. When its own take turns here, one reads 2 to 3% low.
+        rows = [row for names in sets
+                for row in x86.perf_stat(f"-C 0 -e '{{{','.join(names)}}}' sleep 0.7")]
         daemon.post("groups/g/restart").expect(200)
         x86.run("sleep 2")
         events = daemon.post("groups/g/stop").expect(200)["events"]
